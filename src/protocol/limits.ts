@@ -1,0 +1,11 @@
+const MiB = 2 ** 20;
+
+export const LIMITS = {
+  requestBytes: 16 * MiB,
+  lineBytes: 8 * MiB,
+  configBytes: MiB,
+  planBytes: MiB,
+  recordingBytes: 256 * MiB,
+  queuedTasks: 100_000,
+  unsentSocketBytes: 4 * MiB,
+} as const;

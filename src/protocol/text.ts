@@ -1,0 +1,26 @@
+// biome-ignore-start lint/suspicious/noControlCharactersInRegex: these patterns exist to remove control characters
+const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])/g;
+const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+// biome-ignore-end lint/suspicious/noControlCharactersInRegex: see above
+
+/** Removes all that a terminal would obey rather than show. Tabs and newlines stay. */
+export function plainText(text: string): string {
+  return text.replace(ESCAPES, "").replace(CONTROLS, "");
+}
+
+/** Makes any text fit for a table cell or a sentence. */
+export function oneLine(text: string, width = 200): string {
+  const line = plainText(text.slice(0, width * 8))
+    .replace(/\s+/g, " ")
+    .trim();
+  return line.length > width ? `${line.slice(0, width - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
+}
+
+/** Writes argv as it would be typed into a POSIX shell. */
+export function shellLine(argv: readonly string[]): string {
+  return argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(" ");
+}
+
+export function plural(count: number, noun: string, nouns = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : nouns}`;
+}

@@ -1,0 +1,26 @@
+import type { Usage } from "./run.ts";
+
+export const NO_USAGE: Usage = { inputTokens: null, outputTokens: null, cachedTokens: null, costUsd: null };
+
+/** Applies `merge` to each field of two usages. */
+export function zipUsage(a: Usage, b: Usage, merge: (a: number | null, b: number | null) => number | null): Usage {
+  return {
+    inputTokens: merge(a.inputTokens, b.inputTokens),
+    outputTokens: merge(a.outputTokens, b.outputTokens),
+    cachedTokens: merge(a.cachedTokens, b.cachedTokens),
+    costUsd: merge(a.costUsd, b.costUsd),
+  };
+}
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return zipUsage(a, b, addKnown);
+}
+
+export function tokensOf(usage: Usage): number | null {
+  return addKnown(usage.inputTokens, usage.outputTokens);
+}
+
+/** A sum is unknown only while all its parts are. */
+export function addKnown(a: number | null, b: number | null): number | null {
+  return a === null ? b : a + (b ?? 0);
+}
