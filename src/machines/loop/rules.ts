@@ -1,0 +1,70 @@
+import type { LoopSummary, Stopped } from "../../protocol/loop.ts";
+import type { LoopFacts } from "../../protocol/task-facts.ts";
+import { plural } from "../../protocol/text.ts";
+import { formatDollars, isoTime } from "../../protocol/units.ts";
+import type { IterationOutput } from "../iteration/setup.ts";
+
+/** The first reason to stop is the one that stands. */
+export function stop(loop: LoopFacts, stopped: Stopped, detail: string): LoopFacts {
+  return loop.stop ? loop : { ...loop, stop: { stopped, detail } };
+}
+
+/** Counts a task's end, and applies the stop rules that hang on it. */
+export function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutput): LoopFacts {
+  const { status, reason, detail } = facts.ending ?? {};
+  const loop = { ...before, open: before.open.filter((id) => id !== taskId) };
+  if (status === "cancelled") return { ...loop, failed: loop.failed + 1 };
+  if (status !== "succeeded") {
+    const failed = { ...loop, failed: loop.failed + 1, note: reason === "verify" ? facts.note : null };
+    if (reason === "auth" || reason === "quota") return stop(failed, "auth", `${facts.agent}: ${detail}`);
+    if (reason === "spawn") return stop(failed, "failures", detail ?? "a task could not start");
+    return afterFailure(failed, `${reason}: ${detail}`);
+  }
+  const idleInRow = closing?.changed === false ? loop.idleInRow + 1 : 0;
+  const passed = { ...loop, failuresInRow: 0, idleInRow, note: null };
+  if (closing?.markerSeen) return { ...passed, stop: { stopped: "done", detail: "the agent said that it is done" } };
+  if (idleInRow < (loop.rules.idle ?? Infinity)) return passed;
+  return stop(passed, "no-change", `${plural(idleInRow, "pass", "passes")} in a row changed nothing`);
+}
+
+export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
+  const loop = { ...before, failuresInRow: before.failuresInRow + 1 };
+  if (loop.failuresInRow < (loop.rules.failures ?? Infinity)) return loop;
+  return stop(loop, "failures", `${plural(loop.failuresInRow, "failure")} in a row, the last with ${detail}`);
+}
+
+/** A loop is done only if all its work succeeded, so that exit 0 can be trusted. */
+export function afterLastTask(loop: LoopFacts): LoopFacts {
+  if (loop.failed === 0) return stop(loop, "done", "no work is left");
+  return stop(loop, "failures", `nothing is left to try, but ${plural(loop.failed, "task")} did not succeed`);
+}
+
+export function overCost(loop: LoopFacts, liveUsd: number): string | null {
+  const spent = (loop.usage.costUsd ?? 0) + liveUsd - loop.resumed.costUsd;
+  const limit = loop.rules.costUsd;
+  return limit !== null && spent >= limit ? `spent ${formatDollars(spent)} of its ${formatDollars(limit)}` : null;
+}
+
+export function atMostIterations(loop: LoopFacts): boolean {
+  return loop.iterations - loop.resumed.iterations >= (loop.rules.iterations ?? Infinity);
+}
+
+/** A resumed loop keeps its totals, and each stop rule counts from here. */
+export function resume(loop: LoopFacts): LoopFacts {
+  const { iterations, elapsedMs, usage } = loop;
+  const resumed = { iterations, elapsedMs, costUsd: usage.costUsd ?? 0, times: loop.resumed.times + 1 };
+  return { ...loop, resumed, failuresInRow: 0, idleInRow: 0, failed: 0, stop: null, ended: false };
+}
+
+export function summarise(loop: LoopFacts): LoopSummary {
+  const { id, iterations, usage, ended, stop } = loop;
+  return {
+    id,
+    stopped: (ended && stop?.stopped) || null,
+    detail: stop?.detail ?? null,
+    iterations,
+    usage,
+    startedAt: isoTime(loop.startedAt),
+    elapsedMs: Math.round(loop.elapsedMs),
+  };
+}

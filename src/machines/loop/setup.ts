@@ -1,0 +1,97 @@
+import { type DoneActorEvent, setup } from "xstate";
+import { BREATH, type Feed, type FeedInput } from "../../protocol/effects.ts";
+import type { Entry } from "../../protocol/row.ts";
+import type { Heartbeat } from "../../protocol/status.ts";
+import type { Claim, ClaimFilter, DriverFacts, LoopFacts, Stop } from "../../protocol/task-facts.ts";
+import { promised, untilTick } from "../effect.ts";
+import { iterationMachine } from "../iteration/machine.ts";
+import type { IterationNews, IterationOutput } from "../iteration/setup.ts";
+import { workerMachine } from "../worker/machine.ts";
+import { type DriverContext, type DriverInput, endedTasks, hasRoom, loopNow } from "./context.ts";
+import { untilNextReset } from "./parks.ts";
+import { atMostIterations } from "./rules.ts";
+
+/** What the API, and the process's signals, may ask of the driver. */
+export type DriverCommand =
+  | { type: "queued" }
+  | { type: "start"; claim: Claim }
+  | { type: "cancel"; taskId: string; stop: Stop }
+  /** A task of the loop was cancelled while it waited in the queue. */
+  | { type: "withdrawn"; taskId: string }
+  | { type: "pause" }
+  | { type: "resume" }
+  | { type: "loop.start"; loop: LoopFacts }
+  | { type: "loop.stop"; now: boolean }
+  | { type: "drain"; now: boolean }
+  /** Exit now, and leave the workers to the next daemon. */
+  | { type: "leave" }
+  | { type: "client.came" }
+  | { type: "client.left" };
+
+export type DriverEvent =
+  | DriverCommand
+  | DoneActorEvent
+  | (IterationNews & { taskId: string })
+  | { type: "xstate.done.actor.iteration.*"; output: IterationOutput }
+  | { type: "xstate.error.actor.iteration.*"; actorId: string; error: unknown }
+  | { type: "started" }
+  /** A slot may be free, or a task may have become claimable. */
+  | { type: "wake" }
+  /** A slot is free, and the queue has nothing for it. */
+  | { type: "starved" };
+
+export const loopSetup = setup({
+  types: { input: {} as DriverInput, context: {} as DriverContext, events: {} as DriverEvent },
+  actors: {
+    iteration: iterationMachine,
+    worker: workerMachine,
+    claim: promised<{ filter: ClaimFilter; loop: LoopFacts | null }, { claim: Claim | null; backlog: number }>(),
+    feed: promised<FeedInput, Feed>(),
+  },
+  actions: {
+    record: (_, _entry: Entry) => {},
+    saveDriver: (_, _facts: DriverFacts) => {},
+    writeHeartbeat: (_, _beat: Heartbeat) => {},
+    housekeep: () => {},
+  },
+  guards: {
+    wasPaused: ({ context }) => context.paused,
+    lasting: ({ context }) => context.lasting,
+    hasRoom: ({ context }) => hasRoom(context),
+    noIterations: ({ context }) => context.slots.length === 0,
+    noClients: ({ context }) => context.clients === 0,
+    waitsForAgent: ({ context }) => context.backlog > 0 && Object.keys(context.parks).length > 0,
+    loopUnfinished: ({ context: { loop } }) => loop !== null && !loop.ended,
+    loopHalted: ({ context: { loop } }) => Boolean(loop?.ended) && loop?.stop?.stopped !== "done",
+    ruleHolds: ({ context }) => Boolean(context.loop?.stop),
+    hasCommand: ({ context }) => context.loop?.source.kind === "command",
+    taskEndedSince: ({ context }) => context.look.ended !== endedTasks(context),
+    allEnded: ({ context }) => context.loop?.open.length === 0,
+    lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
+    noneRunning: ({ context }) => !context.slots.some((slot) => slot.counted),
+    succeeded: (_, outcome: string | undefined) => outcome === "succeeded",
+    is: (_, { feed, expected }: { feed: Feed; expected: Feed }) => feed === expected,
+    found: (_, claim: Claim | null) => claim !== null,
+  },
+  delays: {
+    tick: ({ context: { sources, slots, tickMs } }) =>
+      untilTick(
+        sources.time.now(),
+        slots.reduce((least, slot) => Math.min(least, slot.tickMs), tickMs),
+      ),
+    poll: ({ context }) => context.pollMs,
+    // Reset times are on the wall clock, which goes on while the machine sleeps, so they are looked at each minute.
+    reset: ({ context: { parks, sources } }) => {
+      const ms = untilNextReset(parks, sources.time.epoch());
+      return ms === Infinity ? ms : Math.min(ms, 60_000);
+    },
+    maxTime: ({ context }) => {
+      const loop = loopNow(context);
+      return loop ? Math.max(0, (loop.rules.timeMs ?? Infinity) - (loop.elapsedMs - loop.resumed.elapsedMs)) : Infinity;
+    },
+    /** Between two spawns, so that a burst of them cannot stall the watchdog. */
+    breath: BREATH,
+    sourceRetry: 2000,
+    idleExit: 2000,
+  },
+});

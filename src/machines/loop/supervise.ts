@@ -1,0 +1,174 @@
+// The driver's dealings with its iterations.
+
+import { type AnyActorRef, assertEvent, stateIn } from "xstate";
+import { messageOf } from "../../protocol/refusal.ts";
+import type { Claim, LoopFacts } from "../../protocol/task-facts.ts";
+import { isoTime } from "../../protocol/units.ts";
+import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
+import { failed, newTask } from "../iteration/policy.ts";
+import type { IterationContext, IterationOutput } from "../iteration/setup.ts";
+import { save, showPhase, stopIterations, stopLoop, wake } from "./actions.ts";
+import { childId, type DriverContext, liveUsage, type Slot } from "./context.ts";
+import { dropTrial, isClosed, park, passTrial, startTrial } from "./parks.ts";
+import { afterTask, overCost } from "./rules.ts";
+import { loopSetup } from "./setup.ts";
+
+const { enqueueActions } = loopSetup;
+
+export const startIteration = ({ job, lease, facts: known, run }: Claim) =>
+  enqueueActions(({ context, enqueue }) => {
+    const { loop, sources } = context;
+    const counted = job.loop !== null && loop !== null && !loop.ended;
+    const iteration = known ? context.iteration : context.iteration + 1;
+    const facts = known ?? newTask(job, lease, iteration, job.loop?.repeats && loop ? loop.note : null);
+    const { immediate, watchdog } = job;
+    const slot: Slot = {
+      taskId: job.id,
+      immediate,
+      counted,
+      tickMs: watchdog.tickMs,
+      phase: "preflight",
+      usage: NO_USAGE,
+    };
+    enqueue.assign({
+      iteration,
+      loop: counted ? opened(loop, job.id) : loop,
+      slots: [...context.slots, slot],
+      beatsToFile: context.beatsToFile || !immediate,
+    });
+    enqueue.spawnChild("iteration", { id: childId(job.id), input: { sources, job, lease, facts, saved: run } });
+    enqueue(save);
+    enqueue.raise({ type: "started" });
+  });
+
+export const adoptInherited = enqueueActions(({ context, enqueue }) => {
+  // A task that was verifying its merge held the right to land, so it must be the first to ask for it again.
+  const first = (claim: Claim) => Number(claim.facts?.step !== "reverify");
+  for (const claim of context.inherited.toSorted((a, b) => first(a) - first(b))) enqueue(startIteration(claim));
+  enqueue.assign({ inherited: [], saved: null });
+});
+
+export const endIteration = enqueueActions(({ event, enqueue }) => {
+  assertEvent(event, "xstate.done.actor.iteration.*");
+  enqueue(vacate(event.output));
+});
+
+/** An iteration that throws is started once more, only to end its processes and fail its task. */
+export const containCrash = enqueueActions(({ event, enqueue, self }) => {
+  const { actorId, error } = event as { actorId: string; error: unknown };
+  const child: AnyActorRef | undefined = self.getSnapshot().children[actorId];
+  if (!child) return;
+  const { job, lease, facts, sources }: IterationContext = child.getSnapshot().context;
+  const stop = { reason: "internal", detail: `a fault in unwedge: ${messageOf(error)}` } as const;
+  const crashed = { ...facts, step: "review", stop, ending: failed(stop.reason, stop.detail) } as const;
+  enqueue({ type: "record", params: { event: "warning", taskId: job.id, detail: stop.detail } });
+  if (facts.stop?.reason === "internal") return enqueue(vacate({ taskId: job.id, facts: crashed, closing: UNKNOWN }));
+  enqueue.stopChild(actorId);
+  enqueue(passLanding(job.id));
+  enqueue.spawnChild("iteration", { id: actorId, input: { sources, job, lease, facts: crashed, saved: null } });
+});
+
+export const cancelIteration = enqueueActions(({ event, enqueue }) => {
+  assertEvent(event, "cancel");
+  enqueue(stopIterations((slot) => slot.taskId === event.taskId, event.stop));
+});
+
+export const admit = enqueueActions(({ context, event, enqueue, check }) => {
+  assertEvent(event, "task.admit");
+  const { taskId, agents, insist } = event;
+  const parks = dropTrial(context.parks, taskId);
+  const open = (name: string) => !isClosed(parks, name, context.sources.time.epoch());
+  const agent = (check(stateIn("#draining")) ? undefined : agents.find(open)) ?? (insist ? agents[0] : undefined);
+  enqueue.assign({ parks: agent === undefined ? parks : startTrial(parks, agent, taskId) });
+  enqueue.sendTo(childId(taskId), agent === undefined ? { type: "refused" } : { type: "admitted", agent });
+});
+
+export const parkAgent = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "task.limited");
+  const { agent, detail } = event;
+  const parks = park(context.parks, agent, event.until, context.sources.time.epoch());
+  enqueue.assign({ parks });
+  enqueue({ type: "record", params: { event: "parked", agent, until: isoTime(parks[agent]?.until ?? 0), detail } });
+  enqueue(save);
+});
+
+export const reopenAgent = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "task.answered");
+  if (!Object.values(context.parks).some((entry) => entry.trial === event.taskId)) return;
+  enqueue.assign({ parks: passTrial(context.parks, event.taskId) });
+  enqueue(save);
+  enqueue(wake);
+});
+
+export const notePhase = enqueueActions(({ context, event, enqueue, check }) => {
+  assertEvent(event, "task.phase");
+  enqueue.assign({ slots: amendSlot(context, event.taskId, { phase: event.phase }) });
+  enqueue(showPhase);
+  if (event.phase === "backoff" && check(stateIn("#draining")))
+    enqueue.sendTo(childId(event.taskId), { type: "drain" });
+});
+
+export const noteSpend = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, ["task.spent", "task.attempted"]);
+  const final = event.type === "task.attempted" ? event.usage : NO_USAGE;
+  const slots = amendSlot(context, event.taskId, { usage: event.type === "task.spent" ? event.usage : NO_USAGE });
+  const counted = slots.filter((slot) => slot.counted);
+  const counts = counted.some((slot) => slot.taskId === event.taskId);
+  const loop = context.loop && counts ? { ...context.loop, usage: addUsage(context.loop.usage, final) } : context.loop;
+  enqueue.assign({ slots, loop, usage: addUsage(context.usage, final) });
+  const detail = loop && counts && overCost(loop, liveUsage(counted).costUsd ?? 0);
+  if (detail) {
+    enqueue(stopLoop("max-cost", detail));
+    enqueue(stopIterations((slot) => slot.counted, { reason: "cost", detail: `the loop ${detail}` }));
+  }
+  if (detail || event.type === "task.attempted") enqueue(save);
+});
+
+export const queueLanding = enqueueActions(({ context: { landing }, event, enqueue }) => {
+  assertEvent(event, "land.request");
+  enqueue.assign({ landing: [...landing, event.taskId] });
+  if (landing.length === 0) enqueue.sendTo(childId(event.taskId), { type: "land.granted" });
+});
+
+export const endLanding = enqueueActions(({ event, enqueue }) => {
+  assertEvent(event, "land.release");
+  enqueue(passLanding(event.taskId));
+});
+
+const UNKNOWN = { changed: null, markerSeen: false };
+
+function passLanding(taskId: string) {
+  return enqueueActions(({ context: { landing }, enqueue }) => {
+    const [holder, next] = landing;
+    enqueue.assign({ landing: landing.filter((id) => id !== taskId) });
+    if (holder === taskId && next !== undefined) enqueue.sendTo(childId(next), { type: "land.granted" });
+  });
+}
+
+function vacate(output: IterationOutput) {
+  return enqueueActions(({ context: { slots, loop, parks, backlog }, enqueue }) => {
+    const { taskId, closing, facts } = output;
+    const counted = slots.some((slot) => slot.taskId === taskId && slot.counted);
+    const passed = facts.ending?.status === "succeeded";
+    const moved = facts.stop?.reason === "lease-lost";
+    enqueue.stopChild(childId(taskId));
+    enqueue(passLanding(taskId));
+    enqueue.assign({
+      slots: slots.filter((slot) => slot.taskId !== taskId),
+      parks: passed ? passTrial(parks, taskId) : dropTrial(parks, taskId),
+      backlog: closing ? backlog : backlog + 1,
+      loop: loop && counted && (closing || moved) ? afterTask(loop, output) : loop,
+    });
+    enqueue(showPhase);
+    enqueue(save);
+    enqueue.raise({ type: closing ? "wake" : "queued" });
+  });
+}
+
+function opened(loop: LoopFacts, taskId: string): LoopFacts {
+  return loop.open.includes(taskId) ? loop : { ...loop, iterations: loop.iterations + 1, open: [...loop.open, taskId] };
+}
+
+function amendSlot({ slots }: DriverContext, taskId: string, change: Partial<Slot>): Slot[] {
+  return slots.map((slot) => (slot.taskId === taskId ? { ...slot, ...change } : slot));
+}

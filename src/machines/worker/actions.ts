@@ -1,0 +1,200 @@
+import { assertEvent } from "xstate";
+import type { Remains } from "../../protocol/effects.ts";
+import type { ProcessSample, RunState } from "../../protocol/run.ts";
+import type { Ending, RunFacts, RunSpec } from "../../protocol/run-facts.ts";
+import { formatDuration } from "../../protocol/units.ts";
+import { usageOf } from "./meter.ts";
+import { healthOf, presentRun } from "./present.ts";
+import { newProgress, observe } from "./progress.ts";
+import {
+  runTime,
+  type WorkerContext,
+  type WorkerEvent,
+  type WorkerInput,
+  type WorkerReport,
+  workerSetup,
+} from "./setup.ts";
+import { breachOf, failure, hopelessFault, judge, type KillingBudget, overspent } from "./verdicts.ts";
+
+const { assign, enqueueActions } = workerSetup;
+
+export function newRun(spec: RunSpec, time: WorkerInput["time"]): RunFacts {
+  return {
+    ...spec,
+    state: "spawning",
+    startedAt: time.epoch(),
+    origin: time.now(),
+    process: null,
+    cursor: { stdout: 0, stderr: 0, transcript: 0, timing: 0 },
+    progress: newProgress(spec.sessionUsage),
+    workspace: null,
+    visibility: "headless",
+    visibilityCause: null,
+    diagnosis: null,
+    kill: null,
+    end: null,
+    warnings: [],
+  };
+}
+
+/** The context with some facts of its run changed. */
+export function amend({ run }: WorkerContext, change: Partial<RunFacts>): Pick<WorkerContext, "run"> {
+  return { run: { ...run, ...change } };
+}
+
+export const save = enqueueActions(({ context, enqueue }) => enqueue({ type: "save", params: context.run }));
+
+export const announceStart = enqueueActions(({ context: { run, adopted }, enqueue }) => {
+  enqueue({ type: "save", params: run });
+  enqueue({
+    type: "record",
+    params: adopted
+      ? { event: "adopted", ...ids(run) }
+      : { event: "transition", ...ids(run), from: null, to: run.state },
+  });
+});
+
+/** Makes `to` the run's public state. */
+export const become = (to: RunState) =>
+  enqueueActions(({ context: { run }, enqueue }) => {
+    if (run.state === to) return;
+    const detail = to === "wedged" ? run.diagnosis?.detail : undefined;
+    enqueue.assign({ run: { ...run, state: to } });
+    enqueue({ type: "save", params: { ...run, state: to } });
+    enqueue({ type: "record", params: { event: "transition", ...ids(run), from: run.state, to, detail } });
+  });
+
+/** An adopted or recovered run that has had output only passes through `first-token`, and does not show it. */
+export const awaitFirstToken = enqueueActions(({ context: { run }, enqueue }) => {
+  if (run.state === "spawning") enqueue(become("first-token"));
+});
+
+export const takeOutput = enqueueActions(({ context, event, enqueue, self }) => {
+  assertEvent(event, "output");
+  const { reading } = event;
+  const before = context.run;
+  const { progress, calls } = observe(before.progress, reading);
+  const run = { ...before, progress, cursor: reading.cursor };
+  enqueue.assign({ run });
+  if (!reading.replayed) {
+    for (const call of calls) enqueue({ type: "record", params: { event: "tool", ...ids(run), ...call } });
+    if (progress.blocked && !before.progress.blocked) {
+      enqueue({ type: "record", params: { event: "blocked", ...ids(run), detail: progress.blocked.prompt } });
+    }
+  }
+  const report = (news: WorkerReport) => self._parent && enqueue.sendTo(self._parent, news);
+  if (progress.last && !before.progress.last) report({ type: "answered" });
+  if (progress.meter !== before.progress.meter) report({ type: "spent", usage: usageOf(run) });
+  enqueue.raise({ type: "observed" });
+});
+
+export const takePane = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "pane");
+  const { visibility, cause } = event;
+  enqueue.assign(amend(context, { visibility, visibilityCause: cause }));
+  if (visibility === "fallback" && context.run.visibility !== "fallback") {
+    enqueue({ type: "record", params: { event: "warning", ...ids(context.run), detail: `No pane: ${cause}` } });
+  }
+});
+
+export const updatePane = enqueueActions(({ context: { run, launch }, enqueue }) => {
+  if (launch.pane) enqueue.sendTo("pane", { type: "update", state: run.state, blocked: run.progress.blocked !== null });
+});
+
+export const reportHealth = enqueueActions(({ context, enqueue }) => {
+  enqueue({ type: "record", params: healthOf(context.run, runTime(context)) });
+  enqueue({ type: "save", params: context.run });
+});
+
+/** Notes the scene as a budget runs out. Without a name, it is the one that output has spent. */
+export const noteBreach = (budget?: KillingBudget) =>
+  assign(({ context }) => {
+    const { run, time } = context;
+    const { tools, last, noise } = run.progress;
+    const breach = breachOf(run, budget ?? overspent(run) ?? "output");
+    return amend(context, {
+      diagnosis: { ...breach, at: time.epoch(), ms: runTime(context), tools, last, noise, processes: null },
+    });
+  });
+
+export function noteProcesses(context: WorkerContext, processes: ProcessSample[]): Pick<WorkerContext, "run"> {
+  const { diagnosis } = context.run;
+  return amend(context, { diagnosis: diagnosis && { ...diagnosis, processes } });
+}
+
+export const warnAsWedged = assign(({ context }) => {
+  const { warnings, diagnosis } = context.run;
+  return amend(context, {
+    warnings: [...new Set([...warnings, `Wedged, and left running: ${diagnosis?.detail}`])].slice(-20),
+  });
+});
+
+export const killAsWedged = orderKill(({ diagnosis }) => ({
+  outcome: "killed",
+  reason: diagnosis?.reason ?? null,
+  detail: diagnosis?.detail ?? null,
+}));
+
+export const killAsHopeless = orderKill(({ progress }) => {
+  const fault = hopelessFault(progress);
+  return fault && failure(fault);
+});
+
+export const killAsStuck = orderKill(() => failure({ reason: "spawn", message: "it had not started after a minute" }));
+
+export const killAsTold = orderKill((_, event) => {
+  assertEvent(event, "stop");
+  return { outcome: "killed", ...event.stop };
+});
+
+/** Ends a process that has given its result, which stands. */
+export const dismiss = assign(({ context }) => {
+  const { progress, warnings } = context.run;
+  const ms = runTime(context);
+  const waited = formatDuration(ms - (progress.result?.ms ?? 0));
+  const warning = progress.background
+    ? `Background tasks were still pending ${waited} after the result, and were ended`
+    : `The process was still there ${waited} after its result, and was ended`;
+  return amend(context, { kill: { ending: null, ms }, warnings: [...warnings, warning] });
+});
+
+export const failToSpawn = assign(({ context, event }) => {
+  assertEvent(event, "unspawnable");
+  const ending = failure({ reason: "spawn", message: event.detail });
+  return amend(context, { end: { ...ending, at: context.time.epoch(), ms: 0, exitCode: event.exitCode } });
+});
+
+export function conclude(context: WorkerContext, remains: Remains): Pick<WorkerContext, "run"> {
+  const { run, time, adopted } = context;
+  // A run that ended while no daemon watched is charged up to its exit, not up to its discovery.
+  const lateMs = adopted && remains.exitedAt !== null ? Math.max(0, time.epoch() - remains.exitedAt) : 0;
+  const when = { at: Math.max(run.startedAt, time.epoch() - lateMs), ms: Math.max(0, runTime(context) - lateMs) };
+  return amend(context, {
+    end: { ...judge(run, remains), ...when, exitCode: remains.exitCode },
+    warnings: [...run.warnings, ...remains.warnings],
+  });
+}
+
+export const announceEnd = enqueueActions(({ context: { run, time }, enqueue }) => {
+  const { model = run.model, provider = null } = run.progress.session;
+  const shown = presentRun(run, { now: time.now(), epoch: time.epoch() });
+  enqueue({ type: "record", params: healthOf(run, run.end?.ms ?? 0) });
+  enqueue({ type: "record", params: { event: "run-ended", ...ids(run), run: shown, model, provider } });
+});
+
+export function noteWorkspace(context: WorkerContext, fingerprint: string | null): Pick<WorkerContext, "run"> {
+  const { workspace } = context.run;
+  const checkedMs = runTime(context);
+  const changedMs = workspace && workspace.fingerprint === fingerprint ? workspace.changedMs : checkedMs;
+  return amend(context, { workspace: fingerprint === null ? null : { fingerprint, changedMs, checkedMs } });
+}
+
+function orderKill(ending: (run: RunFacts, event: WorkerEvent) => Ending | null) {
+  return assign(({ context, event }) =>
+    amend(context, { kill: context.run.kill ?? { ending: ending(context.run, event), ms: runTime(context) } }),
+  );
+}
+
+function ids(run: RunFacts) {
+  return { runId: run.id, taskId: run.taskId };
+}

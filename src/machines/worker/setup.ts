@@ -1,0 +1,95 @@
+import { setup } from "xstate";
+import type { BudgetName } from "../../protocol/budgets.ts";
+import type { Launch, PaneEvent, PaneUpdate, ProcessEvent, Remains, RunInput, Time } from "../../protocol/effects.ts";
+import type { Entry } from "../../protocol/row.ts";
+import type { Activity, ProcessSample, Usage } from "../../protocol/run.ts";
+import type { RunFacts, RunSpec } from "../../protocol/run-facts.ts";
+import type { Stop } from "../../protocol/task-facts.ts";
+import { ongoing, promised, untilTick } from "../effect.ts";
+import { activityOf, nearestDeadline, timeLeft } from "./deadlines.ts";
+import { hopelessFault, overspent } from "./verdicts.ts";
+
+export interface WorkerInput {
+  time: Time;
+  spec: RunSpec;
+  launch: Launch;
+  /** What an earlier daemon knew of this run. */
+  saved?: RunFacts | null;
+}
+
+export interface WorkerContext {
+  time: Time;
+  launch: Launch;
+  run: RunFacts;
+  adopted: boolean;
+}
+
+export type WorkerEvent = ProcessEvent | PaneEvent | { type: "observed" } | { type: "stop"; stop: Stop };
+
+export type WorkerReport = { type: "answered" } | { type: "spent"; usage: Usage };
+
+export function runTime({ time, run }: WorkerContext): number {
+  return time.now() - run.origin;
+}
+
+function budget(name: BudgetName) {
+  return ({ context }: { context: WorkerContext }) => timeLeft(context.run, name, runTime(context));
+}
+
+/** The worker's vocabulary: its effects, conditions and timers. */
+export const workerSetup = setup({
+  types: { input: {} as WorkerInput, context: {} as WorkerContext, events: {} as WorkerEvent, output: {} as RunFacts },
+  actors: {
+    process: ongoing<RunInput>(),
+    pane: ongoing<RunInput, PaneUpdate>(),
+    diagnose: promised<RunFacts, ProcessSample[]>(),
+    /** Resolves once no process of the run is left. */
+    sweep: promised<{ run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(),
+    collect: promised<RunFacts, Remains>(),
+    fingerprint: promised<string, string | null>(),
+  },
+  actions: {
+    save: (_, _run: RunFacts) => {},
+    record: (_, _entry: Entry) => {},
+  },
+  guards: {
+    is: ({ context }, activity: Activity) => activityOf(context.run.progress) === activity,
+    awaitsBackground: ({ context: { run } }) => activityOf(run.progress) === "finishing" && run.progress.background > 0,
+    hopeless: ({ context }) => hopelessFault(context.run.progress) !== null,
+    overspent: ({ context }) => overspent(context.run) !== null,
+    hasResult: ({ context }) => context.run.progress.result !== null,
+    // Stopping an agent that has given its result saves no money, and loses the result.
+    nothingToSave: ({ context, event }) =>
+      event.type === "stop" && event.stop.reason === "cost" && context.run.progress.result !== null,
+    killOrdered: ({ context }) => context.run.kill !== null,
+    wasWedged: ({ context }) => context.run.state === "wedged",
+    warnOnly: ({ context }) => context.run.watchdog.action === "warn",
+    withinBudgets: ({ context }) =>
+      !overspent(context.run) && (nearestDeadline(context.run)?.ms ?? Infinity) > runTime(context),
+    killedByUs: ({ context: { run } }) => run.kill !== null || run.end?.outcome === "killed",
+  },
+  // A timer runs for what is left of its budget, so a state can be entered again, even by another daemon, for free.
+  delays: {
+    firstToken: budget("firstToken"),
+    noProgress: budget("noProgress"),
+    thinking: budget("thinking"),
+    tool: budget("tool"),
+    provider: budget("provider"),
+    blocked: budget("blocked"),
+    linger: budget("linger"),
+    wall: budget("wall"),
+    grace: ({ context }) => {
+      const { run, launch } = context;
+      // Another host may start this task a third of a lease from now.
+      const most = run.kill?.ending?.reason === "lease-lost" ? (launch.leaseMs ?? Infinity) / 6 : Infinity;
+      const used = run.kill ? runTime(context) - run.kill.ms : 0;
+      return Math.max(0, Math.min(run.budgets.grace ?? Infinity, most) - used);
+    },
+    tick: ({ context: { time, run } }) => untilTick(time.now(), run.watchdog.tickMs, run.watchdog.tickMs / 2),
+    workflowProbe: ({ context: { run } }) =>
+      run.role === "task" ? Math.max(100, (run.budgets.workflow ?? Infinity) / 10) : Infinity,
+    spawnTimeout: ({ context }) => (context.adopted ? Infinity : 60_000),
+    diagnosisTimeout: 1000,
+    killTimeout: 10_000,
+  },
+});
