@@ -1,0 +1,65 @@
+import type { AgentEvent, ToolCall } from "../protocol/agent-event.ts";
+import type { Profile } from "../protocol/job.ts";
+
+export type Json = Record<string, unknown>;
+
+/** All that unwedge knows of one CLI. Both parsers are pure, and ignore what they do not know. */
+export interface Adapter {
+  /** Variables that make it pay per token, even where the user is signed in to a subscription. */
+  billingKeys: string[];
+  /** The arguments of a headless run that reads its prompt from stdin. */
+  args(profile: Profile, resume: string | undefined): string[];
+  /** The arguments that open its own interface on a session. */
+  interactiveArgs(session: string): string[];
+  /** Reads a JSON object from stdout. */
+  parse(line: Json): AgentEvent[];
+  /** Reads a line of stderr. */
+  parseLog?(line: string): AgentEvent[];
+}
+
+// CLIs change their events between releases, so a field of the wrong type reads as missing, and never throws.
+
+export function obj(value: unknown): Json {
+  return typeof value === "object" && value !== null ? (value as Json) : EMPTY;
+}
+
+export function list(value: unknown): Json[] {
+  return Array.isArray(value) ? value.map(obj) : [];
+}
+
+export function str(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}
+
+export function num(value: unknown): number | null {
+  return typeof value === "number" && Number.isFinite(value) && value >= 0 ? value : null;
+}
+
+export function sum(...values: unknown[]): number | null {
+  const known = values.map(num).filter((value) => value !== null);
+  return known.length > 0 ? known.reduce((a, b) => a + b) : null;
+}
+
+/** The text of a string, or of a list of content blocks. Blocks of other kinds are kept as JSON. */
+export function contentText(content: unknown): string {
+  return (
+    str(content) ??
+    list(content)
+      .map((block) => str(block.text) ?? asJson(block))
+      .join("\n")
+  );
+}
+
+export function toolCall(name: unknown, input: unknown): ToolCall {
+  return { name: str(name) ?? "tool", input: str(obj(input).command) ?? asJson(input) };
+}
+
+export function asJson(value: unknown): string {
+  return JSON.stringify(value) ?? "";
+}
+
+export function option(flag: string, value: string | undefined): string[] {
+  return value === undefined ? [] : [flag, value];
+}
+
+const EMPTY: Json = Object.freeze({});

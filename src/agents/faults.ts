@@ -1,0 +1,24 @@
+import type { Fault } from "../protocol/agent-event.ts";
+
+const USAGE_LIMIT = /usage limit|hit your (?!.{0,30}spend).{0,30}limit|(hour|weekly|session) limit/i;
+const SHORT_WAIT = /(retry(ing)?|try again) (in|after) \d/i;
+const QUOTA =
+  /insufficient[_ ](quota|credits|balance|funds)|billing_error|credit balance|quota exceeded|exceeded your current quota|exhausted your .{0,20}quota|spend limit|payment required/i;
+const AUTH =
+  /authentication_(failed|error)|(invalid|incorrect|missing|no)[ _](x-)?api[ _-]key|api key (is )?not valid|unauthori[sz]ed|unauthenticated|not logged in|run \/login|token (has )?(expired|been revoked)|set an auth method/i;
+const RATE_LIMIT = /rate.?limit|too many requests|resource.{0,12}exhausted|exhausted your capacity/i;
+
+/**
+ * Names the cause of an error that an agent reports as one. Its prose and its tools' output never come here.
+ * Providers answer 429 for an empty balance as well as for haste, so the words are read before the status.
+ */
+export function classify(message: string, status: number | null = null, code = ""): Fault {
+  const text = `${code} ${message.slice(0, 2000)}`;
+  const http = status ?? Number(/(?:^\W*|status:? |API Error: )([45]\d\d)\b/.exec(message.slice(0, 2000))?.[1]);
+  const fault = (reason: Fault["reason"]) => ({ reason, message });
+  if (USAGE_LIMIT.test(text)) return fault("rate-limit");
+  if (QUOTA.test(text) || http === 402) return fault(SHORT_WAIT.test(text) ? "rate-limit" : "quota");
+  if (http === 429) return fault("rate-limit");
+  if (http === 401 || http === 403 || (!(http >= 500) && AUTH.test(text))) return fault("auth");
+  return fault(RATE_LIMIT.test(text) ? "rate-limit" : "provider");
+}

@@ -1,0 +1,76 @@
+import type { AgentEvent } from "../protocol/agent-event.ts";
+import { type Adapter, contentText, type Json, list, num, obj, option, str, sum, toolCall } from "./adapter.ts";
+import { classify } from "./faults.ts";
+
+const DIALOGS = new Set<unknown>(["select", "confirm", "input", "editor"]);
+
+/** Reads 0.74 and 1.x alike. The older has no closing event, so the result is taken from the assistant's messages. */
+export const pi: Adapter = {
+  billingKeys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
+  args: ({ model, args }, resume) => [
+    "--mode",
+    "json",
+    ...option("--model", model),
+    ...option("--session", resume),
+    ...args,
+    "-p",
+  ],
+  interactiveArgs: (session) => ["--session", session],
+  parse(line) {
+    switch (line.type) {
+      case "message_update": {
+        const { type, delta } = obj(line.assistantMessageEvent);
+        if (type === "thinking_delta") return [{ type: "thinking" }];
+        if (type === "text_delta") return [{ type: "text", text: str(delta) ?? "" }];
+        return type === "toolcall_delta" ? [{ type: "text", text: "" }] : [];
+      }
+      case "session":
+        return [{ type: "session", id: str(line.id) }];
+      case "turn_start":
+        return [{ type: "turn" }];
+      case "message_end":
+        return obj(line.message).role === "assistant" ? assistant(obj(line.message)) : [];
+      case "tool_execution_start":
+        return [{ type: "tool-start", id: str(line.toolCallId) ?? "", call: toolCall(line.toolName, line.args) }];
+      case "tool_execution_end": {
+        const output = contentText(obj(line.result).content);
+        return [{ type: "tool-end", id: str(line.toolCallId) ?? "", output, failed: line.isError === true }];
+      }
+      case "auto_retry_start":
+        return [{ type: "retry", fault: classify(str(line.errorMessage) ?? "an error") }];
+      case "auto_retry_end":
+        return line.success === false ? [{ type: "result", fault: classify(str(line.finalError) ?? "an error") }] : [];
+      // Compaction is a long silent request that can follow the final message, so it is timed as a call.
+      case "compaction_start":
+        return [{ type: "tool-start", id: "compaction", call: toolCall("compaction", line.reason) }];
+      case "compaction_end":
+        return [{ type: "tools-closed" }];
+      case "extension_ui_request":
+        return DIALOGS.has(line.method) ? [{ type: "waiting", prompt: str(line.title) ?? "a dialog" }] : [];
+      default:
+        return [];
+    }
+  },
+  parseLog: (line) => (line.startsWith("No API key") ? [{ type: "result", fault: classify(line) }] : []),
+};
+
+function assistant({ content, usage, stopReason, errorMessage, model, provider }: Json): AgentEvent[] {
+  const { input, output, cacheRead, cacheWrite, cost } = obj(usage);
+  const spent = {
+    inputTokens: sum(input, cacheRead, cacheWrite),
+    outputTokens: num(output),
+    cachedTokens: num(cacheRead),
+    costUsd: num(obj(cost).total) || null,
+  };
+  const events: AgentEvent[] = [
+    { type: "session", model: str(model), provider: str(provider) },
+    { type: "usage", scope: "increment", usage: spent },
+  ];
+  if (stopReason === "error") return [...events, { type: "retry", fault: classify(str(errorMessage) ?? "an error") }];
+  const text = contentText(list(content).filter((block) => block.type === "text"));
+  if (text) events.push({ type: "message", text });
+  if (stopReason === "toolUse") return events;
+  const fault =
+    stopReason === "stop" ? null : ({ reason: "incomplete", message: `it stopped for "${str(stopReason)}"` } as const);
+  return [...events, { type: "result", fault }];
+}

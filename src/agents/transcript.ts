@@ -1,0 +1,66 @@
+import type { AgentEvent, ToolCall } from "../protocol/agent-event.ts";
+import { oneLine, plainText } from "../protocol/text.ts";
+
+/** Writes agent events as text for people. It holds no control codes. */
+export class Transcript {
+  /** What was last shown: a message that came in deltas, a note that reasoning has begun, or a whole line. */
+  #last: "delta" | "thinking" | "line" = "line";
+  #midLine = false;
+  readonly #started = new Set<string>();
+
+  write(events: AgentEvent[]): string {
+    let text = "";
+    for (const event of events) text += this.#show(event);
+    return plainText(text);
+  }
+
+  #show(event: AgentEvent): string {
+    switch (event.type) {
+      case "text":
+        if (!event.text) return "";
+        this.#last = "delta";
+        this.#midLine = !event.text.endsWith("\n");
+        return event.text;
+      case "message":
+        return this.#line(this.#last === "delta" ? "" : event.text.trimEnd());
+      case "output":
+        return this.#line(event.line ?? "");
+      case "thinking": {
+        const note = this.#last === "thinking" ? "" : this.#line("… thinking");
+        this.#last = "thinking";
+        return note;
+      }
+      case "tool-start":
+        this.#started.add(event.id);
+        return this.#line(describe(event.call));
+      case "tool-end": {
+        const call = !this.#started.delete(event.id) && event.call ? `${describe(event.call)}\n` : "";
+        return this.#line(`${call}  ${event.failed ? "✗" : "✓"} ${oneLine(event.output, 160)}`.trimEnd());
+      }
+      case "retry":
+      case "abort":
+        return this.#line(`! ${oneLine(event.fault.message, 400)}`);
+      case "result":
+        return this.#line(event.fault ? `✗ ${oneLine(event.fault.message, 400)}` : "");
+      case "waiting":
+        return this.#line(`? waiting for a person: ${oneLine(event.prompt)}`);
+      case "denied":
+        return this.#line(`! denied: ${oneLine(event.call)}`);
+      case "skipped":
+        return this.#line("! a line too long to parse");
+      default:
+        return "";
+    }
+  }
+
+  #line(text: string): string {
+    const lead = this.#midLine ? "\n" : "";
+    this.#midLine = false;
+    this.#last = "line";
+    return text ? `${lead}${text}\n` : lead;
+  }
+}
+
+function describe({ name, input }: ToolCall): string {
+  return `▸ ${oneLine(name, 60)}: ${oneLine(input, 300)}`;
+}

@@ -1,0 +1,76 @@
+import { constants } from "node:os";
+import { setImmediate } from "node:timers/promises";
+import { createActor, fromPromise } from "xstate";
+import { lineParser } from "../agents/parser.ts";
+import { workerMachine } from "../machines/worker/machine.ts";
+import type { Launch, Remains } from "../protocol/effects.ts";
+import type { ProcessSample } from "../protocol/run.ts";
+import type { RunFacts, RunSpec } from "../protocol/run-facts.ts";
+import type { Recording } from "./recording.ts";
+import { VirtualClock } from "./virtual-clock.ts";
+
+/** Far beyond any budget, so that no tick falls within a replay. */
+const NEVER_MS = 1e15;
+const NOBODY = { pid: 0, start: "" };
+const NO_LAUNCH: Launch = { program: { shell: "" }, stdin: "", owner: "", env: {}, pane: null, leaseMs: null };
+
+export type ReplaySpec = Pick<
+  RunSpec,
+  "id" | "agent" | "title" | "dialect" | "model" | "budgets" | "prices" | "sessionUsage"
+>;
+
+/**
+ * Feeds a recording through the same adapter and machine as a live run, on a simulated clock. After a recording that
+ * was cut off, the worker stays alive and silent. If no budget ends it then, the result has no `end`.
+ */
+export async function replay({ lines, end }: Recording, given: ReplaySpec, startedAt: number): Promise<RunFacts> {
+  const clock = new VirtualClock(startedAt);
+  const spec: RunSpec = {
+    ...given,
+    ...{ taskId: given.id, role: "task", attempt: 1, host: "", cwd: "" },
+    budgets: { ...given.budgets, workflow: null },
+    watchdog: { tickMs: 2 * NEVER_MS, action: "kill" },
+  };
+  const machine = workerMachine.provide({
+    actors: {
+      diagnose: fromPromise<ProcessSample[], RunFacts>(() => Promise.reject(new Error("a recording has no processes"))),
+      sweep: fromPromise(async () => {}),
+      collect: fromPromise<Remains, RunFacts>(async ({ input }) => ({
+        exitCode: input.kill ? null : (end.exit ?? (end.signal ? 128 + (SIGNALS[end.signal] ?? 0) : null)),
+        exitedAt: null,
+        guarded: null,
+        warnings: [],
+      })),
+    },
+  });
+  const worker = createActor(machine, { clock, input: { time: clock, spec, launch: NO_LAUNCH } }).start();
+  const watched = () => worker.getSnapshot().matches({ live: { run: "watched" } });
+  const advance = (to: number) => {
+    while (watched() && clock.step(to));
+    return watched();
+  };
+
+  worker.send({ type: "spawned", process: { wrapper: NOBODY, guard: NOBODY, command: NOBODY } });
+  const parse = lineParser(spec.dialect);
+  const { cursor } = worker.getSnapshot().context.run;
+  let bytes = 0;
+  for (let next = 0; next < lines.length && advance(lines[next]?.t ?? 0); ) {
+    // Lines of one instant were one read.
+    const from = next++;
+    while (lines[next] && lines[next]?.t === lines[from]?.t) next++;
+    const batch = lines.slice(from, next);
+    bytes += batch.reduce((sum, { line }) => sum + Buffer.byteLength(line) + 1, 0);
+    const events = batch.flatMap(({ line, stream }) => parse(line, stream));
+    worker.send({
+      type: "output",
+      reading: { events, bytes, cursor, ms: clock.now(), at: clock.epoch(), replayed: true },
+    });
+  }
+  if (advance(end.t) && !end.cutOff) worker.send({ type: "exit" });
+  advance(NEVER_MS);
+  // What is left of an ending is promises, and no simulated time.
+  await setImmediate();
+  return { ...worker.stop().getSnapshot().context.run, process: null };
+}
+
+const SIGNALS: Record<string, number> = constants.signals;

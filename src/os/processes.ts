@@ -1,0 +1,159 @@
+// All that differs between Linux (/proc) and macOS (ps) is in this file.
+
+import { execFile } from "node:child_process";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { promisify } from "node:util";
+import { codeOf } from "../protocol/refusal.ts";
+import type { ProcessId } from "../protocol/run-facts.ts";
+
+/** Every process of a run inherits this variable, set to the run's id. */
+export const MARKER = "UNWEDGE_RUN_ID";
+
+export interface ProcessInfo extends ProcessId {
+  ppid: number;
+  group: number;
+  state: string;
+  cpuMs: number;
+  rssBytes: number;
+}
+
+/** Zombies are left out: they are dead, and only their parents can remove them. A failed look rejects. */
+export interface ProcessTable {
+  boot(): Promise<string>;
+  one(pid: number): Promise<ProcessInfo | null>;
+  all(): Promise<(ProcessInfo & { marker: string | null })[]>;
+  commandOf(pid: number): Promise<string>;
+}
+
+export type Liveness = "alive" | "gone" | "unknown";
+
+const MARKED = new RegExp(`(?:^|[\\0 ])${MARKER}=([\\w-]+)`);
+const scratch = Buffer.alloc(1024);
+/** An environment is read once for each process, by pid and start time. */
+let markers = new Map<string, string | null>();
+let bootId: string | undefined;
+
+export const procTable: ProcessTable = {
+  boot: async () => {
+    bootId ??= readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim();
+    return bootId;
+  },
+  one: async (pid) => readStat(pid),
+  async all() {
+    const known = markers;
+    markers = new Map();
+    return readdirSync("/proc").flatMap((name) => {
+      const info = name < ":" ? readStat(Number(name)) : null;
+      if (!info) return [];
+      const key = `${name}:${info.start}`;
+      const marker = known.has(key) ? known.get(key) : readMarker(info);
+      if (marker !== undefined) markers.set(key, marker);
+      return [Object.assign(info, { marker: marker ?? null })];
+    });
+  },
+  commandOf: async (pid) =>
+    (unlessGone(() => readFileSync(`/proc/${pid}/cmdline`, "utf8")) ?? "").replaceAll("\0", " ").trim(),
+};
+
+const COLUMNS = [
+  "-o",
+  "pid=",
+  "-o",
+  "ppid=",
+  "-o",
+  "pgid=",
+  "-o",
+  "stat=",
+  "-o",
+  "time=",
+  "-o",
+  "rss=",
+  "-o",
+  "lstart=",
+];
+
+/** Uses only what the `ps` of macOS and that of Linux both take. */
+export const psTable: ProcessTable = {
+  boot: async () => (await ps(["-o", "lstart=", "-p", "1"])).join(),
+  one: async (pid) => (await ps([...COLUMNS, "-p", String(pid)])).flatMap(parseRow)[0] ?? null,
+  async all() {
+    const rows = await ps(["axeww", ...COLUMNS, "-o", "command="]);
+    if (rows.length === 0) throw new Error("ps listed no process");
+    return rows.flatMap((row) => parseRow(row).map((info) => ({ ...info, marker: MARKED.exec(row)?.[1] ?? null })));
+  },
+  commandOf: async (pid) => (await ps(["-ww", "-o", "command=", "-p", String(pid)])).join(" "),
+};
+
+export const processes: ProcessTable = existsSync("/proc/self/stat") ? procTable : psTable;
+
+/** The process at `pid` now. Its start time includes the boot, so an id from before a reboot matches nothing. */
+export async function identify(pid: number, table = processes): Promise<ProcessId | null> {
+  const info = await table.one(pid);
+  return info && idOf(info, await table.boot());
+}
+
+export function idOf({ pid, start }: ProcessInfo, boot: string): ProcessId {
+  return { pid, start: `${start}@${boot}` };
+}
+
+export async function probe(id: ProcessId, table = processes): Promise<Liveness> {
+  try {
+    return (await identify(id.pid, table))?.start === id.start ? "alive" : "gone";
+  } catch {
+    return "unknown";
+  }
+}
+
+function readStat(pid: number): ProcessInfo | null {
+  const text = unlessGone(() => {
+    const fd = openSync(`/proc/${pid}/stat`, "r");
+    try {
+      return scratch.toString("latin1", 0, readSync(fd, scratch));
+    } finally {
+      closeSync(fd);
+    }
+  });
+  // The name, in brackets, may hold anything.
+  const fields = text?.slice(text.lastIndexOf(")") + 2).split(" ", 22) ?? [];
+  const [state, ppid, group] = fields;
+  if (!state || state === "Z" || state === "X") return null;
+  const cpuMs = (Number(fields[11]) + Number(fields[12])) * 10;
+  const rssBytes = Number(fields[21]) * 4096;
+  return { pid, ppid: Number(ppid), group: Number(group), state, start: fields[19] ?? "", cpuMs, rssBytes };
+}
+
+/** Undefined if it is too early to say: in the middle of an exec, a process has no environment. */
+function readMarker({ pid, group }: ProcessInfo): string | null | undefined {
+  const isKernelThread = group === 0;
+  const environ = isKernelThread ? null : unlessGone(() => readFileSync(`/proc/${pid}/environ`, "latin1"));
+  return environ === "" ? undefined : (MARKED.exec(environ ?? "")?.[1] ?? null);
+}
+
+function unlessGone<T>(read: () => T): T | null {
+  try {
+    return read();
+  } catch (error) {
+    if (["ENOENT", "ESRCH", "EACCES", "EPERM"].includes(codeOf(error) ?? "")) return null;
+    throw error;
+  }
+}
+
+async function ps(args: string[]): Promise<string[]> {
+  const env = { PATH: process.env.PATH, LC_ALL: "C", TZ: "UTC" };
+  const options = { env, timeout: 5000, killSignal: "SIGKILL", maxBuffer: 2 ** 28 } as const;
+  const { stdout } = await promisify(execFile)("ps", args, options).catch((error) => {
+    const noSuchPid = error.code === 1 && !error.stderr && args.includes("-p");
+    if (noSuchPid) return { stdout: "" };
+    throw error;
+  });
+  return stdout.split("\n").flatMap((line) => line.trim() || []);
+}
+
+function parseRow(row: string): ProcessInfo[] {
+  const [pid, ppid, group, state = "Z", time = "", rss, ...start] = row.split(/\s+/, 11);
+  if (state.startsWith("Z") || !Number(pid)) return [];
+  const [seconds = 0, minutes = 0, hours = 0, days = 0] = time.split(/[-:]/).map(Number).reverse();
+  const usage = { cpuMs: (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000, rssBytes: Number(rss) * 1024 };
+  const ids = { pid: Number(pid), ppid: Number(ppid), group: Number(group) };
+  return [{ ...ids, state: state.charAt(0), start: start.join(" "), ...usage }];
+}

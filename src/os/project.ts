@@ -1,0 +1,30 @@
+import { createHash } from "node:crypto";
+import { homedir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { gitRoot } from "./files.ts";
+
+export interface Project {
+  root: string;
+  /** Outside the checkout, because agents run `git clean`. */
+  stateDir: string;
+}
+
+export function findProject(cwd = process.cwd(), env = process.env): Project {
+  const root = gitRoot(cwd) ?? cwd;
+  if (env.UNWEDGE_STATE_DIR) return { root, stateDir: resolve(env.UNWEDGE_STATE_DIR) };
+  const home = env.XDG_STATE_HOME || join(homedir(), ".local", "state");
+  return { root, stateDir: resolve(home, "unwedge", `${slug(basename(root))}-${shortHash(root)}`) };
+}
+
+/** Any text as a safe part of a file's or a branch's name. */
+export function slug(text: string): string {
+  const words = text
+    .slice(0, 200)
+    .toLowerCase()
+    .match(/[a-z0-9]+/g);
+  return words?.join("-").slice(0, 32).replace(/-$/, "") ?? "x";
+}
+
+export function shortHash(text: string, length = 8): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, length);
+}
