@@ -1,0 +1,56 @@
+import type { Journal, RowQuery } from "../protocol/records.ts";
+import type { Entry, Row } from "../protocol/row.ts";
+import { isoTime } from "../protocol/units.ts";
+import type { Database } from "./database.ts";
+
+/** While the disk refuses writes, rows wait in memory. Past this many, the periodic ones are let go. */
+const MOST_WAITING = 20_000;
+
+export class SqliteJournal implements Journal {
+  readonly #db: Database;
+  readonly #listeners = new Set<(row: Row, json: string) => void>();
+  /** Rows are committed in the order in which they are numbered, and none is dropped once it has a number. */
+  #numbered: number;
+  #committed: number;
+
+  constructor(db: Database) {
+    this.#db = db;
+    this.#committed = db.one<{ seq: number | null }>("SELECT max(seq) AS seq FROM journal")?.seq ?? 0;
+    this.#numbered = this.#committed;
+  }
+
+  append(entry: Entry): void {
+    const db = this.#db;
+    if (db.backlog > MOST_WAITING && (entry.event === "watchdog-health" || entry.event === "step")) return;
+    const at = Date.now();
+    const row: Row = { seq: ++this.#numbered, ts: isoTime(at), ...entry };
+    const json = JSON.stringify(row);
+    const { runId = null, taskId = null } = entry as { runId?: string; taskId?: string };
+    db.later(() => {
+      db.run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?)", row.seq, at, row.event, runId, taskId, json);
+      db.onCommit(() => {
+        this.#committed = row.seq;
+        for (const listener of this.#listeners) listener(row, json);
+      });
+    });
+  }
+
+  read({ after = 0, limit = 1000, last, runId, taskId, event }: RowQuery): Row[] {
+    const filters = Object.entries({ run_id: runId, task_id: taskId, event }).filter(
+      ([, value]) => value !== undefined,
+    );
+    const where = filters.map(([column]) => `AND ${column} = ?`).join(" ");
+    const sql = `SELECT body FROM journal WHERE seq > ? ${where} ORDER BY seq ${last ? "DESC" : ""} LIMIT ?`;
+    const rows = this.#db.all<{ body: string }>(sql, after, ...filters.map(([, value]) => value ?? null), limit);
+    return (last ? rows.reverse() : rows).map(({ body }) => JSON.parse(body));
+  }
+
+  lastSeq(): number {
+    return this.#committed;
+  }
+
+  subscribe(listener: (row: Row, json: string) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+}

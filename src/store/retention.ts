@@ -1,0 +1,77 @@
+import { rm } from "node:fs/promises";
+import { setImmediate } from "node:timers/promises";
+import { RunFiles } from "../os/run-files.ts";
+import type { Database } from "./database.ts";
+
+const BATCH = 100;
+const ROW_BATCH = 5000;
+
+/** Null is off. */
+export interface Retention {
+  maxAgeMs: number | null;
+  maxBytes: number | null;
+}
+
+/**
+ * Forgets the oldest history until all that is left is within both limits. A task that has not ended keeps all its
+ * runs. It works in small batches, between which the watchdog runs.
+ */
+export async function prune(db: Database, stateDir: string, { maxAgeMs, maxBytes }: Retention): Promise<void> {
+  const tooOld = Date.now() - (maxAgeMs ?? Date.now());
+  for (;;) {
+    const excess = bytesUsed(db) - (maxBytes ?? Infinity);
+    // Whoever waits for a task that has just ended has yet to read its output.
+    const horizon = excess > 0 ? Math.max(tooOld, Date.now() - 5000) : tooOld;
+    const runs = db.all<{ id: string; bytes: number; ended_at: number }>(
+      `SELECT runs.id, bytes, runs.ended_at FROM runs LEFT JOIN tasks ON tasks.id = task_id
+       WHERE runs.ended_at < ?1 AND (tasks.id IS NULL OR tasks.ended_at < ?1) ORDER BY runs.ended_at LIMIT ${BATCH}`,
+      horizon,
+    );
+    let freed = 0;
+    const doomed = runs.filter((run) => {
+      const needed = run.ended_at < tooOld || freed < excess;
+      freed += run.bytes;
+      return needed;
+    });
+    const upTo = Math.max(tooOld, doomed.at(-1)?.ended_at ?? horizon);
+    // Files first: a crash in between leaves a row that the next pass finds, rather than a folder that none does.
+    for (const { id } of doomed) await rm(new RunFiles(stateDir, id).dir, { recursive: true, force: true });
+    const removed = forget(db, doomed, upTo, horizon);
+    if (removed === 0) return;
+    db.shrink();
+    await setImmediate();
+  }
+}
+
+function forget(db: Database, runs: { id: string }[], upTo: number, horizon: number): number {
+  const oldRow = db.one<{ at: number }>("SELECT at FROM journal ORDER BY seq LIMIT 1 OFFSET 1");
+  const oldTask = db.one("SELECT 1 FROM tasks WHERE ended_at <= ? LIMIT 1", upTo);
+  if (runs.length === 0 && !oldTask && !(oldRow && oldRow.at <= upTo)) return 0;
+  return db.commit(() => {
+    let tasks = 0;
+    for (const { id } of runs) {
+      const taskId = db.one<{ task_id: string }>("SELECT task_id FROM runs WHERE id = ?", id)?.task_id ?? "";
+      db.run("DELETE FROM runs WHERE id = ?", id);
+      tasks += db.run(`DELETE FROM tasks WHERE id = ? AND ${RUNLESS} AND ended_at < ?`, taskId, horizon);
+    }
+    tasks += db.run(
+      `DELETE FROM tasks WHERE seq IN (SELECT seq FROM tasks WHERE ended_at <= ? AND ${RUNLESS} LIMIT ${BATCH})`,
+      upTo,
+    );
+    // Only from the start, so that what is left has no gap. The last row stays, since the next is numbered from it.
+    const rows = db.run(
+      `DELETE FROM journal WHERE seq < (
+         SELECT coalesce(min(CASE WHEN at > ? THEN seq END), max(seq)) FROM (SELECT seq, at FROM journal ORDER BY seq LIMIT ${ROW_BATCH}))`,
+      upTo,
+    );
+    return runs.length + tasks + rows;
+  });
+}
+
+const RUNLESS = "NOT EXISTS (SELECT 1 FROM runs WHERE task_id = tasks.id)";
+
+function bytesUsed(db: Database): number {
+  const sql = `SELECT (SELECT total FROM totals WHERE name = 'bytes') + (page_count - freelist_count) * page_size AS bytes
+               FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
+  return db.one<{ bytes: number }>(sql)?.bytes ?? 0;
+}

@@ -1,0 +1,59 @@
+import type { RunFacts } from "../protocol/run-facts.ts";
+import type { Database } from "./database.ts";
+
+/** A folder and a few small files, beside the output itself. */
+const FOLDER_BYTES = 24_576;
+
+export class RunStore {
+  readonly #db: Database;
+  /** Saved but not yet on disk. On a full disk they are still the truth. */
+  readonly #unsaved = new Map<string, RunFacts>();
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  save(run: RunFacts): void {
+    const db = this.#db;
+    this.#unsaved.set(run.id, run);
+    db.later(() => {
+      const bytes = run.end ? FOLDER_BYTES + run.progress.bytes + run.cursor.transcript + run.cursor.timing : 0;
+      db.run(
+        `INSERT INTO runs (id, task_id, ended_at, bytes, facts) VALUES (?, ?, ?, ?, ?)
+         ON CONFLICT (id) DO UPDATE SET ended_at = excluded.ended_at, bytes = excluded.bytes, facts = excluded.facts`,
+        ...[run.id, run.taskId, run.end && Math.round(run.end.at), bytes, JSON.stringify(run)],
+      );
+      db.onCommit(() => this.#unsaved.get(run.id) === run && this.#unsaved.delete(run.id));
+    }, `run ${run.id}`);
+  }
+
+  get(id: string): RunFacts | undefined {
+    return this.#unsaved.get(id) ?? this.#select("WHERE id = ?", id)[0];
+  }
+
+  ofTask(taskId: string): RunFacts[] {
+    return this.#select("WHERE task_id = ? ORDER BY seq", taskId);
+  }
+
+  unfinished(): RunFacts[] {
+    return this.#select("WHERE ended_at IS NULL");
+  }
+
+  /** Those that were live at some time after `since`, newest first. */
+  recent(since: number, limit: number): RunFacts[] {
+    return [
+      ...this.unfinished().reverse(),
+      ...this.#select("WHERE ended_at >= ? ORDER BY ended_at DESC LIMIT ?", since, limit),
+    ];
+  }
+
+  idsStartingWith(prefix: string): string[] {
+    const sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 5";
+    return this.#db.all<{ id: string }>(sql, prefix).map(({ id }) => id);
+  }
+
+  #select(clause: string, ...values: (string | number)[]): RunFacts[] {
+    const rows = this.#db.all<{ id: string; facts: string }>(`SELECT id, facts FROM runs ${clause}`, ...values);
+    return rows.map(({ id, facts }) => this.#unsaved.get(id) ?? JSON.parse(facts));
+  }
+}
