@@ -1,0 +1,65 @@
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { readIfThere, replaceFile } from "../os/files.ts";
+import { shortHash } from "../os/project.ts";
+import { leaseFile } from "../os/run-files.ts";
+
+export type Env = Record<string, string | undefined>;
+
+/** An agent that finds these believes that it is nested in another, or reports to a pane that is not its own. */
+const INHERITED =
+  /^(TMUX|TMUX_PANE|HERDR_\w+|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID|CHILD_SESSION|MESSAGING_\w+)|CODEX_(SANDBOX\w*|THREAD_ID|CI)|GEMINI_CLI|OPENCODE|OPENCODE_PID|PI_CODING_AGENT|UNWEDGE_QUEUE)$/;
+
+export interface Given {
+  /** A command line's whole environment, in place of the daemon's. */
+  caller?: Env;
+  extra?: Env;
+}
+
+/** Keeps the environment of each task or loop in a 0600 file, for as long as it can run, and nowhere else. */
+export class Environments {
+  readonly #stateDir: string;
+  /** Reading `process.env` is a call into the runtime for each variable. */
+  readonly #own: Env = { ...process.env };
+
+  constructor(stateDir: string) {
+    this.#stateDir = stateDir;
+  }
+
+  keep(owner: string, given: Given): void {
+    if (given.caller || given.extra) replaceFile(this.#path(owner), JSON.stringify(given), { flush: true });
+  }
+
+  given(owner: string): Given {
+    return JSON.parse(readIfThere(this.#path(owner)) ?? "{}");
+  }
+
+  of(owner: string): Env {
+    return this.merge(this.given(owner));
+  }
+
+  merge({ caller = this.#own, extra }: Given): Env {
+    return { ...caller, ...extra };
+  }
+
+  forget(owner: string): void {
+    rmSync(this.#path(owner), { force: true });
+    rmSync(leaseFile(this.#stateDir, owner), { force: true });
+  }
+
+  /** Removes what a crash left behind between a task's end and its clean-up. */
+  keepOnly(owners: () => string[]): void {
+    const dir = join(this.#stateDir, "tasks");
+    const names = readdirSync(dir);
+    const wanted = new Set(names.length > 0 ? owners().map((owner) => shortHash(owner, 24)) : []);
+    for (const name of names) if (!wanted.has(name.slice(0, 24))) rmSync(join(dir, name), { force: true });
+  }
+
+  #path(owner: string): string {
+    return join(this.#stateDir, "tasks", `${shortHash(owner, 24)}.env`);
+  }
+}
+
+export function withoutNesting(env: Env): Env {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !INHERITED.test(name)));
+}

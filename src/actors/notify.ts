@@ -1,0 +1,113 @@
+import { setTimeout } from "node:timers/promises";
+import { execa } from "execa";
+import { send } from "../os/tree.ts";
+import type { NotifyTarget } from "../protocol/config.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import type { Row } from "../protocol/row.ts";
+import { plural } from "../protocol/text.ts";
+import { formatDollars } from "../protocol/units.ts";
+
+const TIMEOUT_MS = 10_000;
+const RETRY_AFTER_MS = [0, 500, 2000];
+const MOST_IN_FLIGHT = 50;
+
+interface Notice {
+  event: NonNullable<NotifyTarget["on"]>[number];
+  text: string;
+}
+
+/** Tells people of journal rows that matter to them. Nothing ever waits for it but the daemon's exit, briefly. */
+export class Notifier {
+  readonly #inFlight = new Set<Promise<void>>();
+  readonly #project: { name: string; root: string };
+  readonly #targets: () => NotifyTarget[];
+  readonly #warn: (message: string) => void;
+
+  constructor(project: { name: string; root: string }, targets: () => NotifyTarget[], warn: (message: string) => void) {
+    this.#project = project;
+    this.#targets = targets;
+    this.#warn = warn;
+  }
+
+  take(row: Row): void {
+    const notice = noticeOf(row);
+    if (!notice) return;
+    const { name } = this.#project;
+    const body = { ...row, ...notice, project: name, text: `unwedge (${name}): ${notice.text}` };
+    for (const target of this.#targets().filter(({ on }) => on?.includes(notice.event) ?? true)) {
+      if (this.#inFlight.size >= MOST_IN_FLIGHT) {
+        this.#warn(`A "${notice.event}" notification was dropped: too many are under way.`);
+        continue;
+      }
+      const delivery = (target.webhook ? post(target.webhook, body) : this.#run(target.command ?? "", body))
+        .catch((error) => this.#warn(`A "${notice.event}" notification failed: ${messageOf(error)}`))
+        .finally(() => this.#inFlight.delete(delivery));
+      this.#inFlight.add(delivery);
+    }
+  }
+
+  async settled(): Promise<void> {
+    await Promise.all(this.#inFlight);
+  }
+
+  async #run(command: string, body: Notice): Promise<void> {
+    const options = {
+      cwd: this.#project.root,
+      detached: true,
+      stdout: "ignore",
+      stderr: "ignore",
+      reject: false,
+    } as const;
+    const child = execa("/bin/sh", ["-c", command], { ...options, input: `${JSON.stringify(body)}\n` });
+    const stop = () => child.pid && send(-child.pid, "SIGKILL");
+    const timer = globalThis.setTimeout(stop, TIMEOUT_MS);
+    process.once("exit", stop);
+    const { exitCode } = await child;
+    clearTimeout(timer);
+    process.off("exit", stop);
+    if (exitCode !== 0)
+      throw new Error(exitCode === undefined ? "its command did not finish" : `its command exited ${exitCode}`);
+  }
+}
+
+/** A webhook's URL is itself a secret, so no error names it. */
+async function post(url: string, notice: Notice): Promise<void> {
+  // Chat tools read <…> as links and mentions, and an agent's text must stay text.
+  const body = JSON.stringify({ ...notice, text: notice.text.replaceAll("<", "‹").replaceAll(">", "›") });
+  let problem = "";
+  for (const wait of RETRY_AFTER_MS) {
+    await setTimeout(wait);
+    const init = { method: "POST", body, headers: { "content-type": "application/json" } };
+    const response = await fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
+    await response?.body?.cancel();
+    if (response?.ok) return;
+    problem = response ? `the webhook answered ${response.status}` : "the webhook did not answer";
+    if (response && response.status < 500 && response.status !== 429) break;
+  }
+  throw new Error(problem);
+}
+
+function noticeOf(row: Row): Notice | null {
+  switch (row.event) {
+    case "transition":
+      return row.to === "wedged" ? { event: "wedged", text: `run ${row.runId} is wedged: ${row.detail}` } : null;
+    case "blocked":
+      return { event: "blocked", text: `run ${row.runId} waits for a person: ${row.detail}` };
+    case "parked":
+      return { event: "parked", text: `${row.agent} is parked until ${row.until}: ${row.detail}` };
+    case "task":
+      return row.status === "failed"
+        ? { event: "failed", text: `"${row.title}" failed (${row.reason}): ${row.detail}` }
+        : null;
+    case "loop-ended": {
+      const { stopped, detail, iterations, usage } = row.loop;
+      const cost = usage.costUsd === null ? "" : ` and ${formatDollars(usage.costUsd)}`;
+      return {
+        event: "finished",
+        text: `the loop stopped (${stopped}) after ${plural(iterations, "iteration")}${cost}: ${detail}`,
+      };
+    }
+    default:
+      return null;
+  }
+}

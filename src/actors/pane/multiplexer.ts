@@ -1,0 +1,35 @@
+import type { PaneUpdate } from "../../protocol/effects.ts";
+import type { Visibility } from "../../protocol/run.ts";
+
+/** A terminal multiplexer's server. Any call may reject, and none takes longer than `CALL_TIMEOUT_MS`. */
+export interface Multiplexer {
+  visibility: Visibility;
+  /** The panes that are provably this run's, by what was fixed when they were made. */
+  find(runId: string): Promise<string[]>;
+  open(runId: string, viewer: string[]): Promise<string>;
+  /** Shows the run's state, where the multiplexer has a place for it. */
+  report(pane: string, runId: string, update: PaneUpdate): Promise<void>;
+  /** Ends the report, and closes the pane unless it is to be kept. */
+  finish(pane: string, keep: boolean): Promise<void>;
+}
+
+export const CALL_TIMEOUT_MS = 3000;
+
+export function labelOf(runId: string): string {
+  return `unwedge-${runId}`;
+}
+
+/** All who ask while an answer is on its way get the next one, so that many runs cost one call and none gets old news. */
+export function shared<T>(ask: () => Promise<T>): () => Promise<T> {
+  let current: Promise<unknown> = Promise.resolve();
+  let next: Promise<T> | null = null;
+  return () => {
+    next ??= current.then(() => {
+      next = null;
+      const answer = ask();
+      current = answer.catch(() => {});
+      return answer;
+    });
+    return next;
+  };
+}

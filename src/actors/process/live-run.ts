@@ -1,0 +1,249 @@
+import { rmSync, statSync } from "node:fs";
+import { setImmediate, setTimeout } from "node:timers/promises";
+import { readIfThere } from "../../os/files.ts";
+import { identify, probe, processes } from "../../os/processes.ts";
+import { RunFiles } from "../../os/run-files.ts";
+import { send, Tree } from "../../os/tree.ts";
+import type { ProcessEvent, Remains, RunInput } from "../../protocol/effects.ts";
+import { codeOf, messageOf } from "../../protocol/refusal.ts";
+import type { ProcessSample } from "../../protocol/run.ts";
+import type { ProcessId, RunProcess } from "../../protocol/run-facts.ts";
+import { oneLine, plural } from "../../protocol/text.ts";
+import type { WatchClock } from "../clock.ts";
+import type { Env } from "../environments.ts";
+import { Secrets } from "../secrets.ts";
+import { scrub } from "./output.ts";
+import { OutputReader } from "./reader.ts";
+import { type Site, spawnWrapper, Unspawnable } from "./spawn.ts";
+import type { Tailed, Tails } from "./tails.ts";
+
+const MOST_SAMPLES = 100;
+
+export interface Surroundings extends Site {
+  clock: WatchClock;
+  tails: Tails;
+  /** Puts what the machines have decided on disk, or throws. */
+  commit(): void;
+  /** Reports a lack of descriptors, processes or memory. */
+  shortOf(error: unknown): void;
+}
+
+/** The daemon's hold on one run: it starts or finds the process, reports what it does, and ends it. */
+export class LiveRun implements Tailed {
+  readonly secrets: Secrets;
+  readonly #input: RunInput;
+  readonly #around: Surroundings;
+  readonly #files: RunFiles;
+  readonly #tree: Tree;
+  readonly #reader: OutputReader;
+  readonly #closed = new AbortController();
+  #report: (event: ProcessEvent) => void;
+  #process: RunProcess | null;
+  /** The wrapper, while it is this daemon's own living child. Its pid cannot be reused meanwhile. */
+  #child: number | null = null;
+  /** The wrapper exits with the command's status, which counts when a full disk took no `exit` file. */
+  #childExit: number | null = null;
+
+  constructor(input: RunInput, env: Env, around: Surroundings, report: (event: ProcessEvent) => void) {
+    const { run, adopted } = input;
+    this.secrets = new Secrets(env);
+    this.#input = input;
+    this.#around = around;
+    this.#report = report;
+    this.#process = run.process;
+    this.#files = new RunFiles(around.stateDir, run.id);
+    this.#tree = new Tree(run.id);
+    this.#reader = new OutputReader(run, this.#files, this.secrets, around.clock, adopted);
+  }
+
+  async start(env: Env): Promise<void> {
+    try {
+      const claimed = this.#input.adopted && (this.#process || readIfThere(this.#files.path("claim")) !== null);
+      if (!claimed) await this.#persistently(() => this.#spawn(env));
+    } catch (error) {
+      const exitCode = error instanceof Unspawnable ? error.exitCode : null;
+      return this.#report({ type: "unspawnable", detail: this.secrets.mask(explain(error)), exitCode });
+    }
+    const process = await this.#find();
+    if (this.#input.adopted) await this.#readToEnd();
+    if (process && !(this.#input.adopted && (await this.#hasEnded()))) this.#report({ type: "spawned", process });
+    else if (process || this.#input.adopted) this.#report({ type: "exit" });
+    else
+      this.#report({ type: "unspawnable", detail: "its wrapper could not write to the state folder", exitCode: null });
+    if (!this.#closed.signal.aborted) this.#around.tails.add(this, this.#files.dir);
+  }
+
+  poll(): "quiet" | "read" | "more" {
+    try {
+      // In this order, so that all output from before the exit has been offered to the watchdog by then.
+      const exited = this.#childExit !== null || this.#files.size("exit") > 0;
+      const read = this.#readOnce();
+      if (exited) this.#reportExit();
+      return this.#reader.behind ? "more" : read ? "read" : "quiet";
+    } catch (error) {
+      this.#around.shortOf(error);
+      return "quiet"; // The output is safe in its file until the next sweep.
+    }
+  }
+
+  inspect(): void {
+    if (this.#child !== null) return;
+    this.#hasEnded().then(
+      (ended) => ended && this.#reportExit(),
+      () => {},
+    );
+  }
+
+  async sample(): Promise<ProcessSample[]> {
+    const members = (await this.#tree.members()).filter((member) => !member.helper).slice(0, MOST_SAMPLES);
+    return Promise.all(
+      members.map(async ({ pid, ppid, state, cpuMs, rssBytes }) => {
+        const command = oneLine(this.secrets.mask(await processes.commandOf(pid)), 300);
+        return { pid, ppid, state, cpuMs, rssBytes, command };
+      }),
+    );
+  }
+
+  async sweep(signal: "SIGTERM" | "SIGKILL", abort: AbortSignal): Promise<void> {
+    // Without a process table, only our own child's group is certainly the run's.
+    const blind = await processes.one(process.pid).then(
+      () => false,
+      () => true,
+    );
+    if (blind && this.#child !== null) send(-this.#child, signal);
+    await this.#tree.end(signal, abort);
+  }
+
+  async collect(killed: boolean, readRest: boolean): Promise<Remains> {
+    const files = this.#files;
+    this.#around.tails.remove(this);
+    const warnings = await this.#survivors(killed);
+    if (readRest) await this.#readToEnd();
+    const last = this.#reader.finish();
+    if (last) this.#report({ type: "output", reading: last });
+    await this.#persistently(() => scrub(files, this.secrets));
+    rmSync(files.path("stdin"), { force: true });
+    return this.#persistently(async () => ({
+      exitCode: files.numbers("exit")?.[0] ?? this.#childExit,
+      exitedAt: statSync(files.path("exit"), { throwIfNoEntry: false })?.mtimeMs ?? null,
+      guarded: (readIfThere(files.path("guarded")) || null) as Remains["guarded"],
+      warnings,
+    }));
+  }
+
+  /** Lets go of the run. Its processes are left as they are. */
+  close(): void {
+    this.#closed.abort();
+    this.#report = () => {};
+    this.#around.tails.remove(this);
+  }
+
+  async #spawn(env: Env): Promise<void> {
+    const { clock, commit } = this.#around;
+    // Once the machines' step is over, the intent goes on disk, and only then the effect.
+    await null;
+    commit();
+    const wrapper = spawnWrapper(this.#input, this.#files, env, clock.toSystem(this.#input.run.origin), this.#around);
+    if (wrapper.pid === undefined) throw (await wrapper).cause;
+    this.#child = wrapper.pid;
+    wrapper.once("exit", (code) => {
+      this.#child = null;
+      // A wrapper that lost the claim to an earlier one never ran the command.
+      if ((this.#process?.wrapper.pid ?? (this.#input.adopted ? null : wrapper.pid)) === wrapper.pid)
+        this.#childExit = code;
+      this.#around.tails.wake(this);
+      this.inspect();
+    });
+  }
+
+  /** Waits until the command has started. Null if it never will. */
+  async #find(): Promise<RunProcess | null> {
+    for (let pause = 1; !this.#process && !this.#closed.signal.aborted; pause = Math.min(pause * 2, 100)) {
+      const starting = this.#child !== null || (await this.#persistently(() => this.#claimant())) !== null;
+      this.#process = await this.#persistently(() => this.#readPids());
+      if (!this.#process && !starting && pause > 50) return null;
+      if (!this.#process) await setTimeout(pause);
+    }
+    if (!this.#process) return null;
+    const { wrapper, guard, command } = this.#process;
+    this.#tree.include(wrapper, command);
+    this.#tree.setHelpers(wrapper.pid, guard.pid, !this.#input.adopted || (await probe(wrapper)) === "alive");
+    return this.#process;
+  }
+
+  async #readPids(): Promise<RunProcess | null> {
+    const pids = this.#files.numbers("pids");
+    if (!pids) return null;
+    // A pid from a file is the run's only while the wrapper, which is its parent and would reap it, is seen after it.
+    const ids = await Promise.all(pids.map((pid) => identify(pid)));
+    const trusted = this.#child === pids[0] || (await this.#claimant()) === pids[0];
+    const [wrapper, guard, command] = pids.map((pid, at): ProcessId => (trusted && ids[at]) || { pid, start: "gone" });
+    return wrapper && guard && command ? { wrapper, guard, command } : null;
+  }
+
+  /** The pid in the `claim` file, if that process is still this run's wrapper. */
+  async #claimant(): Promise<number | null> {
+    const pid = this.#files.numbers("claim")?.[0];
+    return pid && (await processes.commandOf(pid)).includes(this.#input.run.id) ? pid : null;
+  }
+
+  async #hasEnded(): Promise<boolean> {
+    if (this.#files.size("exit") > 0) return true;
+    if (!this.#process) return false;
+    return (await probe(this.#process.wrapper)) === "gone" && (await probe(this.#process.command)) === "gone";
+  }
+
+  #reportExit(): void {
+    if (this.#process) this.#report({ type: "exit" });
+  }
+
+  #readOnce(): boolean {
+    const reading = this.#reader.read();
+    if (reading) this.#report({ type: "output", reading });
+    return reading !== null;
+  }
+
+  /** Reads what is there now. A process that floods could keep a reader busy for ever, so later output must wait. */
+  async #readToEnd(): Promise<void> {
+    const target = this.#files.size("stdout") + this.#files.size("stderr");
+    for (let turnEnds = performance.now() + 5; !this.#closed.signal.aborted; ) {
+      await this.#persistently(async () => this.#readOnce());
+      if (!this.#reader.behind || this.#reader.position >= target) return;
+      if (performance.now() < turnEnds) continue;
+      await setImmediate();
+      turnEnds = performance.now() + 5;
+    }
+  }
+
+  async #survivors(killed: boolean): Promise<string[]> {
+    if (this.#tree.gone) {
+      const left = [...this.#tree.signalled].filter((pid) => pid !== this.#process?.command.pid).length;
+      return left > 0 && !killed ? [`It left ${plural(left, "process", "processes")} behind, now ended`] : [];
+    }
+    const members = await this.#tree.members().catch(() => null);
+    if (!members) return ["The process table could not be read, so whether its processes are gone is unknown"];
+    return members.length > 0 ? [`These processes survived SIGKILL: ${members.map(({ pid }) => pid).join(", ")}`] : [];
+  }
+
+  /** Running out of descriptors passes, and is no reason to lose a run. */
+  async #persistently<T>(attempt: () => Promise<T>): Promise<T> {
+    for (;;) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (!isShortage(error)) throw error;
+        this.#around.shortOf(error);
+        await setTimeout(200, null, { signal: this.#closed.signal });
+      }
+    }
+  }
+}
+
+function isShortage(error: unknown): boolean {
+  return ["EMFILE", "ENFILE", "EAGAIN", "ENOMEM"].includes(codeOf(error) ?? "");
+}
+
+function explain(error: unknown): string {
+  if (codeOf(error) === "E2BIG") return "its arguments or environment are too long for the system";
+  return messageOf(error);
+}

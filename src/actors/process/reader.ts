@@ -1,0 +1,170 @@
+import { appendFileSync, closeSync, openSync, readSync, statSync, truncateSync } from "node:fs";
+import { LineSplitter } from "../../agents/lines.ts";
+import { type LineParser, lineParser, needsLines, type Pipe } from "../../agents/parser.ts";
+import { Transcript } from "../../agents/transcript.ts";
+import type { RunFiles } from "../../os/run-files.ts";
+import type { AgentEvent } from "../../protocol/agent-event.ts";
+import type { Reading, Time } from "../../protocol/effects.ts";
+import type { RunFacts } from "../../protocol/run-facts.ts";
+import type { Secrets } from "../secrets.ts";
+import { formatMark, type Mark, readMarks } from "./timing.ts";
+
+const SLICE_BYTES = 128 * 1024;
+const slice = Buffer.allocUnsafe(SLICE_BYTES);
+/** Logs before events: the log tells of a call's start, and the event of its end. */
+const PIPES: Pipe[] = ["stderr", "stdout"];
+
+/** Turns a run's output files into readings, a slice at a time. It holds no descriptor between reads. */
+export class OutputReader {
+  readonly #files: RunFiles;
+  readonly #secrets: Secrets;
+  readonly #time: Time;
+  readonly #origin: number;
+  readonly #parse: LineParser | null;
+  readonly #transcript: Transcript | null;
+  readonly #splitters = { stdout: new LineSplitter(), stderr: new LineSplitter() };
+  readonly #offsets: RunFacts["cursor"];
+  /** Reads that an earlier daemon made after it last saved the run. They are made again, at their own times. */
+  readonly #marks: Mark[];
+  /** How far the files went when this daemon found them. Nobody saw those bytes come. */
+  readonly #unseen = { stdout: 0, stderr: 0, at: 0 };
+  #lastMs: number;
+  /** The end of the latest delta, held back while it could be the start of a secret. */
+  #held = "";
+  /** Whether output was still waiting after the last read. */
+  behind = false;
+
+  constructor(run: RunFacts, files: RunFiles, secrets: Secrets, time: Time, adopted: boolean) {
+    this.#files = files;
+    this.#secrets = secrets;
+    this.#time = time;
+    this.#origin = run.origin;
+    this.#parse = needsLines(run.dialect) ? lineParser(run.dialect) : null;
+    this.#transcript = run.dialect.like ? new Transcript() : null;
+    this.#offsets = { ...run.cursor };
+    this.#lastMs = run.progress.last?.ms ?? 0;
+    this.#marks = adopted ? readMarks(files, run.cursor.timing).reverse() : [];
+    if (adopted) this.#takeOver();
+  }
+
+  /** The bytes read so far. */
+  get position(): number {
+    return this.#offsets.stdout + this.#offsets.stderr;
+  }
+
+  /** The next slice, or null if there is nothing new. */
+  read(): Reading | null {
+    const mark = this.#marks.pop();
+    const sizes = mark ?? { stdout: this.#files.size("stdout"), stderr: this.#files.size("stderr") };
+    const offsets = this.#offsets;
+    this.behind = false;
+    if (!mark && sizes.stdout <= offsets.stdout && sizes.stderr <= offsets.stderr) return null;
+    const old = offsets.stdout < this.#unseen.stdout || offsets.stderr < this.#unseen.stderr;
+    const events: AgentEvent[] = [];
+    for (const pipe of PIPES) this.#readPipe(pipe, mark || !old ? sizes[pipe] : this.#unseen[pipe], events);
+    this.behind = Boolean(mark) || offsets.stdout < sizes.stdout || offsets.stderr < sizes.stderr;
+    // Output from an outage is as old as its file's last change, at the newest. Reading it is no fresh progress.
+    const ageMs = old ? Math.max(0, this.#time.epoch() - this.#unseen.at) : 0;
+    return this.#reading(events, sizes.stdout + sizes.stderr, ageMs, mark);
+  }
+
+  /** What was left without a newline when the run ended. */
+  finish(): Reading | null {
+    const events: AgentEvent[] = [];
+    for (const pipe of PIPES) this.#parseLines(this.#splitters[pipe].end(), pipe, events);
+    this.#release(events);
+    return events.length > 0 ? this.#reading(events, this.position, 0) : null;
+  }
+
+  #takeOver(): void {
+    for (const pipe of PIPES) {
+      const stat = statSync(this.#files.path(pipe), { throwIfNoEntry: false });
+      this.#unseen[pipe] = stat?.size ?? 0;
+      if (stat && stat.size > (this.#marks[0] ?? this.#offsets)[pipe])
+        this.#unseen.at = Math.max(this.#unseen.at, stat.mtimeMs);
+    }
+    // A crash may have come between writing the transcript and noting so, or in the middle of the note.
+    const noted = this.#marks[0] ?? this.#offsets;
+    for (const name of ["transcript", "timing"] as const) {
+      if (this.#files.size(name) > noted[name]) truncateSync(this.#files.path(name), noted[name]);
+    }
+  }
+
+  #readPipe(pipe: Pipe, end: number, events: AgentEvent[]): void {
+    const start = this.#offsets[pipe];
+    if (end <= start) return;
+    if (!this.#parse) {
+      events.push({ type: "output", bytes: end - start });
+      this.#offsets[pipe] = end;
+      return;
+    }
+    const fd = openSync(this.#files.path(pipe), "r");
+    try {
+      const length = readSync(fd, slice, 0, Math.min(SLICE_BYTES, end - start), start);
+      this.#offsets[pipe] += length;
+      this.#parseLines(this.#splitters[pipe].push(slice.subarray(0, length)), pipe, events);
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  #parseLines(lines: (string | null)[], pipe: Pipe, events: AgentEvent[]): void {
+    for (const line of lines) {
+      if (line === null) events.push({ type: "skipped" });
+      else for (const event of this.#parse?.(this.#secrets.mask(line), pipe) ?? []) this.#admit(event, events);
+    }
+  }
+
+  /** A model prints a secret a few characters at a time, so deltas are masked as the text that they add up to. */
+  #admit(event: AgentEvent, events: AgentEvent[]): void {
+    if (event.type !== "text") {
+      if (event.type !== "noise" && event.type !== "usage") this.#release(events);
+      events.push(event);
+      return;
+    }
+    const text = this.#secrets.mask(this.#held + event.text);
+    const sure = text.length - this.#secrets.unsure(text);
+    this.#held = text.slice(sure);
+    events.push({ type: "text", text: text.slice(0, sure) });
+  }
+
+  #release(events: AgentEvent[]): void {
+    if (this.#held) events.push({ type: "text", text: this.#held });
+    this.#held = "";
+  }
+
+  #reading(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): Reading {
+    const offsets = this.#offsets;
+    const nowMs = this.#time.now() - this.#origin;
+    const ms = Math.max(this.#lastMs, mark?.ms ?? nowMs - ageMs);
+    const text = this.#transcript?.write(events) ?? "";
+    if (mark) {
+      Object.assign(offsets, { transcript: mark.transcript, timing: mark.timing });
+      if (offsets.stdout < mark.stdout || offsets.stderr < mark.stderr) this.#retake(mark);
+    } else {
+      this.#append("transcript", text);
+      this.#append("timing", formatMark(ms, offsets));
+    }
+    this.#lastMs = ms;
+    const stdout = offsets.stdout - this.#splitters.stdout.pending;
+    const stderr = offsets.stderr - this.#splitters.stderr.pending;
+    const at = Math.round(this.#time.epoch() - (nowMs - ms));
+    return { events, bytes, cursor: { ...offsets, stdout, stderr }, ms, at, replayed: Boolean(mark) };
+  }
+
+  /** A cursor stands at the start of a line, so the first mark after it can be more than one slice ahead. */
+  #retake(mark: Mark): void {
+    if (this.#files.size("stdout") >= mark.stdout && this.#files.size("stderr") >= mark.stderr) this.#marks.push(mark);
+  }
+
+  #append(name: "transcript" | "timing", text: string): void {
+    if (!text) return;
+    try {
+      appendFileSync(this.#files.path(name), text, { mode: 0o600 });
+      this.#offsets[name] += Buffer.byteLength(text);
+    } catch {
+      // These serve people and replays. On a full disk the watchdog goes on without them.
+      this.#offsets[name] = this.#files.size(name);
+    }
+  }
+}

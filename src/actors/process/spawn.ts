@@ -1,0 +1,87 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { execa } from "execa";
+import { headlessCommand } from "../../agents/registry.ts";
+import { findProgram, replaceFile } from "../../os/files.ts";
+import { MARKER } from "../../os/processes.ts";
+import { type GuardOrders, leaseFile, type RunFiles } from "../../os/run-files.ts";
+import type { RunInput } from "../../protocol/effects.ts";
+import { type Env, withoutNesting } from "../environments.ts";
+
+/**
+ * The command's parent. It needs no daemon, and costs a sixtieth of what a Node process would.
+ * Arguments: the run's folder, seconds until the guard is needed, node, the guard's script, the state folder, the
+ * run's id, then the command. Its main shell sets no variable, since the command would inherit the change.
+ *
+ * The command runs in the foreground because a shell makes its background jobs ignore SIGINT. A signal that reaches a
+ * shell just after its fork is lost if the parent traps it, hence the late `trap` and the `kill -9`.
+ */
+const WRAPPER = `
+(umask 77; set -C; echo $$ >"$1/claim") || exit 0
+(trap 'kill -9 $!; wait; exit' TERM; PATH="/bin:/usr/bin:$PATH"; sleep "$2" & wait $! && NODE_OPTIONS= exec "$3" "$4" "$5" "$6") &
+trap : HUP INT TERM
+/bin/sh -c 'echo $PPID $0 $$ >>"$1/pids" && exec <"$1/stdin" >>"$1/stdout" 2>>"$1/stderr" && shift 6 && exec "$@"' $! "$@"
+set -- "$1" $? "$3" "$4" "$5" "$6"
+umask 77
+echo $2 >"$1/exit"
+kill $!
+wait
+kill -0 $PPID || NODE_OPTIONS= exec "$3" "$4" "$5" "$6"
+exit $2`;
+
+/** The longest that `sleep` takes everywhere. */
+const NEVER_SECONDS = 2 ** 31 - 1;
+
+export interface Site {
+  stateDir: string;
+  guardScript: string;
+}
+
+/** A run that cannot start. `exitCode` is what a shell would give. */
+export class Unspawnable extends Error {
+  readonly exitCode: number | null;
+
+  constructor(message: string, exitCode: number | null = null) {
+    super(message);
+    this.exitCode = exitCode;
+  }
+}
+
+/** The one place where a worker is started. Calling it twice for one run starts the command once. */
+export function spawnWrapper({ run, launch }: RunInput, files: RunFiles, given: Env, origin: number, site: Site) {
+  const { program, leaseMs } = launch;
+  const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
+  const env = { ...withoutNesting(given), ...launch.env, PWD: run.cwd, [MARKER]: run.id } as Env;
+  checkRunnable(argv[0] ?? "", env.PATH, run.cwd);
+
+  const { wall, grace } = run.budgets;
+  const lease = leaseMs === null ? null : { file: leaseFile(site.stateDir, run.taskId), durationMs: leaseMs };
+  const orders: GuardOrders = { wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
+  mkdirSync(files.dir, { recursive: true, mode: 0o700 });
+  for (const name of ["stdout", "stderr", "pids"] as const)
+    writeFileSync(files.path(name), "", { mode: 0o600, flag: "a" });
+  replaceFile(files.path("stdin"), launch.stdin);
+  replaceFile(files.path("guard"), JSON.stringify(orders));
+
+  // The guard wakes a little after `wall`, which a live daemon enforces by itself, and well before a lease can lapse.
+  const wakeMs = Math.min((wall ?? Infinity) + Math.min((grace ?? 0) / 4, 500), (leaseMs ?? Infinity) / 3);
+  const seconds = wakeMs / 1000 < NEVER_SECONDS ? (wakeMs / 1000).toFixed(3) : String(NEVER_SECONDS);
+  const args = [files.dir, seconds, process.execPath, site.guardScript, site.stateDir, run.id, ...argv];
+  return execa("/bin/sh", ["-c", WRAPPER, "unwedge-worker", ...args], {
+    cwd: run.cwd,
+    env,
+    extendEnv: false,
+    detached: true,
+    stdio: "ignore",
+    buffer: false,
+    reject: false,
+  });
+}
+
+function checkRunnable(program: string, path: string | undefined, cwd: string): void {
+  if (!existsSync(cwd)) throw new Unspawnable(`its directory ${cwd} does not exist`);
+  if (findProgram(program, path, cwd)) return;
+  if (program.includes("/") && existsSync(resolve(cwd, program)))
+    throw new Unspawnable(`${program} is not executable`, 126);
+  throw new Unspawnable(`${program}: command not found. Install it, or put it on PATH`, 127);
+}

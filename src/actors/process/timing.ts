@@ -1,0 +1,21 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { RunFiles } from "../../os/run-files.ts";
+import type { Cursor } from "../../protocol/run-facts.ts";
+
+/** One line of a run's `timing` file: the run time of a read, and the offsets after it. */
+export interface Mark extends Cursor {
+  ms: number;
+}
+
+export function formatMark(ms: number, { stdout, stderr, transcript }: Cursor): string {
+  return `${Math.round(ms)} ${stdout} ${stderr} ${transcript}\n`;
+}
+
+export function readMarks(files: RunFiles, from = 0): Mark[] {
+  const path = files.path("timing");
+  const text = existsSync(path) ? readFileSync(path).toString("latin1", from) : "";
+  return [...text.matchAll(/^(\d+) (\d+) (\d+) (\d+)\n/gm)].map((match) => {
+    const [ms = 0, stdout = 0, stderr = 0, transcript = 0] = match.slice(1).map(Number);
+    return { ms, stdout, stderr, transcript, timing: from + match.index + match[0].length };
+  });
+}

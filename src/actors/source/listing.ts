@@ -1,0 +1,35 @@
+import * as z from "zod";
+import { TaskId, TaskRequest } from "../../protocol/task.ts";
+
+/** One line from a source command. Fields that a tracker adds of its own accord are dropped. */
+const Listed = z.object({
+  ...TaskRequest.omit({ now: true, caller: true }).shape,
+  id: z
+    .union([z.number().transform(String), z.string()])
+    .pipe(TaskId)
+    .optional(),
+});
+
+export type Listed = z.infer<typeof Listed>;
+
+export function parseListing(output: string): Listed[] {
+  return output.split("\n").flatMap((text, index) => {
+    const line = text.trim();
+    if (!line) return [];
+    const fail = (why: string) =>
+      new Error(`line ${index + 1} from the source command ${why}. Expected {"id": "…", "prompt": "…"}`);
+    let json: unknown;
+    try {
+      json = JSON.parse(line);
+    } catch {
+      throw fail("is not JSON");
+    }
+    const { data, error } = Listed.safeParse(json);
+    if (!data)
+      throw fail(
+        `is no task: ${error.issues.map(({ path, message }) => `${path.join(".")} ${message}`.trim()).join("; ")}`,
+      );
+    if (!data.prompt && !data.command) throw fail("has no prompt");
+    return [data];
+  });
+}

@@ -1,0 +1,116 @@
+import { closeSync, existsSync, openSync, writeSync } from "node:fs";
+import type { ListItem, Nodes } from "mdast";
+import { fromMarkdown } from "mdast-util-from-markdown";
+import { readUserFile } from "../../os/files.ts";
+import type { PlanItem } from "../../protocol/job.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { Refusal } from "../../protocol/refusal.ts";
+
+export interface Checkbox extends PlanItem {
+  checked: boolean;
+  /** Its own lines, and the items that it is nested in. */
+  prompt: string;
+  /** Whether an unchecked item is nested in it. */
+  waits: boolean;
+  /** Of the character between the brackets, in the file's text. */
+  index: number;
+}
+
+const BOX = /^\[([ xX])\](?=\s|$)/;
+/** A line that a person means as an item, but that Markdown reads as prose. */
+const NEAR_MISS =
+  /^[ \t\u00a0]*(?:[•◦▪·–—][ \t\u00a0]*\[ ?\]|(?:[-*+]|\d+[.)])(?:\u00a0*\[ ?\]|[ \t]+\[\]))[ \t\u00a0]+\S/m;
+
+/** The items of a Markdown checklist, in the order in which they are worked: each after those nested in it. */
+export function readPlan(file: string): Checkbox[] {
+  return parsePlan(readUserFile(file, LIMITS.planBytes, true), file);
+}
+
+/**
+ * Ticks an item by overwriting one byte, in the file as it is now. Whatever else has been edited meanwhile stays.
+ * Returns false if the item is ticked already, or is no longer there.
+ */
+export function tick({ file, text, occurrence }: PlanItem): boolean {
+  if (!existsSync(file)) return false;
+  const source = readUserFile(file, LIMITS.planBytes, true);
+  const boxes = parsePlan(source, file, false);
+  // An agent that notes something after an item has not made it another item.
+  const extended = boxes.filter((box) => !box.checked && box.text.startsWith(`${text} `));
+  const box =
+    boxes.find((box) => box.text === text && box.occurrence === occurrence) ??
+    (extended.length === 1 ? extended[0] : undefined);
+  if (!box || box.checked) return false;
+  const fd = openSync(file, "r+");
+  try {
+    writeSync(fd, "x", Buffer.byteLength(source.slice(0, box.index)));
+  } finally {
+    closeSync(fd);
+  }
+  return true;
+}
+
+function parsePlan(source: string, file: string, strict = true): Checkbox[] {
+  // The parser skips a byte-order mark, and counts from after it.
+  const skipped = source.startsWith("\ufeff") ? 1 : 0;
+  const body = source.slice(skipped);
+  const boxes: Checkbox[] = [];
+  const seen = new Map<string, number>();
+  const sourceOf = ({ position }: Nodes) => body.slice(position?.start.offset, position?.end.offset);
+
+  const visit = (node: Nodes, parents: string[]): void => {
+    if (strict && (node.type === "paragraph" || node.type === "listItem")) refuseNearMiss(node, sourceOf, file);
+    if (!("children" in node) || node.type === "paragraph") return;
+    const [first] = node.children;
+    if (node.type !== "listItem" || first?.type !== "paragraph") {
+      for (const child of node.children) visit(child, parents);
+      return;
+    }
+    const mark = BOX.exec(sourceOf(first))?.[1];
+    const text = sourceOf(first).replace(BOX, "").replace(/\s+/g, " ").trim();
+    const nestedFrom = boxes.length;
+    for (const child of node.children) visit(child, [...parents, text]);
+    if (!mark || !text) return;
+    const occurrence = seen.get(text) ?? 0;
+    seen.set(text, occurrence + 1);
+    boxes.push({
+      file,
+      text,
+      occurrence,
+      checked: mark.toLowerCase() === "x",
+      prompt: promptOf(node, sourceOf, parents),
+      waits: boxes.slice(nestedFrom).some((box) => !box.checked),
+      index: skipped + (first.position?.start.offset ?? 0) + 1,
+    });
+  };
+  visit(fromMarkdown(body), []);
+  return boxes;
+}
+
+function promptOf(item: ListItem, sourceOf: (node: Nodes) => string, parents: string[]): string {
+  const isBox = ({ children: [first] }: ListItem) => first?.type === "paragraph" && BOX.test(sourceOf(first));
+  const parts = item.children.map((child) =>
+    child.type === "list"
+      ? child.children.flatMap((nested) => (isBox(nested) ? [] : sourceOf(nested))).join("\n")
+      : sourceOf(child),
+  );
+  const indent = new RegExp(`\\n[ \\t]{0,${(item.children[0]?.position?.start.column ?? 1) - 1}}`, "g");
+  const own = parts
+    .filter(Boolean)
+    .join("\n\n")
+    .replace(/\r\n?/g, "\n")
+    .replace(indent, "\n")
+    .replace(/[ \t]+$/gm, "");
+  const text = own.replace(BOX, "").trim();
+  return parents.length > 0 ? `${text}\n\n(Part of: ${parents.join(" > ")})` : text;
+}
+
+function refuseNearMiss(node: Nodes, sourceOf: (node: Nodes) => string, file: string): void {
+  const text = node.type === "paragraph" ? sourceOf(node) : (sourceOf(node).split(/[\r\n]/, 1)[0] ?? "");
+  const miss = NEAR_MISS.exec(text) ?? (node.type === "paragraph" ? /^\[(?:\u00a0\]| \][^\s([])/.exec(text) : null);
+  if (!miss) return;
+  const line = (node.position?.start.line ?? 1) + text.slice(0, miss.index).split("\n").length - 1;
+  throw new Refusal(
+    400,
+    `${file}:${line} looks like a task, but Markdown reads it as prose. Write it as "- [ ] text", with plain spaces.`,
+  );
+}

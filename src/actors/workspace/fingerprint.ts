@@ -1,0 +1,47 @@
+import { createHash } from "node:crypto";
+import { lstat, readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { gitRoot } from "../../os/files.ts";
+import { ask, changedPaths } from "./git.ts";
+
+const MOST_FILES = 5000;
+const LARGEST_HASHED = 256 * 1024;
+
+/**
+ * Changes when the work in a directory does: a commit, or a file's content. `ignored` paths are our own. Null if it
+ * cannot be told, which is never taken for "no change".
+ */
+export async function fingerprint(cwd: string, ignored: string[]): Promise<string | null> {
+  try {
+    const root = gitRoot(cwd);
+    const wanted = (path: string) =>
+      !ignored.some((own) => path === own || path.startsWith(`${own}/`) || path === `${own}.tmp`);
+    const paths = root ? (await changedPaths(root, true)).map((path) => join(root, path)) : await walk(cwd, wanted);
+    if (paths.length > MOST_FILES) return null;
+    // The tree rather than the commit, since an empty commit is no work.
+    const hash = createHash("sha1").update((root && (await ask(root, ["rev-parse", "HEAD^{tree}"]))) ?? "");
+    for (const path of paths.filter(wanted)) hash.update(`\0${path}\0`).update(await contentOf(path));
+    return hash.digest("hex");
+  } catch {
+    return null;
+  }
+}
+
+async function walk(root: string, wanted: (path: string) => boolean): Promise<string[]> {
+  const files: string[] = [];
+  const dirs = [root];
+  for (const dir of dirs) {
+    for (const entry of await readdir(dir, { withFileTypes: true })) {
+      const path = join(dir, entry.name);
+      if (entry.name !== "node_modules" && wanted(path)) (entry.isDirectory() ? dirs : files).push(path);
+    }
+    if (files.length + dirs.length > MOST_FILES) throw new Error("too many files to tell");
+  }
+  return files.sort();
+}
+
+async function contentOf(path: string): Promise<Buffer | string> {
+  const stat = await lstat(path).catch(() => null);
+  if (!stat) return "deleted";
+  return stat.isFile() && stat.size <= LARGEST_HASHED ? readFile(path) : `${stat.size} ${stat.mtimeMs}`;
+}

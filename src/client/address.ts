@@ -1,0 +1,49 @@
+import { createHmac, randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { readIfThere } from "../os/files.ts";
+import { probe } from "../os/processes.ts";
+import { textOf } from "./client.ts";
+import { send } from "./http.ts";
+
+/** The content of `daemon.json`. */
+export interface Address {
+  url: string;
+  token: string;
+  pid: number;
+  /** With the pid, it identifies the process. */
+  start: string;
+  /** Whether `serve` started it. */
+  lasting: boolean;
+}
+
+export type Presence = { daemon: "running" | "unresponsive"; address: Address } | { daemon: "stopped" };
+
+/**
+ * Finds a project's daemon. `daemon.json` may be stale, and its port a stranger's, so whoever answers must prove that
+ * it holds the token before it is sent one.
+ */
+export async function findDaemon(stateDir: string, timeoutMs = 2000): Promise<Presence> {
+  const address = readAddress(stateDir);
+  if (!address) return { daemon: "stopped" };
+  const challenge = randomBytes(16).toString("hex");
+  try {
+    const response = await send(`${address.url}/healthz?challenge=${challenge}`, {
+      signal: AbortSignal.timeout(timeoutMs),
+    });
+    const { proof } = JSON.parse(await textOf(response, 4096));
+    if (proof === createHmac("sha256", address.token).update(challenge).digest("hex"))
+      return { daemon: "running", address };
+  } catch {
+    // No answer, or not a daemon's. The process table tells a frozen daemon from a dead one.
+  }
+  return (await probe(address)) === "gone" ? { daemon: "stopped" } : { daemon: "unresponsive", address };
+}
+
+function readAddress(stateDir: string): Address | null {
+  try {
+    const address = JSON.parse(readIfThere(join(stateDir, "daemon.json")) ?? "");
+    return URL.canParse(address.url) && typeof address.token === "string" && address.pid > 0 ? address : null;
+  } catch {
+    return null;
+  }
+}

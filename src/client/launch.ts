@@ -1,0 +1,52 @@
+import { spawn } from "node:child_process";
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { DIST } from "../os/install.ts";
+import type { Project } from "../os/project.ts";
+import type { ServeSettings } from "../protocol/config.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
+
+/** Sent to a detached daemon over IPC, so that a queue's password is never in its arguments. */
+export interface LaunchOrder {
+  project: Project;
+  flags: ServeSettings;
+  lasting: boolean;
+}
+
+export type LaunchReport = { url: string | null } | { status: Refusal["status"]; problem: string };
+
+/** Starts a daemon in the background. Resolves to its URL once it listens, or to null if another was first. */
+export function launchDaemon(order: LaunchOrder): Promise<string | null> {
+  const { root, stateDir } = order.project;
+  const logPath = join(stateDir, "daemon.log");
+  const log = openLog(stateDir, logPath);
+  const daemon = spawn(process.execPath, [join(DIST, "detached.js")], {
+    cwd: root,
+    detached: true,
+    stdio: ["ignore", log, log, "ipc"],
+  });
+  closeSync(log);
+  daemon.send(order);
+  return new Promise((resolve, reject) => {
+    daemon.once("error", reject);
+    daemon.once("disconnect", () => reject(new Refusal(500, `The daemon ended as it started. See ${logPath}.`)));
+    daemon.once("message", (report: LaunchReport) => {
+      if ("url" in report) resolve(report.url);
+      else reject(new Refusal(report.status, report.problem));
+      daemon.disconnect();
+      daemon.unref();
+    });
+  });
+}
+
+function openLog(stateDir: string, path: string): number {
+  try {
+    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
+    return openSync(path, "a", 0o600);
+  } catch (error) {
+    throw new Refusal(
+      507,
+      `Cannot use the state folder: ${messageOf(error)}. Set UNWEDGE_STATE_DIR to a folder of your own.`,
+    );
+  }
+}

@@ -1,0 +1,52 @@
+import type { Host, Status } from "../protocol/status.ts";
+import type { Task } from "../protocol/task.ts";
+import type { Client } from "./client.ts";
+import { pause } from "./follow.ts";
+import { type SocketOpener, subscribe } from "./subscribe.ts";
+
+const POLL_MS = 1000;
+const SOONEST_MS = 150;
+const PATIENCE_MS = 2500;
+
+/** What the TUI and the dashboard show. While `connected` is false, it is what was last true, at `updatedAt`. */
+export interface Picture {
+  connected: boolean;
+  updatedAt: number | null;
+  status: Status | null;
+  /** The latest tasks, newest first. */
+  tasks: Task[];
+  /** This host first. It is alone unless it has joined a shared queue. */
+  hosts: Host[];
+}
+
+export const NO_PICTURE: Picture = { connected: false, updatedAt: null, status: null, tasks: [], hosts: [] };
+
+export async function takePicture(client: Client): Promise<Picture> {
+  const [status, { tasks }, hosts] = await Promise.all([client.status(), client.tasks({ limit: 100 }), client.hosts()]);
+  return { connected: true, updatedAt: Date.now(), status, tasks, hosts };
+}
+
+/** Keeps a picture current until `signal` aborts: at once after each journal row, and every second besides. */
+export async function watch(
+  client: Client,
+  open: SocketOpener,
+  show: (picture: Picture) => void,
+  signal: AbortSignal,
+): Promise<void> {
+  let picture = NO_PICTURE;
+  let news = Promise.resolve();
+  let announce = () => {};
+  void subscribe(open, () => announce(), signal);
+  while (!signal.aborted) {
+    news = new Promise((resolve) => {
+      announce = resolve;
+    });
+    // A frozen daemon refuses nothing, so silence must count as a failure too.
+    const late = setTimeout(() => show({ ...picture, connected: false }), PATIENCE_MS);
+    picture = await takePicture(client).catch(() => ({ ...picture, connected: false }));
+    clearTimeout(late);
+    if (signal.aborted) return;
+    show(picture);
+    await Promise.all([pause(SOONEST_MS), Promise.race([news, pause(POLL_MS)])]);
+  }
+}

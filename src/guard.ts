@@ -1,0 +1,58 @@
+// Ends one run when no daemon does. The run's wrapper starts this once the earliest deadline is near, or when the
+// command has exited and its daemon is gone. See docs/failure-model.md.
+
+import { writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { findDaemon } from "./client/address.ts";
+import { readIfThere } from "./os/files.ts";
+import { processes } from "./os/processes.ts";
+import { type GuardOrders, monotonicMs, RunFiles } from "./os/run-files.ts";
+import { Tree } from "./os/tree.ts";
+
+const [stateDir = "", runId = ""] = process.argv.slice(2);
+const files = new RunFiles(stateDir, runId);
+const { wallAt, graceMs, lease }: GuardOrders = JSON.parse(readIfThere(files.path("guard")) ?? "");
+const [wrapper = 0, guard = 0, command = 0] = files.numbers("pids") ?? [];
+
+for (;;) {
+  const leaseLeft = lease ? Number(readIfThere(lease.file)) - Date.now() : Infinity;
+  const overMs = monotonicMs() - (wallAt ?? Infinity);
+  if (files.numbers("exit")) {
+    if ((await findDaemon(stateDir)).daemon !== "running") await end(null, graceMs ?? Infinity);
+    break;
+  }
+  if (lease && leaseLeft <= 0) {
+    await end("lease-lost", Math.min(graceMs ?? Infinity, lease.durationMs / 6));
+    break;
+  }
+  if (overMs >= 0 && (await abandoned(Math.min(leaseLeft, 500)))) {
+    await end("wall", (graceMs ?? Infinity) - (monotonicMs() - (wallAt ?? 0)));
+    break;
+  }
+  await setTimeout(Math.min(leaseLeft, 250));
+}
+
+/** A daemon that answers knows better: it may have been asleep, or told only to warn. */
+async function abandoned(timeoutMs: number): Promise<boolean> {
+  const { daemon } = await findDaemon(stateDir, Math.ceil(timeoutMs));
+  if (daemon !== "unresponsive") return daemon === "stopped";
+  // Frozen together with its daemon, the command spends nothing. A daemon that is only busy answers a second call.
+  const frozen = async () => (await processes.one(command))?.state === "T";
+  return (
+    !(await frozen()) && (await findDaemon(stateDir, Math.ceil(timeoutMs))).daemon !== "running" && !(await frozen())
+  );
+}
+
+async function end(reason: "wall" | "lease-lost" | null, grace: number): Promise<void> {
+  // The wrapper dismisses its guard when the command exits, but the rest of the tree may still be there.
+  process.on("SIGTERM", () => {});
+  try {
+    if (reason) writeFileSync(files.path("guarded"), reason, { mode: 0o600 });
+  } catch {
+    // On a full disk the run ends all the same, and reads as a plain failure.
+  }
+  const tree = new Tree(runId);
+  tree.setHelpers(wrapper, guard, true);
+  const within = (ms: number) => AbortSignal.timeout(Math.round(Math.min(Math.max(ms, 50), 2 ** 31 - 1)));
+  await tree.end("SIGTERM", within(grace), true).catch(() => tree.end("SIGKILL", within(10_000), true));
+}
