@@ -1,0 +1,15 @@
+import { STATUS_CODES } from "node:http";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
+
+/** An error as RFC 9457 has it. */
+export function problemOf(error: unknown) {
+  const { status, message, field } = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
+  return {
+    status,
+    headers: {
+      "content-type": "application/problem+json",
+      ...(status === 401 ? { "www-authenticate": "Bearer" } : {}),
+    },
+    body: JSON.stringify({ type: "about:blank", title: STATUS_CODES[status], status, detail: message, field }),
+  };
+}

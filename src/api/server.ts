@@ -1,0 +1,134 @@
+import { once } from "node:events";
+import { createServer, STATUS_CODES } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import * as z from "zod";
+import { codeOf, messageOf, Refusal } from "../protocol/refusal.ts";
+import { type Access, TICKET_MS } from "./access.ts";
+import { serveDashboard } from "./dashboard.ts";
+import { openApi } from "./openapi.ts";
+import { problemOf } from "./problem.ts";
+import { Router } from "./router.ts";
+import { controlRoutes } from "./routes/control.ts";
+import { runRoutes } from "./routes/runs.ts";
+import { statusRoutes } from "./routes/status.ts";
+import { taskRoutes } from "./routes/tasks.ts";
+import type { Service } from "./service.ts";
+import { socketServer } from "./socket.ts";
+
+export interface ApiOptions {
+  address: string;
+  /** Tried in turn. If all are taken, a free one is used. */
+  ports: number[];
+  access: Access;
+  webDir: string;
+  onFault(error: unknown): void;
+}
+
+export async function startApi(service: Service, options: ApiOptions) {
+  const { access } = options;
+  const sockets = socketServer(service);
+  const server = createServer(getRequestListener(routes(service, options).fetch));
+  server.on("upgrade", (request, wire, head) => {
+    try {
+      access.checkSource(request.headers);
+      access.checkToken(request.headers);
+      sockets.upgrade(request, wire, head);
+    } catch (error) {
+      const { status, headers, body } = problemOf(error);
+      const fields = Object.entries({ ...headers, "content-length": Buffer.byteLength(body), connection: "close" });
+      const lines = [
+        `HTTP/1.1 ${status} ${STATUS_CODES[status]}`,
+        ...fields.map((field) => field.join(": ")),
+        "",
+        body,
+      ];
+      wire.on("error", () => {}).end(lines.join("\r\n"));
+    }
+  });
+  for (const port of [...options.ports, 0]) {
+    const error = await once(server.listen({ port, host: options.address, backlog: 4096 }), "listening").then(
+      () => null,
+      (error) => error,
+    );
+    if (!error) break;
+    if (codeOf(error) !== "EADDRINUSE")
+      throw new Refusal(400, `Cannot listen on ${options.address}:${port}: ${messageOf(error)}`);
+  }
+  server.on("error", options.onFault);
+  return {
+    port: (server.address() as AddressInfo).port,
+    /** Resolves once the answers that are under way have gone out. */
+    close(): Promise<unknown> {
+      sockets.close();
+      const idle = setInterval(() => server.closeIdleConnections(), 5);
+      return new Promise((closed) => server.close(closed)).finally(() => clearInterval(idle));
+    },
+  };
+}
+
+/** Middleware applies to the routes that are added after it. */
+function routes(service: Service, { access, webDir, onFault }: ApiOptions) {
+  const router = new Router();
+  const { app } = router;
+  app.onError((error, context) => {
+    if (!(error instanceof Refusal)) onFault(error);
+    const { body, status, headers } = problemOf(error);
+    return context.body(body, status, headers);
+  });
+  app.use((context, next) => {
+    access.checkSource(context.env.incoming.headers);
+    return next();
+  });
+
+  serveDashboard(app, webDir);
+  router.add(
+    {
+      method: "get",
+      path: "/healthz",
+      summary: "Liveness. `proof` is the HMAC-SHA256 of `challenge` under the token.",
+      query: z.object({ challenge: z.string().max(128).optional() }),
+      reply: z.object({ ok: z.boolean(), proof: z.string().optional() }),
+    },
+    ({ query: { challenge } }) => ({ ok: true, proof: challenge && access.prove(challenge) }),
+  );
+  router.add(
+    {
+      method: "post",
+      path: "/tickets/redeem",
+      summary: "Trade a ticket, sent as the bearer, for the token.",
+      reply: z.object({ token: z.string() }),
+    },
+    ({ context }) => ({ token: access.redeemTicket(context.env.incoming.headers) }),
+  );
+
+  app.use((context, next) => {
+    access.checkToken(context.env.incoming.headers);
+    // A monitor that polls the status must not keep an idle daemon from leaving.
+    if (context.req.path !== "/status") context.env.outgoing.once("close", service.attend());
+    return next();
+  });
+
+  statusRoutes(router, service);
+  taskRoutes(router, service);
+  runRoutes(router, service);
+  controlRoutes(router, service);
+  router.add(
+    {
+      method: "post",
+      path: "/tickets",
+      summary: "A ticket that signs a browser in, once.",
+      reply: z.object({ ticket: z.string() }),
+    },
+    () => {
+      // A browser takes longer to start than an idle daemon stays.
+      setTimeout(service.attend(), TICKET_MS);
+      return { ticket: access.issueTicket() };
+    },
+  );
+  router.add({ method: "get", path: "/openapi.json", summary: "This description." }, () => openApi(router.specs));
+  app.all("*", () => {
+    throw new Refusal(404, "No such route. /openapi.json lists them.");
+  });
+  return app;
+}

@@ -1,0 +1,16 @@
+import { followTask } from "../follow-task.ts";
+import { connect, type Invocation } from "../invocation.ts";
+import { printJson, say } from "../terminal.ts";
+
+export default async function kill({ argument = "", options }: Invocation): Promise<undefined> {
+  const client = connect();
+  const { taskId } = await client.lookUp(argument);
+  const before = await client.task(taskId);
+  if (!before.endedAt) await client.cancel(taskId);
+  const task = await followTask(client, taskId, { as: null, narrate: false });
+  if (options.json) return void printJson(task);
+  say(
+    before.endedAt ? `Task ${taskId} had ended already, as ${task.status}.` : `Task ${taskId} ended as ${task.status}.`,
+  );
+  if (task.savedRefs.length > 0) say(`Uncommitted work is untouched, and also saved as ${task.savedRefs.at(-1)}.`);
+}

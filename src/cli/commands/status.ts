@@ -1,0 +1,89 @@
+import { findDaemon } from "../../client/address.ts";
+import { Connection } from "../../client/connection.ts";
+import { findProject } from "../../os/project.ts";
+import { spendOf } from "../../protocol/describe.ts";
+import type { Host, Status } from "../../protocol/status.ts";
+import { plainText, plural } from "../../protocol/text.ts";
+import { formatDuration } from "../../protocol/units.ts";
+import { EXIT } from "../exit.ts";
+import type { Invocation } from "../invocation.ts";
+import { workerTable } from "../tables.ts";
+import { paint, print, printJson, tone } from "../terminal.ts";
+
+/** With the time that it takes to start and to read the disk, the answer comes within 3 s. */
+const PATIENCE_MS = 1800;
+
+export default async function status({
+  options,
+}: Invocation<{ json?: boolean; check?: boolean; all?: boolean }>): Promise<number> {
+  const project = findProject();
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const presence = await findDaemon(project.stateDir, PATIENCE_MS);
+  const client = presence.daemon === "running" ? new Connection(project, "never", presence.address).client : null;
+  const live = await client?.status(signal).catch(() => null);
+  if (!client || !live) {
+    const { absence } = await import("../absence.ts");
+    const { facts, lines } = await absence(project, presence.daemon === "stopped" ? null : presence.address.pid);
+    if (options.json) printJson(facts);
+    else print(...(options.check ? lines.slice(0, 1) : lines));
+    return EXIT.noDaemon;
+  }
+
+  const hosts = options.all ? await client.hosts() : undefined;
+  const troubles = troublesOf(live, hosts ?? []);
+  if (options.json) printJson({ daemon: "running", ...live, hosts });
+  else if (options.check) print(troubles.length > 0 ? plainText(troubles.join("; ")) : `ok: ${summaryOf(live)}`);
+  else print(...overview(live), ...(hosts?.flatMap(hostLines) ?? workerLines(live.workers)));
+  return options.check && troubles.length > 0 ? EXIT.failed : 0;
+}
+
+function summaryOf({ loop, runs, queue }: Status): string {
+  return `iteration ${loop.iteration} · phase ${loop.phase} · ${runs.active} active · ${queue.pending} queued · ${queue.done} done`;
+}
+
+function overview(live: Status): string[] {
+  const { loop, uptimeMs, intake, usage, parked, degraded, lastLoop } = live;
+  const notes = [
+    ...degraded.map((trouble) => `Degraded: ${trouble}`),
+    ...parked.map(
+      ({ agent, until }) => `${agent} is parked for ${formatDuration(Date.parse(until) - Date.now())} more.`,
+    ),
+    ...(intake === "paused" ? ["Paused. `unwedge resume` goes on."] : []),
+    ...(intake === "draining" ? ["Stopping once the running tasks have ended."] : []),
+    ...(intake === "dormant" && live.queue.pending > 0
+      ? ["The queue is not being worked. `unwedge resume` starts it."]
+      : []),
+    ...(loop.phase === "halted"
+      ? [`The loop halted (${lastLoop?.stopped}): ${lastLoop?.detail}. \`unwedge resume\` goes on.`]
+      : []),
+  ];
+  return [
+    [`Daemon ${tone("running")} (pid ${loop.pid}, up ${formatDuration(uptimeMs)})`, summaryOf(live), spendOf(usage)]
+      .filter(Boolean)
+      .join(" · "),
+    ...notes.map((note) => paint("yellow", plainText(note))),
+  ];
+}
+
+function workerLines(workers: Status["workers"]): string[] {
+  return workers.length > 0 ? ["", ...workerTable(workers, Date.now())] : [];
+}
+
+function hostLines({ name, state, ageMs, agents, workers }: Host): string[] {
+  const had = state === "unknown" ? `; it then had ${plural(workers.length, "worker")}` : "";
+  const head = `Host ${paint("bold", plainText(name))}: ${tone(state)}, reported ${formatDuration(ageMs)} ago${had} · runs ${plainText(agents.join(", "))}`;
+  return ["", head, ...(state === "unknown" ? [] : workerLines(workers).slice(1))];
+}
+
+/** What needs a person. */
+function troublesOf({ degraded, loop, lastLoop, workers }: Status, hosts: Host[]): string[] {
+  return [
+    ...degraded.map((trouble) => `degraded: ${trouble}`),
+    ...(loop.phase === "halted" ? [`the loop halted (${lastLoop?.stopped})`] : []),
+    ...workers
+      .filter((run) => run.state === "wedged" && run.deadline?.budget !== "grace")
+      .map(({ id }) => `run ${id} is wedged`),
+    ...workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
+    ...hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
+  ];
+}

@@ -1,0 +1,46 @@
+import { oneLine } from "../protocol/text.ts";
+import { paint, say, write } from "./terminal.ts";
+
+const ERASE = "\r\x1b[K";
+
+/** A line of status that stays under the output, on a terminal. Anywhere else it shows nothing. */
+export class LiveLine {
+  readonly #enabled = Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";
+  #text = "";
+  #shown = false;
+  #atLineStart = true;
+
+  set(text: string): void {
+    this.#text = text;
+    this.#erase();
+    this.#draw();
+  }
+
+  async write(stream: NodeJS.WriteStream, data: string | Uint8Array): Promise<void> {
+    if (data.length === 0) return;
+    this.#erase();
+    const written = write(stream, data);
+    if (stream.isTTY || stream === process.stderr) this.#atLineStart = data.at(-1) === "\n" || data.at(-1) === 0x0a;
+    this.#draw();
+    await written;
+  }
+
+  say(...args: Parameters<typeof say>): void {
+    this.#erase();
+    if (!this.#atLineStart) process.stderr.write("\n");
+    this.#atLineStart = true;
+    say(...args);
+    this.#draw();
+  }
+
+  #erase(): void {
+    if (this.#shown) process.stderr.write(ERASE);
+    this.#shown = false;
+  }
+
+  #draw(): void {
+    if (!this.#enabled || !this.#text || !this.#atLineStart) return;
+    process.stderr.write(paint("cyan", oneLine(this.#text, (process.stderr.columns || 80) - 2), process.stderr));
+    this.#shown = true;
+  }
+}

@@ -1,0 +1,181 @@
+// The one place where the daemon's pieces are put together.
+
+import { hostname } from "node:os";
+import { basename, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import type { Logger } from "pino";
+import { toPromise } from "xstate";
+import { WatchClock } from "./actors/clock.ts";
+import { Environments } from "./actors/environments.ts";
+import { Notifier } from "./actors/notify.ts";
+import { Panes } from "./actors/pane/panes.ts";
+import { Runs } from "./actors/process/runs.ts";
+import { Tails } from "./actors/process/tails.ts";
+import { Access } from "./api/access.ts";
+import { startApi } from "./api/server.ts";
+import type { Service } from "./api/service.ts";
+import { type Driver, statusOf } from "./api/snapshots.ts";
+import { Trace } from "./api/trace.ts";
+import { ConfigFile } from "./config/load.ts";
+import { controlService } from "./daemon/control-service.ts";
+import { createDriver } from "./daemon/driver.ts";
+import { Fleet, reportOf, runnableAgents } from "./daemon/fleet.ts";
+import { Health, logRow } from "./daemon/health.ts";
+import { Holds } from "./daemon/holds.ts";
+import { housekeeper } from "./daemon/housekeeping.ts";
+import { inMultiplexer, Jobs } from "./daemon/jobs.ts";
+import { listening } from "./daemon/listening.ts";
+import type { Parts } from "./daemon/parts.ts";
+import { Queues } from "./daemon/queues.ts";
+import { taskService } from "./daemon/task-service.ts";
+import { occupy } from "./daemon/tenancy.ts";
+import { views as createViews } from "./daemon/views.ts";
+import { DIST, ENTRY } from "./os/install.ts";
+import type { Project } from "./os/project.ts";
+import type { ServeSettings } from "./protocol/config.ts";
+import { codeOf, messageOf } from "./protocol/refusal.ts";
+import type { Status } from "./protocol/status.ts";
+import { parsePeriod } from "./protocol/units.ts";
+import { withAge } from "./queue/hosts.ts";
+import { Store } from "./store/store.ts";
+import { otlpProtocol } from "./telemetry/environment.ts";
+import type { Telemetry } from "./telemetry/telemetry.ts";
+
+/** How long an exit waits for notifications, telemetry and panes. */
+const FAREWELL_MS = 3000;
+
+export interface DaemonOptions {
+  project: Project;
+  flags: ServeSettings;
+  /** Started by `serve`, rather than by a command that needed a daemon. */
+  lasting: boolean;
+  log: Logger;
+}
+
+/** Null if the project has a daemon already. */
+export async function startDaemon(options: DaemonOptions) {
+  const { project, lasting, log } = options;
+  const config = new ConfigFile(project.root);
+  const settings = { ...(await config.refresh()), ...options.flags };
+  const place = listening(settings);
+  const tenancy = occupy(project.stateDir);
+  if (!tenancy) return null;
+
+  const parts = foundations(options, config, settings.hostName ?? hostname());
+  const { store, clock, health, environments } = parts;
+  const { queue: url, queueName: name = "unwedge", lease = "90s" } = settings;
+  const fleet = url ? await Fleet.join(parts, { url, name, leaseMs: parsePeriod(lease) }) : null;
+  const views = createViews(parts, () => driver);
+  const jobs = new Jobs(parts);
+  const queues = new Queues(parts, jobs, views, fleet);
+  const holds = new Holds(store);
+  const trace = new Trace(store.journal);
+  const housekeep = housekeeper(parts, fleet);
+  const panes = new Panes(environments, (runId, keep) => [
+    ...[process.execPath, ENTRY, "attach", runId, "--in-pane", project.stateDir],
+    ...(keep ? ["--keep-failed"] : []),
+  ]);
+  const driver: Driver = createDriver(parts, { jobs, queues, holds, panes, trace, housekeep }, lasting);
+  const notifier = new Notifier(
+    { name: basename(project.root), root: project.root },
+    () => config.current.notify ?? [],
+    (text) => health.warn(text),
+  );
+
+  const status = (): Status => ({
+    ...statusOf(driver, clock.instant()),
+    uptimeMs: Math.round(process.uptime() * 1000),
+    host: parts.host,
+    project: project.root,
+    queue: queues.counts(),
+    degraded: [...(store.db.failure ? [store.db.failure] : []), ...health.troubles()],
+    spawn: {
+      visibility:
+        settings.spawn?.visibility ??
+        config.current.spawn?.visibility ??
+        (inMultiplexer(process.env) ? "visible" : "headless"),
+    },
+  });
+
+  const firstSeq = store.journal.lastSeq();
+  let telemetry: Promise<Telemetry> | undefined;
+  const loadTelemetry = () => {
+    telemetry ??= import("./telemetry/telemetry.ts").then((module) =>
+      module.startTelemetry(store.journal, firstSeq, status, (text) => health.warn(text)),
+    );
+    return telemetry;
+  };
+
+  store.journal.subscribe((row) => {
+    logRow(log, row);
+    notifier.take(row);
+    if (row.event === "run-ended") panes.close(row.run);
+    if (row.event === "loop-ended") environments.forget(row.loop.id);
+  });
+
+  const pieces = { driver, jobs, queues, holds, views };
+  const service: Service = {
+    journal: store.journal,
+    instant: () => clock.instant(),
+    status,
+    actors: () => trace.actors(driver),
+    hosts: async () => [withAge(reportOf(status(), runnableAgents(parts))), ...((await fleet?.others()) ?? [])],
+    metrics: async () => (await loadTelemetry()).prometheus(),
+    attend() {
+      driver.send({ type: "client.came" });
+      return () => driver.send({ type: "client.left" });
+    },
+    tasks: taskService(parts, pieces),
+    runs: views.runService,
+    control: controlService(parts, pieces),
+  };
+  const api = await startApi(service, {
+    address: place.address,
+    ports: place.ports(tenancy.port),
+    access: new Access(tenancy.token, place.names),
+    webDir: join(DIST, "web"),
+    onFault: (error) => health.report("api", `A request failed: ${messageOf(error)}`, 60_000),
+  });
+
+  const loop = driver.getSnapshot().context.loop;
+  environments.keepOnly(() => [...store.tasks.unendedIds(), ...(loop && !loop.ended ? [loop.id] : [])]);
+  await tenancy.announce(place.url(api.port), api.port, lasting);
+  const stopped = toPromise(driver).then(async () => {
+    store.db.flush();
+    const farewells = [
+      api.close(),
+      notifier.settled(),
+      panes.settled(),
+      fleet?.leave(status()),
+      telemetry?.then((loaded) => loaded.shutdown()),
+    ];
+    await Promise.race([farewells[0], setTimeout(100)]);
+    tenancy.withdraw();
+    await Promise.race([Promise.allSettled(farewells), setTimeout(FAREWELL_MS)]);
+    store.db.close();
+    tenancy.release();
+  });
+  driver.start();
+  fleet?.startReporting(status);
+  housekeep();
+  if (otlpProtocol("TRACES") || otlpProtocol("METRICS"))
+    loadTelemetry().catch((error) => health.warn(`Telemetry is off: ${messageOf(error)}`));
+  return { url: place.url(api.port), stop: service.control.stop, stopped };
+}
+
+function foundations({ project, flags, log }: DaemonOptions, config: ConfigFile, host: string): Parts {
+  const store = new Store(project.stateDir);
+  const health = new Health(store.journal);
+  const tails = new Tails((message) => health.report("watches", message, 60_000));
+  const clock = new WatchClock(() => tails.pollAll());
+  const environments = new Environments(project.stateDir);
+  const shortOf = (error: unknown) =>
+    health.report(
+      "resources",
+      `The daemon is short of descriptors, processes or memory (${codeOf(error) ?? messageOf(error)}). Workers wait, and none is lost. Raise \`ulimit -n\` and \`ulimit -u\`.`,
+      10_000,
+    );
+  const site = { stateDir: project.stateDir, guardScript: join(DIST, "guard.js") };
+  const runs = new Runs({ ...site, clock, tails, shortOf, commit: () => store.db.commit() }, environments);
+  return { ...project, host, flags, config, store, clock, environments, runs, health, log };
+}

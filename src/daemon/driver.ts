@@ -1,0 +1,86 @@
+import { createActor, fromPromise } from "xstate";
+import { writeHeartbeat } from "../actors/heartbeat.ts";
+import type { Panes } from "../actors/pane/panes.ts";
+import type { Driver } from "../api/snapshots.ts";
+import type { Trace } from "../api/trace.ts";
+import { heartbeatPath } from "../config/load.ts";
+import { resolveWatchdog } from "../config/resolve.ts";
+import { iterationMachine } from "../machines/iteration/machine.ts";
+import { loopMachine } from "../machines/loop/machine.ts";
+import { workerMachine } from "../machines/worker/machine.ts";
+import { codeOf, messageOf } from "../protocol/refusal.ts";
+import type { Entry } from "../protocol/row.ts";
+import { feed } from "./feed.ts";
+import type { Holds } from "./holds.ts";
+import type { Jobs } from "./jobs.ts";
+import { newId, type Parts } from "./parts.ts";
+import type { Queues } from "./queues.ts";
+import { abandon } from "./review.ts";
+import { fingerprintOf, stepActors } from "./steps.ts";
+
+const SHARED_POLL_MS = 500;
+/** The daemon is told of every change to its own queue. This only recovers from a claim that failed. */
+const LOCAL_POLL_MS = 2000;
+
+interface Pieces {
+  jobs: Jobs;
+  queues: Queues;
+  holds: Holds;
+  panes: Panes;
+  trace: Trace;
+  housekeep(): void;
+}
+
+/** Gives the pure machines their real effects, and the driver all that the last daemon left. It is not started yet. */
+export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, housekeep }: Pieces, lasting: boolean) {
+  const { store, clock, runs, health, config, flags, root } = parts;
+  const record = (_: unknown, entry: Entry) => store.journal.append(entry);
+  const worker = workerMachine.provide({
+    actors: { ...runs.actors, pane: panes.actor, fingerprint: fromPromise(({ input }) => fingerprintOf(parts, input)) },
+    actions: { record, save: (_, run) => store.runs.save({ ...run, origin: clock.toSystem(run.origin) }) },
+  });
+  const iteration = iterationMachine.provide({
+    actors: { worker, ...stepActors(parts, queues, holds) },
+    actions: { saveTask: (_, { facts, lease }) => store.tasks.saveProgress(facts, lease) },
+  });
+  const machine = loopMachine.provide({
+    actors: {
+      iteration,
+      worker,
+      claim: fromPromise(({ input }) => queues.claim(input.filter, input.loop)),
+      feed: fromPromise(({ input }) => feed(parts, jobs, queues, input)),
+    },
+    actions: {
+      record,
+      housekeep,
+      saveDriver: (_, facts) => store.saveNote("driver", facts),
+      writeHeartbeat(_, beat) {
+        try {
+          writeHeartbeat(heartbeatPath(root, config.current), beat);
+          health.clear("heartbeat");
+        } catch (error) {
+          health.report("heartbeat", `The heartbeat file cannot be written: ${codeOf(error) ?? messageOf(error)}.`);
+        }
+      },
+    },
+  });
+
+  const saved = store.note("driver");
+  const inherited = queues.inherited(saved?.loop ?? null);
+  const adopted = new Set(inherited.map(({ run }) => run?.id));
+  for (const run of store.runs.unfinished().filter(({ id }) => !adopted.has(id))) {
+    abandon(parts, run, "the daemon that watched it is gone").catch((error) => health.warn(messageOf(error)));
+  }
+  const input = {
+    sources: { time: clock, newId, random: Math.random },
+    pid: process.pid,
+    concurrency: flags.concurrency ?? config.current.concurrency ?? 1,
+    tickMs: resolveWatchdog([flags, config.current]).tickMs,
+    pollMs: queues.fleet ? SHARED_POLL_MS : LOCAL_POLL_MS,
+    lasting,
+    saved,
+    inherited,
+    sourceWorker: jobs.sourceWorker,
+  };
+  return createActor(machine, { clock, input, inspect: trace.inspect }) satisfies Driver;
+}

@@ -1,0 +1,89 @@
+import { programOf } from "../agents/registry.ts";
+import { agentNames } from "../config/resolve.ts";
+import { findProgram } from "../os/files.ts";
+import { PLAIN } from "../protocol/job.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import type { Host, Status } from "../protocol/status.ts";
+import type { BullQueue } from "../queue/bullmq.ts";
+import type { Engine, EngineOptions } from "../queue/engine.ts";
+import { type HostReport, publishReport, REPORT_MS, readReports, withAge } from "../queue/hosts.ts";
+import type { Parts } from "./parts.ts";
+
+type Counts = Status["queue"];
+
+/** This daemon's membership of a shared queue: the queue itself, and the exchange of reports with other hosts. */
+export class Fleet {
+  readonly queue: BullQueue;
+  readonly #engine: Engine;
+  readonly #parts: Parts;
+  #lanes: string[];
+  #counts: Counts = { pending: 0, claimed: 0, done: 0 };
+  #reports: HostReport[] = [];
+  #timer: NodeJS.Timeout | undefined;
+
+  /** BullMQ and its drivers are loaded here, and only here. */
+  static async join(parts: Parts, options: EngineOptions): Promise<Fleet> {
+    const [{ Engine }, { BullQueue }] = await Promise.all([import("../queue/engine.ts"), import("../queue/bullmq.ts")]);
+    const engine = new Engine(options);
+    return new Fleet(parts, engine, (lanes) => new BullQueue(engine, options.leaseMs, lanes));
+  }
+
+  private constructor(parts: Parts, engine: Engine, queue: (lanes: () => string[]) => BullQueue) {
+    this.#parts = parts;
+    this.#engine = engine;
+    this.#lanes = runnableAgents(parts);
+    this.queue = queue(() => this.#lanes);
+  }
+
+  /** The shared queue's counts, as of the last report, with the tasks that wait on this host alone. */
+  withShared(local: Counts): Counts {
+    const { pending, claimed, done } = this.#counts;
+    return {
+      pending: pending + local.pending,
+      claimed: Math.max(claimed, local.claimed),
+      done: Math.max(done, local.done),
+    };
+  }
+
+  /** Reports until `leave`. The reports come from the event loop that runs the watchdog, so they stop if it does. */
+  startReporting(status: () => Status): void {
+    const round = async () => {
+      this.#lanes = runnableAgents(this.#parts);
+      try {
+        await publishReport(this.#engine, reportOf(status(), this.#lanes));
+        this.#counts = await this.queue.counts([PLAIN, ...agentNames(this.#parts.config.current)]);
+        this.#parts.health.clear("queue");
+      } catch (error) {
+        this.#parts.health.report("queue", messageOf(error));
+      }
+      this.#timer &&= setTimeout(round, REPORT_MS);
+    };
+    this.#timer = setTimeout(round, 0);
+  }
+
+  /** While the queue is down, the other hosts' last reports age into `unknown`. */
+  async others(): Promise<Host[]> {
+    if (!this.#engine.outage) this.#reports = await readReports(this.#engine).catch(() => this.#reports);
+    return this.#reports.filter(({ name }) => name !== this.#parts.host).map(withAge);
+  }
+
+  async leave(status: Status): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    const report = reportOf(status, this.#lanes);
+    // A host that leaves workers behind has not stopped: nobody can say what they do.
+    if (status.workers.length === 0) await publishReport(this.#engine, { ...report, state: "stopped" }).catch(() => {});
+  }
+}
+
+export function reportOf({ host, now, degraded, intake, concurrency, workers }: Status, agents: string[]): HostReport {
+  const state = degraded.length > 0 ? "degraded" : intake === "draining" ? "draining" : "up";
+  return { name: host, state, reportedAt: now, agents, concurrency, workers };
+}
+
+/** The agents that are installed here, and plain commands. */
+export function runnableAgents({ config, root }: Parts): string[] {
+  const installed = (name: string) =>
+    findProgram(programOf({ name, ...config.current.agents?.[name] }), process.env.PATH, root);
+  return [PLAIN, ...agentNames(config.current).filter(installed)];
+}

@@ -1,0 +1,156 @@
+import { replaceFile } from "../os/files.ts";
+import { leaseFile } from "../os/run-files.ts";
+import type { Renewal, TaskInput } from "../protocol/effects.ts";
+import type { TaskRecord } from "../protocol/records.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import type { Task } from "../protocol/task.ts";
+import type { Claim, ClaimFilter, Lease, LoopFacts } from "../protocol/task-facts.ts";
+import { isoTime } from "../protocol/units.ts";
+import type { Grant, Queue } from "../queue/queue.ts";
+import { SqliteQueue } from "../queue/sqlite.ts";
+import type { Fleet } from "./fleet.ts";
+import type { Jobs } from "./jobs.ts";
+import type { Parts } from "./parts.ts";
+import type { Views } from "./views.ts";
+
+/**
+ * The daemon's own queue, and the shared one if it has joined one. A task that is claimed from the shared queue gets a
+ * row in the store too, so that it is adopted after a restart like any other.
+ */
+export class Queues {
+  readonly local: SqliteQueue;
+  readonly fleet: Fleet | null;
+  readonly #parts: Parts;
+  readonly #jobs: Jobs;
+  readonly #views: Views;
+
+  constructor(parts: Parts, jobs: Jobs, views: Views, fleet: Fleet | null) {
+    this.#parts = parts;
+    this.#jobs = jobs;
+    this.#views = views;
+    this.local = new SqliteQueue(parts.store, views.task);
+    this.fleet = fleet;
+  }
+
+  /** The queue that a task belongs to. */
+  of(record: TaskRecord | undefined): Queue {
+    return this.fleet && (!record || isShared(record.lease)) ? this.fleet.queue : this.local;
+  }
+
+  counts() {
+    return this.fleet?.withShared(this.#parts.store.tasks.counts()) ?? this.#parts.store.tasks.counts();
+  }
+
+  async claim(filter: ClaimFilter, loop: LoopFacts | null): Promise<{ claim: Claim | null; backlog: number }> {
+    // No worker is started whose run could not be recorded.
+    const { failure } = this.#parts.store.db;
+    const grant = failure ? null : ((await this.local.claim(filter)) ?? (await this.#claimShared(filter)));
+    return { claim: grant && this.begin(grant, loop), backlog: this.counts().pending };
+  }
+
+  begin(grant: Grant, loop: LoopFacts | null): Claim {
+    const { id: taskId, title } = grant.task;
+    this.#parts.store.journal.append({ event: "task", taskId, status: "running", title });
+    return this.#claimOf(grant, loop);
+  }
+
+  /** The tasks that the last daemon had claimed, and any that it had settled but not yet counted towards its loop. */
+  inherited(loop: LoopFacts | null): Claim[] {
+    const { tasks } = this.#parts.store;
+    const uncounted = (loop?.ended ? [] : (loop?.open ?? []))
+      .flatMap((id) => tasks.get(id) ?? [])
+      .filter((record) => record.endedAt);
+    return [...tasks.running(), ...uncounted].flatMap((record) =>
+      record.lease ? this.#claimOf({ task: tasks.whole(record), lease: record.lease }, loop) : [],
+    );
+  }
+
+  async renew(input: TaskInput): Promise<Renewal> {
+    const renewal = await this.#queueOf(input.lease).renew(input.lease, this.#view(input));
+    if (renewal.result !== "refused") this.#tellGuards({ ...input.lease, renewedAt: renewal.renewedAt });
+    return renewal;
+  }
+
+  async settle(input: TaskInput): Promise<void> {
+    const { job, lease, facts } = input;
+    const { store, environments, health } = this.#parts;
+    const ending = facts.ending ?? ({ status: "failed", reason: "internal", detail: null } as const);
+    const accepted = await this.#queueOf(lease).settle(lease, {
+      ...this.#view(input),
+      ...ending,
+      endedAt: isoTime(Date.now()),
+    });
+    if (isShared(lease))
+      store.db.commit(() => (accepted ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id)));
+    if (accepted) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
+    else if (isShared(lease))
+      health.warn("Its result was refused: the task had moved to another lease.", { taskId: job.id });
+    environments.forget(job.id);
+  }
+
+  /** Never fails: a shared lease that cannot be handed back lapses, and the next daemon inherits a local one. */
+  async release(input: TaskInput): Promise<void> {
+    const { job, lease, facts } = input;
+    const { store, environments } = this.#parts;
+    const progress = { ...this.#view(input), reason: facts.stop?.reason ?? null };
+    await this.#queueOf(lease)
+      .release(lease, progress)
+      .catch(() => isShared(lease) || store.db.later(() => store.tasks.move(job.id, "queued", lease)));
+    store.journal.append({ event: "task", taskId: job.id, status: "queued", title: job.title });
+    if (!isShared(lease)) return;
+    store.db.later(() => store.tasks.remove(job.id));
+    environments.forget(job.id);
+  }
+
+  async #claimShared(filter: ClaimFilter): Promise<Grant | null> {
+    const { store, environments } = this.#parts;
+    const grant = await this.fleet?.queue.claim(filter);
+    if (!grant) return null;
+    const { task, lease } = grant;
+    const { env: extra, ...request } = task.request;
+    if (store.tasks.get(task.id)?.status === "running") {
+      // Its last lease here has lapsed, and that worker is still being ended.
+      await this.fleet?.queue.release(lease, this.#view({ job: task }));
+      return null;
+    }
+    environments.keep(task.id, { extra });
+    this.#tellGuards(lease);
+    store.db.commit(() => {
+      store.tasks.insert({ ...task, request });
+      store.tasks.move(task.id, "running", lease, null);
+    });
+    return grant;
+  }
+
+  #claimOf({ task, lease }: Grant, loop: LoopFacts | null): Claim {
+    const { tasks, runs } = this.#parts.store;
+    const facts = tasks.get(task.id)?.facts ?? null;
+    const saved = facts?.runId ? runs.get(facts.runId) : undefined;
+    const known = { lease, facts, run: saved && !saved.end ? saved : null };
+    try {
+      return { job: this.#jobs.jobOf(task, lease, loop), ...known };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { job: this.#jobs.orphanedJob(task, lease, loop), ...known };
+    }
+  }
+
+  /** The guards end the task's workers at this time, whatever has become of the daemon. */
+  #tellGuards({ taskId, renewedAt, durationMs }: Lease): void {
+    replaceFile(leaseFile(this.#parts.stateDir, taskId), String(renewedAt + ((durationMs ?? 0) * 2) / 3));
+  }
+
+  #queueOf(lease: Lease): Queue {
+    return isShared(lease) && this.fleet ? this.fleet.queue : this.local;
+  }
+
+  #view({ job }: { job: { id: string } }): Task {
+    const record = this.#parts.store.tasks.get(job.id);
+    if (!record) throw new Error(`task ${job.id} is not in the store`);
+    return this.#views.task(record);
+  }
+}
+
+export function isShared(lease: Lease | null): boolean {
+  return lease !== null && lease.durationMs !== null;
+}

@@ -1,0 +1,45 @@
+// One daemon to a state folder.
+
+import { randomBytes } from "node:crypto";
+import { chmodSync, mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { readIfThere, replaceFile } from "../os/files.ts";
+import { identify } from "../os/processes.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { takeLock } from "../store/database.ts";
+
+/** What stays the same from one daemon to the next, so that an open page or script carries on. */
+interface Identity {
+  token: string;
+  port?: number;
+}
+
+/** Null if another daemon has the folder. */
+export function occupy(stateDir: string) {
+  try {
+    for (const dir of ["runs", "tasks"]) mkdirSync(join(stateDir, dir), { recursive: true, mode: 0o700 });
+    chmodSync(stateDir, 0o700);
+  } catch (error) {
+    throw new Refusal(
+      507,
+      `Cannot use the state folder: ${messageOf(error)}. Set UNWEDGE_STATE_DIR to a folder of your own.`,
+    );
+  }
+  const lock = takeLock(join(stateDir, "daemon.lock"));
+  if (!lock) return null;
+  const [addressFile, identityFile] = [join(stateDir, "daemon.json"), join(stateDir, "identity")];
+  const [saved, port] = readIfThere(identityFile)?.split(" ") ?? [];
+  const identity: Identity = { token: saved || randomBytes(32).toString("base64url"), port: Number(port) || undefined };
+  return {
+    ...identity,
+    async announce(url: string, port: number, lasting: boolean): Promise<void> {
+      const { token } = identity;
+      // The old file's block is freed first, for the new one to fit on a full disk.
+      rmSync(addressFile, { force: true });
+      replaceFile(addressFile, JSON.stringify({ url, token, ...(await identify(process.pid)), lasting }));
+      if (!saved || port !== identity.port) replaceFile(identityFile, `${token} ${port}`);
+    },
+    withdraw: () => rmSync(addressFile, { force: true }),
+    release: lock.release,
+  };
+}

@@ -1,0 +1,55 @@
+import type { Meter } from "@opentelemetry/api";
+import { durationOf } from "../protocol/describe.ts";
+import type { Row } from "../protocol/row.ts";
+import type { Status } from "../protocol/status.ts";
+import { ATTRIBUTE, METRIC } from "./conventions.ts";
+import { commonAttributes } from "./spans.ts";
+
+const powers = (base: number, count: number) => ({
+  explicitBucketBoundaries: Array.from({ length: count }, (_, n) => base ** n),
+});
+
+/** Sets the instruments up, and returns the function that counts a run. Gauges are read from the live status. */
+export function instrument(meter: Meter, status: () => Status): (row: Row<"run-ended">) => void {
+  const tokens = meter.createHistogram(METRIC.tokens, {
+    unit: "{token}",
+    description: "Tokens of a run",
+    advice: powers(4, 14),
+  });
+  const duration = meter.createHistogram(METRIC.duration, {
+    unit: "s",
+    description: "Length of a run",
+    advice: powers(2, 15),
+  });
+  const runs = meter.createCounter(METRIC.runs, { description: "Runs that have ended" });
+  const cost = meter.createCounter(METRIC.cost, { description: "Spend in US dollars, where known" });
+  const lost = meter.createCounter(METRIC.lost, {
+    description: "Time from a wedged run's last progress to its verdict",
+  });
+  const workers = meter.createObservableGauge(METRIC.workers, { description: "Live workers" });
+  const pending = meter.createObservableGauge(METRIC.pending, { description: "Tasks that wait" });
+  const degraded = meter.createObservableGauge(METRIC.degraded, {
+    description: "1 while something is wrong with the daemon",
+  });
+  meter.addBatchObservableCallback(
+    (result) => {
+      const now = status();
+      for (const [state, count] of Object.entries(now.runs.byState))
+        result.observe(workers, count, { [ATTRIBUTE.state]: state });
+      result.observe(pending, now.queue.pending);
+      result.observe(degraded, Math.min(1, now.degraded.length));
+    },
+    [workers, pending, degraded],
+  );
+  return (row) => {
+    const { run } = row;
+    const attributes = commonAttributes(row);
+    const { inputTokens, outputTokens, costUsd } = run.usage;
+    runs.add(1, { ...attributes, [ATTRIBUTE.outcome]: run.outcome ?? "" });
+    duration.record(durationOf(run, 0) / 1000, attributes);
+    lost.add(run.lostMs / 1000, attributes);
+    if (costUsd !== null) cost.add(costUsd, attributes);
+    if (inputTokens !== null) tokens.record(inputTokens, { ...attributes, [ATTRIBUTE.tokenType]: "input" });
+    if (outputTokens !== null) tokens.record(outputTokens, { ...attributes, [ATTRIBUTE.tokenType]: "output" });
+  };
+}

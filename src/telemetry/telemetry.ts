@@ -1,0 +1,100 @@
+import { setImmediate } from "node:timers/promises";
+import { PrometheusExporter, PrometheusSerializer } from "@opentelemetry/exporter-prometheus";
+import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
+import { MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
+import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
+import type { Journal } from "../protocol/records.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import type { Row } from "../protocol/row.ts";
+import type { Status } from "../protocol/status.ts";
+import { VERSION } from "../protocol/version.ts";
+import { otlpProtocol } from "./environment.ts";
+import { instrument } from "./metrics.ts";
+import { traceRun } from "./spans.ts";
+
+const MOST_CALLS = 2000;
+
+export interface Telemetry {
+  prometheus(): Promise<string>;
+  shutdown(): Promise<unknown>;
+}
+
+/** Derives spans and metrics from the journal's rows after `since`, so it can be loaded late and miss nothing. */
+export async function startTelemetry(
+  journal: Journal,
+  since: number,
+  status: () => Status,
+  warn: (message: string) => void,
+): Promise<Telemetry> {
+  const resource = defaultResource()
+    .merge(resourceFromAttributes({ "service.name": "unwedge", "service.version": VERSION }))
+    .merge(detectResources({ detectors: [envDetector] }));
+  const [spanExporter, metricExporter] = await exporters(warn);
+  const scrape = new PrometheusExporter({ preventServerStart: true });
+  const exportIntervalMillis = Number(process.env.OTEL_METRIC_EXPORT_INTERVAL) || 60_000;
+  const push = metricExporter
+    ? [new PeriodicExportingMetricReader({ exporter: metricExporter, exportIntervalMillis })]
+    : [];
+  const meters = new MeterProvider({ resource, readers: [scrape, ...push] });
+  const spanProcessors = spanExporter ? [new BatchSpanProcessor(spanExporter, { maxQueueSize: 4 * MOST_CALLS })] : [];
+  const tracers = new BasicTracerProvider({ resource, spanProcessors });
+  const count = instrument(meters.getMeter("unwedge", VERSION), status);
+
+  const take = (row: Row) => {
+    if (row.event !== "run-ended" || row.run.role !== "task") return;
+    count(row);
+    if (!spanExporter) return;
+    const calls = journal.read({ runId: row.runId, event: "tool", limit: MOST_CALLS }) as Row<"tool">[];
+    traceRun(tracers.getTracer("unwedge", VERSION), row, calls);
+  };
+  for (let after = since; ; await setImmediate()) {
+    const rows = journal.read({ after, event: "run-ended", limit: 200 });
+    rows.forEach(take);
+    after = rows.at(-1)?.seq ?? after;
+    if (rows.length < 200) break;
+  }
+  journal.subscribe(take);
+
+  return {
+    prometheus: async () => new PrometheusSerializer().serialize((await scrape.collect()).resourceMetrics),
+    shutdown: () => Promise.allSettled([tracers.shutdown(), meters.shutdown()]),
+  };
+}
+
+async function exporters(warn: (message: string) => void) {
+  const [traces, metrics] = [otlpProtocol("TRACES"), otlpProtocol("METRICS")];
+  if (traces === "grpc" || metrics === "grpc")
+    warn("OTLP over gRPC is not supported, so http/protobuf is sent. Point the endpoint at the collector's HTTP port.");
+  const spans =
+    traces &&
+    (await (traces === "http/json"
+      ? import("@opentelemetry/exporter-trace-otlp-http")
+      : import("@opentelemetry/exporter-trace-otlp-proto")));
+  const points =
+    metrics &&
+    (await (metrics === "http/json"
+      ? import("@opentelemetry/exporter-metrics-otlp-http")
+      : import("@opentelemetry/exporter-metrics-otlp-proto")));
+  return [
+    spans ? warning(new spans.OTLPTraceExporter(), warn) : null,
+    points ? warning(new points.OTLPMetricExporter(), warn) : null,
+  ] as const;
+}
+
+interface Exporter<Items> {
+  export(items: Items, done: (result: { code: number; error?: Error }) => void): void;
+}
+
+/** Makes an exporter warn once for each outage of its collector. */
+function warning<E extends Exporter<never>>(exporter: E, warn: (message: string) => void): E {
+  const send = exporter.export.bind(exporter);
+  let down = false;
+  exporter.export = (items, done) =>
+    send(items, (result) => {
+      if (result.code !== 0 && !down)
+        warn(`Telemetry could not be exported: ${messageOf(result.error ?? "the collector refused it")}`);
+      down = result.code !== 0;
+      done(result);
+    });
+  return exporter;
+}
