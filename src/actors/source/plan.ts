@@ -18,8 +18,7 @@ export interface Checkbox extends PlanItem {
 
 const BOX = /^\[([ xX])\](?=\s|$)/;
 /** A line that a person means as an item, but that Markdown reads as prose. */
-const NEAR_MISS =
-  /^[ \t\u00a0]*(?:[•◦▪·–—][ \t\u00a0]*\[ ?\]|(?:[-*+]|\d+[.)])(?:\u00a0*\[ ?\]|[ \t]+\[\]))[ \t\u00a0]+\S/m;
+const NEAR_MISS = /^\s*(?:(?:[-*+•◦▪·–—]|\d+[.)])\s*)?\[\s?\](?![(:[])\s*\S/;
 
 /** The items of a Markdown checklist, in the order in which they are worked: each after those nested in it. */
 export function readPlan(file: string): Checkbox[] {
@@ -57,8 +56,8 @@ function parsePlan(source: string, file: string, strict = true): Checkbox[] {
   const seen = new Map<string, number>();
   const sourceOf = ({ position }: Nodes) => body.slice(position?.start.offset, position?.end.offset);
 
-  const visit = (node: Nodes, parents: string[]): void => {
-    if (strict && (node.type === "paragraph" || node.type === "listItem")) refuseNearMiss(node, sourceOf, file);
+  const visit = (node: Nodes, parents: string[], leadsItem = false): void => {
+    if (strict && node.type === "paragraph") refuseNearMiss(node, sourceOf(node), leadsItem, file);
     if (!("children" in node) || node.type === "paragraph") return;
     const [first] = node.children;
     if (node.type !== "listItem" || first?.type !== "paragraph") {
@@ -68,7 +67,7 @@ function parsePlan(source: string, file: string, strict = true): Checkbox[] {
     const mark = BOX.exec(sourceOf(first))?.[1];
     const text = sourceOf(first).replace(BOX, "").replace(/\s+/g, " ").trim();
     const nestedFrom = boxes.length;
-    for (const child of node.children) visit(child, [...parents, text]);
+    for (const child of node.children) visit(child, [...parents, text], child === first);
     if (!mark || !text) return;
     const occurrence = seen.get(text) ?? 0;
     seen.set(text, occurrence + 1);
@@ -104,13 +103,13 @@ function promptOf(item: ListItem, sourceOf: (node: Nodes) => string, parents: st
   return parents.length > 0 ? `${text}\n\n(Part of: ${parents.join(" > ")})` : text;
 }
 
-function refuseNearMiss(node: Nodes, sourceOf: (node: Nodes) => string, file: string): void {
-  const text = node.type === "paragraph" ? sourceOf(node) : (sourceOf(node).split(/[\r\n]/, 1)[0] ?? "");
-  const miss = NEAR_MISS.exec(text) ?? (node.type === "paragraph" ? /^\[(?:\u00a0\]| \][^\s([])/.exec(text) : null);
-  if (!miss) return;
-  const line = (node.position?.start.line ?? 1) + text.slice(0, miss.index).split("\n").length - 1;
+function refuseNearMiss(paragraph: Nodes, text: string, leadsItem: boolean, file: string): void {
+  const lines = text.split(/\r\n?|\n/);
+  const miss = lines.findIndex((line, at) => NEAR_MISS.test(line) && !(leadsItem && at === 0 && BOX.test(line)));
+  if (miss < 0) return;
+  const place = `${file}:${(paragraph.position?.start.line ?? 1) + miss}`;
   throw new Refusal(
     400,
-    `${file}:${line} looks like a task, but Markdown reads it as prose. Write it as "- [ ] text", with plain spaces.`,
+    `${place} looks like a task, but Markdown reads it as prose. Write it as "- [ ] text", with plain spaces.`,
   );
 }

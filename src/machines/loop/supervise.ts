@@ -19,7 +19,8 @@ export const startIteration = ({ job, lease, facts: known, run }: Claim) =>
   enqueueActions(({ context, enqueue }) => {
     const { loop, sources } = context;
     const counted = job.loop !== null && loop !== null && !loop.ended;
-    const iteration = known ? context.iteration : context.iteration + 1;
+    // While a loop works, the iterations are its own, and other tasks borrow the current number.
+    const iteration = known || (loop && !loop.ended && !counted) ? context.iteration : context.iteration + 1;
     const facts = known ?? newTask(job, lease, iteration, job.loop?.repeats && loop ? loop.note : null);
     const { immediate, watchdog } = job;
     const slot: Slot = {

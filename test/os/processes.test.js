@@ -1,0 +1,41 @@
+import { describe, expect, test } from "vitest";
+import { identify, MARKER, probe, procTable, psTable } from "../../src/os/processes.ts";
+import { Tree } from "../../src/os/tree.ts";
+import { alive, sandbox, until } from "../support/index.js";
+
+const tables = process.platform === "linux" ? { proc: procTable, ps: psTable } : { ps: psTable };
+
+describe.each(Object.entries(tables))("through %s", (name, table) => {
+  test("a process is its pid and its start time", async () => {
+    const child = sandbox().exec("sleep", ["600"]);
+    const id = await identify(child.pid, table);
+    expect(await table.one(child.pid)).toMatchObject({ ppid: process.pid, state: expect.stringMatching(/^[A-Z]$/) });
+    await until(async () => (await table.commandOf(child.pid)) === "sleep 600");
+    expect([await probe(id, table), await probe({ ...id, start: "earlier" }, table)]).toEqual(["alive", "gone"]);
+    child.kill();
+    await child;
+    expect(await probe(id, table)).toBe("gone");
+  });
+
+  test("a tree is ended whole, and a stranger at a remembered pid is spared", async () => {
+    const box = sandbox();
+    const runId = `${name}-${process.pid}`;
+    const stranger = box.exec("sleep", ["600"], { detached: true });
+    box.exec("sh", ["-c", "env -i /bin/sleep 600 & echo $$ $! >$OUT/pids; wait"], { env: { [MARKER]: runId } });
+    const pids = (await until(() => box.recorded("pids")[0])).split(" ");
+    const tree = new Tree(runId, table);
+    tree.include({ pid: stranger.pid, start: "earlier" });
+    tree.setHelpers(stranger.pid, stranger.pid, false);
+    await tree.end("SIGTERM", AbortSignal.timeout(30_000));
+    expect([...pids, stranger.pid].map(alive)).toEqual([false, false, true]);
+  });
+});
+
+test("a table that cannot be read says unknown, and never that a tree is gone", async () => {
+  const fail = () => Promise.reject(new Error("ps failed"));
+  const broken = { boot: fail, one: fail, all: fail };
+  expect(await probe({ pid: process.pid, start: "" }, broken)).toBe("unknown");
+  const tree = new Tree("none", broken);
+  await expect(tree.end("SIGTERM", AbortSignal.timeout(100))).rejects.toThrow();
+  expect(tree.gone).toBe(false);
+});
