@@ -107,6 +107,8 @@ export class Database {
 
   close(): void {
     this.flush();
+    // So that the one file is the whole database, for whoever copies it. A full disk can refuse, and loses nothing.
+    if (!this.failure) this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     this.#sqlite.close();
   }
 

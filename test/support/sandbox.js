@@ -204,7 +204,7 @@ export class Sandbox {
 
   /** The live processes that descend from this sandbox. With `ofRuns`, only those that belong to a run. */
   processes(ofRuns = false) {
-    const { stdout } = execaSync("ps", ["axeww", "-o", "pid=", "-o", "command="]);
+    const { stdout } = execaSync("ps", ["axeww", "-o", "pid=", "-o", "command="], { maxBuffer: 2 ** 30 });
     return stdout
       .split("\n")
       .filter((line) => line.includes(`SANDBOX=${this.base}`) && (!ofRuns || line.includes("UNWEDGE_RUN_ID=")))
@@ -217,7 +217,7 @@ export class Sandbox {
     for (const child of this.#children) child.kill("SIGKILL");
     await until(() => {
       const left = this.processes();
-      for (const pid of left) process.kill(pid, "SIGKILL");
+      if (left.length > 0) execaSync("kill", ["-KILL", ...left.map(String)], { reject: false });
       return left.length === 0;
     }, "the sandbox's processes to end");
     rmSync(this.base, { recursive: true, force: true, maxRetries: 3 });
