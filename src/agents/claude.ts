@@ -8,6 +8,9 @@ const PERMISSIONS = {
   full: ["--dangerously-skip-permissions"],
 };
 
+/** A greater number is in some other unit. */
+const LAST_EPOCH_SECOND = 9_999_999_999;
+
 export const claude: Adapter = {
   billingKeys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
   args: ({ model, permissions, args }, resume) => [
@@ -33,9 +36,9 @@ export const claude: Adapter = {
       case "control_request":
         return [{ type: "waiting", prompt: `permission for ${str(obj(line.request).tool_name) ?? "a tool"}` }];
       case "rate_limit_event": {
-        const { status, resetsAt } = obj(line.rate_limit_info);
-        const seconds = status === "rejected" ? num(resetsAt) : null;
-        return seconds === null ? [] : [{ type: "limit", resetAt: seconds * 1000 }];
+        // An account that pays for extra usage is "rejected" too, and goes on working.
+        const { status, resetsAt, isUsingOverage } = obj(line.rate_limit_info);
+        return status === "rejected" && !isUsingOverage ? limit(resetsAt) : [];
       }
       default:
         return [];
@@ -93,7 +96,8 @@ function system(line: Json): AgentEvent[] {
       ];
     case "api_retry": {
       const status = num(line.error_status);
-      return [{ type: "retry", fault: classify(`${status ?? "no"} response: ${str(line.error)}`, status) }];
+      const fault = classify(`${status ?? "no"} response: ${str(line.error)}`, status);
+      return [{ type: "retry", fault }, ...limit(obj(line.usage_limit).resets_at)];
     }
     case "thinking_tokens":
       return [{ type: "thinking" }];
@@ -104,6 +108,11 @@ function system(line: Json): AgentEvent[] {
     default:
       return [];
   }
+}
+
+function limit(resetsAt: unknown): AgentEvent[] {
+  const seconds = num(resetsAt);
+  return seconds === null || seconds > LAST_EPOCH_SECOND ? [] : [{ type: "limit", resetAt: seconds * 1000 }];
 }
 
 /** A failed request still says `subtype: "success"`; only `is_error` tells. */

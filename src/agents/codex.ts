@@ -2,6 +2,9 @@ import type { AgentEvent, ToolCall } from "../protocol/agent-event.ts";
 import { type Adapter, asJson, type Json, num, obj, option, str } from "./adapter.ts";
 import { classify } from "./faults.ts";
 
+const REFUSAL =
+  /^\S+ +ERROR codex_\S+ (?:request failed .{0,200}"([a-z ]+) approval is not supported|error=(.{1,200}); rejected by user approval)/;
+
 export const codex: Adapter = {
   billingKeys: ["CODEX_API_KEY", "OPENAI_API_KEY"],
   args: ({ model, permissions, args }, resume) => [
@@ -48,6 +51,12 @@ export const codex: Adapter = {
         return [];
     }
   },
+  // On stdout a refused patch looks like any failed one, or leaves no trace.
+  parseLog(line) {
+    const [, asked, refused] = REFUSAL.exec(line) ?? [];
+    const call = asked ? `${asked} outside the sandbox` : refused;
+    return call ? [{ type: "denied", call }] : [];
+  },
 };
 
 function completed(item: Json): AgentEvent[] {
@@ -63,7 +72,8 @@ function completed(item: Json): AgentEvent[] {
     id: str(item.id) ?? "",
     call,
     output: result,
-    failed: item.status !== "completed",
+    // A web search has no status.
+    failed: item.status === "failed" || item.status === "declined",
   };
   return item.status === "declined" ? [end, { type: "denied", call: `${call.name}: ${call.input}` }] : [end];
 }

@@ -1,11 +1,27 @@
 import type { Fault } from "../protocol/agent-event.ts";
 
-const USAGE_LIMIT = /usage limit|hit your (?!.{0,30}spend).{0,30}limit|(hour|weekly|session) limit/i;
+const anyOf = (...phrases: RegExp[]) => new RegExp(phrases.map(({ source }) => source).join("|"), "i");
+
+/** A plan's allowance, which comes back by itself. */
+const USAGE_LIMIT = anyOf(
+  /(hour|weekly|session|usage) ?limit(?! is set to)/,
+  /(hit|reached) your (?!.{0,30}(spend|credit)).{0,30}limit/,
+);
 const SHORT_WAIT = /(retry(ing)?|try again) (in|after) \d/i;
-const QUOTA =
-  /insufficient[_ ](quota|credits|balance|funds)|billing_error|credit balance|quota exceeded|exceeded your current quota|exhausted your .{0,20}quota|spend limit|payment required/i;
-const AUTH =
-  /authentication_(failed|error)|(invalid|incorrect|missing|no)[ _](x-)?api[ _-]key|api key (is )?not valid|unauthori[sz]ed|unauthenticated|not logged in|run \/login|token (has )?(expired|been revoked)|set an auth method/i;
+/** Money, which does not. */
+const QUOTA = anyOf(
+  /insufficient[_ ](quota|credits|balance|funds)|billing_error|payment required/,
+  /credit (balance|limit)|spend (limit|cap)|out of (credits|budget|(extra )?usage)/,
+  /quota exceeded|exceeded your current quota|exhausted your .{0,20}quota/,
+  /(requires|include) (extra )?usage|usage (limit is set to|allocation has been disabled)/,
+);
+const AUTH = anyOf(
+  /authentication[_ ](failed|error|credentials)|unauthori[sz]ed|unauthenticated/,
+  /oauth_org_not_allowed|account_on_hold|verification_required/,
+  /(invalid|incorrect|missing|no)[ _](x-)?api[ _-]key|api key (is )?(not valid|expired)/,
+  /not logged in|run \/login|sign in again|set an auth method/,
+  /(token|credentials) (has )?(expired|(been )?revoked)/,
+);
 const RATE_LIMIT = /rate.?limit|too many requests|resource.{0,12}exhausted|exhausted your capacity/i;
 
 /**

@@ -8,6 +8,8 @@ const PERMISSIONS = {
   full: ["--approval-mode", "yolo"],
 };
 
+const DENIALS = new Set<unknown>(["tool_not_registered", "policy_violation", "path_not_in_workspace"]);
+
 export const gemini: Adapter = {
   billingKeys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
   args: ({ model, permissions, args }, resume) => [
@@ -54,7 +56,8 @@ function toolResult({ tool_id, output, status, error }: Json): AgentEvent[] {
   const { type, message } = obj(error);
   const id = str(tool_id) ?? "";
   const end: AgentEvent = { type: "tool-end", id, output: str(output) ?? "", failed: status === "error" };
-  const denied = type === "tool_not_registered" || type === "policy_violation";
+  const outside = type === "invalid_tool_params" && str(message)?.startsWith("Path not in workspace");
+  const denied = outside || DENIALS.has(type);
   return denied ? [end, { type: "denied", call: str(message)?.split(". ")[0] ?? id }] : [end];
 }
 

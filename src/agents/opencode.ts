@@ -38,7 +38,7 @@ export const opencode: Adapter = {
     }
   },
   parseLog(line) {
-    const denied = /permission requested: (.*); auto-rejecting/.exec(line)?.[1];
+    const denied = /^\W*permission requested: (.*); auto-rejecting/.exec(line)?.[1];
     if (denied) return [{ type: "denied", call: denied }];
     switch (field(line, "message")) {
       // The log names no call, so all of a step's calls are timed as one, until the next step begins.

@@ -2,6 +2,8 @@ const MINUTE = 60_000;
 const DAY = 24 * 60 * MINUTE;
 /** Limits are lifted late, and clocks differ: a time of day this recent has just passed, and is not tomorrow's. */
 const JUST_PAST = 60 * MINUTE;
+/** No limit lasts longer, so a later time was misread. */
+const FURTHEST = 366 * DAY;
 const MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const UNITS: Record<string, number> = { ms: 1, s: 1000, m: MINUTE, h: 60 * MINUTE, d: DAY };
 
@@ -22,8 +24,15 @@ const CLOCK = new RegExp(
  * - codex: `try again at 3:45 PM`, `try again at Dec 27th, 2026 9:05 AM`, in the zone that it runs in
  * - gemini: `Suggested retry after 120s`, `quota will reset after 3h2m10s`
  * - pi: `Try again in ~42 min`
+ * - opencode: `It will reset in 2 hours 5 minutes`
  */
 export function resetTime(message: string, now: number, localZone?: string): number | null {
+  // Some runtimes put a narrow no-break space before "PM".
+  const time = statedTime(message.replace(/\s+/g, " "), now, localZone);
+  return time !== null && time - now <= FURTHEST ? Math.round(time) : null;
+}
+
+function statedTime(message: string, now: number, localZone: string | undefined): number | null {
   const epoch = /\|(\d{10})\b/.exec(message)?.[1];
   if (epoch) return Number(epoch) * 1000;
   const stamp = Date.parse(STAMP.exec(message)?.[1] ?? "");
@@ -44,6 +53,7 @@ function span(amount = "", unit = ""): number {
 
 function onTheClock({ year, month, day, hour, minute, half }: Record<string, string>, now: number, zone?: string) {
   const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "pm" ? 12 : 0) : Number(hour);
+  if (Number(hour) > (half ? 12 : 23) || Number(minute) > 59) return null;
   const today = new Date(now + offsetOf(now, zone));
   const at = (y: number, m: number, d: number) => {
     const asUtc = Date.UTC(y, m, d, hours, Number(minute ?? 0));
@@ -51,7 +61,7 @@ function onTheClock({ year, month, day, hour, minute, half }: Record<string, str
   };
   const thisYear = today.getUTCFullYear();
   const candidates = month
-    ? (year ? [Number(year)] : [thisYear, thisYear + 1]).map((y) =>
+    ? (year ? [Number(year)] : [thisYear - 1, thisYear, thisYear + 1]).map((y) =>
         at(y, MONTHS.indexOf(month.toLowerCase()), Number(day)),
       )
     : [-1, 0, 1].map((days) => at(thisYear, today.getUTCMonth(), today.getUTCDate() + days));
