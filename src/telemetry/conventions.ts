@@ -1,5 +1,5 @@
-// Every name that unwedge exports. Those under gen_ai are from the OpenTelemetry GenAI conventions, which are still in
-// development there.
+// Every name that unwedge exports. Those under gen_ai are from version 1.41 of the OpenTelemetry semantic conventions,
+// where they are still in development.
 
 export const OPERATION = { invokeAgent: "invoke_agent", executeTool: "execute_tool" } as const;
 
