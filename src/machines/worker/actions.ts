@@ -3,6 +3,7 @@ import type { Remains } from "../../protocol/effects.ts";
 import type { ProcessSample, RunState } from "../../protocol/run.ts";
 import type { Ending, RunFacts, RunSpec } from "../../protocol/run-facts.ts";
 import { formatDuration } from "../../protocol/units.ts";
+import { activityOf } from "./deadlines.ts";
 import { usageOf } from "./meter.ts";
 import { healthOf, presentRun } from "./present.ts";
 import { newProgress, observe } from "./progress.ts";
@@ -64,9 +65,9 @@ export const become = (to: RunState) =>
     enqueue({ type: "record", params: { event: "transition", ...ids(run), from: run.state, to, detail } });
   });
 
-/** An adopted or recovered run that has had output only passes through `first-token`, and does not show it. */
+/** An adopted or recovered run that has been heard from only passes through `first-token`, and does not show it. */
 export const awaitFirstToken = enqueueActions(({ context: { run }, enqueue }) => {
-  if (run.state === "spawning") enqueue(become("first-token"));
+  if (run.state === "spawning" || activityOf(run.progress) === null) enqueue(become("first-token"));
 });
 
 export const takeOutput = enqueueActions(({ context, event, enqueue, self }) => {

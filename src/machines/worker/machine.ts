@@ -1,4 +1,4 @@
-import { assign, not, raise } from "xstate";
+import { assign, not, raise, stateIn } from "xstate";
 import type { Activity } from "../../protocol/run.ts";
 import * as act from "./actions.ts";
 import { workerSetup } from "./setup.ts";
@@ -74,12 +74,15 @@ export const workerMachine = workerSetup.createMachine({
                   when("blocked"),
                   { guard: "awaitsBackground", target: "#background" },
                   when("finishing"),
+                  // A new turn has taken back a failed result, and the model itself has yet to answer.
+                  { guard: not(stateIn("#first-token")), target: "#first-token" },
                 ],
                 exit: "stopping",
                 stop: { guard: not("nothingToSave"), target: "stopping", actions: act.killAsTold },
               },
               states: {
                 "first-token": {
+                  id: "first-token",
                   description: "No model output yet. Banners and pings are none.",
                   entry: act.awaitFirstToken,
                   after: { firstToken: wedge("firstToken") },
@@ -148,7 +151,7 @@ export const workerMachine = workerSetup.createMachine({
                     observed: [
                       { guard: "hopeless", target: "#stopping", actions: act.killAsHopeless },
                       {
-                        guard: "withinBudgets",
+                        guard: "recovered",
                         target: "#worker.live.run.watched",
                         actions: raise({ type: "observed" }),
                       },

@@ -64,8 +64,10 @@ export const workerSetup = setup({
     killOrdered: ({ context }) => context.run.kill !== null,
     wasWedged: ({ context }) => context.run.state === "wedged",
     warnOnly: ({ context }) => context.run.watchdog.action === "warn",
-    withinBudgets: ({ context }) =>
-      !overspent(context.run) && (nearestDeadline(context.run)?.ms ?? Infinity) > runTime(context),
+    // A result ends a wedge however late it comes, since the process can then be dismissed with nothing lost.
+    recovered: ({ context, context: { run } }) =>
+      !overspent(run) &&
+      (activityOf(run.progress) === "finishing" || (nearestDeadline(run)?.ms ?? Infinity) > runTime(context)),
     killedByUs: ({ context: { run } }) => run.kill !== null || run.end?.outcome === "killed",
   },
   // A timer runs for what is left of its budget, so a state can be entered again, even by another daemon, for free.
