@@ -13,6 +13,9 @@ const { assign, enqueueActions } = iterationSetup;
 
 type Change = Partial<IterationContext>;
 
+/** An order to stop gives way only to a stronger one. A loop's spend is the weakest: it lets finished work land. */
+const STOP_RANK: Record<Stop["reason"], number> = { cost: 0, cancelled: 1, "lease-lost": 2, internal: 3 };
+
 export function amend({ facts }: IterationContext, change: Partial<TaskFacts>): Change {
   return { facts: { ...facts, ...change } };
 }
@@ -68,8 +71,7 @@ export const takeStop = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "stop");
   const { stop } = event;
   const earlier = context.facts.stop;
-  // A user's cancel outranks a loop's spend, but nothing outranks a lost lease: the task is no longer ours to end.
-  if (earlier?.reason !== "lease-lost") enqueue.assign(amend(context, { stop }));
+  if (!earlier || STOP_RANK[stop.reason] > STOP_RANK[earlier.reason]) enqueue.assign(amend(context, { stop }));
   enqueue(save);
 });
 

@@ -1,4 +1,4 @@
-import { assign, enqueueActions } from "xstate";
+import { and, assign, enqueueActions, not } from "xstate";
 import type { RunFacts } from "../../protocol/run-facts.ts";
 import type { Step } from "../../protocol/task-facts.ts";
 import * as act from "./actions.ts";
@@ -157,6 +157,7 @@ export const iterationMachine = iterationSetup.createMachine({
                 queued: {
                   description: "Tasks land one at a time.",
                   entry: act.tell(() => ({ type: "land.request" })),
+                  always: { guard: and(["unsuccessful", not("adoptsVerify")]), target: "#review" },
                   on: { "land.granted": "landing" },
                 },
                 landing: {
