@@ -44,6 +44,8 @@ export interface DriverContext extends DriverInput, DriverFacts {
   clients: number;
   /** Queued tasks, as of the last claim. */
   backlog: number;
+  /** When the last claim began. */
+  claimedAt: number;
   /** Of finished attempts, since the daemon or the latest loop started. */
   usage: Usage;
   /** The clock's reading at which the loop's `elapsedMs` was last brought up to date. */
@@ -66,6 +68,7 @@ export function newContext(input: DriverInput): DriverContext {
     landing: [],
     clients: 0,
     backlog: 0,
+    claimedAt: 0,
     usage: facts.loop && !facts.loop.ended ? facts.loop.usage : NO_USAGE,
     loopClock: sources.time.now(),
     look: { runId: null, ended: 0 },

@@ -64,6 +64,7 @@ export const loopMachine = loopSetup.createMachine({
             },
             claiming: {
               id: "claiming",
+              entry: assign({ claimedAt: ({ context }) => context.sources.time.epoch() }),
               invoke: {
                 id: "claim",
                 src: "claim",

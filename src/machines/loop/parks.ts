@@ -27,7 +27,7 @@ export function closedLanes(parks: Parks, epoch: number): string[] {
 
 export function startTrial(parks: Parks, agent: string, taskId: string): Parks {
   const entry = parkOf(parks, agent);
-  return entry ? { ...parks, [agent]: { ...entry, trial: taskId } } : parks;
+  return entry ? { ...parks, [agent]: { ...entry, trial: entry.trial ?? taskId } } : parks;
 }
 
 /** The trial got an answer, so its agent is open again. */

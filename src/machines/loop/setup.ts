@@ -8,7 +8,7 @@ import { iterationMachine } from "../iteration/machine.ts";
 import type { IterationNews, IterationOutput } from "../iteration/setup.ts";
 import { workerMachine } from "../worker/machine.ts";
 import { type DriverContext, type DriverInput, endedTasks, hasRoom, loopNow } from "./context.ts";
-import { untilNextReset } from "./parks.ts";
+import { closedLanes, untilNextReset } from "./parks.ts";
 import { atMostIterations } from "./rules.ts";
 
 /** What the API, and the process's signals, may ask of the driver. */
@@ -60,7 +60,7 @@ export const loopSetup = setup({
     hasRoom: ({ context }) => hasRoom(context),
     noIterations: ({ context }) => context.slots.length === 0,
     noClients: ({ context }) => context.clients === 0,
-    waitsForAgent: ({ context }) => context.backlog > 0 && Object.keys(context.parks).length > 0,
+    waitsForAgent: ({ context }) => context.backlog > 0 && closedLanes(context.parks, context.claimedAt).length > 0,
     loopUnfinished: ({ context: { loop } }) => loop !== null && !loop.ended,
     loopHalted: ({ context: { loop } }) => Boolean(loop?.ended) && loop?.stop?.stopped !== "done",
     ruleHolds: ({ context }) => Boolean(context.loop?.stop),

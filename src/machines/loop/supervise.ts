@@ -7,6 +7,7 @@ import { isoTime } from "../../protocol/units.ts";
 import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
 import { failed, newTask } from "../iteration/policy.ts";
 import type { IterationContext, IterationOutput } from "../iteration/setup.ts";
+import { usageOf } from "../worker/meter.ts";
 import { save, showPhase, stopIterations, stopLoop, wake } from "./actions.ts";
 import { childId, type DriverContext, liveUsage, type Slot } from "./context.ts";
 import { dropTrial, isClosed, park, passTrial, startTrial } from "./parks.ts";
@@ -29,7 +30,7 @@ export const startIteration = ({ job, lease, facts: known, run }: Claim) =>
       counted,
       tickMs: watchdog.tickMs,
       phase: "preflight",
-      usage: NO_USAGE,
+      usage: run?.role === "task" ? usageOf(run) : NO_USAGE,
     };
     enqueue.assign({
       iteration,
@@ -46,7 +47,10 @@ export const adoptInherited = enqueueActions(({ context, enqueue }) => {
   // A task that was verifying its merge held the right to land, so it must be the first to ask for it again.
   const first = (claim: Claim) => Number(claim.facts?.step !== "reverify");
   for (const claim of context.inherited.toSorted((a, b) => first(a) - first(b))) enqueue(startIteration(claim));
-  enqueue.assign({ inherited: [], saved: null });
+  // A trial whose task has gone would keep its agent closed for ever.
+  const live = new Set(context.inherited.map(({ job }) => job.id));
+  const gone = Object.values(context.parks).flatMap(({ trial }) => (trial === null || live.has(trial) ? [] : trial));
+  enqueue.assign({ inherited: [], saved: null, parks: gone.reduce(dropTrial, context.parks) });
 });
 
 export const endIteration = enqueueActions(({ event, enqueue }) => {
@@ -81,6 +85,7 @@ export const admit = enqueueActions(({ context, event, enqueue, check }) => {
   const open = (name: string) => !isClosed(parks, name, context.sources.time.epoch());
   const agent = (check(stateIn("#draining")) ? undefined : agents.find(open)) ?? (insist ? agents[0] : undefined);
   enqueue.assign({ parks: agent === undefined ? parks : startTrial(parks, agent, taskId) });
+  if (Object.keys(parks).length > 0) enqueue(save);
   enqueue.sendTo(childId(taskId), agent === undefined ? { type: "refused" } : { type: "admitted", agent });
 });
 
@@ -105,6 +110,11 @@ export const notePhase = enqueueActions(({ context, event, enqueue, check }) => 
   assertEvent(event, "task.phase");
   enqueue.assign({ slots: amendSlot(context, event.taskId, { phase: event.phase }) });
   enqueue(showPhase);
+  if (event.phase === "backoff" || event.phase === "paused") {
+    // Other tasks should not wait on a trial that is itself waiting.
+    enqueue.assign({ parks: dropTrial(context.parks, event.taskId) });
+    enqueue(save);
+  }
   if (event.phase === "backoff" && check(stateIn("#draining")))
     enqueue.sendTo(childId(event.taskId), { type: "drain" });
 });
