@@ -5,7 +5,7 @@ import type { LoopFacts, Stop } from "../../protocol/task-facts.ts";
 import { formatDuration, isoTime } from "../../protocol/units.ts";
 import { NO_USAGE } from "../../protocol/usage.ts";
 import { childId, type DriverContext, endedTasks, loopNow, phaseOf, type Slot } from "./context.ts";
-import { resume, stop, summarise } from "./rules.ts";
+import { afterWithdrawal, resume, stop, summarise } from "./rules.ts";
 import { loopSetup } from "./setup.ts";
 
 const { assign, enqueueActions } = loopSetup;
@@ -63,16 +63,21 @@ export const look = (byCommand: boolean) =>
     look: { runId: byCommand ? context.sources.newId() : null, ended: endedTasks(context) },
   }));
 
+export const stopSource = loopSetup.sendTo("source", {
+  type: "stop",
+  stop: { reason: "cancelled", detail: "its loop has stopped" },
+});
+
 export const withdrawTask = enqueueActions(({ event, enqueue }) => {
   assertEvent(event, "withdrawn");
-  enqueue(changeLoop((loop) => ({ ...loop, open: loop.open.filter((id) => id !== event.taskId) })));
+  enqueue(changeLoop((loop) => afterWithdrawal(loop, event.taskId)));
   enqueue(save);
   enqueue(wake);
 });
 
 export const interruptLoop = enqueueActions(({ event, enqueue }) => {
-  assertEvent(event, ["loop.stop", "drain"]);
-  const detail = event.type === "drain" ? "the daemon was stopped" : "it was interrupted";
+  assertEvent(event, "loop.stop");
+  const detail = "it was interrupted";
   enqueue(stopLoop("cancelled", detail));
   if (event.now) enqueue(stopIterations((slot) => slot.counted, { reason: "cancelled", detail }));
   enqueue(save);

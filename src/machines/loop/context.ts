@@ -30,6 +30,8 @@ export interface Slot {
   immediate: boolean;
   /** Whether it counts towards the loop. */
   counted: boolean;
+  /** Whether it came from a queue that other hosts claim from. */
+  shared: boolean;
   tickMs: number;
   phase: Phase;
   /** Of its live attempt. */

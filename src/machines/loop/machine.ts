@@ -128,11 +128,15 @@ export const loopMachine = loopSetup.createMachine({
               id: "active",
               entry: act.publish,
               after: { maxTime: { actions: act.timeOutLoop } },
-              on: { "loop.stop": { actions: act.interruptLoop }, drain: { actions: act.interruptLoop } },
+              always: {
+                guard: and([stateIn("#draining"), not("ruleHolds")]),
+                actions: [act.stopLoop("cancelled", "the daemon was stopped"), act.save],
+              },
+              on: { "loop.stop": { actions: act.interruptLoop } },
               initial: "working",
               states: {
                 working: {
-                  always: { guard: "ruleHolds", target: "ending" },
+                  always: { guard: and(["ruleHolds", not(stateIn("#listing"))]), target: "ending" },
                   initial: "supplied",
                   states: {
                     supplied: {
@@ -145,6 +149,13 @@ export const loopMachine = loopSetup.createMachine({
                       },
                     },
                     listing: {
+                      id: "listing",
+                      description: "The source command runs. It is seen to its end, even once a stop rule holds.",
+                      initial: "wanted",
+                      states: {
+                        wanted: { always: { guard: "ruleHolds", target: "unwanted" } },
+                        unwanted: { entry: act.stopSource },
+                      },
                       invoke: {
                         id: "source",
                         src: "worker",
@@ -165,6 +176,7 @@ export const loopMachine = loopSetup.createMachine({
                           },
                         ],
                         onError: {
+                          target: "#ending",
                           actions: assign({
                             loop: ({ context }) =>
                               stop(loopOf(context), "failures", "the source command could not be watched"),
@@ -210,7 +222,11 @@ export const loopMachine = loopSetup.createMachine({
                           ),
                         },
                       ],
-                      on: { started: "supplied", withdrawn: { target: "supplied", actions: act.withdrawTask } },
+                      on: {
+                        started: "supplied",
+                        starved: { guard: "takenElsewhere", target: "supplied" },
+                        withdrawn: { target: "supplied", actions: act.withdrawTask },
+                      },
                     },
                     dry: {
                       description: "The source has no more, though a task that is still running may add some.",

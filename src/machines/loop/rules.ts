@@ -12,7 +12,7 @@ export function stop(loop: LoopFacts, stopped: Stopped, detail: string): LoopFac
 /** Counts a task's end, and applies the stop rules that hang on it. */
 export function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutput): LoopFacts {
   const { status, reason, detail } = facts.ending ?? {};
-  const loop = { ...before, open: before.open.filter((id) => id !== taskId) };
+  const loop = without(before, taskId);
   if (status === "cancelled") return { ...loop, failed: loop.failed + 1 };
   if (status !== "succeeded") {
     const failed = { ...loop, failed: loop.failed + 1, note: reason === "verify" ? facts.note : null };
@@ -25,6 +25,15 @@ export function afterTask(before: LoopFacts, { taskId, facts, closing }: Iterati
   if (closing?.markerSeen) return { ...passed, stop: { stopped: "done", detail: "the agent said that it is done" } };
   if (idleInRow < (loop.rules.idle ?? Infinity)) return passed;
   return stop(passed, "no-change", `${plural(idleInRow, "pass", "passes")} in a row changed nothing`);
+}
+
+/** A task that had begun is cancelled while it waits in the queue. It counts as one cancelled while it runs. */
+export function afterWithdrawal(loop: LoopFacts, taskId: string): LoopFacts {
+  return loop.open.includes(taskId) ? { ...without(loop, taskId), failed: loop.failed + 1 } : loop;
+}
+
+export function without(loop: LoopFacts, taskId: string): LoopFacts {
+  return { ...loop, open: loop.open.filter((id) => id !== taskId) };
 }
 
 export function afterFailure(before: LoopFacts, detail: string): LoopFacts {

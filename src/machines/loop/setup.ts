@@ -66,6 +66,7 @@ export const loopSetup = setup({
     ruleHolds: ({ context }) => Boolean(context.loop?.stop),
     hasCommand: ({ context }) => context.loop?.source.kind === "command",
     taskEndedSince: ({ context }) => context.look.ended !== endedTasks(context),
+    takenElsewhere: ({ context }) => context.loop?.source.kind === "queue" && context.backlog === 0,
     allEnded: ({ context }) => context.loop?.open.length === 0,
     lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
     noneRunning: ({ context }) => !context.slots.some((slot) => slot.counted),

@@ -11,7 +11,7 @@ import { usageOf } from "../worker/meter.ts";
 import { save, showPhase, stopIterations, stopLoop, wake } from "./actions.ts";
 import { childId, type DriverContext, liveUsage, type Slot } from "./context.ts";
 import { dropTrial, isClosed, park, passTrial, startTrial } from "./parks.ts";
-import { afterTask, overCost } from "./rules.ts";
+import { afterTask, overCost, without } from "./rules.ts";
 import { loopSetup } from "./setup.ts";
 
 const { enqueueActions } = loopSetup;
@@ -28,6 +28,7 @@ export const startIteration = ({ job, lease, facts: known, run }: Claim) =>
       taskId: job.id,
       immediate,
       counted,
+      shared: job.leaseMs !== null,
       tickMs: watchdog.tickMs,
       phase: "preflight",
       usage: run?.role === "task" ? usageOf(run) : NO_USAGE,
@@ -159,21 +160,26 @@ function passLanding(taskId: string) {
 function vacate(output: IterationOutput) {
   return enqueueActions(({ context: { slots, loop, parks, backlog }, enqueue }) => {
     const { taskId, closing, facts } = output;
-    const counted = slots.some((slot) => slot.taskId === taskId && slot.counted);
+    const slot = slots.find((slot) => slot.taskId === taskId);
     const passed = facts.ending?.status === "succeeded";
-    const moved = facts.stop?.reason === "lease-lost";
     enqueue.stopChild(childId(taskId));
     enqueue(passLanding(taskId));
     enqueue.assign({
       slots: slots.filter((slot) => slot.taskId !== taskId),
       parks: passed ? passTrial(parks, taskId) : dropTrial(parks, taskId),
       backlog: closing ? backlog : backlog + 1,
-      loop: loop && counted && (closing || moved) ? afterTask(loop, output) : loop,
+      loop: loop && slot?.counted ? afterSlot(loop, slot, output) : loop,
     });
     enqueue(showPhase);
     enqueue(save);
     enqueue.raise({ type: closing ? "wake" : "queued" });
   });
+}
+
+function afterSlot(loop: LoopFacts, slot: Slot, output: IterationOutput): LoopFacts {
+  if (output.closing || output.facts.stop?.reason === "lease-lost") return afterTask(loop, output);
+  // A task that goes back to a shared queue may end on another host, so the loop cannot wait for it.
+  return slot.shared ? without(loop, slot.taskId) : loop;
 }
 
 function opened(loop: LoopFacts, taskId: string): LoopFacts {
