@@ -68,6 +68,10 @@ export const containCrash = enqueueActions(({ event, enqueue, self }) => {
   const stop = { reason: "internal", detail: `a fault in unwedge: ${messageOf(error)}` } as const;
   const crashed = { ...facts, step: "review", stop, ending: failed(stop.reason, stop.detail) } as const;
   enqueue({ type: "record", params: { event: "warning", taskId: job.id, detail: stop.detail } });
+  // An actor that throws leaves its children running, and a stray worker would save over the end of its run.
+  for (const stray of Object.values<AnyActorRef>(child.getSnapshot().children)) {
+    if (stray.getSnapshot().status === "active") enqueue.sendTo(stray, { type: "xstate.stop" });
+  }
   if (facts.stop?.reason === "internal") return enqueue(vacate({ taskId: job.id, facts: crashed, closing: UNKNOWN }));
   enqueue.stopChild(actorId);
   enqueue(passLanding(job.id));
