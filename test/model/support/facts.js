@@ -1,0 +1,106 @@
+// The machines' inputs, with the product's own defaults wherever a test does not care.
+
+import { resolveBudgets, resolveJob } from "../../../src/config/resolve.ts";
+import { newTask } from "../../../src/machines/iteration/policy.ts";
+import { attemptOf, shellOf } from "../../../src/machines/iteration/steps.ts";
+import { NO_USAGE } from "../../../src/protocol/usage.ts";
+
+export const NO_BUDGETS = Object.fromEntries(Object.keys(resolveBudgets([])).map((name) => [name, null]));
+export const NO_RULES = { iterations: null, timeMs: null, costUsd: null, failures: null, idle: null };
+export const WORKTREE = { cwd: "/tree", worktree: { path: "/tree", repo: "/repo", branch: "work", target: "main" } };
+export const IN_PLACE = { cwd: "/repo", worktree: null };
+export const IN_LOOP = { loop: { repeats: false, watchesChanges: false } };
+
+/** `request` is what a user would ask for, and `more` sets fields of the job itself. */
+export function jobOf(id, request = {}, more = {}) {
+  const task = { id, title: id, request: { agent: "claude", prompt: "Work.", ...request } };
+  const job = resolveJob(task, { config: {}, serve: {} }, { host: "here", root: "/repo" });
+  return { ...job, loop: null, leaseMs: null, ...more };
+}
+
+export function claimOf(job, facts = null) {
+  const lease = { taskId: job.id, lane: "claude", token: "token", durationMs: job.leaseMs, renewedAt: 0, earlier: [] };
+  return { job, lease, facts: facts && { ...newTask(job, lease, 1, null), ...facts }, run: null };
+}
+
+/** The `spec` and `launch` of a first attempt. Budgets are in milliseconds here. */
+export function assignmentOf(budgets, request = {}) {
+  const { job, facts } = claimOf(jobOf("task", request), { attempt: 1, runId: "run" });
+  const { spec, launch } = attemptOf(job, facts);
+  return { spec: { ...spec, budgets: { ...NO_BUDGETS, ...budgets } }, launch };
+}
+
+export function loopOf(kind, rules = {}, more = {}) {
+  return {
+    id: "loop",
+    request: {},
+    source: { kind },
+    rules: { ...NO_RULES, ...rules },
+    concurrency: null,
+    startedAt: 0,
+    elapsedMs: 0,
+    iterations: 0,
+    usage: NO_USAGE,
+    resumed: { iterations: 0, elapsedMs: 0, costUsd: 0, times: 0 },
+    failuresInRow: 0,
+    idleInRow: 0,
+    failed: 0,
+    open: [],
+    note: null,
+    stop: null,
+    ended: false,
+    ...more,
+  };
+}
+
+export function driverInput(sources, more = {}) {
+  const { job, facts } = claimOf(jobOf("source"), {});
+  return {
+    sources,
+    pid: 1,
+    concurrency: 1,
+    tickMs: 30_000,
+    pollMs: 2000,
+    lasting: true,
+    saved: null,
+    inherited: [],
+    sourceWorker: (_, runId) => shellOf(job, { ...facts, runId }, "source", "list"),
+    ...more,
+  };
+}
+
+export function driverFacts(more) {
+  return { iteration: 0, paused: false, parks: {}, loop: null, ...more };
+}
+
+/** Agent events, as an adapter would give them. */
+export const says = {
+  noise: { type: "noise", line: "ping" },
+  text: { type: "text", text: "so" },
+  thinking: { type: "thinking" },
+  waiting: { type: "waiting", prompt: "May I?" },
+  turn: { type: "turn" },
+  message: (text) => ({ type: "message", text }),
+  call: (id) => ({ type: "tool-start", id, call: { name: "shell", input: id } }),
+  answer: (id) => ({ type: "tool-end", id, output: "", failed: false }),
+  retry: (reason = "provider") => ({ type: "retry", fault: { reason, message: reason } }),
+  cost: (costUsd) => ({ type: "usage", scope: "increment", usage: { costUsd } }),
+  result: (reason) => ({ type: "result", fault: reason ? { reason, message: reason } : null }),
+};
+
+/** The event for read number `count` of a run's output. */
+export function output(events, ms, count = 1) {
+  const cursor = { stdout: count, stderr: 0, transcript: 0, timing: 0 };
+  return { type: "output", reading: { events, bytes: count, cursor, ms, at: ms, replayed: false } };
+}
+
+const NOBODY = { pid: 1, start: "" };
+export const SPAWNED = { type: "spawned", process: { wrapper: NOBODY, guard: NOBODY, command: NOBODY } };
+
+export function remains(exitCode) {
+  return { exitCode, exitedAt: null, guarded: null, warnings: [] };
+}
+
+export function order(reason) {
+  return { type: "stop", stop: { reason, detail: reason } };
+}
