@@ -3,6 +3,7 @@
 import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { buildWeb } from "./web.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
@@ -29,7 +30,9 @@ const program = await build({
 });
 chmodSync("dist/unwedge.js", 0o755);
 
-writeFileSync("dist/THIRD-PARTY.txt", licences([program]));
+const page = await buildWeb("dist/web");
+
+writeFileSync("dist/THIRD-PARTY.txt", licences([program, page]));
 
 function licences(results) {
   const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));

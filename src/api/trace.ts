@@ -35,7 +35,7 @@ export class Trace {
     const machine = snapshot.machine.id as MachineName;
     const taken = path.pending.splice(0);
     // Ticks and lease renewals go round in the other regions, and would drown what a reader is after.
-    const [main] = innermost(snapshot).sort((a, b) => a.order - b.order);
+    const [main] = innermost(snapshot);
     if (machine === "loop" ? taken.length === 0 : main === path.main) return;
     Object.assign(path, { main, last: taken });
     if (machine === "loop") return;
@@ -96,6 +96,9 @@ export class Trace {
   }
 }
 
+/** In the order in which the machine is written, so the state of its main region is first. */
 function innermost(snapshot: AnyMachineSnapshot): AnyStateNode[] {
-  return snapshot._nodes.filter((node) => node.type === "atomic" || node.type === "final");
+  return snapshot._nodes
+    .filter((node) => node.type === "atomic" || node.type === "final")
+    .sort((a, b) => a.order - b.order);
 }

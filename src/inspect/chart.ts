@@ -62,12 +62,13 @@ function edgeOf(transition: AnyTransitionDefinition): Chart["edges"][number] {
 }
 
 /** A guard is a name, a name with parameters, or one of XState's combinators, which are functions with fields. */
-function guardName(guard: unknown): string | null {
+function guardName(guard: unknown, nested = false): string | null {
   if (guard === undefined || typeof guard === "string") return guard ?? null;
   const { type, params, guards, stateValue, name } = guard as Record<string, unknown>;
   if (typeof type === "string") return typeof params === "string" ? `${type} ${params}` : type;
   if (typeof stateValue === "string") return `in ${stateValue.slice(1)}`;
-  const parts = Array.isArray(guards) ? guards.map(guardName) : [];
+  const parts = Array.isArray(guards) ? guards.map((part) => guardName(part, true)) : [];
   if (parts.length === 1) return `not ${parts[0]}`;
-  return parts.join(String(name).startsWith("or") ? " or " : " and ");
+  const joined = parts.join(String(name).startsWith("or") ? " or " : " and ");
+  return nested ? `(${joined})` : joined;
 }

@@ -1,0 +1,13 @@
+const KEY = "theme";
+
+/** With no choice made, the system's theme holds. */
+export function restoreTheme(): void {
+  document.documentElement.style.colorScheme = localStorage.getItem(KEY) ?? "";
+}
+
+export function switchTheme(): void {
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  if (localStorage.getItem(KEY)) localStorage.removeItem(KEY);
+  else localStorage.setItem(KEY, system === "dark" ? "light" : "dark");
+  restoreTheme();
+}
