@@ -7,6 +7,8 @@ import { type SocketOpener, subscribe } from "./subscribe.ts";
 const POLL_MS = 1000;
 const SOONEST_MS = 150;
 const PATIENCE_MS = 2500;
+const LATEST = 100;
+const LEAST_HISTORY = 20;
 
 /** What the TUI and the dashboard show. While `connected` is false, it is what was last true, at `updatedAt`. */
 export interface Picture {
@@ -22,7 +24,7 @@ export interface Picture {
 export const NO_PICTURE: Picture = { connected: false, updatedAt: null, status: null, tasks: [], hosts: [] };
 
 export async function takePicture(client: Client): Promise<Picture> {
-  const [status, { tasks }, hosts] = await Promise.all([client.status(), client.tasks({ limit: 100 }), client.hosts()]);
+  const [status, tasks, hosts] = await Promise.all([client.status(), latestTasks(client), client.hosts()]);
   return { connected: true, updatedAt: Date.now(), status, tasks, hosts };
 }
 
@@ -32,8 +34,9 @@ export async function watch(
   open: SocketOpener,
   show: (picture: Picture) => void,
   signal: AbortSignal,
+  first = NO_PICTURE,
 ): Promise<void> {
-  let picture = NO_PICTURE;
+  let picture = first;
   let news = Promise.resolve();
   let announce = () => {};
   void subscribe(open, () => announce(), signal);
@@ -49,4 +52,16 @@ export async function watch(
     show(picture);
     await Promise.all([pause(SOONEST_MS), Promise.race([news, pause(POLL_MS)])]);
   }
+}
+
+/** A long queue must not crowd out the history. */
+async function latestTasks(client: Client): Promise<Task[]> {
+  const { tasks, next } = await client.tasks({ limit: LATEST });
+  if (next === null || tasks.filter((task) => task.endedAt).length >= LEAST_HISTORY) return tasks;
+  const endings = ["succeeded", "failed", "cancelled"] as const;
+  const pages = await Promise.all(
+    endings.map((status) => client.tasks({ status, before: next, limit: LEAST_HISTORY })),
+  );
+  const older = pages.flatMap((page) => page.tasks).filter(({ id }) => !tasks.some((task) => task.id === id));
+  return [...tasks, ...older.sort((a, b) => b.createdAt.localeCompare(a.createdAt))];
 }

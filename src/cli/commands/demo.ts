@@ -7,6 +7,7 @@ import { pause } from "../../client/follow.ts";
 import { probe, processes } from "../../os/processes.ts";
 import { liveLine } from "../../protocol/describe.ts";
 import type { Task } from "../../protocol/task.ts";
+import { isInteractive, runTui } from "../../tui/run.ts";
 import { openDashboard } from "../browser.ts";
 import { EXIT } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
@@ -21,14 +22,15 @@ export default async function demo({
   const connection = new Connection({ root, stateDir: join(root, "state") }, "first");
   const { client } = connection;
   const all = samples(tui || web ? 4 : 1);
-  const interrupted = new Promise<null>((resolve) =>
-    process.once("SIGINT", () => resolve(null)).once("SIGTERM", () => resolve(null)),
-  );
+  const interrupted = new Promise<null>((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => resolve(null));
+  });
   try {
     print(`Sending ${all.length} sample workers through a real daemon, with short budgets.`, "");
     for (const { name, request } of all) await client.submit({ ...request, id: name, now: true });
     if (web) await openDashboard(connection, false);
-    if (tui) await (await import("../../tui/run.tsx")).runTui(connection);
+    if (tui) await runTui(connection);
+    if (tui && isInteractive() && !(await ranTheirCourse(client, all))) return 0;
     const tasks = await Promise.race([interrupted, watchSamples(client, all)]);
     if (!tasks) return EXIT.interrupted;
     const right = await judge(all, tasks);
@@ -43,6 +45,12 @@ export default async function demo({
     while ((await probe(address)) === "alive") await pause(25);
     rmSync(root, { recursive: true, force: true });
   }
+}
+
+/** There is nothing to judge if the user left early, or killed a sample. */
+async function ranTheirCourse(client: Client, all: Sample[]): Promise<boolean> {
+  const tasks = await Promise.all(all.map(({ name }) => client.task(name)));
+  return tasks.every(({ endedAt, runs }) => endedAt && runs[0]?.reason !== "cancelled");
 }
 
 /** On a terminal, one table that is redrawn. Elsewhere, a line for each change of state. */
