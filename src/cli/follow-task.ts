@@ -7,6 +7,8 @@ import { workersOf } from "./invocation.ts";
 import { LiveLine } from "./live-line.ts";
 import { showOutput } from "./show-output.ts";
 
+const PATIENCE_MS = 2500;
+
 interface Following {
   /** How to show output. Null shows none, and says nothing. */
   as: "text" | "bytes" | "raw" | null;
@@ -35,11 +37,12 @@ export async function followTask(
     if (narrate) tell(await persistently(() => client.run(run.id)));
   };
   const warn = (run: Run) => {
-    const notes = [...run.warnings, run.visibilityCause && `No pane: ${run.visibilityCause}`];
-    for (const note of notes) {
-      if (note && !warned.has(run.id + note)) line.say(note, "yellow");
-      warned.add(run.id + note);
-    }
+    const once = (topic: string, note: string) => {
+      if (!warned.has(run.id + topic)) line.say(note, "yellow");
+      warned.add(run.id + topic);
+    };
+    for (const warning of run.warnings) once(warning, warning);
+    if (run.visibilityCause) once("pane", `No pane: ${run.visibilityCause}`);
   };
   const tell = (run: Run) => {
     warn(run);
@@ -49,7 +52,10 @@ export async function followTask(
   };
 
   for (let seq = 0; ; ) {
-    const { seq: latest = 0, ...task } = await persistently(() => client.task(taskId, seq));
+    // The line must not go on vouching for a worker of which nothing is heard.
+    const late = setTimeout(() => narrate && line.set("the daemon does not answer; reconnecting"), PATIENCE_MS);
+    const answer = persistently(() => client.task(taskId, seq));
+    const { seq: latest = 0, ...task } = await answer.finally(() => clearTimeout(late));
     seq = latest;
     const all = workersOf(task);
     const first = Math.max(

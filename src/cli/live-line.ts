@@ -2,6 +2,7 @@ import { oneLine } from "../protocol/text.ts";
 import { paint, say, write } from "./terminal.ts";
 
 const ERASE = "\r\x1b[K";
+const STALL_MS = 3000;
 
 /** A line of status that stays under the output, on a terminal. Anywhere else it shows nothing. */
 export class LiveLine {
@@ -9,10 +10,13 @@ export class LiveLine {
   #text = "";
   #shown = false;
   #atLineStart = true;
+  #wroteAt = 0;
 
   set(text: string): void {
     this.#text = text;
     this.#erase();
+    // Output that stalls in the middle of a line is when the countdown matters most.
+    if (this.#enabled && text && performance.now() - this.#wroteAt > STALL_MS) this.#endLine();
     this.#draw();
   }
 
@@ -20,6 +24,7 @@ export class LiveLine {
     if (data.length === 0) return;
     this.#erase();
     const written = write(stream, data);
+    this.#wroteAt = performance.now();
     if (stream.isTTY || stream === process.stderr) this.#atLineStart = data.at(-1) === "\n" || data.at(-1) === 0x0a;
     this.#draw();
     await written;
@@ -27,10 +32,14 @@ export class LiveLine {
 
   say(...args: Parameters<typeof say>): void {
     this.#erase();
-    if (!this.#atLineStart) process.stderr.write("\n");
-    this.#atLineStart = true;
+    this.#endLine();
     say(...args);
     this.#draw();
+  }
+
+  #endLine(): void {
+    if (!this.#atLineStart) process.stderr.write("\n");
+    this.#atLineStart = true;
   }
 
   #erase(): void {

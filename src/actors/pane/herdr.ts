@@ -70,8 +70,11 @@ export function herdr(socket: string): Multiplexer {
         throw new Error("herdr does not list the worker as an agent");
     },
     async finish(pane, keep) {
-      await call("pane.release_agent", report(pane), z.unknown());
-      if (!keep) await call("pane.close", { pane_id: pane }, z.unknown());
+      try {
+        await call("pane.release_agent", report(pane), z.unknown());
+      } finally {
+        if (!keep) await call("pane.close", { pane_id: pane }, z.unknown());
+      }
     },
   };
 }

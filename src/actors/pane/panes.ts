@@ -9,6 +9,8 @@ import { herdr, herdrSocket } from "./herdr.ts";
 import type { Multiplexer } from "./multiplexer.ts";
 import { tmux, tmuxEnv } from "./tmux.ts";
 
+const CLOSED = "its pane was closed";
+
 interface Showing {
   multiplexer: Multiplexer;
   keepFailed: boolean;
@@ -36,8 +38,18 @@ export class Panes {
     const showing: Showing = { multiplexer, keepFailed, busy: Promise.resolve() };
     let waiting: PaneUpdate | null = null;
     let tell = (event: PaneEvent) => sendBack(event);
+    // A pane that the user has closed stays closed, under the next daemon too. One that never opened is tried again.
+    let opened = run.visibility === multiplexer.visibility || run.visibilityCause === CLOSED;
 
-    const refresh = (update: PaneUpdate, mayOpen: boolean) => {
+    const paneOf = async () => {
+      const [found, ...late] = await multiplexer.find(run.id);
+      for (const pane of late) await multiplexer.finish(pane, false);
+      if (!found && opened) throw new Error(CLOSED);
+      const pane = found ?? (await multiplexer.open(run.id, this.#viewer(run.id, keepFailed)));
+      opened = true;
+      return pane;
+    };
+    const refresh = (update: PaneUpdate) => {
       const queued = waiting !== null;
       waiting = update;
       if (queued) return;
@@ -45,13 +57,7 @@ export class Panes {
         const latest = waiting ?? update;
         waiting = null;
         try {
-          const [found] = await multiplexer.find(run.id);
-          if (!found && !mayOpen) throw new Error("its pane was closed");
-          await multiplexer.report(
-            found ?? (await multiplexer.open(run.id, this.#viewer(run.id, keepFailed))),
-            run.id,
-            latest,
-          );
+          await multiplexer.report(await paneOf(), run.id, latest);
           tell({ type: "pane", visibility: multiplexer.visibility, cause: null });
         } catch (error) {
           tell({ type: "pane", visibility: "fallback", cause: messageOf(error) });
@@ -59,9 +65,8 @@ export class Panes {
       });
     };
     this.#showing.set(run.id, showing);
-    // A pane that the user has closed stays closed, under the next daemon too.
-    refresh({ type: "update", state: run.state, blocked: false }, run.visibility === "headless");
-    receive((update) => refresh(update, false));
+    refresh({ type: "update", state: run.state, blocked: false });
+    receive(refresh);
     return () => {
       tell = () => {};
     };

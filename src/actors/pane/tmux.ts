@@ -29,7 +29,8 @@ export function tmux(env: Env): Multiplexer {
     async find(runId) {
       // A window can be renamed, and a pane's id is reused by the next server. Its command cannot change.
       const ours = (await list()).split("\n").filter((line) => line.includes(` attach ${runId} --in-pane `));
-      return ours.map((line) => line.split(" ")[0] ?? "");
+      // A window that is in several sessions is listed once for each.
+      return [...new Set(ours.map((line) => line.split(" ")[0] ?? ""))];
     },
     async open(runId, viewer) {
       const rest = [
@@ -40,6 +41,8 @@ export function tmux(env: Env): Multiplexer {
         "#{pane_id}",
         "--",
         ...viewer.map((word) => word.replace(/;$/, "\\;")),
+        // Under the user's `remain-on-exit`, a viewer that has left would pass for a live one.
+        ...[";", "set-option", "-w", "-t", `=${SESSION}:=${labelOf(runId)}`, "remain-on-exit", "off"],
       ];
       const inSession = () => call("new-window", "-d", "-t", `=${SESSION}:`, ...rest);
       // Only a clear refusal is tried again: a call that timed out may yet open its window.

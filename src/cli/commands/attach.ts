@@ -17,15 +17,18 @@ export default async function attach({
     ? new Connection({ root: "/", stateDir }, "never")
     : new Connection(findProject(), "first");
   if (stateDir && !keepFailed) leaveOnceOver(new RunFiles(stateDir, argument));
-  const { taskId, runId } = await (stateDir ? persistently(() => client.lookUp(argument)) : client.lookUp(argument));
-  const { title, runs } = await client.task(taskId);
+  // An Enter that is typed while the run goes on must not close the pane later.
+  if (keepFailed) process.stdin.resume();
+  const ask = <T>(call: () => Promise<T>) => (stateDir ? persistently(call) : call());
+  const { taskId, runId } = await ask(() => client.lookUp(argument));
+  const { title, runs } = await ask(() => client.task(taskId));
   const from = runId ?? runs.at(-1)?.id;
   say(`${title} (${from ?? taskId}, read-only${stateDir ? "" : "; Ctrl-C detaches"})`, "bold");
   const task = await followTask(client, taskId, { as: "text", from, only: runId !== null, narrate: true });
   const run = task.runs.find(({ id }) => id === runId);
   if (!keepFailed || run?.outcome === "succeeded" || run?.reason === "cancelled") return;
   say("Enter closes this pane.");
-  await once(process.stdin.resume(), "data");
+  await once(process.stdin, "data");
 }
 
 /** A pane must not outlive its run just because no daemon is there to say that the run is over. */
