@@ -99,7 +99,10 @@ describe("must end", () => {
     ],
     [
       "a process that goes silent in a new turn after a failed one, and not as a success",
-      [[1, failure("API Error: 500", 500), init()]],
+      [
+        [1, failure("API Error: 500", 500)],
+        [1.1, init()],
+      ],
       killed("first-token", 3),
     ],
     [

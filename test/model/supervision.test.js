@@ -93,20 +93,17 @@ describe("an actor that throws fails its own task, while its siblings go on", ()
 describe("a cancel", () => {
   test("is not undone by the loop's spend", () => {
     const world = new World({
-      jobs: jobsOf(["a"], { land: "merge" }, IN_LOOP),
+      jobs: jobsOf(["a", "b"], { land: "merge" }, IN_LOOP),
+      concurrency: 2,
       loop: loopOf("queue", { costUsd: 1 }),
-      script: () => ({
-        prints: [
-          [100, says.text],
-          [2000, says.cost(2)],
-        ],
-        stubborn: true,
-      }),
+      latency: () => 1000,
+      script: ({ taskId }) => (taskId === "a" ? succeeds() : { prints: [[1500, says.text, says.cost(2)]] }),
     });
-    world.wait(1000);
+    world.until(() => world.tasks.get("a").facts?.step === "land");
     cancel(world, "a");
     world.until(world.loopEnded);
-    expect([endings(world), world.saved.loop.stop.stopped]).toEqual([["cancelled"], "max-cost"]);
+    expect(endings(world)).toEqual(["cancelled", "cost"]);
+    expect(world.target).toEqual([]);
   });
 
   test("does not wait for the task's turn to land", () => {
@@ -126,6 +123,19 @@ describe("a cancel", () => {
 });
 
 describe("a parked agent", () => {
+  test("gets no second trial from a restart", () => {
+    const world = new World({
+      jobs: jobsOf(["a", "b"]),
+      concurrency: 2,
+      saved: { parks: { claude: { until: 0, strikes: 0, trial: null } } },
+      script: () => ({}),
+    });
+    world.wait(1000);
+    world.restart();
+    world.wait(10_000);
+    expect(world.processes.all.size).toBe(1);
+  });
+
   test("opens again though its trial's task went with the last daemon", () => {
     const saved = { parks: { claude: { until: 0, strikes: 0, trial: "gone" } } };
     const world = new World({ jobs: jobsOf(["a"]), saved, script: () => succeeds() });
