@@ -1,29 +1,12 @@
-import { and, assign, enqueueActions, not } from "xstate";
-import type { RunFacts } from "../../protocol/run-facts.ts";
+import { assign, enqueueActions } from "xstate";
 import type { Step } from "../../protocol/task-facts.ts";
 import * as act from "./actions.ts";
-import { hookOf, type IterationContext, iterationSetup } from "./setup.ts";
-import { type Assignment, attemptOf, shellOf } from "./steps.ts";
+import { stoppable, task, verifier, worker } from "./invoke.ts";
+import { land } from "./land.ts";
+import { hookOf, iterationSetup } from "./setup.ts";
+import { attemptOf, shellOf } from "./steps.ts";
 
-type Args = { context: IterationContext };
-
-const task = ({ context }: Args) => context;
 const resumeAt = (step: Step, target: string) => ({ guard: { type: "savedAt", params: step } as const, target });
-const verifier = ({ job, facts }: IterationContext) => shellOf(job, facts, "verify", job.verify ?? "");
-
-/** Every process of an iteration is a worker, so nothing runs unwatched. */
-const worker = (assignment: (context: IterationContext) => Assignment, next: string) =>
-  ({
-    id: "worker",
-    src: "worker",
-    input: ({ context }: Args) => act.workerInput(context, assignment(context)),
-    onDone: {
-      target: next,
-      actions: { type: "takeRun", params: ({ event }: { event: { output: RunFacts } }) => event.output },
-    },
-  }) as const;
-
-const stoppable = { stop: { actions: act.stopWorker } };
 
 const LEASE_LOST = act.stopWith({ reason: "lease-lost", detail: "its lease was not renewed in time" });
 
@@ -136,60 +119,7 @@ export const iterationMachine = iterationSetup.createMachine({
                 { target: "closing" },
               ],
             },
-            land: {
-              entry: act.phase("land"),
-              exit: act.tell(() => ({ type: "land.release" })),
-              initial: "committing",
-              states: {
-                committing: {
-                  entry: act.mark("land"),
-                  invoke: {
-                    id: "commit",
-                    src: "commit",
-                    input: task,
-                    onDone: [{ guard: "keepsBranch", target: "#closing" }, { target: "queued" }],
-                    onError: {
-                      target: "#review",
-                      actions: assign(({ context, event }) => act.fail(context, "land", event.error)),
-                    },
-                  },
-                },
-                queued: {
-                  description: "Tasks land one at a time.",
-                  entry: act.tell(() => ({ type: "land.request" })),
-                  always: { guard: and(["unsuccessful", not("adoptsVerify")]), target: "#review" },
-                  on: { "land.granted": "landing" },
-                },
-                landing: {
-                  always: [
-                    { guard: "landed", target: "#closing" },
-                    { guard: "adoptsVerify", target: "verifying" },
-                    { guard: "unsuccessful", target: "#review" },
-                    { guard: "needsVerify", target: "verifying" },
-                    { target: "merging" },
-                  ],
-                },
-                merging: {
-                  description:
-                    "Brings the target into the branch if it has moved; else moves the target to the branch.",
-                  entry: act.mark("land"),
-                  invoke: {
-                    id: "merge",
-                    src: "merge",
-                    input: task,
-                    onDone: {
-                      target: "landing",
-                      actions: assign(({ context, event }) => act.takeLanding(context, event.output)),
-                    },
-                    onError: {
-                      target: "landing",
-                      actions: assign(({ context, event }) => act.fail(context, "land", event.error)),
-                    },
-                  },
-                },
-                verifying: { entry: act.begin("reverify"), on: stoppable, invoke: worker(verifier, "landing") },
-              },
-            },
+            land,
             review: {
               id: "review",
               description: "Uncommitted work is saved to a ref, and the failure is read for the next attempt.",
