@@ -55,8 +55,10 @@ export function intake(make) {
     if (!hasTaken) return {};
     const file = box.write("lines", `${agentLines(1e7)}{"type":"result"}\n`);
     const before = cpuMs(pid);
-    const ids = await launch(Array(20).fill({ script: `cat ${file}`, agent: "claude" }));
-    await until(() => setTimeout(200).then(() => hasTaken(2e8)), "the output to be taken in", 300_000);
+    const ids = await launch(
+      Array(20).fill({ script: `cat ${file}; exec sleep 600`, agent: "claude", budgets: { linger: "0s" } }),
+    );
+    await until(() => setTimeout(200).then(() => hasTaken(2e8)), "the output to be taken in", 90_000);
     const intakeCpu = cpuMs(pid) - before;
     for (const id of make.name === "unwedge" ? ids : []) {
       if ((await box.ended(id)).status !== "succeeded") throw new Error("a worker's result was not seen");

@@ -8,7 +8,7 @@ export type Env = Record<string, string | undefined>;
 
 /** An agent that finds these believes that it is nested in another, or reports to a pane that is not its own. */
 const INHERITED =
-  /^(TMUX|TMUX_PANE|HERDR_\w+|CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SESSION_ID|CHILD_SESSION|MESSAGING_\w+)|CODEX_(SANDBOX\w*|THREAD_ID|CI)|GEMINI_CLI|OPENCODE|OPENCODE_PID|PI_CODING_AGENT|UNWEDGE_QUEUE)$/;
+  /^(TMUX|TMUX_PANE|HERDR_\w+|AI_AGENT|CLAUDECODE|CLAUDE_PID|CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_(ID|ATTENDED)|(CHILD|MESSAGING|STARTER)_\w+)|CODEX_(SANDBOX\w*|(THREAD|SESSION|TOOL_CALL)_ID|CI)|GEMINI_CLI(_IN_SHELL)?|OPENCODE(_PID)?|PI_(CODING_AGENT|SESSION_(ID|FILE))|UNWEDGE_QUEUE)$/;
 
 export interface Given {
   /** A command line's whole environment, in place of the daemon's. */

@@ -63,6 +63,7 @@ export function controlService(
       await withEnvironment(parts, loop.id, { caller: caller?.env }, async () => {
         store.db.commit();
         driver.send({ type: "loop.start", loop });
+        if (latestLoop()?.id !== loop.id) throw anotherLoop();
       });
       return summarise(loop);
     },
@@ -105,6 +106,10 @@ export function controlService(
       return cleanWorktrees(root, stateDir, (path) => inUse.has(path));
     },
   };
+}
+
+function anotherLoop(): Refusal {
+  return new Refusal(409, "Another loop is at work in this project. Wait for it, or end it with `unwedge stop`.");
 }
 
 function newLoop(definition: ReturnType<typeof resolveLoop>): LoopFacts {

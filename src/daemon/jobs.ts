@@ -7,6 +7,7 @@ import { BUILT_IN_AGENTS, type Job, PLAIN } from "../protocol/job.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Lease, LoopFacts, QueuedTask, StoredRequest } from "../protocol/task-facts.ts";
 import { oneLine, shellLine } from "../protocol/text.ts";
+import { zipUsage } from "../protocol/usage.ts";
 import type { Parts } from "./parts.ts";
 
 /** Turns requests into tasks, and claimed tasks into jobs, by the settings that hold at the time. */
@@ -53,8 +54,10 @@ export class Jobs {
     const current = latest && !latest.ended ? latest : null;
     const counts = current && (task.loopId === current.id || (current.source.kind === "queue" && !task.request.now));
     const loop = counts ? current : null;
+    const resumed = task.request.resume ? this.#parts.store.runs.lastOfSession(task.request.resume) : undefined;
     return {
       ...this.#resolve(task, loop, current?.concurrency),
+      resumedUsage: resumed && zipUsage(resumed.progress.meter.session, resumed.sessionUsage, (now, old) => now ?? old),
       loop: loop && {
         until: loop.request.until,
         repeats: loop.source.kind === "repeat",

@@ -87,7 +87,8 @@ function limitOf({ environments }: Parts, { job }: TaskInput, run: RunFacts): Re
 function sessionOf({ job, facts }: TaskInput, run: RunFacts, blameless: boolean): Review["session"] {
   const { session, meter } = run.progress;
   const wasResumed = facts.session?.agent === run.agent || (run.attempt === 1 && job.resume !== undefined);
-  if (!session.id || (wasResumed && !blameless && !facts.stop)) return null;
+  // A new session in which the model never answered has nothing to keep, and may not have been saved.
+  if (!session.id || (wasResumed ? !blameless && !facts.stop : !run.progress.last)) return null;
   return {
     agent: run.agent,
     id: session.id,

@@ -1,4 +1,5 @@
 import type { Budgets } from "./budgets.ts";
+import type { Usage } from "./run.ts";
 import type { Permissions } from "./settings.ts";
 
 export const BUILT_IN_AGENTS = ["claude", "codex", "pi", "opencode", "gemini"] as const;
@@ -65,6 +66,8 @@ export interface Job {
   /** The agent, then its fallback. */
   agents: [Profile, ...Profile[]];
   resume?: string;
+  /** The totals that the agent last reported for that session, if it was run here. */
+  resumedUsage?: Usage;
   /** Budgets for verify commands and hooks. */
   stepBudgets: Budgets;
   watchdog: Watchdog;

@@ -35,6 +35,10 @@ export class RunStore {
     return this.#select("WHERE task_id = ? ORDER BY seq", taskId);
   }
 
+  lastOfSession(id: string): RunFacts | undefined {
+    return this.#select("WHERE facts ->> '$.progress.session.id' = ? ORDER BY seq DESC LIMIT 1", id)[0];
+  }
+
   unfinished(): RunFacts[] {
     return this.#select("WHERE ended_at IS NULL");
   }

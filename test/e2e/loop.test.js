@@ -193,7 +193,7 @@ test("a session is resumed once, then the retry starts fresh", async () => {
   const box = sandbox();
   box.program(
     "claude",
-    `echo "$*" | grep -o 'resume.*' >>$OUT/calls || echo fresh >>$OUT/calls; ${emit(claude.init(), claude.failure("Overloaded", 529))}`,
+    `echo "$*" | grep -o 'resume.*' >>$OUT/calls || echo fresh >>$OUT/calls; ${emit(claude.init(), claude.text("Hm."), claude.failure("Overloaded", 529))}`,
   );
   await box.cli(["run", "--agent", "claude", "--retries", "2", "--backoff", "0s", "hi"]);
   expect(box.recorded("calls")).toEqual(["fresh", "resume session-1", "fresh"]);

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { describe, expect, test } from "vitest";
+import { withoutNesting } from "../../src/actors/environments.ts";
 import { resetTime } from "../../src/agents/reset-time.ts";
 import { REPLY, SILENCE } from "../support/model-server.js";
 import { AGENTS, realAgent } from "../support/real-agents.js";
@@ -23,7 +24,7 @@ function usageOf(name, replies) {
 }
 
 describe.each(NAMES)("%s", (name) => {
-  test("writes a file at the default permissions, and can be resumed", async () => {
+  test("writes a file at the default permissions, and a resumed run counts only its own usage", async () => {
     const { box, requests, run } = await realAgent(name, (agent, box) => [
       agent.write(join(box.dir, "note.txt"), "hello\n"),
       DONE,
@@ -35,7 +36,7 @@ describe.each(NAMES)("%s", (name) => {
 
     const { sessionId } = first.runs[0];
     const second = await run("--resume", sessionId, "--permissions", "shell", "Anything else?");
-    expect(second.runs).toMatchObject([{ outcome: "succeeded", sessionId }]);
+    expect(second.runs).toMatchObject([{ outcome: "succeeded", sessionId, usage: usageOf(name, 1) }]);
     expect(requests.at(-1).text).toMatch(/Write the note\..*All done\..*Anything else\?/);
     expect(requests.map(({ model }) => model)).toEqual(Array(3).fill(AGENTS[name].model.split("/").at(-1)));
   });
@@ -52,6 +53,9 @@ describe.each(NAMES)("%s", (name) => {
     // The tool carries the marks by which the sandbox looks for survivors.
     const seen = parseEnv(box.read("started"));
     expect(seen).toMatchObject({ SANDBOX: box.base, UNWEDGE_RUN_ID: task.runs[0].id });
+    // An agent that this tool started through unwedge would inherit no trace of the outer session.
+    const inherited = Object.keys(withoutNesting(seen));
+    expect(inherited.filter((name) => /SESSION_(ID|FILE)|THREAD|CHILD|_PID$|^AI_AGENT$/.test(name))).toEqual([]);
     expect(box.processes(true)).toEqual([]);
   });
 

@@ -28,7 +28,7 @@ export function attemptOf(job: Job, facts: TaskFacts): Assignment {
       model: profile.model ?? null,
       budgets: whatIsLeft(profile.budgets, facts),
       prices: job.prices,
-      sessionUsage: resumable?.usage ?? NO_USAGE,
+      sessionUsage: resumable?.usage ?? (resume ? job.resumedUsage : undefined) ?? NO_USAGE,
     },
     launch: {
       ...launch,

@@ -8,8 +8,8 @@ import type { DriverContext } from "./context.ts";
 import { afterFailure, afterLastTask, atMostIterations, stop } from "./rules.ts";
 import { loopSetup } from "./setup.ts";
 
-const feedIs = (expected: Feed) =>
-  ({ type: "is", params: ({ event }: { event: { output: Feed } }) => ({ feed: event.output, expected }) }) as const;
+const feedIs = (type: "queued" | "waiting") =>
+  ({ type, params: ({ event }: { event: { output: Feed } }) => event.output }) as const;
 
 /** For the states under `goal.active`, which are entered only with a loop. */
 const loopOf = (context: DriverContext) => context.loop as LoopFacts;

@@ -71,7 +71,8 @@ export const loopSetup = setup({
     lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
     noneRunning: ({ context }) => !context.slots.some((slot) => slot.counted),
     succeeded: (_, outcome: string | undefined) => outcome === "succeeded",
-    is: (_, { feed, expected }: { feed: Feed; expected: Feed }) => feed === expected,
+    queued: (_, feed: Feed) => feed === "queued",
+    waiting: (_, feed: Feed) => feed === "waiting",
     found: (_, claim: Claim | null) => claim !== null,
   },
   delays: {

@@ -92,7 +92,9 @@ export const takeOutput = enqueueActions(({ context, event, enqueue, self }) => 
 export const takePane = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "pane");
   const { visibility, cause } = event;
+  if (visibility === context.run.visibility && cause === context.run.visibilityCause) return;
   enqueue.assign(amend(context, { visibility, visibilityCause: cause }));
+  enqueue(save);
   if (visibility === "fallback" && context.run.visibility !== "fallback") {
     enqueue({ type: "record", params: { event: "warning", ...ids(context.run), detail: `No pane: ${cause}` } });
   }
