@@ -9,6 +9,9 @@ import { useClock, useFetched, useLive } from "../live.ts";
 /** Where an actor stands, or stood. */
 export type Position = Pick<ActorView, "states" | "edges"> & Partial<Pick<ActorView, "timers">>;
 
+/** How much of the chart should show above and below the active state. */
+const MARGIN = 100;
+
 interface Props {
   machine: MachineName;
   position: Position | undefined;
@@ -103,7 +106,10 @@ function reveal(frame: HTMLElement): void {
   const view = frame.getBoundingClientRect();
   if (!state) return;
   const inside =
-    state.top > view.top && state.bottom < view.bottom && state.left > view.left && state.right < view.right;
+    state.top - MARGIN > view.top &&
+    state.bottom + MARGIN < view.bottom &&
+    state.left > view.left &&
+    state.right < view.right;
   if (inside) return;
   frame.scrollBy({
     top: (state.top + state.bottom - view.top - view.bottom) / 2,

@@ -13,7 +13,7 @@ export function Header() {
   const { status, connected, client, act } = useLive();
   const { loop, runs, queue, intake } = status;
   const project = status.project.split("/").at(-1);
-  const resumable = intake === "paused" || intake === "dormant" || loop.phase === "halted";
+  const resumable = intake === "paused" || (intake === "dormant" && queue.pending > 0) || loop.phase === "halted";
   const title = `${connected ? `${runs.active} active` : "stale"} · ${project} · unwedge`;
   useEffect(() => {
     document.title = title;

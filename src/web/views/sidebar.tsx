@@ -39,9 +39,6 @@ export function Sidebar({ route }: { route: Route | null }) {
         placeholder="Filter by title, state or id"
         onInput={(event) => setFilter(event.currentTarget.value)}
       />
-      <Section title="Supervision tree" count={status.runs.active}>
-        <Tree selected={selected} matches={matches} />
-      </Section>
       {hosts.length > 1 && (
         <Section title="Hosts" count={hosts.length}>
           {hosts.map((host) => (
@@ -49,6 +46,9 @@ export function Sidebar({ route }: { route: Route | null }) {
           ))}
         </Section>
       )}
+      <Section title="Supervision tree" count={status.runs.active}>
+        <Tree selected={selected} matches={matches} />
+      </Section>
       <Section title="Queue" count={status.queue.pending}>
         {rows(queued.sort((a, b) => b.priority - a.priority))}
       </Section>
