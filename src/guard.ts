@@ -14,22 +14,32 @@ const files = new RunFiles(stateDir, runId);
 const { wallAt, graceMs, lease }: GuardOrders = JSON.parse(readIfThere(files.path("guard")) ?? "");
 const [wrapper = 0, guard = 0, command = 0] = files.numbers("pids") ?? [];
 
+// The wrapper dismisses its guard when the command exits. A frozen daemon would then leave the command's children
+// running beside the task's next attempt, so under a lease the guard ends them first.
+const dismissed = new AbortController();
+if (lease) process.on("SIGTERM", () => dismissed.abort());
+
 for (;;) {
   const leaseLeft = lease ? Number(readIfThere(lease.file)) - Date.now() : Infinity;
   const overMs = monotonicMs() - (wallAt ?? Infinity);
   if (files.numbers("exit")) {
-    if ((await findDaemon(stateDir)).daemon !== "running") await end(null, graceMs ?? Infinity);
+    if (lease || (await findDaemon(stateDir)).daemon !== "running") await end(null, graceWithin(leaseLeft));
     break;
   }
   if (lease && leaseLeft <= 0) {
-    await end("lease-lost", Math.min(graceMs ?? Infinity, lease.durationMs / 6));
+    await end("lease-lost", graceWithin(leaseLeft));
     break;
   }
-  if (overMs >= 0 && (await abandoned(Math.min(leaseLeft, 500)))) {
-    await end("wall", (graceMs ?? Infinity) - (monotonicMs() - (wallAt ?? 0)));
+  if (overMs >= 0 && (await abandoned(Math.min(leaseLeft / 2, 500)))) {
+    await end("wall", graceWithin(leaseLeft) - (monotonicMs() - (wallAt ?? 0)));
     break;
   }
-  await setTimeout(Math.min(leaseLeft, 250));
+  await setTimeout(Math.min(leaseLeft, 250), null, { signal: dismissed.signal }).catch(() => setTimeout(10));
+}
+
+/** SIGKILL comes a sixth of a lease before another host can claim the task, however late the guard is. */
+function graceWithin(leaseLeft: number): number {
+  return Math.min(graceMs ?? Infinity, leaseLeft + (lease?.durationMs ?? 0) / 6);
 }
 
 /** A daemon that answers knows better: it may have been asleep, or told only to warn. */

@@ -11,6 +11,9 @@ import type { Parts } from "./parts.ts";
 
 type Counts = Status["queue"];
 
+/** PostgreSQL counts by reading every task, so a host spends at most this share of its time on counting. */
+const COUNTING_SHARE = 1 / 50;
+
 /** This daemon's membership of a shared queue: the queue itself, and the exchange of reports with other hosts. */
 export class Fleet {
   readonly queue: BullQueue;
@@ -19,11 +22,15 @@ export class Fleet {
   #lanes: string[];
   #counts: Counts = { pending: 0, claimed: 0, done: 0 };
   #reports: HostReport[] = [];
+  #countAgainAt = 0;
   #timer: NodeJS.Timeout | undefined;
+  #round: Promise<void> | undefined;
 
   /** BullMQ and its drivers are loaded here, and only here. */
   static async join(parts: Parts, options: EngineOptions): Promise<Fleet> {
     const [{ Engine }, { BullQueue }] = await Promise.all([import("../queue/engine.ts"), import("../queue/bullmq.ts")]);
+    // Git, notification commands and multiplexers inherit the daemon's environment, and the URL may hold a password.
+    delete process.env.UNWEDGE_QUEUE;
     const engine = new Engine(options);
     return new Fleet(parts, engine, (lanes) => new BullQueue(engine, options.leaseMs, lanes));
   }
@@ -51,14 +58,17 @@ export class Fleet {
       this.#lanes = runnableAgents(this.#parts);
       try {
         await publishReport(this.#engine, reportOf(status(), this.#lanes));
-        this.#counts = await this.queue.counts([PLAIN, ...agentNames(this.#parts.config.current)]);
+        if (performance.now() >= this.#countAgainAt) await this.#count();
         this.#parts.health.clear("queue");
       } catch (error) {
         this.#parts.health.report("queue", messageOf(error));
       }
-      this.#timer &&= setTimeout(round, REPORT_MS);
+      this.#timer &&= setTimeout(begin, REPORT_MS);
     };
-    this.#timer = setTimeout(round, 0);
+    const begin = () => {
+      this.#round = round();
+    };
+    this.#timer = setTimeout(begin, 0);
   }
 
   /** While the queue is down, the other hosts' last reports age into `unknown`. */
@@ -70,9 +80,16 @@ export class Fleet {
   async leave(status: Status): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    await this.#round;
     const report = reportOf(status, this.#lanes);
     // A host that leaves workers behind has not stopped: nobody can say what they do.
     if (status.workers.length === 0) await publishReport(this.#engine, { ...report, state: "stopped" }).catch(() => {});
+  }
+
+  async #count(): Promise<void> {
+    const began = performance.now();
+    this.#counts = await this.queue.counts([PLAIN, ...agentNames(this.#parts.config.current)]);
+    this.#countAgainAt = began + Math.min((performance.now() - began) / COUNTING_SHARE, 30_000);
   }
 }
 

@@ -1,4 +1,4 @@
-import { replaceFile } from "../os/files.ts";
+import { renameSync, utimesSync, writeFileSync } from "node:fs";
 import { leaseFile } from "../os/run-files.ts";
 import type { Renewal, TaskInput } from "../protocol/effects.ts";
 import type { TaskRecord } from "../protocol/records.ts";
@@ -67,7 +67,10 @@ export class Queues {
 
   async renew(input: TaskInput): Promise<Renewal> {
     const renewal = await this.#queueOf(input.lease).renew(input.lease, this.#view(input));
-    if (renewal.result !== "refused") this.#tellGuards({ ...input.lease, renewedAt: renewal.renewedAt });
+    // The answer may come after the task has ended here, or been claimed again.
+    const record = this.#parts.store.tasks.get(input.job.id);
+    const current = record?.status === "running" && record.lease?.token === input.lease.token;
+    if (renewal.result !== "refused" && current) this.#tellGuards({ ...input.lease, renewedAt: renewal.renewedAt });
     return renewal;
   }
 
@@ -80,11 +83,13 @@ export class Queues {
       ...ending,
       endedAt: isoTime(Date.now()),
     });
+    // In one transaction with the journal's row, so that a crash cannot keep one without the other.
     if (isShared(lease))
-      store.db.commit(() => (accepted ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id)));
+      store.db.later(() => (accepted ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id)));
     if (accepted) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
     else if (isShared(lease))
       health.warn("Its result was refused: the task had moved to another lease.", { taskId: job.id });
+    if (isShared(lease)) store.db.flush();
     environments.forget(job.id);
   }
 
@@ -110,7 +115,7 @@ export class Queues {
     const { env: extra, ...request } = task.request;
     if (store.tasks.get(task.id)?.status === "running") {
       // Its last lease here has lapsed, and that worker is still being ended.
-      await this.fleet?.queue.release(lease, this.#view({ job: task }));
+      await this.fleet?.queue.release(lease, { ...this.#view({ job: task }), runs: lease.earlier });
       return null;
     }
     environments.keep(task.id, { extra });
@@ -135,9 +140,15 @@ export class Queues {
     }
   }
 
-  /** The guards end the task's workers at this time, whatever has become of the daemon. */
+  /**
+   * The guards end the task's workers at this time, whatever has become of the daemon. It is the file's time too, which
+   * a wrapper can compare before it starts a command.
+   */
   #tellGuards({ taskId, renewedAt, durationMs }: Lease): void {
-    replaceFile(leaseFile(this.#parts.stateDir, taskId), String(renewedAt + ((durationMs ?? 0) * 2) / 3));
+    const [file, endsAt] = [leaseFile(this.#parts.stateDir, taskId), renewedAt + ((durationMs ?? 0) * 2) / 3];
+    writeFileSync(`${file}.tmp`, String(endsAt), { mode: 0o600 });
+    utimesSync(`${file}.tmp`, endsAt / 1000, endsAt / 1000);
+    renameSync(`${file}.tmp`, file);
   }
 
   #queueOf(lease: Lease): Queue {

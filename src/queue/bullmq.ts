@@ -1,26 +1,21 @@
 import { randomUUID } from "node:crypto";
-import type { Job } from "bullmq";
 import type { Renewal } from "../protocol/effects.ts";
 import { LIMITS } from "../protocol/limits.ts";
-import type { Run } from "../protocol/run.ts";
+import type { Status } from "../protocol/status.ts";
 import type { Task } from "../protocol/task.ts";
 import type { ClaimFilter, Lease, QueuedTask } from "../protocol/task-facts.ts";
+import { isoTime } from "../protocol/units.ts";
 import { waitingTask } from "../protocol/waiting.ts";
 import type { Engine } from "./engine.ts";
-import { CANCELLED_IN_QUEUE, type Grant, type Queue, queueFull } from "./queue.ts";
+import { jobIdOf, nameOf, pack, unpack } from "./packed.ts";
+import { type Grant, type Queue, queueFull } from "./queue.ts";
+import { type Listing, type Progress, progressOf, type Result, resultOf, standing } from "./standing.ts";
 
 /** BullMQ's priorities are positive, and its lowest goes first. */
 const TOP_PRIORITY = 1_000_001;
 /** A task that a host could not start must not come straight back to it. */
 const PAUSE_AFTER_RELEASE_MS = 2000;
-
-/** A job of the index, which no worker takes. It makes ids unique across lanes, and carries cancellations. */
-interface Listing {
-  lane: string;
-  /** The task as it stood when it last joined the queue. */
-  task: Task;
-  cancelled: boolean;
-}
+const PRUNED_AT_ONCE = 200;
 
 /**
  * A queue that hosts share. Each agent has a BullMQ queue of its own, a lane, so that a host claims only what it can
@@ -40,14 +35,15 @@ export class BullQueue implements Queue {
 
   add(task: QueuedTask): Promise<boolean> {
     return this.#engine.call(async () => {
-      const jobId = jobIdOf(task.id);
       const known = await this.#listing(task.id);
-      if (!known && (await this.#lane(task.lanes[0]).count()) >= LIMITS.queuedTasks) throw queueFull();
-      if (!known)
-        await this.#index.add("task", { lane: task.lanes[0], task: waitingTask(task), cancelled: false }, { jobId });
+      const fresh = { lane: task.lanes[0], task: waitingTask(task), cancelledAt: null, forgiven: 0 };
+      if (!known) {
+        if ((await this.#lane(fresh.lane).count()) >= LIMITS.queuedTasks) throw queueFull();
+        await this.#index.add("task", pack(fresh), { jobId: jobIdOf(task.id) });
+      }
       // Whoever was first in the index chose the lane. Both adds do nothing the second time, so a crash between heals.
-      const { lane } = (known ?? (await this.#listing(task.id)))?.data ?? { lane: task.lanes[0] };
-      await this.#lane(lane).add("task", task, { jobId, priority: TOP_PRIORITY - task.priority });
+      const { lane, cancelledAt } = known ?? (await this.#listing(task.id)) ?? fresh;
+      if (!cancelledAt && lane === fresh.lane) await this.#enqueue(task);
       return !known;
     });
   }
@@ -70,18 +66,19 @@ export class BullQueue implements Queue {
     const renewedAt = Date.now();
     return this.#engine.call(async () => {
       if (!(await this.#extend(lease))) return { result: "refused" };
-      const [listing] = await Promise.all([this.#listing(lease.taskId), this.#publish(lease, progress)]);
-      return { result: listing?.data.cancelled ? "cancelled" : "renewed", renewedAt };
+      const [listing] = await Promise.all([this.#listing(lease.taskId), this.#publish(lease.lane, progress)]);
+      return { result: listing?.cancelledAt ? "cancelled" : "renewed", renewedAt };
     });
   }
 
   settle(lease: Lease, result: Task): Promise<boolean> {
+    const { lane, taskId, token } = lease;
     return this.#engine.call(async () => {
-      const job = await this.#job(lease.lane, lease.taskId);
+      const held = await this.#extend(lease);
+      const job = await this.#job(lane, taskId);
       // An earlier call may have got through, and only its answer been lost.
-      if (job?.returnvalue) return job.returnvalue.token === lease.token;
-      if (!job || !(await this.#extend(lease))) return false;
-      await job.moveToCompleted({ token: lease.token, task: result }, lease.token, false);
+      if (!job || !held) return resultOf(job)?.token === token;
+      await job.moveToCompleted(pack<Result>({ token, task: result }), token, false);
       return true;
     });
   }
@@ -89,105 +86,116 @@ export class BullQueue implements Queue {
   release(lease: Lease, progress: Task): Promise<void> {
     return this.#engine.call(async () => {
       if (!(await this.#extend(lease))) return;
-      await this.#publish(lease, progress);
+      await this.#publish(lease.lane, progress);
       await this.#handBack(lease, progress.reason === "lease-lost" ? 0 : PAUSE_AFTER_RELEASE_MS);
     });
   }
 
   /** A task that is running is flagged too, and its holder learns of it with the next renewal. */
-  async cancel(id: string): Promise<boolean> {
-    const task = await this.get(id);
-    if (!task || task.endedAt) return false;
-    await this.#engine.call(async () => {
-      const listing = await this.#listing(id);
-      await listing?.updateData({
-        ...listing.data,
-        task: { ...task, endedAt: new Date().toISOString() },
-        cancelled: true,
-      });
+  cancel(id: string): Promise<boolean> {
+    return this.#engine.call(async () => {
+      const before = await this.#find(id);
+      if (!before || before.task.endedAt) return false;
+      await this.#relist({ ...before.listing, task: before.task, cancelledAt: isoTime(Date.now()) });
+      // Every claim from now on sees the flag, so a task that nobody holds now will never run.
+      const { task, job } = (await this.#find(id)) ?? {};
+      if (task?.status !== "cancelled") return false;
+      if (job && !resultOf(job)) {
+        await this.#withdrawn.add("task", job.data, { jobId: jobIdOf(id) });
+        await this.#lane(before.listing.lane).remove(jobIdOf(id));
+      }
+      return true;
     });
-    return task.status === "queued";
   }
 
-  async requeue(id: string): Promise<boolean> {
-    const task = await this.get(id);
-    if (!task?.endedAt) return false;
+  requeue(id: string): Promise<boolean> {
     return this.#engine.call(async () => {
-      const listing = await this.#listing(id);
-      const job = listing && (await this.#job(listing.data.lane, id));
-      if (!listing || !job) return false;
-      const waiting: Task = { ...task, status: "queued", endedAt: null, reason: null, detail: null, landed: false };
-      await listing.updateData({ ...listing.data, task: waiting, cancelled: false });
-      await job.updateProgress(waiting);
-      if (job.returnvalue) await job.retry("completed");
+      const found = await this.#find(id);
+      if (!found?.task.endedAt) return false;
+      const { listing, job } = found;
+      const withdrawn = await this.#withdrawn.getJob(jobIdOf(id));
+      const task: Task = { ...found.task, status: "queued", endedAt: null, reason: null, detail: null, landed: false };
+      await this.#relist({ ...listing, task, cancelledAt: null, forgiven: task.runs.length });
+      if (job) await this.#publish(listing.lane, task);
+      else if (withdrawn) await this.#enqueue(unpack(withdrawn.data));
+      if (resultOf(job)) await job?.retry("completed");
+      await withdrawn?.remove();
       return true;
     });
   }
 
   get(id: string): Promise<Task | undefined> {
-    return this.#engine.call(async () => {
-      const listing = (await this.#listing(id))?.data;
-      if (!listing) return undefined;
-      const state = await this.#lane(listing.lane).getJobState(jobIdOf(id));
-      const job = await this.#job(listing.lane, id);
-      if (job?.returnvalue) return job.returnvalue.task;
-      const task = progressOf(job) ?? listing.task;
-      if (state === "active") return { ...task, status: "running", endedAt: null };
-      const waiting = {
-        ...task,
-        status: "queued" as const,
-        runs: task.runs.map(lapsed),
-        steps: task.steps.map(lapsed),
-      };
-      return listing.cancelled ? { ...waiting, ...CANCELLED_IN_QUEUE, endedAt: listing.task.endedAt } : waiting;
-    });
+    return this.#engine.call(async () => (await this.#find(id))?.task);
   }
 
   /** Newest first. */
   ids(limit = 0): Promise<string[]> {
-    return this.#engine.call(async () => (await this.#index.getRanges(["wait"], 0, limit - 1)).map(taskIdOf));
+    return this.#engine.call(async () => (await this.#index.getRanges(["wait"], 0, limit - 1)).map(nameOf));
   }
 
-  counts(lanes: string[]): Promise<{ pending: number; claimed: number; done: number }> {
+  /** It also watches each lane with a claimed task for lapsed leases, since that lane's last host may be the dead one. */
+  counts(lanes: string[]): Promise<Status["queue"]> {
     return this.#engine.call(async () => {
-      const all = await Promise.all(lanes.map((lane) => this.#lane(lane).getJobCounts()));
-      const total = (...states: string[]) =>
-        all.reduce((sum, counts) => states.reduce((n, state) => n + (counts[state] ?? 0), sum), 0);
-      return {
-        pending: total("waiting", "prioritized", "delayed"),
-        claimed: total("active"),
-        done: total("completed"),
-      };
+      const total = { pending: 0, claimed: 0, done: await this.#withdrawn.count() };
+      for (const lane of lanes) {
+        const {
+          waiting = 0,
+          prioritized = 0,
+          delayed = 0,
+          active = 0,
+          completed = 0,
+        } = await this.#lane(lane).getJobCounts();
+        if (active > 0) this.#worker(lane);
+        total.pending += waiting + prioritized + delayed;
+        total.claimed += active;
+        total.done += completed;
+      }
+      return total;
     });
   }
 
+  /** Forgets tasks that ended longer ago than this. */
   prune(maxAgeMs: number): Promise<void> {
     return this.#engine.call(async () => {
-      for (const lane of this.#lanes()) {
-        for (const jobId of await this.#lane(lane).clean(maxAgeMs, 200, "completed")) await this.#index.remove(jobId);
-      }
+      const ended = await Promise.all([
+        this.#withdrawn.clean(maxAgeMs, PRUNED_AT_ONCE, "wait"),
+        ...this.#lanes().map((lane) => this.#lane(lane).clean(maxAgeMs, PRUNED_AT_ONCE, "completed")),
+      ]);
+      for (const jobId of ended.flat()) await this.#index.remove(jobId);
     });
   }
 
   async #claimFrom(lane: string): Promise<Grant | null> {
     for (;;) {
       const [token, renewedAt] = [randomUUID(), Date.now()];
-      const job: TaskJob | undefined = await this.#engine.worker(`lane.${lane}`).getNextJob(token, { block: false });
+      const job = await this.#worker(lane).getNextJob(token, { block: false });
       if (!job) return null;
-      const listing = (await this.#listing(job.data.id))?.data;
-      const earlier = (progressOf(job)?.runs ?? []).map(lapsed);
-      if (!listing?.cancelled) {
-        return {
-          task: job.data,
-          lease: { taskId: job.data.id, lane, token, durationMs: this.#leaseMs, renewedAt, earlier },
-        };
+      const task = unpack(job.data);
+      const listing = await this.#listing(task.id);
+      const shown = listing ? standing(listing, job, false) : waitingTask(task);
+      if (shown.endedAt) {
+        await job.moveToCompleted(pack<Result>({ token, task: shown }), token, false);
+        continue;
       }
-      await job.moveToCompleted(
-        { token, task: { ...listing.task, ...CANCELLED_IN_QUEUE, runs: earlier } },
-        token,
-        false,
-      );
+      // What the last holder showed as live must not read so under this lease.
+      if (progressOf(job)) await this.#publish(lane, shown);
+      const past = { earlier: shown.runs, forgiven: listing?.forgiven };
+      return { task, lease: { taskId: task.id, lane, token, durationMs: this.#leaseMs, renewedAt, ...past } };
     }
+  }
+
+  async #find(id: string) {
+    const listing = await this.#listing(id);
+    if (!listing) return undefined;
+    // The state first, so that a task which ends in between reads as ended, and not as waiting.
+    const state = await this.#lane(listing.lane).getJobState(jobIdOf(id));
+    const job = await this.#job(listing.lane, id);
+    return { listing, job, task: standing(listing, job, state === "active") };
+  }
+
+  async #enqueue(task: QueuedTask): Promise<void> {
+    const options = { jobId: jobIdOf(task.id), priority: TOP_PRIORITY - task.priority };
+    await this.#lane(task.lanes[0]).add("task", pack(task), options);
   }
 
   async #handBack({ lane, taskId, token }: Lease, pauseMs = 0): Promise<void> {
@@ -196,56 +204,41 @@ export class BullQueue implements Queue {
   }
 
   async #extend({ lane, taskId, token, durationMs }: Lease): Promise<boolean> {
-    const refused = await this.#engine
-      .worker(`lane.${lane}`)
-      .extendJobLocks([jobIdOf(taskId)], [token], durationMs ?? this.#leaseMs);
+    const refused = await this.#worker(lane).extendJobLocks([jobIdOf(taskId)], [token], durationMs ?? this.#leaseMs);
     return refused.length === 0;
   }
 
-  #publish({ lane, taskId }: Lease, progress: Task): Promise<void> {
-    return this.#lane(lane).updateJobProgress(jobIdOf(taskId), progress);
+  #publish(lane: string, task: Task): Promise<void> {
+    return this.#lane(lane).updateJobProgress(jobIdOf(task.id), pack<Progress>({ task, at: Date.now() }));
   }
 
-  #listing(id: string): Promise<Job<Listing> | undefined> {
-    return this.#index.getJob(jobIdOf(id));
+  async #listing(id: string): Promise<Listing | undefined> {
+    const job = await this.#index.getJob(jobIdOf(id));
+    return job && unpack(job.data);
   }
 
-  #job(lane: string, id: string): Promise<TaskJob | undefined> {
+  async #relist(listing: Listing): Promise<void> {
+    await (await this.#index.getJob(jobIdOf(listing.task.id)))?.updateData(pack(listing));
+  }
+
+  #job(lane: string, id: string) {
     return this.#lane(lane).getJob(jobIdOf(id));
   }
 
   #lane(lane: string) {
-    return this.#engine.queue(`lane.${lane}`);
+    return this.#engine.queue<QueuedTask>(`lane.${lane}`);
+  }
+
+  #worker(lane: string) {
+    return this.#engine.worker<QueuedTask>(`lane.${lane}`);
   }
 
   get #index() {
-    return this.#engine.queue("index");
+    return this.#engine.queue<Listing>("index");
   }
-}
 
-type TaskJob = Job<QueuedTask, { token: string; task: Task } | null>;
-
-function progressOf(job: TaskJob | undefined): Task | undefined {
-  return typeof job?.progress === "object" && job.progress ? (job.progress as Task) : undefined;
-}
-
-/** A run that was live when its lease lapsed has been ended by its guard, or by its host's death. */
-function lapsed(run: Run): Run {
-  if (run.outcome) return run;
-  const ending = {
-    state: "killed",
-    outcome: "killed",
-    reason: "lease-lost",
-    detail: "its host stopped renewing its lease",
-  } as const;
-  return { ...run, ...ending, activity: null, attention: null, tool: null, deadline: null };
-}
-
-/** BullMQ takes no colon in an id, and no id that is a number. */
-function jobIdOf(taskId: string): string {
-  return `t${Buffer.from(taskId).toString("base64url")}`;
-}
-
-function taskIdOf(jobId: string): string {
-  return Buffer.from(jobId.slice(1), "base64url").toString();
+  /** Tasks that were cancelled while they waited are kept here, where no worker takes them, in case of a retry. */
+  get #withdrawn() {
+    return this.#engine.queue<QueuedTask>("withdrawn");
+  }
 }
