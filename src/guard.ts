@@ -17,7 +17,11 @@ const [wrapper = 0, guard = 0, command = 0] = files.numbers("pids") ?? [];
 // The wrapper dismisses its guard when the command exits. A frozen daemon would then leave the command's children
 // running beside the task's next attempt, so under a lease the guard ends them first.
 const dismissed = new AbortController();
-if (lease) process.on("SIGTERM", () => dismissed.abort());
+if (lease) {
+  process.on("SIGTERM", () => dismissed.abort());
+  // It stays for as long as the worker does, so `ps` should say what it is.
+  process.title = `unwedge guard ${runId}`;
+}
 
 for (;;) {
   const leaseLeft = lease ? Number(readIfThere(lease.file)) - Date.now() : Infinity;

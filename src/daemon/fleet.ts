@@ -1,8 +1,9 @@
 import { programOf } from "../agents/registry.ts";
 import { agentNames } from "../config/resolve.ts";
 import { findProgram } from "../os/files.ts";
+import { ServeSettings } from "../protocol/config.ts";
 import { PLAIN } from "../protocol/job.ts";
-import { messageOf } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 import type { Host, Status } from "../protocol/status.ts";
 import type { BullQueue } from "../queue/bullmq.ts";
 import type { Engine, EngineOptions } from "../queue/engine.ts";
@@ -28,6 +29,9 @@ export class Fleet {
 
   /** BullMQ and its drivers are loaded here, and only here. */
   static async join(parts: Parts, options: EngineOptions): Promise<Fleet> {
+    // Flags come unchecked. The value is not repeated, since it may hold a password.
+    const [issue] = ServeSettings.safeParse({ queue: options.url, queueName: options.name }).error?.issues ?? [];
+    if (issue) throw new Refusal(400, `${issue.path[0] === "queue" ? "--queue" : "--queue-name"}: ${issue.message}.`);
     const [{ Engine }, { BullQueue }] = await Promise.all([import("../queue/engine.ts"), import("../queue/bullmq.ts")]);
     // Git, notification commands and multiplexers inherit the daemon's environment, and the URL may hold a password.
     delete process.env.UNWEDGE_QUEUE;
