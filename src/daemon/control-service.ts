@@ -50,12 +50,7 @@ export function controlService(
       const earlier = latestLoop();
       if (earlier && !earlier.ended) {
         const same = (facts: LoopFacts) => JSON.parse(JSON.stringify({ ...facts.request, inMultiplexer: undefined }));
-        if (!isDeepStrictEqual(same(earlier), same(loop))) {
-          throw new Refusal(
-            409,
-            "Another loop is at work in this project. Wait for it, or end it with `unwedge stop`.",
-          );
-        }
+        if (!isDeepStrictEqual(same(earlier), same(loop))) throw anotherLoop();
         driver.send({ type: "queued" });
         return summarise(earlier);
       }
