@@ -46,7 +46,8 @@ export function listsOf({ status, tasks, hosts }: Picture, now: number, wide: bo
   ];
   const working = new Set(workers.flatMap(({ run, hearsay }) => (hearsay ? [] : run.taskId)));
   const rest = tasks.filter(({ id }) => !working.has(id));
-  const between = rest.filter((task) => task.status === "running");
+  const reported = new Set(workers.map(({ run }) => run.taskId));
+  const between = rest.filter((task) => task.status === "running" && !reported.has(task.id));
   const queued = rest.filter((task) => task.status === "queued").reverse();
   const ended = rest.filter(({ status }) => status !== "queued" && status !== "running");
   queued.sort((a, b) => b.priority - a.priority);
@@ -96,7 +97,7 @@ const HOSTS: Column<Host>[] = [
 
 const QUEUE: Column<Task>[] = [
   ["TASK", 10, (task) => task.id],
-  ["STATE", 11, (task) => (task.status === "queued" ? "queued" : { text: "no worker", tone: "yellow" })],
+  ["STATE", 11, (task) => (task.status === "queued" ? "queued" : "claimed")],
   ["AGENT", 10, (task) => task.agent],
   ["WORK", undefined, (task) => task.title],
 ];
@@ -114,7 +115,7 @@ function workerColumns(now: number, wide: boolean, fleet: boolean): Column<Worke
     ["ACTIVITY", wide ? 20 : 10, observed(activityOf)],
     ["NEAREST BUDGET", BAR + 18, observed((run) => budgetOf(run, now))],
     ["TOKENS", 6, ({ run }) => formatCount(tokensOf(run.usage))],
-    ["WORK", undefined, ({ run }) => run.title],
+    ...only<Worker>(wide || !fleet, ["WORK", undefined, ({ run }) => run.title]),
   ];
 }
 

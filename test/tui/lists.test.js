@@ -21,9 +21,9 @@ test("every host is listed with the age of its report, and a silent host's worke
     "gone | unknown | 1m30s ago | ?/4 | command",
   ]);
   expect(textOf(workers)).toEqual([
-    "a | progressing | here | tool | ████░ tool 1m | - | work",
-    "b | progressing | near | tool | ████░ tool 1m | - | work",
-    "b | unknown | gone | - | - | - | work",
+    "a | progressing | here | tool | ████░ tool 1m | -",
+    "b | progressing | near | tool | ████░ tool 1m | -",
+    "b | unknown | gone | - | - | -",
   ]);
   expect(new Set(workers.items.map(({ key }) => key)).size).toBe(3);
 });
