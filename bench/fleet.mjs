@@ -66,15 +66,17 @@ async function takeovers(fleet) {
 /** A backlog of `true`, from the moment that the hosts are resumed until the last result is accepted. */
 async function rate(hosts) {
   await Promise.all(hosts.map((host) => host.api("/pause", {})));
-  await Promise.all(Array.from({ length: TASKS }, (_, n) => hosts[n % hosts.length].add({ command: ["true"] })));
   const feeds = await Promise.all(hosts.map((host) => host.subscribe()));
+  await Promise.all(Array.from({ length: TASKS }, (_, n) => hosts[n % hosts.length].add({ command: ["true"] })));
   const done = () =>
     feeds.flatMap(({ rows }) => rows).filter((row) => row.event === "task" && row.status === "succeeded");
   const began = Date.now();
   await Promise.all(hosts.map((host) => host.api("/resume", {})));
   await until(() => done().length === TASKS);
   for (const { socket } of feeds) socket.terminate();
-  return (TASKS * 1000) / (Math.max(...done().map(({ ts }) => Date.parse(ts))) - began);
+  // A claim that was under way at the pause may have taken a task early.
+  const ends = done().flatMap(({ ts }) => (Date.parse(ts) > began ? Date.parse(ts) : []));
+  return (ends.length * 1000) / (Math.max(...ends) - began);
 }
 
 function summary(values, digits) {
