@@ -6,6 +6,7 @@ import { decodeText, readUserFile } from "../os/files.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { TaskRequest } from "../protocol/task.ts";
+import { withNewlines } from "../protocol/text.ts";
 import { caller, type Invocation } from "./invocation.ts";
 import { say } from "./terminal.ts";
 
@@ -47,7 +48,7 @@ export function warnIfSilent({ command, settings }: Invocation<unknown, { agent?
 }
 
 export async function readPrompt(file: string): Promise<string> {
-  if (file !== "-") return readUserFile(file, LIMITS.requestBytes);
+  if (file !== "-") return withNewlines(readUserFile(file, LIMITS.requestBytes));
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin) {

@@ -2,11 +2,13 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, vis
 import { Config } from "../protocol/config.ts";
 import { type Problem, problemsOf } from "../protocol/issues.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { withNewlines } from "../protocol/text.ts";
 
 export function parseConfig(text: string, name: string): Config {
+  const source = withNewlines(text);
   const lineCounter = new LineCounter();
   // The library's own search for repeated keys takes quadratic time.
-  const document = parseDocument(text.replace(/\r\n?/g, "\n"), {
+  const document = parseDocument(source, {
     lineCounter,
     prettyErrors: false,
     uniqueKeys: false,
@@ -23,7 +25,7 @@ export function parseConfig(text: string, name: string): Config {
     ...document.errors.map(({ pos, message }): [number, string] => [pos[0], message]),
     ...tidyKeys(document),
   ];
-  if (syntax.length > 0) throw refusal(syntax);
+  if (syntax.length > 0) throw refusal([...invisibleCause(source), ...syntax]);
 
   let content: unknown;
   try {
@@ -34,6 +36,16 @@ export function parseConfig(text: string, name: string): Config {
   const { data, error } = Config.safeParse(content);
   if (data) return data;
   throw refusal(problemsOf(error, Config).map((problem) => [offsetOf(document, problem), describe(problem)]));
+}
+
+/** What comes with text that was pasted from elsewhere, and that the parser's own message would not name. */
+function invisibleCause(source: string): [number, string][] {
+  const causes = [
+    [/^ *\t/m, "a tab in the indentation. Use spaces"],
+    [/\u00a0/, "a no-break space. Use a plain one"],
+    [/^```/m, "a Markdown fence. Remove it"],
+  ] as const;
+  return causes.flatMap(([pattern, cause]) => (pattern.test(source) ? [[source.search(pattern), cause]] : []));
 }
 
 /** Drops keys with no value, as when all of a section's entries are commented out, and reports repeated keys. */

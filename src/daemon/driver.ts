@@ -1,7 +1,6 @@
-import { createActor, fromPromise } from "xstate";
+import { type Actor, createActor, fromPromise } from "xstate";
 import { writeHeartbeat } from "../actors/heartbeat.ts";
 import type { Panes } from "../actors/pane/panes.ts";
-import type { Driver } from "../api/snapshots.ts";
 import type { Trace } from "../api/trace.ts";
 import { heartbeatPath } from "../config/load.ts";
 import { resolveWatchdog } from "../config/resolve.ts";
@@ -82,5 +81,13 @@ export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, 
     inherited,
     sourceWorker: jobs.sourceWorker,
   };
-  return createActor(machine, { clock, input, inspect: trace.inspect }) satisfies Driver;
+  return withCheapStops(createActor(machine, { clock, input, inspect: trace.inspect }));
+}
+
+/** XState goes through all of the system's timers whenever any actor stops. Only a machine can have one. */
+function withCheapStops(driver: Actor<typeof loopMachine>) {
+  const { scheduler } = driver.system;
+  const cancelAll = scheduler.cancelAll.bind(scheduler);
+  scheduler.cancelAll = (actor) => "machine" in actor.getSnapshot() && cancelAll(actor);
+  return driver;
 }

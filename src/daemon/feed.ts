@@ -7,6 +7,7 @@ import type { Feed, FeedInput } from "../protocol/effects.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { LoopFacts, StoredRequest } from "../protocol/task-facts.ts";
+import { withNewlines } from "../protocol/text.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Parts } from "./parts.ts";
 import type { Queues } from "./queues.ts";
@@ -68,7 +69,7 @@ export async function candidatesOf(
     case "queue":
       return [];
     case "repeat": {
-      const prompt = source.file ? readUserFile(source.file, LIMITS.requestBytes) : request.prompt;
+      const prompt = source.file ? withNewlines(readUserFile(source.file, LIMITS.requestBytes)) : request.prompt;
       if (source.file && !prompt?.trim())
         throw new Refusal(400, `${source.file} is empty. Write the prompt in it.`, "promptFile");
       let pass = loop.iterations + 1;

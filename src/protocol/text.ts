@@ -16,6 +16,11 @@ export function oneLine(text: string, width = 200): string {
   return line.length > width ? `${line.slice(0, width - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
 }
 
+/** A file's text with the same line endings whichever system saved it. */
+export function withNewlines(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
+}
+
 /** Writes argv as it would be typed into a POSIX shell. */
 export function shellLine(argv: readonly string[]): string {
   return argv.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`)).join(" ");

@@ -9,7 +9,8 @@ test.each([
   ["notify:\n  - webhok: x\n", /^f:2:5: .*Did you mean "webhook"/],
   ["budgets:\n  no_progress: 1s\n", /Did you mean "noProgress"/],
   ["retries: 1\nretries: 2\n", /^f:2:1: "retries" is given twice/],
-  ["budgets:\n\twall: 1s\n", /^f:2:1: Tabs/],
+  ["budgets:\n\twall: 1s\n", /^f:2:1: a tab/],
+  ["budgets:\n  wall:\u00a01s\n  cost: 1\n", /^f:2:8: a no-break space/],
   ["- a\n", /^f:1:1: expected settings/],
   ["agents:\n  mine: { model: x }\n", /^f:2:9: agents.mine: expected `command`/],
 ])("%j is refused with its place", (text, message) => {

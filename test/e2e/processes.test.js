@@ -9,7 +9,7 @@ const daemonise = (options = "") =>
 
 test("stdin holds the prompt, of any size, and then ends", async () => {
   const prompt = "ü$(x)'\"\n".repeat(600_000);
-  const box = sandbox({ files: { "prompt.md": prompt } });
+  const box = sandbox({ files: { "prompt.md": `\ufeff${prompt.replaceAll("\n", "\r\n")}` } });
   const hash = "const h = crypto.createHash('md5'); console.log(h.update(fs.readFileSync(0)).digest('hex'))";
   const { stdout } = await box.cli(["run", "--prompt-file", "prompt.md", "--", "node", "-e", hash]);
   expect(stdout).toBe(createHash("md5").update(prompt).digest("hex"));
