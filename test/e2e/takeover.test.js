@@ -71,6 +71,9 @@ test("the hold outlasts the daemon and the command, and keeps other tasks out of
   await until(async () => (await box.api(`/tasks/${next}`)).status === "running");
   expect((await box.cli(["retry", taskId])).stderr).toContain("is taken over");
   expect(await box.api(`/tasks/${next}`)).toMatchObject({ runs: [] });
+  const unwanted = await box.add(TASK, { now: true });
+  await box.api(`/tasks/${unwanted}/cancel`, {});
+  expect(await box.ended(unwanted)).toMatchObject({ status: "cancelled", runs: [] });
 
   box.signal("leave");
   expect((await box.ended(next)).status).toBe("succeeded");

@@ -65,6 +65,7 @@ export const iterationMachine = iterationSetup.createMachine({
                   },
                 },
                 preparing: {
+                  always: { guard: "stoppedInPlace", target: "#review" },
                   invoke: {
                     id: "prepare",
                     src: "prepare",

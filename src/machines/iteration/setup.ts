@@ -100,6 +100,8 @@ export const iterationSetup = setup({
     needsVerify: ({ context }) => context.unverified && Boolean(context.job.verify),
     landed: ({ context }) => context.facts.landed,
     hasHook: ({ context }) => hookOf(context) !== undefined,
+    // Preparing in place can wait as long as a person works there, and has nothing to undo.
+    stoppedInPlace: ({ context }) => Boolean(context.facts.stop) && context.job.workspace === "inplace",
     takenOver: ({ context }) => context.review?.held === true,
     leaseLost: ({ context }) => context.facts.stop?.reason === "lease-lost",
     waitsOutLimit: ({ context: { job, facts, review } }) =>
