@@ -71,6 +71,8 @@ export function taskService(parts: Parts, { driver, jobs, queues, holds, views }
       driver.send({ type: "cancel", taskId: id, stop: { reason: "cancelled", detail } });
       // The kill goes ahead even if the disk cannot take the order.
       store.db.flush();
+      // If the lease lapses before the kill is through, no other host may take the task up.
+      if (isShared(record.lease)) await fleet?.queue.cancel(id).catch(() => {});
     } else if (await queues.of(record).cancel(id)) {
       announce(task, "cancelled");
       environments.forget(id);
@@ -89,10 +91,10 @@ export function taskService(parts: Parts, { driver, jobs, queues, holds, views }
       const next = records.length === query.limit ? (records.at(-1)?.seq ?? null) : null;
       const ids = query.before === undefined ? await fleet?.queue.ids(query.limit).catch(() => []) : [];
       const shared = await Promise.all((ids ?? []).map((id) => get(id).catch(() => [])));
-      const others = shared
-        .flat()
-        .filter(({ id, status }) => status === (query.status ?? status) && !own.some((task) => task.id === id));
-      return { tasks: [...own, ...others].sort((a, b) => b.createdAt.localeCompare(a.createdAt)), next };
+      // The shared queue has the last word, since a task that ended here may have been retried elsewhere.
+      const latest = new Map([...own, ...shared.flat()].map((task) => [task.id, task]));
+      const tasks = [...latest.values()].filter(({ status }) => status === (query.status ?? status));
+      return { tasks: tasks.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), next };
     },
 
     async lookUp(prefix) {

@@ -38,6 +38,8 @@ export interface Lease {
   renewedAt: number;
   /** The task's runs under earlier leases, on any host. */
   earlier: Run[];
+  /** How many of those came before a retry by hand, and so spend none of the task's allowance. */
+  forgiven?: number;
 }
 
 /** The states of the iteration machine that a restarted daemon can go on from. */

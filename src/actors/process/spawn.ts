@@ -29,6 +29,15 @@ wait
 kill -0 $PPID || NODE_OPTIONS= exec "$3" "$4" "$5" "$6"
 exit $2`;
 
+/**
+ * Stands before a command that runs under a lease, since its daemon may have been frozen just as it started it.
+ * Arguments: the run's folder, the lease's file, whose time is when the lease's workers must end, then the command.
+ */
+const LEASE_GATE = `
+if [ "$1/claim" -nt "$2" ]; then umask 77; printf lease-lost >"$1/guarded"; exit 1; fi
+shift 2
+exec "$@"`;
+
 /** The longest that `sleep` takes everywhere. */
 const NEVER_SECONDS = 2 ** 31 - 1;
 
@@ -64,9 +73,10 @@ export function spawnWrapper({ run, launch }: RunInput, files: RunFiles, given: 
   replaceFile(files.path("guard"), JSON.stringify(orders));
 
   // The guard wakes a little after `wall`, which a live daemon enforces by itself, and well before a lease can lapse.
-  const wakeMs = Math.min((wall ?? Infinity) + Math.min((grace ?? 0) / 4, 500), (leaseMs ?? Infinity) / 3);
+  const wakeMs = Math.min((wall ?? Infinity) + Math.min((grace ?? 0) / 4, 500), (leaseMs ?? Infinity) / 6);
   const seconds = wakeMs / 1000 < NEVER_SECONDS ? (wakeMs / 1000).toFixed(3) : String(NEVER_SECONDS);
-  const args = [files.dir, seconds, process.execPath, site.guardScript, site.stateDir, run.id, ...argv];
+  const gate = lease ? ["/bin/sh", "-c", LEASE_GATE, "unwedge-gate", files.dir, lease.file] : [];
+  const args = [files.dir, seconds, process.execPath, site.guardScript, site.stateDir, run.id, ...gate, ...argv];
   return execa("/bin/sh", ["-c", WRAPPER, "unwedge-worker", ...args], {
     cwd: run.cwd,
     env,

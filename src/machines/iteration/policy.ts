@@ -16,7 +16,8 @@ const FINAL = new Set<TaskReason | null>([
 
 export const SUCCEEDED: TaskEnding = { status: "succeeded", reason: null, detail: null };
 
-export function newTask(job: Job, { earlier }: Lease, iteration: number, note: string | null): TaskFacts {
+export function newTask(job: Job, { earlier, forgiven }: Lease, iteration: number, note: string | null): TaskFacts {
+  const charged = earlier.slice(forgiven);
   return {
     iteration,
     step: "preflight",
@@ -28,11 +29,11 @@ export function newTask(job: Job, { earlier }: Lease, iteration: number, note: s
     runId: null,
     attemptRunId: null,
     spent: {
-      ms: earlier.reduce(
+      ms: charged.reduce(
         (sum, run) => sum + (run.endedAt ? Date.parse(run.endedAt) - Date.parse(run.startedAt) : 0),
         0,
       ),
-      usage: earlier.map((run) => run.usage).reduce(addUsage, NO_USAGE),
+      usage: charged.map((run) => run.usage).reduce(addUsage, NO_USAGE),
     },
     session: null,
     note,
