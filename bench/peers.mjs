@@ -9,7 +9,8 @@ const MEASURES = {
   p99: ["Status, warm client, p99 (ms)", "≤ 0.5×"],
   command: ["Status, whole process (ms)", "≤ 0.4×"],
   startCpu: ["CPU to start them all (ms)", "≤ 1×"],
-  intakeCpu: ["CPU to take in 200 MB from 20 workers (ms)", "≤ 0.75×"],
+  intakeCpu: ["CPU to take in 200 MB from 20 workers, a line to a write (ms)", "≤ 0.75×"],
+  bulkCpu: ["The same, written in large blocks (ms)", ""],
   idle: ["Idle CPU over a minute (% of a core)", "≤ 0.5%"],
   atRest: ["Memory at rest (MiB)", "≤ 1.5×"],
   perWorker: ["Memory for each added worker (MiB)", "≤ 0.5 MiB"],
@@ -18,7 +19,8 @@ const MEASURES = {
 export async function peers({ supervisors, rounds }) {
   const results = new Map(supervisors.map((make) => [make, []]));
   for (let round = 0; round < rounds; round++) {
-    for (const [make, all] of results) all.push({ ...(await underLoad(make, 200)), ...(await intake(make)) });
+    for (const [make, all] of results)
+      all.push({ ...(await underLoad(make, 200)), intakeCpu: await intake(make), bulkCpu: await intake(make, "cat") });
   }
   // Idle supervisors do not disturb each other, so they share the minute.
   await Promise.all([...results].map(async ([make, all]) => all.push(await idle(make))));
@@ -50,20 +52,21 @@ export function underLoad(make, count) {
   });
 }
 
-export function intake(make) {
+/** An agent writes each line as it comes. `cat` writes in large blocks, which suits a supervisor that reads a pipe. */
+export function intake(make, writer = "awk '{ print; fflush() }'") {
   return withSupervisor(make, async ({ box, pid, launch, hasTaken }) => {
-    if (!hasTaken) return {};
+    if (!hasTaken) return undefined;
     const file = box.write("lines", `${agentLines(1e7)}{"type":"result"}\n`);
     const before = cpuMs(pid);
     const ids = await launch(
-      Array(20).fill({ script: `cat ${file}; exec sleep 600`, agent: "claude", budgets: { linger: "0s" } }),
+      Array(20).fill({ script: `${writer} ${file}; exec sleep 600`, agent: "claude", budgets: { linger: "0s" } }),
     );
     await until(() => setTimeout(200).then(() => hasTaken(2e8)), "the output to be taken in", 90_000);
     const intakeCpu = cpuMs(pid) - before;
     for (const id of make.name === "unwedge" ? ids : []) {
       if ((await box.ended(id)).status !== "succeeded") throw new Error("a worker's result was not seen");
     }
-    return { intakeCpu };
+    return intakeCpu;
   });
 }
 

@@ -7,6 +7,7 @@ import type { Logger } from "pino";
 import { toPromise } from "xstate";
 import { WatchClock } from "./actors/clock.ts";
 import { Environments } from "./actors/environments.ts";
+import { HeartbeatFile } from "./actors/heartbeat.ts";
 import { Notifier } from "./actors/notify.ts";
 import { Panes } from "./actors/pane/panes.ts";
 import { Runs } from "./actors/process/runs.ts";
@@ -16,7 +17,7 @@ import { startApi } from "./api/server.ts";
 import type { Service } from "./api/service.ts";
 import { type Driver, statusOf } from "./api/snapshots.ts";
 import { Trace } from "./api/trace.ts";
-import { ConfigFile } from "./config/load.ts";
+import { ConfigFile, heartbeatPath } from "./config/load.ts";
 import { controlService } from "./daemon/control-service.ts";
 import { createDriver } from "./daemon/driver.ts";
 import { Fleet, reportOf, runnableAgents } from "./daemon/fleet.ts";
@@ -117,11 +118,15 @@ export async function startDaemon(options: DaemonOptions) {
   const service: Service = {
     journal: store.journal,
     instant: () => clock.instant(),
-    status,
+    status() {
+      parts.heartbeat.flush();
+      return status();
+    },
     actors: () => trace.actors(driver),
     hosts: async () => [withAge(reportOf(status(), runnableAgents(parts))), ...((await fleet?.others()) ?? [])],
     metrics: async () => (await loadTelemetry()).prometheus(),
     attend() {
+      if (lasting) return () => {};
       driver.send({ type: "client.came" });
       return () => driver.send({ type: "client.left" });
     },
@@ -141,6 +146,7 @@ export async function startDaemon(options: DaemonOptions) {
   environments.keepOnly(() => [...store.tasks.unendedIds(), ...(loop && !loop.ended ? [loop.id] : [])]);
   await tenancy.announce(place.url(api.port), api.port, lasting);
   const stopped = toPromise(driver).then(async () => {
+    parts.heartbeat.flush();
     store.db.flush();
     const farewells = [
       api.close(),
@@ -176,6 +182,17 @@ function foundations({ project, flags, log }: DaemonOptions, config: ConfigFile,
       10_000,
     );
   const site = { stateDir: project.stateDir, guardScript: join(DIST, "guard.js") };
-  const runs = new Runs({ ...site, clock, tails, shortOf, commit: () => store.db.commit() }, environments);
-  return { ...project, host, flags, config, store, clock, environments, runs, health, log };
+  const heartbeat = new HeartbeatFile(
+    () => heartbeatPath(project.root, config.current),
+    (error) =>
+      error
+        ? health.report("heartbeat", `The heartbeat file cannot be written: ${codeOf(error) ?? messageOf(error)}.`)
+        : health.clear("heartbeat"),
+  );
+  const commit = () => {
+    heartbeat.flush();
+    store.db.commit();
+  };
+  const runs = new Runs({ ...site, clock, tails, shortOf, commit }, environments);
+  return { ...project, host, flags, config, store, clock, environments, runs, health, heartbeat, log };
 }

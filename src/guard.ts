@@ -9,9 +9,9 @@ import { processes } from "./os/processes.ts";
 import { type GuardOrders, monotonicMs, RunFiles } from "./os/run-files.ts";
 import { Tree } from "./os/tree.ts";
 
-const [stateDir = "", runId = ""] = process.argv.slice(2);
+const [stateDir = "", orders = ""] = process.argv.slice(2);
+const { runId, wallAt, graceMs, lease }: GuardOrders = JSON.parse(orders);
 const files = new RunFiles(stateDir, runId);
-const { wallAt, graceMs, lease }: GuardOrders = JSON.parse(readIfThere(files.path("guard")) ?? "");
 const [wrapper = 0, guard = 0, command = 0] = files.numbers("pids") ?? [];
 
 // The wrapper dismisses its guard when the command exits. A frozen daemon would then leave the command's children

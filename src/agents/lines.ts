@@ -19,24 +19,27 @@ export class LineSplitter {
 
   /** The lines that `chunk` completes. One that is over the limit comes as null. `chunk` may be reused afterwards. */
   push(chunk: Buffer): (string | null)[] {
-    const lines: (string | null)[] = [];
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      if (this.#pending === 0) lines.push(end - start > this.#limit ? null : chunk.toString("utf8", start, end));
-      else lines.push(...this.#hold(chunk.subarray(start, end)).end());
-      start = end + 1;
-    }
-    this.#hold(chunk.subarray(start));
-    return lines;
+    const [first, last] = [chunk.indexOf(NEWLINE), chunk.lastIndexOf(NEWLINE)];
+    const lines = first < 0 ? [] : [this.#hold(chunk.subarray(0, first)).#take()];
+    this.#hold(chunk.subarray(last + 1));
+    if (first === last) return lines;
+    // One call decodes all the whole lines, and only a chunk that is itself over the limit can hold one that is.
+    const whole = chunk.subarray(first + 1, last);
+    if (whole.length <= this.#limit) return lines.concat(whole.toString().split("\n"));
+    const raw = whole.toString("latin1").split("\n");
+    return lines.concat(raw.map((line) => (line.length > this.#limit ? null : Buffer.from(line, "latin1").toString())));
   }
 
   /** The last line, if it had no newline. */
   end(): (string | null)[] {
-    if (this.#pending === 0) return [];
+    return this.#pending === 0 ? [] : [this.#take()];
+  }
+
+  #take(): string | null {
     const line = this.#pending > this.#limit ? null : Buffer.concat(this.#parts).toString();
     this.#parts = [];
     this.#pending = 0;
-    return [line];
+    return line;
   }
 
   #hold(part: Buffer): this {

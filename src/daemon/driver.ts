@@ -1,13 +1,11 @@
 import { type Actor, createActor, fromPromise } from "xstate";
-import { writeHeartbeat } from "../actors/heartbeat.ts";
 import type { Panes } from "../actors/pane/panes.ts";
 import type { Trace } from "../api/trace.ts";
-import { heartbeatPath } from "../config/load.ts";
 import { resolveWatchdog } from "../config/resolve.ts";
 import { iterationMachine } from "../machines/iteration/machine.ts";
 import { loopMachine } from "../machines/loop/machine.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
-import { codeOf, messageOf } from "../protocol/refusal.ts";
+import { messageOf } from "../protocol/refusal.ts";
 import type { Entry } from "../protocol/row.ts";
 import { feed } from "./feed.ts";
 import type { Holds } from "./holds.ts";
@@ -32,7 +30,7 @@ interface Pieces {
 
 /** Gives the pure machines their real effects, and the driver all that the last daemon left. It is not started yet. */
 export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, housekeep }: Pieces, lasting: boolean) {
-  const { store, clock, runs, health, config, flags, root } = parts;
+  const { store, clock, runs, health, config, flags, heartbeat } = parts;
   const record = (_: unknown, entry: Entry) => store.journal.append(entry);
   const worker = workerMachine.provide({
     actors: { ...runs.actors, pane: panes.actor, fingerprint: fromPromise(({ input }) => fingerprintOf(parts, input)) },
@@ -53,14 +51,7 @@ export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, 
       record,
       housekeep,
       saveDriver: (_, facts) => store.saveNote("driver", facts),
-      writeHeartbeat(_, beat) {
-        try {
-          writeHeartbeat(heartbeatPath(root, config.current), beat);
-          health.clear("heartbeat");
-        } catch (error) {
-          health.report("heartbeat", `The heartbeat file cannot be written: ${codeOf(error) ?? messageOf(error)}.`);
-        }
-      },
+      writeHeartbeat: (_, beat) => heartbeat.write(beat),
     },
   });
 

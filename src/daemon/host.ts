@@ -1,9 +1,12 @@
+import { setFlagsFromString } from "node:v8";
 import { type Logger, pino } from "pino";
 import type { LaunchOrder } from "../client/launch.ts";
 import { startDaemon } from "../daemon.ts";
 
 /** Makes this process the daemon: its log, and its signals. Null if the project has a daemon already. */
 export async function hostDaemon(order: LaunchOrder) {
+  // Node 20 would spend a third of the daemon's CPU optimising code that is only lukewarm. Later ones lack this flag.
+  if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1500000");
   const log = await createLog();
   const daemon = await startDaemon({ ...order, log });
   if (!daemon) return null;

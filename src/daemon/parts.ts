@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { WatchClock } from "../actors/clock.ts";
 import type { Environments } from "../actors/environments.ts";
+import type { HeartbeatFile } from "../actors/heartbeat.ts";
 import type { Runs } from "../actors/process/runs.ts";
 import type { ConfigFile } from "../config/load.ts";
 import type { Project } from "../os/project.ts";
@@ -19,6 +20,7 @@ export interface Parts extends Project {
   environments: Environments;
   runs: Runs;
   health: Health;
+  heartbeat: HeartbeatFile;
   log: Logger;
 }
 

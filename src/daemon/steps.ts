@@ -33,18 +33,21 @@ export function stepActors(parts: Parts, queues: Queues, holds: Holds) {
     return facts.workspace.worktree;
   };
   return {
-    prepare: step<Pick<TaskFacts, "workspace" | "before">>(async ({ job, facts, lease }, signal) => {
-      const salt = job.leaseMs === null ? "" : lease.token;
-      const inPlace = job.workspace === "inplace" && !facts.workspace?.worktree;
-      if (inPlace) await holds.vacated(job.cwd, signal);
-      const workspace = inPlace
-        ? { cwd: job.cwd, worktree: null }
-        : await openWorktree(job, parts.stateDir, salt, facts.workspace?.worktree);
-      return {
-        workspace,
-        before: facts.before ?? (job.loop?.watchesChanges ? await fingerprintOf(parts, workspace.cwd) : null),
-      };
-    }),
+    // Preparing finds again what it has made before, so it needs nothing on disk first.
+    prepare: fromPromise<Pick<TaskFacts, "workspace" | "before">, TaskInput>(
+      async ({ input: { job, facts, lease }, signal }) => {
+        const salt = job.leaseMs === null ? "" : lease.token;
+        const inPlace = job.workspace === "inplace" && !facts.workspace?.worktree;
+        if (inPlace) await holds.vacated(job.cwd, signal);
+        const workspace = inPlace
+          ? { cwd: job.cwd, worktree: null }
+          : await openWorktree(job, parts.stateDir, salt, facts.workspace?.worktree);
+        return {
+          workspace,
+          before: facts.before ?? (job.loop?.watchesChanges ? await fingerprintOf(parts, workspace.cwd) : null),
+        };
+      },
+    ),
     commit: step(async (input) => {
       await abortOwnMerge(worktreeOf(input));
       await commitAll(worktreeOf(input), input.job.title);

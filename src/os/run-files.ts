@@ -9,11 +9,10 @@ import { shortHash } from "./project.ts";
  * - `claim`: made by the wrapper before anything else, and only if absent, so that a run starts once.
  * - `pids`: the wrapper's, the guard's and the command's.
  * - `exit`: the command's status, written by the wrapper.
- * - `guard`: the guard's orders. `guarded`: why the guard ended the run, if it did.
+ * - `guarded`: why the guard ended the run, if it did.
  * - `transcript`: an agent's output, for people. `timing`: when each read was made, and how far it went.
  */
-export type RunFile =
-  "stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guard" | "guarded" | "transcript" | "timing";
+export type RunFile = "stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guarded" | "transcript" | "timing";
 
 /** One run's folder. All that the run leaves is here, so no daemon need be alive to receive it. */
 export class RunFiles {
@@ -39,6 +38,7 @@ export class RunFiles {
 }
 
 export interface GuardOrders {
+  runId: string;
   /** On the system's monotonic clock. Null is off. */
   wallAt: number | null;
   graceMs: number | null;

@@ -206,12 +206,9 @@ export class LiveRun implements Tailed {
   /** Reads what is there now. A process that floods could keep a reader busy for ever, so later output must wait. */
   async #readToEnd(): Promise<void> {
     const target = this.#files.size("stdout") + this.#files.size("stderr");
-    for (let turnEnds = performance.now() + 5; !this.#closed.signal.aborted; ) {
+    for (; !this.#closed.signal.aborted; await setImmediate()) {
       await this.#persistently(async () => this.#readOnce());
       if (!this.#reader.behind || this.#reader.position >= target) return;
-      if (performance.now() < turnEnds) continue;
-      await setImmediate();
-      turnEnds = performance.now() + 5;
     }
   }
 

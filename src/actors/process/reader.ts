@@ -9,7 +9,10 @@ import type { RunFacts } from "../../protocol/run-facts.ts";
 import type { Secrets } from "../secrets.ts";
 import { formatMark, type Mark, readMarks } from "./timing.ts";
 
-const SLICE_BYTES = 128 * 1024;
+/** A few milliseconds of parsing. */
+const SLICE_BYTES = 384 * 1024;
+/** A slice is parsed in pieces whose strings are small enough to die young. */
+const PIECE_BYTES = 32 * 1024;
 const slice = Buffer.allocUnsafe(SLICE_BYTES);
 /** Logs before events: the log tells of a call's start, and the event of its end. */
 const PIPES: Pipe[] = ["stderr", "stdout"];
@@ -29,7 +32,9 @@ export class OutputReader {
   /** How far the files went when this daemon found them. Nobody saw those bytes come. */
   readonly #unseen = { stdout: 0, stderr: 0, at: 0 };
   #lastMs: number;
-  /** The end of the latest delta, held back while it could be the start of a secret. */
+  /** The text of the deltas since the last event of another kind. */
+  #deltas: string | null = null;
+  /** The end of the text before those, held back while it could be the start of a secret. */
   #held = "";
   /** Whether output was still waiting after the last read. */
   behind = false;
@@ -72,7 +77,7 @@ export class OutputReader {
   finish(): Reading | null {
     const events: AgentEvent[] = [];
     for (const pipe of PIPES) this.#parseLines(this.#splitters[pipe].end(), pipe, events);
-    this.#release(events);
+    this.#release(events, true);
     return events.length > 0 ? this.#reading(events, this.position, 0) : null;
   }
 
@@ -102,7 +107,10 @@ export class OutputReader {
     try {
       const length = readSync(fd, slice, 0, Math.min(SLICE_BYTES, end - start), start);
       this.#offsets[pipe] += length;
-      this.#parseLines(this.#splitters[pipe].push(slice.subarray(0, length)), pipe, events);
+      for (let at = 0; at < length; at += PIECE_BYTES) {
+        const piece = slice.subarray(at, Math.min(length, at + PIECE_BYTES));
+        this.#parseLines(this.#splitters[pipe].push(piece), pipe, events);
+      }
     } finally {
       closeSync(fd);
     }
@@ -113,24 +121,27 @@ export class OutputReader {
       if (line === null) events.push({ type: "skipped" });
       else for (const event of this.#parse?.(this.#secrets.mask(line), pipe) ?? []) this.#admit(event, events);
     }
+    this.#release(events, false);
   }
 
-  /** A model prints a secret a few characters at a time, so deltas are masked as the text that they add up to. */
+  /** A model prints a secret a few characters at a time, so deltas are masked as the one text that they add up to. */
   #admit(event: AgentEvent, events: AgentEvent[]): void {
-    if (event.type !== "text") {
-      if (event.type !== "noise" && event.type !== "usage") this.#release(events);
-      events.push(event);
+    if (event.type === "text") {
+      this.#deltas = (this.#deltas ?? "") + event.text;
       return;
     }
-    const text = this.#secrets.mask(this.#held + event.text);
-    const sure = text.length - this.#secrets.unsure(text);
-    this.#held = text.slice(sure);
-    events.push({ type: "text", text: text.slice(0, sure) });
+    // Text may go on after noise or a count of tokens. Anything else ends it.
+    this.#release(events, event.type !== "noise" && event.type !== "usage");
+    events.push(event);
   }
 
-  #release(events: AgentEvent[]): void {
-    if (this.#held) events.push({ type: "text", text: this.#held });
-    this.#held = "";
+  #release(events: AgentEvent[], whole: boolean): void {
+    if (this.#deltas === null && !(whole && this.#held)) return;
+    const text = this.#secrets.mask(this.#held + (this.#deltas ?? ""));
+    const sure = text.length - (whole ? 0 : this.#secrets.unsure(text));
+    events.push({ type: "text", text: text.slice(0, sure) });
+    this.#held = text.slice(sure);
+    this.#deltas = null;
   }
 
   #reading(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): Reading {

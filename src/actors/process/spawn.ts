@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { resolve } from "node:path";
 import { execa } from "execa";
 import { headlessCommand } from "../../agents/registry.ts";
@@ -11,13 +11,13 @@ import { type Env, withoutNesting } from "../environments.ts";
 /**
  * The command's parent. It needs no daemon, and costs a sixtieth of what a Node process would.
  * Arguments: the run's folder, seconds until the guard is needed, node, the guard's script, the state folder, the
- * run's id, then the command. Its main shell sets no variable, since the command would inherit the change.
+ * guard's orders, then the command. Its main shell sets no variable, since the command would inherit the change.
  *
  * The command runs in the foreground because a shell makes its background jobs ignore SIGINT. A signal that reaches a
  * shell just after its fork is lost if the parent traps it, hence the late `trap` and the `kill -9`.
  */
 const WRAPPER = `
-(umask 77; set -C; echo $$ >"$1/claim") || exit 0
+(umask 77; set -C; echo $$ >"$1/claim" && : >>"$1/stdin" >"$1/stdout" 2>"$1/stderr" 3>"$1/pids") || exit 0
 (trap 'kill -9 $!; wait; exit' TERM; PATH="/bin:/usr/bin:$PATH"; sleep "$2" & wait $! && NODE_OPTIONS= exec "$3" "$4" "$5" "$6") &
 trap : HUP INT TERM
 /bin/sh -c 'echo $PPID $0 $$ >>"$1/pids" && exec <"$1/stdin" >>"$1/stdout" 2>>"$1/stderr" && shift 6 && exec "$@"' $! "$@"
@@ -65,18 +65,24 @@ export function spawnWrapper({ run, launch }: RunInput, files: RunFiles, given: 
 
   const { wall, grace } = run.budgets;
   const lease = leaseMs === null ? null : { file: leaseFile(site.stateDir, run.taskId), durationMs: leaseMs };
-  const orders: GuardOrders = { wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
+  const orders: GuardOrders = { runId: run.id, wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
   mkdirSync(files.dir, { recursive: true, mode: 0o700 });
-  for (const name of ["stdout", "stderr", "pids"] as const)
-    writeFileSync(files.path(name), "", { mode: 0o600, flag: "a" });
-  replaceFile(files.path("stdin"), launch.stdin);
-  replaceFile(files.path("guard"), JSON.stringify(orders));
+  if (launch.stdin) replaceFile(files.path("stdin"), launch.stdin);
 
   // The guard wakes a little after `wall`, which a live daemon enforces by itself, and well before a lease can lapse.
   const wakeMs = Math.min((wall ?? Infinity) + Math.min((grace ?? 0) / 4, 500), (leaseMs ?? Infinity) / 6);
   const seconds = wakeMs / 1000 < NEVER_SECONDS ? (wakeMs / 1000).toFixed(3) : String(NEVER_SECONDS);
   const gate = lease ? ["/bin/sh", "-c", LEASE_GATE, "unwedge-gate", files.dir, lease.file] : [];
-  const args = [files.dir, seconds, process.execPath, site.guardScript, site.stateDir, run.id, ...gate, ...argv];
+  const args = [
+    files.dir,
+    seconds,
+    process.execPath,
+    site.guardScript,
+    site.stateDir,
+    JSON.stringify(orders),
+    ...gate,
+    ...argv,
+  ];
   return execa("/bin/sh", ["-c", WRAPPER, "unwedge-worker", ...args], {
     cwd: run.cwd,
     env,
