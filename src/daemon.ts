@@ -173,7 +173,7 @@ function foundations({ project, flags, log }: DaemonOptions, config: ConfigFile,
   const store = new Store(project.stateDir);
   const health = new Health(store.journal);
   const tails = new Tails((message) => health.report("watches", message, 60_000));
-  const clock = new WatchClock(() => tails.pollAll());
+  const clock = new WatchClock();
   const environments = new Environments(project.stateDir);
   const shortOf = (error: unknown) =>
     health.report(

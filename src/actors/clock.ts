@@ -1,5 +1,5 @@
 import { monotonicMs } from "../os/run-files.ts";
-import { BREATH, type Time } from "../protocol/effects.ts";
+import type { Time } from "../protocol/effects.ts";
 
 const PULSE_MS = 250;
 /** A silence of the daemon's own that is this long is a gap: sleep, SIGSTOP, or a machine that has all but stalled. */
@@ -8,23 +8,20 @@ const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
 interface Timer {
   due: number;
-  fire: () => void;
+  prepare: (() => void) | undefined;
+  /** Null once cancelled. */
+  fire: (() => void) | null;
   handle?: NodeJS.Timeout;
 }
 
-/**
- * The watchdog's clock, for the machines' `after` transitions. It is monotonic, it stands still while the daemon does,
- * and it lets waiting output be read before any timer fires, so that no verdict rests on old news.
- */
+/** The watchdog's clock, for the machines' `after` transitions. It is monotonic, and stands still while the daemon does. */
 export class WatchClock implements Time {
-  readonly #beforeFiring: () => void;
-  readonly #due = new Set<Timer>();
   #lastSeen = monotonicMs();
   #lost = 0;
   #epochOffset = Date.now() - this.#lastSeen;
+  #prepare: Timer["prepare"];
 
-  constructor(beforeFiring: () => void) {
-    this.#beforeFiring = beforeFiring;
+  constructor() {
     setInterval(() => this.now(), PULSE_MS).unref();
   }
 
@@ -51,29 +48,35 @@ export class WatchClock implements Time {
     return reading + this.#lost;
   }
 
+  /** The timers that `schedule` sets call `prepare` when they fall due, and fire only if that has not cancelled them. */
+  preparing(prepare: () => void, schedule: () => void): void {
+    this.#prepare = prepare;
+    schedule();
+    this.#prepare = undefined;
+  }
+
   setTimeout(fire: () => void, delay: number): Timer {
-    const timer: Timer = { due: this.now() + delay, fire };
-    // A turn of the event loop is no deadline, and needs no reading first.
-    if (delay === BREATH) timer.handle = setTimeout(fire, 0);
-    else if (delay !== Infinity) this.#arm(timer);
+    const timer: Timer = { due: this.now() + delay, prepare: this.#prepare, fire };
+    if (delay !== Infinity) this.#arm(timer, delay);
     return timer;
   }
 
   clearTimeout(timer: Timer): void {
     clearTimeout(timer.handle);
-    this.#due.delete(timer);
+    timer.fire = null;
   }
 
-  #arm(timer: Timer): void {
+  #arm(timer: Timer, ms: number): void {
+    timer.handle = setTimeout(() => this.#check(timer), Math.min(Math.ceil(ms), LONGEST_TIMEOUT));
+  }
+
+  #check(timer: Timer): void {
     const left = timer.due - this.now();
-    if (left > 0) timer.handle = setTimeout(() => this.#arm(timer), Math.min(Math.ceil(left), LONGEST_TIMEOUT));
-    else if (this.#due.add(timer).size === 1) setImmediate(() => this.#fireDue());
-  }
-
-  #fireDue(): void {
-    const batch = [...this.#due];
-    if (batch.length > 0) this.#beforeFiring();
-    for (const timer of batch) if (this.#due.delete(timer)) timer.fire();
-    if (this.#due.size > 0) setImmediate(() => this.#fireDue());
+    if (left > 0) {
+      this.#arm(timer, left);
+      return;
+    }
+    timer.prepare?.();
+    timer.fire?.();
   }
 }

@@ -17,20 +17,33 @@ export interface ProcessInfo extends ProcessId {
   rssBytes: number;
 }
 
+type Listed = ProcessInfo & { marker: string | null };
+
 /** Zombies are left out: they are dead, and only their parents can remove them. A failed look rejects. */
 export interface ProcessTable {
   boot(): Promise<string>;
   one(pid: number): Promise<ProcessInfo | null>;
-  all(): Promise<(ProcessInfo & { marker: string | null })[]>;
+  /** It lists every process that is there now, but what it says of each may be a second old. */
+  all(): Promise<Listed[]>;
+  /** A listed process as it is now. */
+  current(info: ProcessInfo): ProcessInfo | null;
   commandOf(pid: number): Promise<string>;
 }
 
 export type Liveness = "alive" | "gone" | "unknown";
 
+interface Sighting {
+  info: Listed;
+  marker: string | null | undefined;
+  at: number;
+}
+
 const MARKED = new RegExp(`(?:^|[\\0 ])${MARKER}=([\\w-]+)`);
 const scratch = Buffer.alloc(1024);
-/** An environment is read once for each process, by pid and start time. */
-let markers = new Map<string, string | null>();
+/** A pid cannot come round again this soon, so for this long a pid that is still listed is the same process. */
+const RECENT_MS = 1000;
+/** The last scan. An environment is read once for each process, and `marker` is undefined until it could be. */
+let seen = new Map<string, Sighting>();
 let bootId: string | undefined;
 
 export const procTable: ProcessTable = {
@@ -40,16 +53,19 @@ export const procTable: ProcessTable = {
   },
   one: async (pid) => readStat(pid),
   async all() {
-    const known = markers;
-    markers = new Map();
-    return readdirSync("/proc").flatMap((name) => {
-      const info = name < ":" ? readStat(Number(name)) : null;
-      if (!info) return [];
-      const key = `${name}:${info.start}`;
-      const marker = known.has(key) ? known.get(key) : readMarker(info);
-      if (marker !== undefined) markers.set(key, marker);
-      return [Object.assign(info, { marker: marker ?? null })];
-    });
+    const [earlier, now] = [seen, performance.now()];
+    const names = readdirSync("/proc").filter((name) => name < ":");
+    seen = new Map();
+    for (const name of names) {
+      const last = earlier.get(name);
+      const entry = last?.marker !== undefined && now - last.at < RECENT_MS ? last : look(name, last, now);
+      if (entry) seen.set(name, entry);
+    }
+    return Array.from(seen.values(), ({ info }) => info);
+  },
+  current(info) {
+    const now = readStat(info.pid);
+    return now?.start === info.start ? now : null;
   },
   commandOf: async (pid) =>
     (unlessGone(() => readFileSync(`/proc/${pid}/cmdline`, "utf8")) ?? "").replaceAll("\0", " ").trim(),
@@ -81,6 +97,7 @@ export const psTable: ProcessTable = {
     if (rows.length === 0) throw new Error("ps listed no process");
     return rows.flatMap((row) => parseRow(row).map((info) => ({ ...info, marker: MARKED.exec(row)?.[1] ?? null })));
   },
+  current: (info) => info,
   commandOf: async (pid) => (await ps(["-ww", "-o", "command=", "-p", String(pid)])).join(" "),
 };
 
@@ -102,6 +119,13 @@ export async function probe(id: ProcessId, table = processes): Promise<Liveness>
   } catch {
     return "unknown";
   }
+}
+
+function look(name: string, last: Sighting | undefined, at: number): Sighting | null {
+  const info = readStat(Number(name));
+  if (!info) return null;
+  const marker = last?.info.start === info.start && last.marker !== undefined ? last.marker : readMarker(info);
+  return { info: Object.assign(info, { marker: marker ?? null }), marker, at };
 }
 
 function readStat(pid: number): ProcessInfo | null {

@@ -56,9 +56,10 @@ export class Tree {
       if (info.pid === process.pid) found.delete(info);
       else for (const child of children.get(info.pid) ?? []) found.add(child);
     }
-    this.#known = new Map([...found].map((info) => [info.pid, idOf(info, boot).start]));
-    if (found.size === 0) this.#group = null;
-    return [...found].map((info) => ({
+    const members = [...found].flatMap((info) => this.#table.current(info) ?? []);
+    this.#known = new Map(members.map((info) => [info.pid, idOf(info, boot).start]));
+    if (members.length === 0) this.#group = null;
+    return members.map((info) => ({
       ...info,
       helper: info.pid === wrapper || info.pid === guard || info.ppid === guard,
     }));

@@ -110,6 +110,3 @@ export interface FeedInput {
 
 /** `queued`: there are new tasks. `waiting`: there are more, which cannot start yet. `dry`: there are none. */
 export type Feed = "queued" | "waiting" | "dry";
-
-/** The delay that only yields to the event loop. No budget has it, so the clock need not read output first. */
-export const BREATH = -1;

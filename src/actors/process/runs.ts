@@ -37,6 +37,12 @@ export class Runs {
     ),
   };
 
+  /** Reads what a run has printed since it was last read. */
+  catchUp(id: string | undefined): void {
+    const live = this.#live.get(id ?? "");
+    if (live) this.#around.tails.check(live);
+  }
+
   /** The secrets to mask in a run's output. Null once it has ended, and its files are clean. */
   secretsOf(run: RunFacts): Secrets | null {
     return run.end ? null : (this.#live.get(run.id)?.secrets ?? new Secrets(this.#environments.of(run.taskId)));

@@ -35,8 +35,10 @@ export class Tails {
   constructor(warn: (message: string) => void) {
     this.#warn = warn;
     setInterval(() => {
-      this.pollAll();
-      for (const tailed of this.#all.keys()) tailed.inspect();
+      for (const tailed of this.#all.keys()) {
+        if (!this.#hot.has(tailed)) this.check(tailed);
+        tailed.inspect();
+      }
     }, SWEEP_MS).unref();
   }
 
@@ -61,8 +63,9 @@ export class Tails {
     this.#scheduleTurn(true);
   }
 
-  pollAll(): void {
-    for (const tailed of this.#all.keys()) if (tailed.poll() !== "quiet") this.wake(tailed);
+  /** Has a run read now. */
+  check(tailed: Tailed): void {
+    if (this.#all.has(tailed) && tailed.poll() !== "quiet") this.wake(tailed);
   }
 
   #turn(): void {

@@ -1,5 +1,5 @@
 import { type DoneActorEvent, setup } from "xstate";
-import { BREATH, type Feed, type FeedInput } from "../../protocol/effects.ts";
+import type { Feed, FeedInput } from "../../protocol/effects.ts";
 import type { Entry } from "../../protocol/row.ts";
 import type { Heartbeat } from "../../protocol/status.ts";
 import type { Claim, ClaimFilter, DriverFacts, LoopFacts, Stop } from "../../protocol/task-facts.ts";
@@ -92,7 +92,7 @@ export const loopSetup = setup({
       return loop ? Math.max(0, (loop.rules.timeMs ?? Infinity) - (loop.elapsedMs - loop.resumed.elapsedMs)) : Infinity;
     },
     /** Between two spawns, so that a burst of them cannot stall the watchdog. */
-    breath: BREATH,
+    breath: 0,
     sourceRetry: 2000,
     idleExit: 2000,
   },
