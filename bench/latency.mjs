@@ -27,7 +27,7 @@ export async function latency() {
 export function killDelays(count, flooders) {
   return withSupervisor(unwedge, async ({ box, launch }) => {
     const lines = box.write("lines", agentLines(1e6));
-    const budgetOf = (n) => (flooders ? 6000 + n * 50 : 1000 + n * 200);
+    const budgetOf = (n) => (flooders ? 8000 + n * 50 : 1000 + n * 200);
     const script = `trap 'echo $UNWEDGE_TASK_ID $(date +%s%3N) >>$OUT/signalled; exit' TERM; sleep 600 & wait`;
     const ids = await launch(
       Array.from({ length: count }, (_, n) => ({ script, budgets: { firstToken: `${budgetOf(n)}ms` } })),
