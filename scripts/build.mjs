@@ -16,6 +16,10 @@ const program = await build({
   outdir: "dist",
   bundle: true,
   splitting: true,
+  // Less to parse and to keep in memory. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   format: "esm",
   platform: "node",
   target: "node20",

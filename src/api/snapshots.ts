@@ -4,9 +4,10 @@ import type { ActorRefFrom, AnyActorRef } from "xstate";
 import { concurrencyOf, liveUsage, loopNow } from "../machines/loop/context.ts";
 import type { loopMachine } from "../machines/loop/machine.ts";
 import { summarise } from "../machines/loop/rules.ts";
+import { attentionOf } from "../machines/worker/deadlines.ts";
 import { type Instant, presentRun } from "../machines/worker/present.ts";
 import type { TaskRecord } from "../protocol/records.ts";
-import { RunState } from "../protocol/run.ts";
+import { type Run, RunState } from "../protocol/run.ts";
 import type { RunFacts } from "../protocol/run-facts.ts";
 import type { Status } from "../protocol/status.ts";
 import type { Task } from "../protocol/task.ts";
@@ -41,7 +42,7 @@ export function statusOf(driver: Driver, instant: Instant) {
   const { context } = driver.getSnapshot();
   const workers = [driver, ...iterationsOf(driver)].flatMap((parent) => {
     const run = runOf(workerOf(parent));
-    return run && !run.end ? presentRun(run, instant) : [];
+    return run && !run.end ? presentLive(run, instant) : [];
   });
   const byState = Object.fromEntries(RunState.options.map((state) => [state, 0]));
   for (const { state } of workers) byState[state] = (byState[state] ?? 0) + 1;
@@ -59,6 +60,18 @@ export function statusOf(driver: Driver, instant: Instant) {
     usage: addUsage(context.usage, liveUsage(context.slots)),
     workers,
   } satisfies Partial<Status>;
+}
+
+const presented = new WeakMap<RunFacts, { offset: number; run: Run }>();
+
+/** Facts never change in place, so the same ones look the same until the run needs attention or the clocks part. */
+function presentLive(facts: RunFacts, instant: Instant): Run {
+  const offset = Math.round(instant.epoch - instant.now);
+  const last = presented.get(facts);
+  if (last?.offset === offset && last.run.attention === attentionOf(facts, instant.now - facts.origin)) return last.run;
+  const run = presentRun(facts, instant);
+  presented.set(facts, { offset, run });
+  return run;
 }
 
 export function presentTask(record: TaskRecord, runs: RunFacts[], instant: Instant): Task {

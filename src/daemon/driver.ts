@@ -8,6 +8,7 @@ import { loopMachine } from "../machines/loop/machine.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import type { Entry } from "../protocol/row.ts";
+import type { RunFacts } from "../protocol/run-facts.ts";
 import { feed } from "./feed.ts";
 import type { Holds } from "./holds.ts";
 import type { Jobs } from "./jobs.ts";
@@ -18,7 +19,7 @@ import { fingerprintOf, stepActors } from "./steps.ts";
 
 const SHARED_POLL_MS = 500;
 /** The daemon is told of every change to its own queue. This only recovers from a claim that failed. */
-const LOCAL_POLL_MS = 2000;
+const LOCAL_POLL_MS = 10_000;
 
 interface Pieces {
   jobs: Jobs;
@@ -33,9 +34,18 @@ interface Pieces {
 export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, housekeep }: Pieces, lasting: boolean) {
   const { store, clock, runs, health, config, flags, heartbeat } = parts;
   const record = (_: unknown, entry: Entry) => store.journal.append(entry);
+  const savedOrigins = new WeakMap<RunFacts, number>();
   const worker = workerMachine.provide({
     actors: { ...runs.actors, pane: panes.actor, fingerprint: fromPromise(({ input }) => fingerprintOf(parts, input)) },
-    actions: { record, save: (_, run) => store.runs.save({ ...run, origin: clock.toSystem(run.origin) }) },
+    actions: {
+      record,
+      save(_, run) {
+        // A quiet worker offers the same facts at each tick.
+        const origin = clock.toSystem(run.origin);
+        if (savedOrigins.get(run) !== origin) store.runs.save({ ...run, origin });
+        savedOrigins.set(run, origin);
+      },
+    },
   });
   const iteration = iterationMachine.provide({
     actors: { worker, ...stepActors(parts, queues, holds) },

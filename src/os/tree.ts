@@ -79,9 +79,11 @@ export class Tree {
       abort.throwIfAborted();
       const others = members?.filter((member) => !member.helper);
       helpersAlone = others?.length === 0 ? helpersAlone + 1 : 0;
+      // What a process starts while it tidies up after SIGTERM is part of the tidying, and has until that one is gone.
+      const tidying = signal === "SIGTERM" && others?.some(({ pid }) => sent.has(pid));
       for (const { pid, helper } of members ?? []) {
         if (helper && !sparingHelpers && helpersAlone > HELPERS_PATIENCE) send(pid, "SIGKILL");
-        if (helper || (sent.has(pid) && signal === "SIGTERM")) continue;
+        if (helper || tidying) continue;
         send(pid, signal);
         sent.add(pid);
         this.signalled.add(pid);

@@ -1,6 +1,7 @@
-// The words that every view uses for a run.
+// The words that every view uses.
 
 import type { Attention, Run, Usage } from "./run.ts";
+import type { Status } from "./status.ts";
 import { oneLine } from "./text.ts";
 import { formatCount, formatDollars, formatDuration } from "./units.ts";
 import { tokensOf } from "./usage.ts";
@@ -54,4 +55,23 @@ export function sentenceOf(run: Run, now: number): string {
   if (run.reason === "spawn") return `Could not start: ${why}.`;
   if (run.reason === "cancelled") return `Cancelled after ${took}: ${why}.${spend}`;
   return `${run.outcome === "killed" ? "Killed" : "Failed"} after ${took} (${run.reason}): ${why}.${spend}`;
+}
+
+/** Why work is not being started, if there is a reason. */
+export function waitsOf(status: Status, now: number): string[] {
+  const held = holdUpOf(status);
+  return [
+    ...(status.intake === "draining" ? ["Stopping once the running tasks have ended."] : []),
+    ...(held ? [held] : []),
+    ...status.parked.map(
+      ({ agent, until }) => `${agent} is parked for ${formatDuration(Date.parse(until) - now)} more.`,
+    ),
+  ];
+}
+
+/** Why work waits for a `resume`, if it does. */
+export function holdUpOf({ intake, loop, lastLoop, queue }: Status): string | null {
+  if (intake === "paused") return "Paused: no more tasks are claimed.";
+  if (loop.phase === "halted") return `The loop halted (${lastLoop?.stopped}): ${lastLoop?.detail}`;
+  return intake === "dormant" && queue.pending > 0 ? "The queue is not being worked." : null;
 }

@@ -1,5 +1,5 @@
 import type { Picture } from "../client/live.ts";
-import type { Status } from "../protocol/status.ts";
+import { waitsOf } from "../protocol/describe.ts";
 import { formatCount, formatDollars, formatDuration } from "../protocol/units.ts";
 import { tokensOf } from "../protocol/usage.ts";
 import type { Cell } from "./cell.ts";
@@ -25,21 +25,8 @@ export function notesOf({ connected, updatedAt, status }: Picture, now: number):
     const age = formatDuration(now - (updatedAt ?? now));
     return [{ text: `The daemon does not answer. All of this is ${age} old. Reconnecting…`, tone: "red" }];
   }
-  const waits = status.parked.map(
-    ({ agent, until }) => `${agent} is parked for ${formatDuration(Date.parse(until) - now)} more.`,
-  );
-  const held = holdUpOf(status);
-  if (held) waits.unshift(held);
-  if (status.intake === "draining") waits.unshift("Stopping once the running tasks have ended.");
   return [
     ...status.degraded.map((trouble): Cell => ({ text: `Degraded: ${trouble}`, tone: "red" })),
-    ...waits.map((text): Cell => ({ text, tone: "yellow" })),
+    ...waitsOf(status, now).map((text): Cell => ({ text, tone: "yellow" })),
   ];
-}
-
-/** Why work waits for a `resume`, if it does. */
-export function holdUpOf({ intake, loop, lastLoop, queue }: Status): string | null {
-  if (intake === "paused") return "Paused: no more tasks are claimed.";
-  if (loop.phase === "halted") return `The loop halted (${lastLoop?.stopped}): ${lastLoop?.detail}`;
-  return intake === "dormant" && queue.pending > 0 ? "The queue is not being worked." : null;
 }

@@ -1,11 +1,11 @@
 import type { Client } from "../client/client.ts";
 import type { Picture } from "../client/live.ts";
+import { holdUpOf } from "../protocol/describe.ts";
 import { explanationLines } from "../protocol/explanation-text.ts";
 import { PLAIN } from "../protocol/job.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import type { Caller } from "../protocol/task.ts";
 import type { Cell } from "./cell.ts";
-import { holdUpOf } from "./header.ts";
 import { HELP } from "./keys.ts";
 import type { Item, List } from "./lists.ts";
 

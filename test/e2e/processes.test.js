@@ -40,7 +40,7 @@ test.each([
 
 test("a worker may clean up within the grace", async () => {
   const box = sandbox();
-  const script = "trap 'sleep 0.2; echo tidy; exit 0' TERM; echo a; sleep 600 & wait";
+  const script = "trap 'sleep 0.2 && echo tidy; exit 0' TERM; echo a; sleep 600 & wait";
   const { stdout, exitCode } = await box.cli([
     "run",
     "--no-progress",

@@ -4,6 +4,8 @@ import { codeOf } from "../../protocol/refusal.ts";
 const HOT_POLL_MS = 20;
 const POLLS_TO_COOL = 5;
 const SWEEP_MS = 2000;
+/** A watch seldom drops an event, so a run that has one is read only in every so many sweeps. */
+const SWEEPS_PER_DOUBT = 10;
 /** The most that reading may take of one turn of the event loop. */
 const TURN_MS = 5;
 
@@ -34,9 +36,11 @@ export class Tails {
 
   constructor(warn: (message: string) => void) {
     this.#warn = warn;
+    let sweeps = 0;
     setInterval(() => {
-      for (const tailed of this.#all.keys()) {
-        if (!this.#hot.has(tailed)) this.check(tailed);
+      const doubting = ++sweeps % SWEEPS_PER_DOUBT === 0;
+      for (const [tailed, { watcher }] of this.#all) {
+        if (!this.#hot.has(tailed) && (doubting || !watcher)) this.check(tailed);
         tailed.inspect();
       }
     }, SWEEP_MS).unref();

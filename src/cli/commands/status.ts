@@ -1,7 +1,7 @@
 import { findDaemon } from "../../client/address.ts";
 import { Connection } from "../../client/connection.ts";
 import { findProject } from "../../os/project.ts";
-import { spendOf } from "../../protocol/describe.ts";
+import { holdUpOf, spendOf, waitsOf } from "../../protocol/describe.ts";
 import type { Host, Status } from "../../protocol/status.ts";
 import { plainText, plural } from "../../protocol/text.ts";
 import { formatDuration } from "../../protocol/units.ts";
@@ -42,20 +42,11 @@ function summaryOf({ loop, runs, queue }: Status): string {
 }
 
 function overview(live: Status): string[] {
-  const { loop, uptimeMs, intake, usage, parked, degraded, lastLoop } = live;
+  const { loop, uptimeMs, usage, degraded } = live;
   const notes = [
     ...degraded.map((trouble) => `Degraded: ${trouble}`),
-    ...parked.map(
-      ({ agent, until }) => `${agent} is parked for ${formatDuration(Date.parse(until) - Date.now())} more.`,
-    ),
-    ...(intake === "paused" ? ["Paused. `unwedge resume` goes on."] : []),
-    ...(intake === "draining" ? ["Stopping once the running tasks have ended."] : []),
-    ...(intake === "dormant" && live.queue.pending > 0
-      ? ["The queue is not being worked. `unwedge resume` starts it."]
-      : []),
-    ...(loop.phase === "halted"
-      ? [`The loop halted (${lastLoop?.stopped}): ${lastLoop?.detail}. \`unwedge resume\` goes on.`]
-      : []),
+    ...waitsOf(live, Date.now()),
+    ...(holdUpOf(live) ? ["To go on: unwedge resume"] : []),
   ];
   return [
     [`Daemon ${tone("running")} (pid ${loop.pid}, up ${formatDuration(uptimeMs)})`, summaryOf(live), spendOf(usage)]
