@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { DIST } from "../os/install.ts";
-import type { Project } from "../os/project.ts";
+import { makeStateDir, type Project } from "../os/project.ts";
 import type { ServeSettings } from "../protocol/config.ts";
-import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { Refusal } from "../protocol/refusal.ts";
 
 /** Sent to a detached daemon over IPC, so that a queue's password is never in its arguments. */
 export interface LaunchOrder {
@@ -19,7 +19,8 @@ export type LaunchReport = { url: string | null } | { status: Refusal["status"];
 export function launchDaemon(order: LaunchOrder): Promise<string | null> {
   const { root, stateDir } = order.project;
   const logPath = join(stateDir, "daemon.log");
-  const log = openLog(stateDir, logPath);
+  makeStateDir(stateDir);
+  const log = openSync(logPath, "a", 0o600);
   const daemon = spawn(process.execPath, [join(DIST, "detached.js")], {
     cwd: root,
     detached: true,
@@ -37,16 +38,4 @@ export function launchDaemon(order: LaunchOrder): Promise<string | null> {
       daemon.unref();
     });
   });
-}
-
-function openLog(stateDir: string, path: string): number {
-  try {
-    mkdirSync(stateDir, { recursive: true, mode: 0o700 });
-    return openSync(path, "a", 0o600);
-  } catch (error) {
-    throw new Refusal(
-      507,
-      `Cannot use the state folder: ${messageOf(error)}. Set UNWEDGE_STATE_DIR to a folder of your own.`,
-    );
-  }
 }

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Config } from "../protocol/config.ts";
 import type { LoopRequest } from "../protocol/loop.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import type { Settings } from "../protocol/settings.ts";
 import type { LoopFacts, Source } from "../protocol/task-facts.ts";
 import { orOff, parseCount, parseDollars, parsePeriod } from "../protocol/units.ts";
 
@@ -11,19 +12,20 @@ const RETRIES_OF_A_LISTED_TASK = 2;
 type Definition = Pick<LoopFacts, "request" | "source" | "rules" | "concurrency">;
 
 /** Decides a loop from its request and the `loop` section of `unwedge.yaml`. */
-export function resolveLoop(given: LoopFacts["request"], config: Config, root: string): Definition {
+export function resolveLoop(given: LoopFacts["request"], config: Config, serve: Settings, root: string): Definition {
   const { promptFile, plan, source: command, ...inherited } = config.loop ?? {};
   const request = { ...inherited, ...given };
   for (const key of ["budgets", "watchdog", "spawn", "hooks"] as const) {
     if (inherited[key]) Object.assign(request, { [key]: { ...inherited[key], ...given[key] } });
   }
   if (given.command) request.agent = given.agent;
+  if (inherited.agent && request.agent !== inherited.agent) request.model = given.model;
   const source =
     sourceOf(given, given.cwd ?? root) ??
     sourceOf({ promptFile, plan, source: command }, root) ??
     (given.command ? { kind: "repeat" } : { kind: "queue" });
   if (source.kind === "plan" || source.kind === "command")
-    request.retries ??= config.retries ?? RETRIES_OF_A_LISTED_TASK;
+    request.retries ??= serve.retries ?? config.retries ?? RETRIES_OF_A_LISTED_TASK;
   const count = orOff(parseCount);
   const rules = {
     iterations: count(request.maxIterations ?? 50),

@@ -25,9 +25,10 @@ export function controlService(
   const { store, config, flags, root, stateDir, environments } = parts;
   const latestLoop = () => loopNow(driver.getSnapshot().context);
 
-  /** What a halted loop had queued goes with it. A task that never ran is forgotten, so that its id can be taken again. */
-  function retire({ id: loopId }: LoopFacts): void {
+  /** What a loop had queued goes with it. A task that never ran is forgotten, so that its id can be taken again. */
+  function retire({ id: loopId }: { id: string }): void {
     const left = store.tasks.list({ loopId, status: "queued", limit: -1 });
+    if (left.length === 0) return;
     store.db.commit(() => {
       for (const { id, facts } of left) {
         if (facts?.attempt) store.tasks.move(id, "cancelled", null);
@@ -37,11 +38,16 @@ export function controlService(
     for (const { id } of left) environments.forget(id);
   }
 
+  store.journal.subscribe((row) => {
+    if (row.event === "loop-ended" && row.loop.stopped === "done")
+      setImmediate(() => store.db.failure || retire(row.loop));
+  });
+
   return {
     async startLoop({ caller, ...given }) {
       refuseIfStopping(driver, true);
       const request = { ...given, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
-      const loop = newLoop(resolveLoop(request, await config.refresh(), root));
+      const loop = newLoop(resolveLoop(request, await config.refresh(), flags, root));
       const { kind } = loop.source;
       // Faults that would show in the first iteration are refused now, while the user is looking.
       if (kind === "repeat" || kind === "plan") resolveProfile(loop.request, { config: config.current, serve: flags });
@@ -83,7 +89,8 @@ export function controlService(
 
     resume({ caller }) {
       const loop = latestLoop();
-      if (loop?.ended && loop.stop?.stopped !== "done") environments.keep(loop.id, { caller: caller?.env });
+      const revives = loop?.ended && loop.stop?.stopped !== "done" && !driver.getSnapshot().context.paused;
+      if (revives) environments.keep(loop.id, { caller: caller?.env });
       driver.send({ type: "resume" });
       store.db.commit();
     },

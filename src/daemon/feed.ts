@@ -1,4 +1,3 @@
-import { outputTail } from "../actors/process/output.ts";
 import { parseListing } from "../actors/source/listing.ts";
 import { readUserFile } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
@@ -58,7 +57,7 @@ function workOf({ request }: LoopFacts): StoredRequest {
 }
 
 export async function candidatesOf(
-  { store, stateDir }: Parts,
+  { store, stateDir, runs }: Parts,
   loop: LoopFacts,
   runId: string | null,
 ): Promise<Candidate[]> {
@@ -90,11 +89,11 @@ export async function candidatesOf(
           !checked && !waits && isNew({ id: idOf(text, occurrence, resumed.times) }) && !done(text, occurrence),
       );
       if (!next) return [];
-      const { file, text, occurrence, prompt } = next;
+      const { file, text, occurrence, isPrefix, prompt } = next;
       return [
         {
           id: idOf(text, occurrence, resumed.times),
-          request: { prompt: withPreamble(prompt), planItem: { file, text, occurrence } },
+          request: { prompt: withPreamble(prompt), planItem: { file, text, occurrence, isPrefix } },
         },
       ];
     }
@@ -102,14 +101,12 @@ export async function candidatesOf(
       const files = new RunFiles(stateDir, runId ?? "");
       if (files.size("stdout") > LIMITS.requestBytes)
         throw new Refusal(413, "the source command printed more than 16 MiB. Have it list fewer tasks at a time");
-      const listed = parseListing(await outputTail(files, "stdout", LIMITS.requestBytes)).map(
-        ({ id, priority, env, ...work }) => ({
-          id: id ?? shortHash(JSON.stringify(work), 10),
-          request: { ...work, ...(work.command ? { agent: work.agent } : {}), prompt: withPreamble(work.prompt) },
-          priority,
-          env,
-        }),
-      );
+      const listed = parseListing(runs.listing).map(({ id, priority, env, ...work }) => ({
+        id: id ?? shortHash(JSON.stringify(work), 10),
+        request: { ...work, ...(work.command ? { agent: work.agent } : {}), prompt: withPreamble(work.prompt) },
+        priority,
+        env,
+      }));
       return listed
         .filter(isNew)
         .sort((a, b) => (b.priority ?? 0) - (a.priority ?? 0))

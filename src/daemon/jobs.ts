@@ -55,8 +55,11 @@ export class Jobs {
     const counts = current && (task.loopId === current.id || (current.source.kind === "queue" && !task.request.now));
     const loop = counts ? current : null;
     const resumed = task.request.resume ? this.#parts.store.runs.lastOfSession(task.request.resume) : undefined;
+    const job = this.#resolve(task, loop, current?.concurrency);
+    const shells = [job.verify, ...Object.values(job.hooks)].filter((shell) => shell !== undefined);
     return {
-      ...this.#resolve(task, loop, current?.concurrency),
+      ...job,
+      titles: Object.fromEntries(shells.map((shell) => [shell, this.#masked(shell, task.id)])),
       resumedUsage: resumed && zipUsage(resumed.progress.meter.session, resumed.sessionUsage, (now, old) => now ?? old),
       loop: loop && {
         until: loop.request.until,
@@ -85,7 +88,7 @@ export class Jobs {
     const place = { id, taskId: loop.id, attempt: 1, host, cwd: loop.request.cwd ?? root };
     return {
       spec: {
-        ...shellSpec(shell, resolveBudgets(layers)),
+        ...shellSpec(this.#masked(shell, loop.id), resolveBudgets(layers)),
         ...place,
         role: "source",
         watchdog: resolveWatchdog(layers),
@@ -99,6 +102,10 @@ export class Jobs {
     const concurrency = loopConcurrency ?? flags.concurrency ?? config.current.concurrency ?? 1;
     const crowded = concurrency > 1 && gitRoot(task.request.cwd ?? root) !== null;
     return resolveJob(task, this.#defaults(loop), { host, root, crowded, inMultiplexer: inMultiplexer(process.env) });
+  }
+
+  #masked(text: string, owner: string): string {
+    return new Secrets(this.#parts.environments.of(owner)).mask(text);
   }
 
   #defaults(loop: LoopFacts | null): Defaults {

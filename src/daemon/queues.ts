@@ -151,8 +151,8 @@ export class Queues {
     renameSync(`${file}.tmp`, file);
   }
 
-  #queueOf(lease: Lease): Queue {
-    return isShared(lease) && this.fleet ? this.fleet.queue : this.local;
+  #queueOf(lease: Lease): Pick<Queue, "renew" | "settle" | "release"> {
+    return isShared(lease) ? (this.fleet?.queue ?? NOT_JOINED) : this.local;
   }
 
   #view({ job }: { job: { id: string } }): Task {
@@ -161,6 +161,13 @@ export class Queues {
     return this.#views.task(record);
   }
 }
+
+/** For a shared lease that a daemon inherits without having joined the queue. It cannot be kept, so it is left to lapse. */
+const NOT_JOINED = {
+  renew: () => Promise.reject(new Error("this daemon has not joined the shared queue")),
+  settle: async () => false,
+  release: async () => {},
+};
 
 export function isShared(lease: Lease | null): boolean {
   return lease !== null && lease.durationMs !== null;

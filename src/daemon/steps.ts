@@ -80,7 +80,9 @@ async function close(parts: Parts, input: TaskInput): Promise<Closing> {
   const there = workspace !== null && existsSync(workspace.cwd);
   const after = there && before !== null ? await fingerprintOf(parts, workspace.cwd) : null;
   const { planItem } = job;
-  if (succeeded && planItem) await orWarn(import("../actors/source/plan.ts").then(({ tick }) => tick(planItem)));
+  // An agent that works in place can tick its own item, and that counts for nothing either.
+  if (planItem && (succeeded || !workspace?.worktree))
+    await orWarn(import("../actors/source/plan.ts").then(({ tick }) => tick(planItem, succeeded)));
   if (there && workspace.worktree && job.leaseMs !== null) await orWarn(pushBranch(workspace.worktree));
   if (there && workspace.worktree && landed) await orWarn(removeWorktree(workspace.worktree));
   return {

@@ -1,11 +1,11 @@
 // One daemon to a state folder.
 
 import { randomBytes } from "node:crypto";
-import { chmodSync, mkdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { readIfThere, replaceFile } from "../os/files.ts";
 import { identify } from "../os/processes.ts";
-import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { makeStateDir } from "../os/project.ts";
 import { takeLock } from "../store/database.ts";
 
 /** What stays the same from one daemon to the next, so that an open page or script carries on. */
@@ -16,15 +16,7 @@ interface Identity {
 
 /** Null if another daemon has the folder. */
 export function occupy(stateDir: string) {
-  try {
-    for (const dir of ["runs", "tasks"]) mkdirSync(join(stateDir, dir), { recursive: true, mode: 0o700 });
-    chmodSync(stateDir, 0o700);
-  } catch (error) {
-    throw new Refusal(
-      507,
-      `Cannot use the state folder: ${messageOf(error)}. Set UNWEDGE_STATE_DIR to a folder of your own.`,
-    );
-  }
+  makeStateDir(stateDir);
   const lock = takeLock(join(stateDir, "daemon.lock"));
   if (!lock) return null;
   const [addressFile, identityFile] = [join(stateDir, "daemon.json"), join(stateDir, "identity")];

@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
+import { chmodSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { gitRoot } from "./files.ts";
 
 export interface Project {
@@ -27,4 +29,16 @@ export function slug(text: string): string {
 
 export function shortHash(text: string, length = 8): string {
   return createHash("sha256").update(text).digest("hex").slice(0, length);
+}
+
+export function makeStateDir(stateDir: string): void {
+  try {
+    for (const dir of ["runs", "tasks"]) mkdirSync(join(stateDir, dir), { recursive: true, mode: 0o700 });
+    chmodSync(stateDir, 0o700);
+  } catch (error) {
+    throw new Refusal(
+      507,
+      `Cannot use the state folder: ${messageOf(error)}. Set UNWEDGE_STATE_DIR to a folder of your own.`,
+    );
+  }
 }

@@ -1,4 +1,4 @@
-import { readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { readIfThere, sizeOf } from "./files.ts";
 import { processes } from "./processes.ts";
@@ -58,7 +58,7 @@ export function monotonicMs(): number {
 /** The runs that are alive, from the disk and the process table alone. */
 export async function liveRuns(stateDir: string): Promise<{ id: string; pid: number | null }[]> {
   const marked = new Set((await processes.all()).map((info) => info.marker));
-  const ids = marked.size > 1 ? readdirSync(join(stateDir, "runs")).filter((id) => marked.has(id)) : [];
+  const ids = [...marked].filter((id): id is string => id !== null && existsSync(new RunFiles(stateDir, id).dir));
   return ids.flatMap((id) => {
     const files = new RunFiles(stateDir, id);
     return files.numbers("exit") ? [] : [{ id, pid: files.numbers("pids")?.[2] ?? null }];

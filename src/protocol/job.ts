@@ -52,6 +52,8 @@ export interface PlanItem {
   file: string;
   text: string;
   occurrence: number;
+  /** Whether another item began with this one's text when the plan was read. */
+  isPrefix?: boolean;
 }
 
 /** A task with every setting decided: all that an iteration needs. */
@@ -75,6 +77,8 @@ export interface Job {
   pane: PaneChoice | null;
   verify?: string;
   hooks: { setup?: string; afterSuccess?: string; afterFailure?: string };
+  /** Those shell commands as they may be shown, with any secret masked. */
+  titles?: Record<string, string>;
   retries: number;
   backoffMs: number;
   workspace: "inplace" | "worktree";

@@ -24,3 +24,10 @@ export function tokensOf(usage: Usage): number | null {
 export function addKnown(a: number | null, b: number | null): number | null {
   return a === null ? b : a + (b ?? 0);
 }
+
+export function isUnpriced(usage: Usage): boolean {
+  return usage.costUsd === null && Boolean(tokensOf(usage));
+}
+
+export const UNPRICED =
+  "The agent reported no cost, so the limit on spend does not hold. Give its model `prices` in unwedge.yaml";

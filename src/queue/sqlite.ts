@@ -62,7 +62,15 @@ export class SqliteQueue implements Queue {
     const record = tasks.get(id);
     if (!record?.endedAt) return false;
     // A retry by hand is a new allowance. The workspace, the session and the note of what went wrong carry over.
-    const fresh = { step: "preflight", retriesUsed: 0, stop: null, ending: null, landed: false, runId: null } as const;
+    const fresh = {
+      step: "preflight",
+      retriesUsed: 0,
+      setUp: false,
+      stop: null,
+      ending: null,
+      landed: false,
+      runId: null,
+    } as const;
     const facts = record.facts && { ...record.facts, ...fresh, spent: { ms: 0, usage: NO_USAGE } };
     db.commit(() => {
       tasks.move(id, "queued", null, facts);

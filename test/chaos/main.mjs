@@ -27,14 +27,18 @@ async function work(daemon) {
     if (daemon.signalCode || daemon.exitCode !== null) return;
     await setTimeout(5);
   }
-  const { rows } = await box.subscribe();
-  heard.push(rows);
-  for (; !daemon.signalCode; await setTimeout(25)) {
-    if ((await box.api("/status")).queue.pending >= MOST_WAITING) continue;
+  box.subscribe().then(
+    ({ rows }) => heard.push(rows),
+    () => {},
+  );
+  const send = async () => {
     const task = randomTask(load, sent.length);
     sent.push(task);
     await box.add(task.request);
     task.acknowledged = true;
+  };
+  for (; !daemon.signalCode; await setTimeout(25)) {
+    if ((await box.api("/status")).queue.pending < MOST_WAITING) await Promise.allSettled([send(), send(), send()]);
   }
 }
 
@@ -54,7 +58,9 @@ try {
     }
     if (daemon.exitCode !== null) throw new Error(`The daemon ended by itself: ${(await daemon).stderr}`);
     daemon.kill("SIGKILL");
-    await Promise.all([daemon, working]);
+    await daemon;
+    // A request that the kill cut off may never settle, and counts as not acknowledged.
+    await Promise.race([working, setTimeout(1000)]);
     if (box.address?.pid !== daemon.pid) beforeListening++;
     if (kill % 100 === 0) console.log(`${kill} kills, ${sent.length} tasks`);
   }

@@ -266,3 +266,47 @@ test("notifications reach a webhook after a retry, and a hung command slows noth
   expect(received.find((notice) => notice.event === "failed").text).toMatch(/‹!channel›.*first-token/);
   expect(JSON.parse(box.recorded("told")[0])).toMatchObject({ event: "wedged", runId: expect.any(String) });
 });
+
+test("an agent's own edits to the plan neither tick a failed item nor another item", async () => {
+  const box = sandbox({ files: { "PLAN.md": "- [ ] Add tests\n- [ ] Add tests for the parser\n" } });
+  const agent = `case $(cat) in *parser) echo '- [x] Add tests for the parser';; *) sed 1d PLAN.md;; esac >new; mv new PLAN.md`;
+  const flags = ["--plan", "PLAN.md", "--retries", "0", "--verify", "test $UNWEDGE_ITERATION = 1"];
+  expect(await box.json(["loop", ...flags, ...sh(agent)])).toMatchObject({ stopped: "failures", iterations: 2 });
+  expect(box.read("PLAN.md")).toBe("- [ ] Add tests for the parser\n");
+
+  for (const command of ["pause", "resume"]) await box.cli([command]);
+  expect((await box.json(["report"])).loop.stopped).toBe("failures");
+});
+
+test("a secret reaches the worker from a source, and is masked in the titles of commands", async () => {
+  const box = sandbox({ env: { DB_PASSWORD: "postgres" } });
+  const flags = ["--source", `echo '{"prompt":"Upgrade postgres"}'`, "--verify", "true postgres"];
+  await box.cli(["loop", ...flags, ...sh("cat >$OUT/got")]);
+  expect(box.recorded("got")).toEqual(["Upgrade postgres"]);
+  expect((await box.cli(["events"])).stdout).not.toContain("postgres");
+});
+
+test("a limit on spend that cannot hold says so", async () => {
+  const work = ["--agent", "codex", ...sh(emit({ type: "turn.completed", usage: { input_tokens: 9 } }))];
+  const box = sandbox();
+  expect((await box.cli(["run", "--cost", "1", ...work])).stderr).toMatch(/reported no cost/);
+  expect((await box.cli(["loop", "--max-cost", "1", "--max-iterations", "1", ...work])).stderr).toMatch(
+    /reported no cost/,
+  );
+});
+
+test("`stop` lets a `run` finish its retries", async () => {
+  const box = sandbox();
+  const run = box.cli([
+    "run",
+    "--retries",
+    "1",
+    "--backoff",
+    "0s",
+    ...sh(`${waitFor("go")}; test $UNWEDGE_ATTEMPT = 2`),
+  ]);
+  await until(async () => (await box.api("/status")).runs.active === 1);
+  await box.api("/stop", {});
+  box.signal("go");
+  expect((await run).exitCode).toBe(0);
+});

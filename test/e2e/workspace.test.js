@@ -87,3 +87,18 @@ test("a worker that is busy but changes nothing is flagged, and not killed", asy
   box.signal("edit");
   expect((await box.worker(id, (worker) => worker.attention === null)).state).toBe("progressing");
 });
+
+test.each([
+  ["untracked", ""],
+  ["committed as a link", "; cd ..; git add app; git commit -qm link"],
+])("a repository within a worktree, %s, is never removed", async (_, then) => {
+  const box = sandbox({ git: true });
+  const commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a";
+  await run(
+    box,
+    ["--land", "merge"],
+    `mkdir app; cd app; echo $PWD >$OUT/app; git init -q; ${commit}; echo w >work${then}`,
+  );
+  expect((await box.json(["clean"])).worktrees).toMatchObject([{ removed: false }]);
+  expect(existsSync(join(box.recorded("app")[0], "work"))).toBe(true);
+});

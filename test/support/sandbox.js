@@ -193,6 +193,7 @@ export class Sandbox {
     this.#sockets.add(socket);
     const rows = [];
     const snapshot = await new Promise((resolve, reject) => {
+      socket.on("close", () => reject(new Error("the socket closed before its snapshot")));
       socket.on("error", reject).on("message", (data) => {
         const message = JSON.parse(data);
         if (message.type === "snapshot") resolve(message);

@@ -5,6 +5,7 @@ import { identify, probe, processes } from "../../os/processes.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { send, Tree } from "../../os/tree.ts";
 import type { ProcessEvent, Remains, RunInput } from "../../protocol/effects.ts";
+import { LIMITS } from "../../protocol/limits.ts";
 import { codeOf, messageOf } from "../../protocol/refusal.ts";
 import type { ProcessSample } from "../../protocol/run.ts";
 import type { ProcessId, RunProcess } from "../../protocol/run-facts.ts";
@@ -12,7 +13,7 @@ import { oneLine, plural } from "../../protocol/text.ts";
 import type { WatchClock } from "../clock.ts";
 import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
-import { scrub } from "./output.ts";
+import { outputTail, scrub } from "./output.ts";
 import { OutputReader } from "./reader.ts";
 import { type Site, spawnWrapper, Unspawnable } from "./spawn.ts";
 import type { Tailed, Tails } from "./tails.ts";
@@ -31,6 +32,8 @@ export interface Surroundings extends Site {
 /** The daemon's hold on one run: it starts or finds the process, reports what it does, and ends it. */
 export class LiveRun implements Tailed {
   readonly secrets: Secrets;
+  /** A source command's output, from before it was masked. */
+  listing: string | undefined;
   readonly #input: RunInput;
   readonly #around: Surroundings;
   readonly #files: RunFiles;
@@ -121,6 +124,9 @@ export class LiveRun implements Tailed {
     if (readRest) await this.#readToEnd();
     const last = this.#reader.finish();
     if (last) this.#report({ type: "output", reading: last });
+    if (this.#reader.truncated)
+      warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
+    if (this.#input.run.role === "source") this.listing = await outputTail(files, "stdout", LIMITS.requestBytes);
     await this.#persistently(() => scrub(files, this.secrets));
     rmSync(files.path("stdin"), { force: true });
     return this.#persistently(async () => ({

@@ -31,6 +31,7 @@ export class OutputReader {
   readonly #marks: Mark[];
   /** How far the files went when this daemon found them. Nobody saw those bytes come. */
   readonly #unseen = { stdout: 0, stderr: 0, at: 0 };
+  readonly #changedAt: Partial<Record<Pipe, number>> = {};
   #lastMs: number;
   /** The text of the deltas since the last event of another kind. */
   #deltas: string | null = null;
@@ -38,6 +39,8 @@ export class OutputReader {
   #held = "";
   /** Whether output was still waiting after the last read. */
   behind = false;
+  /** Whether the command has been seen to empty one of its own output files. */
+  truncated = false;
 
   constructor(run: RunFacts, files: RunFiles, secrets: Secrets, time: Time, adopted: boolean) {
     this.#files = files;
@@ -60,12 +63,12 @@ export class OutputReader {
   /** The next slice, or null if there is nothing new. */
   read(): Reading | null {
     const mark = this.#marks.pop();
-    const sizes = mark ?? { stdout: this.#files.size("stdout"), stderr: this.#files.size("stderr") };
+    const events: AgentEvent[] = [];
+    const sizes = mark ?? { stdout: this.#measure("stdout", events), stderr: this.#measure("stderr", events) };
     const offsets = this.#offsets;
     this.behind = false;
-    if (!mark && sizes.stdout <= offsets.stdout && sizes.stderr <= offsets.stderr) return null;
+    if (!mark && events.length === 0 && sizes.stdout <= offsets.stdout && sizes.stderr <= offsets.stderr) return null;
     const old = offsets.stdout < this.#unseen.stdout || offsets.stderr < this.#unseen.stderr;
-    const events: AgentEvent[] = [];
     for (const pipe of PIPES) this.#readPipe(pipe, mark || !old ? sizes[pipe] : this.#unseen[pipe], events);
     this.behind = Boolean(mark) || offsets.stdout < sizes.stdout || offsets.stderr < sizes.stderr;
     // Output from an outage is as old as its file's last change, at the newest. Reading it is no fresh progress.
@@ -79,6 +82,24 @@ export class OutputReader {
     for (const pipe of PIPES) this.#parseLines(this.#splitters[pipe].end(), pipe, events);
     this.#release(events, true);
     return events.length > 0 ? this.#reading(events, this.position, 0) : null;
+  }
+
+  /**
+   * A file's size. On Linux, `>/dev/stderr` opens the file itself and empties it, so a file can shrink, or change and
+   * stay the same size. What it held is lost, but the command is alive.
+   */
+  #measure(pipe: Pipe, events: AgentEvent[]): number {
+    const { size = 0, mtimeMs = 0 } = statSync(this.#files.path(pipe), { throwIfNoEntry: false }) ?? {};
+    const touched = mtimeMs > (this.#changedAt[pipe] ?? mtimeMs);
+    this.#changedAt[pipe] = mtimeMs;
+    if (size < this.#offsets[pipe]) {
+      this.truncated = true;
+      this.#splitters[pipe].end();
+      this.#offsets[pipe] = 0;
+      this.#unseen[pipe] = 0;
+    } else if (touched && size > 0 && size === this.#offsets[pipe] && !this.#parse)
+      events.push({ type: "output", bytes: 0 });
+    return size;
   }
 
   #takeOver(): void {

@@ -13,6 +13,8 @@ export class Runs {
   readonly #live = new Map<string, LiveRun>();
   readonly #around: Surroundings;
   readonly #environments: Environments;
+  /** What the latest source command printed. Its file is masked by now, and a prompt must reach its agent whole. */
+  listing = "";
 
   constructor(around: Surroundings, environments: Environments) {
     this.#around = around;
@@ -32,9 +34,12 @@ export class Runs {
     sweep: fromPromise<void, { run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(({ input, signal }) =>
       this.#of(input.run).sweep(input.signal, signal),
     ),
-    collect: fromPromise(({ input }: { input: RunFacts }) =>
-      this.#of(input).collect(input.kill !== null, input.kill?.ending?.reason !== "output"),
-    ),
+    collect: fromPromise(async ({ input }: { input: RunFacts }) => {
+      const live = this.#of(input);
+      const remains = await live.collect(input.kill !== null, input.kill?.ending?.reason !== "output");
+      this.listing = live.listing ?? this.listing;
+      return remains;
+    }),
   };
 
   /** Reads what a run has printed since it was last read. */

@@ -22,26 +22,30 @@ const NEAR_MISS = /^\s*(?:(?:[-*+•◦▪·–—]|\d+[.)])\s*)?\[\s?\](?![(:[]
 
 /** The items of a Markdown checklist, in the order in which they are worked: each after those nested in it. */
 export function readPlan(file: string): Checkbox[] {
-  return parsePlan(readUserFile(file, LIMITS.planBytes, true), file);
+  const boxes = parsePlan(readUserFile(file, LIMITS.planBytes, true), file);
+  // In order of text, whatever begins with an item's text comes right after it.
+  const texts = [...new Set(boxes.map(({ text }) => text))].sort();
+  const prefixes = new Set(texts.filter((text, at) => texts[at + 1]?.startsWith(`${text} `)));
+  return boxes.map((box) => ({ ...box, isPrefix: prefixes.has(box.text) }));
 }
 
 /**
- * Ticks an item by overwriting one byte, in the file as it is now. Whatever else has been edited meanwhile stays.
- * Returns false if the item is ticked already, or is no longer there.
+ * Ticks or unticks an item by overwriting one byte, in the file as it is now. Whatever else has been edited meanwhile stays.
+ * Returns false if the item is so already, or is no longer there.
  */
-export function tick({ file, text, occurrence }: PlanItem): boolean {
+export function tick({ file, text, occurrence, isPrefix }: PlanItem, checked = true): boolean {
   if (!existsSync(file)) return false;
   const source = readUserFile(file, LIMITS.planBytes, true);
   const boxes = parsePlan(source, file, false);
   // An agent that notes something after an item has not made it another item.
-  const extended = boxes.filter((box) => !box.checked && box.text.startsWith(`${text} `));
+  const extended = boxes.filter((box) => !isPrefix && box.text.startsWith(`${text} `));
   const box =
     boxes.find((box) => box.text === text && box.occurrence === occurrence) ??
     (extended.length === 1 ? extended[0] : undefined);
-  if (!box || box.checked) return false;
+  if (!box || box.checked === checked) return false;
   const fd = openSync(file, "r+");
   try {
-    writeSync(fd, "x", Buffer.byteLength(source.slice(0, box.index)));
+    writeSync(fd, checked ? "x" : " ", Buffer.byteLength(source.slice(0, box.index)));
   } finally {
     closeSync(fd);
   }

@@ -62,7 +62,12 @@ export async function clearLock({ path }: Worktree): Promise<void> {
 export async function commitAll(worktree: Worktree, message: string): Promise<void> {
   const { path, branch } = worktree;
   await clearLock(worktree);
-  if ((await changedPaths(path, true)).length > 0) {
+  const changed = await changedPaths(path, true);
+  // Git lists a repository within another as a folder, and would commit only a pointer to it.
+  const nested = changed.find((entry) => entry.endsWith("/"));
+  if (nested)
+    throw new Error(`${nested} is a repository of its own, which cannot be committed. The work is kept in ${path}`);
+  if (changed.length > 0) {
     await git(path, ["add", "--all"]);
     if ((await changedPaths(path, false)).length > 0) await git(path, ["commit", "-m", message], await identity(path));
   }
@@ -83,6 +88,8 @@ export async function pushBranch({ path, branch }: Worktree): Promise<void> {
 /** Removes a worktree once its uncommitted work is saved, and its branch too if `target` has all of it. */
 export async function removeWorktree({ path, repo, branch, target }: Worktree) {
   const there = existsSync(join(path, ".git"));
+  const nested = there && (await nestedRepository(path));
+  if (nested) throw new Error(`${path} is kept: no ref can hold the repository at ${nested} in it`);
   const savedRef = there ? await rescue(path, `${basename(path)}-${Date.now()}`) : null;
   const onBranch = !there || (await ask(path, ["for-each-ref", "--count=1", "--contains", "HEAD"]));
   if (!onBranch) throw new Error("its HEAD has commits that are on no branch");
@@ -92,6 +99,12 @@ export async function removeWorktree({ path, repo, branch, target }: Worktree) {
     if (merged) await git(repo, ["branch", "-D", branch]);
   });
   return { savedRef, branchKept: !merged };
+}
+
+async function nestedRepository(path: string): Promise<string | undefined> {
+  const entries = (await git(path, ["ls-files", "--stage", "-z"])).split("\0");
+  const links = entries.flatMap((entry) => (entry.startsWith("160000") ? entry.slice(entry.indexOf("\t") + 1) : []));
+  return [...links, ...(await changedPaths(path, true))].find((entry) => existsSync(join(path, entry, ".git")));
 }
 
 /** Removes our worktrees, other than those `inUse`. */

@@ -43,7 +43,9 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
     if (!options.json) narrator.take(row);
     if (row.event === "loop-ended" && row.loop.id === id) over.abort();
   };
-  narrator.showsOutput = (await persistently(client.status)).concurrency === 1;
+  const { concurrency, intake } = await persistently(client.status);
+  if (intake === "paused") line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
+  narrator.showsOutput = concurrency === 1;
   void subscribe(connection.openSocket, onRow, over.signal, before?.seq ?? 0);
   while (!over.signal.aborted) {
     const status = await persistently(client.status);

@@ -52,7 +52,7 @@ export function shellOf(job: Job, facts: TaskFacts, role: Role, shell: string): 
   };
   return {
     spec: {
-      ...shellSpec(shell, job.stepBudgets),
+      ...shellSpec(job.titles?.[shell] ?? shell, job.stepBudgets),
       id: runId ?? "",
       taskId: job.id,
       role,

@@ -100,7 +100,9 @@ export const endLoop = enqueueActions(({ context, enqueue }) => {
 export const drain = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "drain");
   if (event.now) enqueue(stopIterations(() => true, { reason: "cancelled", detail: "the daemon was stopped" }));
-  else for (const slot of context.slots) enqueue.sendTo(childId(slot.taskId), { type: "drain" });
+  else
+    for (const slot of context.slots.filter(({ immediate }) => !immediate))
+      enqueue.sendTo(childId(slot.taskId), { type: "drain" });
 });
 
 function restartClock({ sources }: DriverContext) {

@@ -148,7 +148,8 @@ export const goal = loopSetup.createStateConfig({
     },
     halted: {
       on: {
-        resume: { target: "active", actions: act.resumeLoop },
+        // A pause is undone first, so that `pause` and `resume` do not bring an old loop back to life.
+        resume: { guard: not("wasPaused"), target: "active", actions: act.resumeLoop },
         "loop.start": { target: "active", actions: act.startLoop },
       },
     },

@@ -4,7 +4,7 @@ import { type AnyActorRef, assertEvent, stateIn } from "xstate";
 import { messageOf } from "../../protocol/refusal.ts";
 import type { Claim, LoopFacts } from "../../protocol/task-facts.ts";
 import { isoTime } from "../../protocol/units.ts";
-import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
+import { addUsage, isUnpriced, NO_USAGE, UNPRICED } from "../../protocol/usage.ts";
 import { failed, newTask } from "../iteration/policy.ts";
 import type { IterationContext, IterationOutput } from "../iteration/setup.ts";
 import { usageOf } from "../worker/meter.ts";
@@ -88,7 +88,9 @@ export const admit = enqueueActions(({ context, event, enqueue, check }) => {
   const { taskId, agents, insist } = event;
   const parks = dropTrial(context.parks, taskId);
   const open = (name: string) => !isClosed(parks, name, context.sources.time.epoch());
-  const agent = (check(stateIn("#draining")) ? undefined : agents.find(open)) ?? (insist ? agents[0] : undefined);
+  const agent =
+    (drains(context, taskId, check(stateIn("#draining"))) ? undefined : agents.find(open)) ??
+    (insist ? agents[0] : undefined);
   enqueue.assign({ parks: agent === undefined ? parks : startTrial(parks, agent, taskId) });
   if (Object.keys(parks).length > 0) enqueue(save);
   enqueue.sendTo(childId(taskId), agent === undefined ? { type: "refused" } : { type: "admitted", agent });
@@ -120,7 +122,7 @@ export const notePhase = enqueueActions(({ context, event, enqueue, check }) => 
     enqueue.assign({ parks: dropTrial(context.parks, event.taskId) });
     enqueue(save);
   }
-  if (event.phase === "backoff" && check(stateIn("#draining")))
+  if (event.phase === "backoff" && drains(context, event.taskId, check(stateIn("#draining"))))
     enqueue.sendTo(childId(event.taskId), { type: "drain" });
 });
 
@@ -136,6 +138,9 @@ export const noteSpend = enqueueActions(({ context, event, enqueue }) => {
   if (detail) {
     enqueue(stopLoop("max-cost", detail));
     enqueue(stopIterations((slot) => slot.counted, { reason: "cost", detail: `the loop ${detail}` }));
+  }
+  if (counts && loop?.rules.costUsd && isUnpriced(final)) {
+    enqueue({ type: "record", params: { event: "warning", taskId: event.taskId, detail: UNPRICED } });
   }
   if (detail || event.type === "task.attempted") enqueue(save);
 });
@@ -184,6 +189,11 @@ function afterSlot(loop: LoopFacts, slot: Slot, output: IterationOutput): LoopFa
   if (output.closing || output.facts.stop?.reason === "lease-lost") return afterTask(loop, output);
   // A task that goes back to a shared queue may end on another host, so the loop cannot wait for it.
   return slot.shared ? without(loop, slot.taskId) : loop;
+}
+
+/** A daemon that is stopping hands a task back between attempts, unless `run` is waiting for it. */
+function drains({ slots }: DriverContext, taskId: string, draining: boolean): boolean {
+  return draining && !slots.some((slot) => slot.taskId === taskId && slot.immediate);
 }
 
 function opened(loop: LoopFacts, taskId: string): LoopFacts {

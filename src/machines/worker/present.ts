@@ -2,6 +2,7 @@ import type { Entry } from "../../protocol/row.ts";
 import type { Run } from "../../protocol/run.ts";
 import type { RunFacts } from "../../protocol/run-facts.ts";
 import { isoTime } from "../../protocol/units.ts";
+import { isUnpriced, UNPRICED } from "../../protocol/usage.ts";
 import { activityOf, attentionOf, nearestDeadline } from "./deadlines.ts";
 import { usageOf } from "./meter.ts";
 import { outputWarnings } from "./verdicts.ts";
@@ -17,6 +18,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant): Run {
   const { progress, end, diagnosis } = run;
   const ms = now - run.origin;
   const deadline = end ? null : nearestDeadline(run);
+  const usage = usageOf(run);
   const wedge = run.kill?.ending?.reason === diagnosis?.reason ? diagnosis : null;
   return {
     id: run.id,
@@ -44,13 +46,17 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant): Run {
     visibilityCause: run.visibilityCause,
     log: run.dialect.like ? "transcript" : "raw",
     sessionId: progress.session.id ?? null,
-    usage: usageOf(run),
+    usage,
     outcome: end?.outcome ?? null,
     reason: end?.reason ?? null,
     detail: end ? end.detail : run.state === "wedged" ? (diagnosis?.detail ?? null) : null,
     exitCode: end?.exitCode ?? null,
     lostMs: wedge ? Math.round(wedge.ms - (wedge.last?.ms ?? 0)) : 0,
-    warnings: [...run.warnings, ...outputWarnings(progress)],
+    warnings: [
+      ...run.warnings,
+      ...outputWarnings(progress),
+      ...(end && run.budgets.cost !== null && isUnpriced(usage) ? [UNPRICED] : []),
+    ],
   };
 }
 

@@ -14,6 +14,8 @@ const MOST_TOOLS = 256;
 const MOST_DENIALS = 20;
 const TEXT_KEPT = 8192;
 
+const OF_BACKGROUND = new Set<AgentEvent["type"]>(["text", "thinking", "message", "tool-start", "tool-end", "retry"]);
+
 type FinishedCall = Omit<Entry<"tool">, "event" | "runId" | "taskId">;
 
 export function newProgress(sessionUsage: Usage): Progress {
@@ -67,6 +69,11 @@ class Fold {
   take(event: AgentEvent): void {
     const next = this.#next;
     const { ms } = this.#reading;
+    // Between a result and the next turn, whatever is heard is background tasks at work, and the result stands.
+    if (next.result && next.background > 0 && OF_BACKGROUND.has(event.type)) {
+      this.#progress("a background task", 0);
+      return;
+    }
     switch (event.type) {
       case "session": {
         const { id = next.session.id, model = next.session.model, provider = next.session.provider } = event;
