@@ -75,9 +75,10 @@ async function exporters(warn: (message: string) => void) {
     (await (metrics === "http/json"
       ? import("@opentelemetry/exporter-metrics-otlp-http")
       : import("@opentelemetry/exporter-metrics-otlp-proto")));
+  const down = new Set<object>();
   return [
-    spans ? warning(new spans.OTLPTraceExporter(), warn) : null,
-    points ? warning(new points.OTLPMetricExporter(), warn) : null,
+    spans ? warning(new spans.OTLPTraceExporter(), down, warn) : null,
+    points ? warning(new points.OTLPMetricExporter(), down, warn) : null,
   ] as const;
 }
 
@@ -85,15 +86,15 @@ interface Exporter<Items> {
   export(items: Items, done: (result: { code: number; error?: Error }) => void): void;
 }
 
-/** Makes an exporter warn once for each outage of its collector. */
-function warning<E extends Exporter<never>>(exporter: E, warn: (message: string) => void): E {
+/** Makes the exporters warn once for each outage. `down` holds those whose last export failed. */
+function warning<E extends Exporter<never>>(exporter: E, down: Set<object>, warn: (message: string) => void): E {
   const send = exporter.export.bind(exporter);
-  let down = false;
   exporter.export = (items, done) =>
     send(items, (result) => {
-      if (result.code !== 0 && !down)
+      if (result.code !== 0 && down.size === 0)
         warn(`Telemetry could not be exported: ${messageOf(result.error ?? "the collector refused it")}`);
-      down = result.code !== 0;
+      if (result.code === 0) down.delete(exporter);
+      else down.add(exporter);
       done(result);
     });
   return exporter;

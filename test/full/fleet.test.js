@@ -208,6 +208,21 @@ test("a result from a host that was cut off is refused, and the silent host read
   expect(await a.ended(id)).toEqual(task);
 });
 
+test("a daemon that has not joined the queue does not keep a shared task alive", async () => {
+  const fleet = fleetOn("redis", "--lease", "6s");
+  const [a] = await fleet.start("a");
+  const id = await a.add("[ $HOST = b ] || sleep 600");
+  const { pid } = await a.worker(id);
+  await a.daemon.crash();
+  expect((await a.cli(["add", "--", "true"], { env: { UNWEDGE_QUEUE: "set" } })).stderr).toMatch(
+    /no daemon here has joined/,
+  );
+  await a.cli(["ls"]);
+  const [b] = await fleet.start("b");
+  expect((await b.ended(id)).status).toBe("succeeded");
+  expect(alive(pid)).toBe(false);
+});
+
 test("each lease has its own pushed branch, and `wall` is the task's across hosts until a retry", async () => {
   const fleet = fleetOn("redis", "--lease", "3s", "--workspace", "worktree");
   const [a, b] = [await fleet.host("a", { git: true }), await fleet.host("b", { git: true })];

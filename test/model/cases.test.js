@@ -201,6 +201,15 @@ describe("must survive", () => {
     expect(await verdict(lines, { agent: "codex", exit: 0 })).toMatchObject(UNTOUCHED);
   });
 
+  test("a sub-agent that speaks and calls in the background does not take the result away", async () => {
+    const heard = [text("Working."), call("b", "sleep 9999")].map((line) => ({ ...line, parent_tool_use_id: "a" }));
+    const lines = [
+      [1, background(1), text("Done."), result()],
+      [2, ...heard],
+    ];
+    expect(await verdict(lines)).toMatchObject({ outcome: "succeeded", minute: 31 });
+  });
+
   test("background tasks that never end: after the tool budget the last result stands, with a warning", async () => {
     expect(await verdict([[1, background(1), text("Done."), result()]])).toMatchObject({
       outcome: "succeeded",
