@@ -1,4 +1,8 @@
 // Takes a fresh clone to a built one: installs what is missing, then builds.
+//
+// For a global install from a git URL, npm prepares the clone with a second global install into the same folder, which
+// races with the unpacking of our dependencies. It unpacks a package that has `bundleDependencies` before any of those,
+// and that is the one reason why package.json lists one.
 
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
