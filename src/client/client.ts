@@ -59,8 +59,6 @@ export class Client {
   takeOver = (id: string, pid: number) => this.#post<Takeover>(path("tasks", id, "takeover"), { pid });
 
   run = (id: string) => this.#get<Run>(path("runs", id));
-  runs = async (query: { since?: string; limit?: number } = {}) =>
-    (await this.#get<{ runs: Run[] }>("/runs", query)).runs;
   explain = (id: string) => this.#get<Explanation>(path("runs", id, "explanation"));
   recording = (id: string) => this.#call("GET", path("runs", id, "recording"));
   output = (

@@ -33,7 +33,7 @@ export function stateId(node: AnyStateNode): string {
   return node.path.join(".");
 }
 
-export function transitionsOf(node: AnyStateNode): AnyTransitionDefinition[] {
+function transitionsOf(node: AnyStateNode): AnyTransitionDefinition[] {
   return [...[...node.transitions.values()].flat(), ...(node.always ?? [])];
 }
 

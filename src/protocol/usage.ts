@@ -21,7 +21,7 @@ export function tokensOf(usage: Usage): number | null {
 }
 
 /** A sum is unknown only while all its parts are. */
-export function addKnown(a: number | null, b: number | null): number | null {
+function addKnown(a: number | null, b: number | null): number | null {
   return a === null ? b : a + (b ?? 0);
 }
 
