@@ -1,9 +1,10 @@
-import { type AnyActor, createActor, fromPromise } from "xstate";
+import { type AnyActor, type AnyEventObject, createActor, fromPromise } from "xstate";
 import type { Panes } from "../actors/pane/panes.ts";
 import { runOf } from "../api/snapshots.ts";
 import type { Trace } from "../api/trace.ts";
 import { resolveWatchdog } from "../config/resolve.ts";
 import { iterationMachine } from "../machines/iteration/machine.ts";
+import { childId } from "../machines/loop/context.ts";
 import { loopMachine } from "../machines/loop/machine.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
 import { messageOf } from "../protocol/refusal.ts";
@@ -85,6 +86,7 @@ export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, 
   };
   const driver = createActor(machine, { clock, input, inspect: trace.inspect });
   adjustTimers(driver, parts);
+  shareDoneType(driver);
   return driver;
 }
 
@@ -98,4 +100,15 @@ function adjustTimers({ system: { scheduler } }: AnyActor, { clock, runs }: Part
     );
   // XState goes through all of the system's timers whenever any actor stops. Only a machine can have one.
   scheduler.cancelAll = (actor) => "machine" in actor.getSnapshot() && cancelAll(actor);
+}
+
+/**
+ * XState remembers each type of event that a machine has seen, for good, and an iteration's end has its task's id in
+ * its type. The driver reads that id from the output, so all ends can share one type.
+ */
+function shareDoneType(driver: AnyActor): void {
+  const mailbox = driver as unknown as { _send(event: AnyEventObject): void };
+  const deliver = mailbox._send.bind(driver);
+  const done = `xstate.done.actor.${childId("")}`;
+  mailbox._send = (event) => deliver(event.type.startsWith(done) ? { ...event, type: `${done}any` } : event);
 }
