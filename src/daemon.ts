@@ -12,10 +12,11 @@ import { Notifier } from "./actors/notify.ts";
 import { Panes } from "./actors/pane/panes.ts";
 import { Runs } from "./actors/process/runs.ts";
 import { Tails } from "./actors/process/tails.ts";
+import { Timers } from "./actors/timers.ts";
 import { Access } from "./api/access.ts";
 import { startApi } from "./api/server.ts";
 import type { Service } from "./api/service.ts";
-import { type Driver, statusOf } from "./api/snapshots.ts";
+import { type Driver, runOf, statusOf } from "./api/snapshots.ts";
 import { Trace } from "./api/trace.ts";
 import { ConfigFile, heartbeatPath } from "./config/load.ts";
 import { controlService } from "./daemon/control-service.ts";
@@ -122,7 +123,7 @@ export async function startDaemon(options: DaemonOptions) {
       parts.heartbeat.flush();
       return status();
     },
-    actors: () => trace.actors(driver),
+    actors: () => trace.actors(driver, parts.timers),
     hosts: async () => [withAge(reportOf(status(), runnableAgents(parts))), ...((await fleet?.others()) ?? [])],
     metrics: async () => (await loadTelemetry()).prometheus(),
     attend() {
@@ -194,5 +195,7 @@ function foundations({ project, flags, log }: DaemonOptions, config: ConfigFile,
     store.db.commit();
   };
   const runs = new Runs({ ...site, clock, tails, shortOf, commit }, environments);
-  return { ...project, host, flags, config, store, clock, environments, runs, health, heartbeat, log };
+  // No verdict may rest on old news, so a worker's waiting output is read before any timer of its own fires.
+  const timers = new Timers(clock, (actor) => runs.catchUp(runOf(actor)?.id));
+  return { ...project, host, flags, config, store, clock, timers, environments, runs, health, heartbeat, log };
 }

@@ -1,6 +1,6 @@
-import { readdirSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readIfThere, replaceFile } from "../os/files.ts";
+import { readIfThere, replaceFile, syncFile } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
 import { leaseFile } from "../os/run-files.ts";
 
@@ -27,11 +27,16 @@ export class Environments {
   }
 
   keep(owner: string, given: Given): void {
-    if (given.caller || given.extra) replaceFile(this.#path(owner), JSON.stringify(given), { flush: true });
+    if (given.caller || given.extra) replaceFile(this.#path(owner), JSON.stringify(given));
+  }
+
+  /** Resolves once what was kept would outlast a power cut. */
+  async sync(owner: string): Promise<void> {
+    if (existsSync(this.#path(owner))) await syncFile(this.#path(owner));
   }
 
   given(owner: string): Given {
-    return JSON.parse(readIfThere(this.#path(owner)) ?? "{}");
+    return JSON.parse(readIfThere(this.#path(owner)) || "{}");
   }
 
   of(owner: string): Env {

@@ -27,7 +27,7 @@ export class HeartbeatFile {
     this.#unwritten = null;
     try {
       prepareFolder(dirname(this.#path()));
-      replaceFile(this.#path(), content, { mode: 0o644 });
+      replaceFile(this.#path(), content, 0o644);
       this.#onResult(null);
     } catch (error) {
       this.#onResult(error);

@@ -50,7 +50,7 @@ export interface ControlService {
   report(): Report;
   wake(): void;
   pause(): void;
-  resume(request: RetryRequest): void;
+  resume(request: RetryRequest): Promise<void>;
   stop(mode: "drain" | "now" | "leave"): void;
   clean(): Promise<Cleaned[]>;
 }

@@ -1,6 +1,7 @@
 import type { AnyActorRef, AnyMachineSnapshot, AnyStateNode, AnyTransitionDefinition, InspectionEvent } from "xstate";
 import { edgeId, stateId } from "../inspect/chart.ts";
 import type { ActorView, MachineName } from "../protocol/chart.ts";
+import type { PendingTimer } from "../protocol/effects.ts";
 import type { Journal } from "../protocol/records.ts";
 import { isoTime } from "../protocol/units.ts";
 import { type Driver, iterationsOf, runOf, workerOf } from "./snapshots.ts";
@@ -51,15 +52,7 @@ export class Trace {
   };
 
   /** The supervision tree, parents first. */
-  actors(driver: Driver): ActorView[] {
-    const timers = new Map<AnyActorRef, { type: string; at: number; totalMs: number }[]>();
-    for (const { source, event, startedAt, delay } of Object.values(driver.system.getSnapshot()._scheduledEvents)) {
-      if (delay > 0 && delay !== Infinity)
-        timers.set(source, [
-          ...(timers.get(source) ?? []),
-          { type: event.type, at: startedAt + delay, totalMs: delay },
-        ]);
-    }
+  actors(driver: Driver, timers: { of(actor: AnyActorRef): PendingTimer[] }): ActorView[] {
     const view = (actor: AnyActorRef, id: string, parent: string | null, title: string): ActorView => {
       const snapshot: AnyMachineSnapshot = actor.getSnapshot();
       const afters = snapshot._nodes.flatMap((node) => node.after);
@@ -69,9 +62,9 @@ export class Trace {
         machine: snapshot.machine.id as MachineName,
         title,
         states: innermost(snapshot).map(stateId),
-        timers: (timers.get(actor) ?? []).flatMap(({ type, at, totalMs }) => {
+        timers: timers.of(actor).flatMap(({ type, at, delay: totalMs }) => {
           const after = afters.find(({ eventType }) => eventType === type);
-          return after
+          return after && totalMs > 0
             ? { state: stateId(after.source), delay: String(after.delay), at: isoTime(Math.round(at)), totalMs }
             : [];
         }),

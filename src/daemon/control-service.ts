@@ -66,6 +66,7 @@ export function controlService(
         driver.send({ type: "loop.start", loop });
         if (latestLoop()?.id !== loop.id) throw anotherLoop();
       });
+      await environments.sync(loop.id);
       return summarise(loop);
     },
 
@@ -87,12 +88,13 @@ export function controlService(
       store.db.commit();
     },
 
-    resume({ caller }) {
+    async resume({ caller }) {
       const loop = latestLoop();
       const revives = loop?.ended && loop.stop?.stopped !== "done" && !driver.getSnapshot().context.paused;
       if (revives) environments.keep(loop.id, { caller: caller?.env });
       driver.send({ type: "resume" });
       store.db.commit();
+      if (revives) await environments.sync(loop.id);
     },
 
     stop: (mode) => driver.send(mode === "leave" ? { type: "leave" } : { type: "drain", now: mode === "now" }),

@@ -1,6 +1,5 @@
 import { type AnyActor, type AnyEventObject, createActor, fromPromise } from "xstate";
 import type { Panes } from "../actors/pane/panes.ts";
-import { runOf } from "../api/snapshots.ts";
 import type { Trace } from "../api/trace.ts";
 import { resolveWatchdog } from "../config/resolve.ts";
 import { iterationMachine } from "../machines/iteration/machine.ts";
@@ -84,22 +83,10 @@ export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, 
     inherited,
     sourceWorker: jobs.sourceWorker,
   };
-  const driver = createActor(machine, { clock, input, inspect: trace.inspect });
-  adjustTimers(driver, parts);
+  const driver = createActor(machine, { input, inspect: trace.inspect });
+  driver.system.scheduler = parts.timers;
   shareDoneType(driver);
   return driver;
-}
-
-function adjustTimers({ system: { scheduler } }: AnyActor, { clock, runs }: Parts): void {
-  const { schedule, cancelAll } = scheduler;
-  // No verdict may rest on old news, so a worker's waiting output is read before any timer of its own fires.
-  scheduler.schedule = (source, ...rest) =>
-    clock.preparing(
-      () => runs.catchUp(runOf(source)?.id),
-      () => schedule(source, ...rest),
-    );
-  // XState goes through all of the system's timers whenever any actor stops. Only a machine can have one.
-  scheduler.cancelAll = (actor) => "machine" in actor.getSnapshot() && cancelAll(actor);
 }
 
 /**

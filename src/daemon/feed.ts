@@ -35,6 +35,7 @@ export async function feed(parts: Parts, jobs: Jobs, queues: Queues, { loop, run
     if (await queues.local.add(task))
       store.journal.append({ event: "task", taskId: id, status: "queued", title: task.title });
   }
+  for (const { id } of candidates) await environments.sync(id);
   return "queued";
 }
 

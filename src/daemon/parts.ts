@@ -3,6 +3,7 @@ import type { WatchClock } from "../actors/clock.ts";
 import type { Environments } from "../actors/environments.ts";
 import type { HeartbeatFile } from "../actors/heartbeat.ts";
 import type { Runs } from "../actors/process/runs.ts";
+import type { Timers } from "../actors/timers.ts";
 import type { ConfigFile } from "../config/load.ts";
 import type { Project } from "../os/project.ts";
 import type { ServeSettings } from "../protocol/config.ts";
@@ -17,6 +18,7 @@ export interface Parts extends Project {
   config: ConfigFile;
   store: Store;
   clock: WatchClock;
+  timers: Timers;
   environments: Environments;
   runs: Runs;
   health: Health;

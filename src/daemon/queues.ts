@@ -119,6 +119,7 @@ export class Queues {
       return null;
     }
     environments.keep(task.id, { extra });
+    await environments.sync(task.id);
     this.#tellGuards(lease);
     store.db.commit(() => {
       store.tasks.insert({ ...task, request });

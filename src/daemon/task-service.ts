@@ -45,23 +45,24 @@ export function taskService(parts: Parts, { driver, jobs, queues, holds, views }
   async function submit({ id = newId(), priority, env: extra, caller, ...work }: TaskRequest): Promise<string> {
     refuseIfStopping(driver, Boolean(work.now));
     await config.refresh();
-    if (store.tasks.get(id)) return id;
+    if (store.tasks.get(id)) return durable(parts, id);
     if (fleet && !work.now) {
       await fleet.queue.add(
         jobs.newTask(id, { ...work, env: extra }, { caller: caller?.env, extra }, { priority, shared: true }),
       );
-    } else {
-      const request: StoredRequest = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
-      const given = { caller: caller?.env, extra };
-      const task = jobs.newTask(id, request, given, { priority });
-      await withEnvironment(parts, id, given, async () => {
-        const grant = work.now ? local.addClaimed(task) : null;
-        if (grant) driver.send({ type: "start", claim: queues.begin(grant, driver.getSnapshot().context.loop) });
-        else if (await local.add(task)) announce(task, "queued");
-      });
+      driver.send({ type: "queued" });
+      return id;
     }
+    const request: StoredRequest = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
+    const given = { caller: caller?.env, extra };
+    const task = jobs.newTask(id, request, given, { priority });
+    await withEnvironment(parts, id, given, async () => {
+      const grant = work.now ? local.addClaimed(task) : null;
+      if (grant) driver.send({ type: "start", claim: queues.begin(grant, driver.getSnapshot().context.loop) });
+      else if (await local.add(task)) announce(task, "queued");
+    });
     if (!work.now) driver.send({ type: "queued" });
-    return id;
+    return durable(parts, id);
   }
 
   async function cancel(id: string, detail = "it was cancelled"): Promise<void> {
@@ -133,6 +134,7 @@ export function taskService(parts: Parts, { driver, jobs, queues, holds, views }
       }
       announce(task, "queued");
       driver.send({ type: "queued" });
+      await durable(parts, id);
     },
 
     async takeOver(id, pid) {
@@ -179,6 +181,12 @@ export async function withEnvironment<T>(
       ? new Refusal(507, "The disk that holds the state folder is full. Nothing was saved.")
       : error;
   }
+}
+
+/** For before an answer that says a task or loop is on disk. Its work need not wait for this. */
+export async function durable({ store, environments }: Parts, owner: string): Promise<string> {
+  await Promise.all([store.db.sync(), environments.sync(owner)]);
+  return owner;
 }
 
 export function refuseIfStopping(driver: Driver, startsNow: boolean): void {

@@ -1,12 +1,21 @@
 import { accessSync, constants, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { codeOf, Refusal } from "../protocol/refusal.ts";
 
 /** Readers see the old content or the new, never a part. */
-export function replaceFile(path: string, content: string, options: { mode?: number; flush?: boolean } = {}): void {
+export function replaceFile(path: string, content: string, mode = 0o600): void {
   const temporary = `${path}.tmp`;
-  writeFileSync(temporary, content, { mode: 0o600, ...options });
+  writeFileSync(temporary, content, { mode });
   renameSync(temporary, path);
+}
+
+/** Resolves once the file and its name would outlast a power cut, or the file has been removed. */
+export async function syncFile(path: string): Promise<void> {
+  for (const entry of [path, dirname(path)]) {
+    const file = await open(entry).catch((error) => (codeOf(error) === "ENOENT" ? null : Promise.reject(error)));
+    await file?.sync().finally(() => file.close());
+  }
 }
 
 /** Null if there is no such file. */

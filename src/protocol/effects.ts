@@ -13,6 +13,13 @@ export interface Time {
   epoch(): number;
 }
 
+/** An `after` transition that has yet to fire: its event's type, and when it will, in epoch milliseconds. */
+export interface PendingTimer {
+  type: string;
+  at: number;
+  delay: number;
+}
+
 /** What to start, and with what on stdin. */
 export interface Launch {
   program: { shell: string } | { profile: Profile; resume?: string };

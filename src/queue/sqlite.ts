@@ -22,13 +22,13 @@ export class SqliteQueue implements Queue {
     const { db, tasks } = this.#store;
     if (tasks.get(task.id)) return false;
     if (tasks.counts().pending >= LIMITS.queuedTasks) throw queueFull();
-    return db.commit(() => tasks.insert(task), true);
+    return db.commit(() => tasks.insert(task));
   }
 
   /** Adds a task and claims it in one move, for work that starts at once. */
   addClaimed(task: QueuedTask): Grant | null {
     const { db, tasks } = this.#store;
-    return db.commit(() => (tasks.insert(task) ? this.#grant(task) : null), true);
+    return db.commit(() => (tasks.insert(task) ? this.#grant(task) : null));
   }
 
   async claim(filter: ClaimFilter): Promise<Grant | null> {
@@ -75,7 +75,7 @@ export class SqliteQueue implements Queue {
     db.commit(() => {
       tasks.move(id, "queued", null, facts);
       tasks.detach(id);
-    }, true);
+    });
     return true;
   }
 

@@ -3,6 +3,7 @@ import Sqlite from "libsql";
 import { sizeOf } from "../os/files.ts";
 import { codeOf, messageOf, Refusal } from "../protocol/refusal.ts";
 import { MIGRATIONS } from "./migrations.ts";
+import { WAL_PRAGMAS, WriteAheadLog } from "./wal.ts";
 
 /** Checking takes time in proportion to the file, so a larger one's damage is found when it is met. */
 const LARGEST_CHECKED = 4 * 2 ** 20;
@@ -17,6 +18,7 @@ type Value = string | number | null;
  */
 export class Database {
   readonly #sqlite: Sqlite.Database;
+  readonly #wal: WriteAheadLog;
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #pending = new Map<unknown, () => void>();
   #afterCommit: (() => void)[] = [];
@@ -37,6 +39,7 @@ export class Database {
         throw new Refusal(507, `Cannot open ${path}: ${messageOf(error)}.`);
       throw corrupt(path, messageOf(error));
     }
+    this.#wal = new WriteAheadLog(path, () => this.#checkpoint());
   }
 
   /** Reads see all earlier writes, unless the disk is refusing those. */
@@ -69,12 +72,13 @@ export class Database {
     return this.#pending.size;
   }
 
-  /** Makes the queued writes and then `write`, or throws and makes none. `durably` also outlasts a power cut. */
-  commit<T>(write?: () => T, durably = false): T {
+  /** Makes the queued writes and then `write`, or throws and makes none. They outlast a crash of the daemon. */
+  commit<T>(write?: () => T): T {
     if (!write && this.#pending.size === 0) return undefined as T;
     this.#committing = true;
     try {
-      const result = this.#transact(write, durably);
+      const result = this.#transact(write);
+      this.#wal.tend();
       for (const callback of this.#afterCommit.splice(0)) callback();
       return result;
     } finally {
@@ -82,20 +86,22 @@ export class Database {
     }
   }
 
-  #transact<T>(write: (() => T) | undefined, durably: boolean): T {
+  /** Resolves once all that has been committed would outlast a power cut too. */
+  sync(): Promise<void> {
+    return this.#wal.sync();
+  }
+
+  #transact<T>(write: (() => T) | undefined): T {
     let result: T;
     try {
-      if (durably) this.#sqlite.exec("PRAGMA synchronous = FULL");
-      this.#sqlite.exec("BEGIN IMMEDIATE");
+      this.run("BEGIN IMMEDIATE");
       for (const queued of this.#pending.values()) queued();
       result = write?.() as T;
-      this.#sqlite.exec("COMMIT");
+      this.run("COMMIT");
     } catch (error) {
       throw this.#rollBack(error);
-    } finally {
-      if (durably) this.#sqlite.exec("PRAGMA synchronous = NORMAL");
     }
-    if (this.#pending.size > 0 || durably) this.failure = null;
+    if (this.#pending.size > 0) this.failure = null;
     this.#pending.clear();
     return result;
   }
@@ -109,6 +115,7 @@ export class Database {
     this.flush();
     // So that the one file is the whole database, for whoever copies it. A full disk can refuse, and loses nothing.
     if (!this.failure) this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    this.#wal.close();
     this.#sqlite.close();
   }
 
@@ -122,9 +129,18 @@ export class Database {
       sizeOf(path) > LARGEST_CHECKED ? "ok" : this.one<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
     if (check !== "ok") throw corrupt(path, check?.replaceAll("\n", " ") ?? "");
     if (format === 0) this.#sqlite.exec("PRAGMA auto_vacuum = INCREMENTAL");
-    this.#sqlite.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304");
+    this.#sqlite.exec(WAL_PRAGMAS);
     for (const [from, migration] of MIGRATIONS.entries()) {
       if (from >= format) this.#sqlite.exec(`BEGIN; ${migration}; PRAGMA user_version = ${from + 1}; COMMIT`);
+    }
+  }
+
+  /** The first write after a checkpoint starts the log afresh, with one more sync, so that write is made at once. */
+  #checkpoint(): void {
+    try {
+      this.#sqlite.exec(`PRAGMA wal_checkpoint(PASSIVE); PRAGMA user_version = ${MIGRATIONS.length}`);
+    } catch {
+      // A full disk can refuse. The log still holds everything.
     }
   }
 

@@ -12,10 +12,10 @@ export function controlRoutes(router: Router, { control, status }: Service): voi
     path: string,
     summary: string,
     body: Body,
-    obey: (body: z.infer<Body>) => void,
+    obey: (body: z.infer<Body>) => void | Promise<void>,
   ) =>
-    router.add({ method: "post", path, summary, body, reply: Status }, (call) => {
-      obey(call.body);
+    router.add({ method: "post", path, summary, body, reply: Status }, async (call) => {
+      await obey(call.body);
       return status();
     });
 
