@@ -1,4 +1,10 @@
-import { BUDGET_NAMES, BUDGETS, type Budgets, FIRST_TOKEN_WITHOUT_DELTAS } from "../protocol/budgets.ts";
+import {
+  BUDGET_NAMES,
+  BUDGETS,
+  type BudgetName,
+  type Budgets,
+  FIRST_TOKEN_WITHOUT_DELTAS,
+} from "../protocol/budgets.ts";
 import type { Config } from "../protocol/config.ts";
 import { BUILT_IN_AGENTS, type BuiltInAgent, type Job, PLAIN, type Profile, type Watchdog } from "../protocol/job.ts";
 import { nearest } from "../protocol/nearest.ts";
@@ -10,6 +16,11 @@ import { parseDuration, parsePeriod } from "../protocol/units.ts";
 
 /** Agents that can be silent for a whole message, or for all of their thinking, while healthy. */
 const WITHOUT_DELTAS: (BuiltInAgent | null)[] = ["codex", "opencode", "gemini"];
+
+const STANDARD = Object.fromEntries(
+  BUDGET_NAMES.map((name) => [name, BUDGETS[name].parse(BUDGETS[name].standard)]),
+) as Budgets;
+const STANDARD_WITHOUT_DELTAS = { ...STANDARD, firstToken: parsePeriod(FIRST_TOKEN_WITHOUT_DELTAS) };
 
 /** The layers under a task's own settings. */
 export interface Defaults {
@@ -97,7 +108,7 @@ export function resolveProfile(work: Work, { config, serve, loop = {} }: Default
     args: [...(defined?.args ?? []), ...(work.args ?? [])],
     model: first(field === "fallback" ? [defined ?? {}] : forThisAgent, (layer: Settings) => layer.model),
     permissions: first(layers, (layer) => layer.permissions) ?? "edit",
-    budgets: resolveBudgets(layers, WITHOUT_DELTAS.includes(like) ? FIRST_TOKEN_WITHOUT_DELTAS : undefined),
+    budgets: resolveBudgets(layers, WITHOUT_DELTAS.includes(like) ? STANDARD_WITHOUT_DELTAS : STANDARD),
   };
 }
 
@@ -108,15 +119,13 @@ export function agentOf(work: Work, { config, serve, loop }: Defaults): string {
   throw new Refusal(400, "Nothing to run: give an agent and a prompt, or a command.", "agent");
 }
 
-export function resolveBudgets(layers: Settings[], firstToken = BUDGETS.firstToken.standard): Budgets {
-  const entries = BUDGET_NAMES.map((name) => {
-    const { parse, standard } = BUDGETS[name];
-    return [
-      name,
-      parse(first(layers, (layer) => layer.budgets?.[name]) ?? (name === "firstToken" ? firstToken : standard)),
-    ];
-  });
-  return Object.fromEntries(entries);
+export function resolveBudgets(layers: Settings[], standard = STANDARD): Budgets {
+  const given = layers.toReversed().flatMap((layer) => Object.entries(layer.budgets ?? {}));
+  const budgets = { ...standard };
+  for (const [name, value] of given as [BudgetName, string | number | undefined][]) {
+    if (value !== undefined) budgets[name] = BUDGETS[name].parse(value);
+  }
+  return budgets;
 }
 
 export function resolveWatchdog(layers: Settings[]): Watchdog {

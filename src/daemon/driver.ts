@@ -55,7 +55,7 @@ export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, 
     actors: {
       iteration,
       worker,
-      claim: fromPromise(({ input }) => queues.claim(input.filter, input.loop)),
+      claim: fromPromise(({ input }) => queues.claim(input)),
       feed: fromPromise(({ input }) => feed(parts, jobs, queues, input)),
     },
     actions: {

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import type { Logger } from "pino";
 import type { WatchClock } from "../actors/clock.ts";
 import type { Environments } from "../actors/environments.ts";
@@ -29,5 +30,5 @@ export interface Parts extends Project {
 /** Short enough to type, and free of letters that read alike. Never all digits, so never taken for a number. */
 export function newId(): string {
   const letters = "abcdefghjkmnpqrstvwxyz0123456789";
-  return Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte, at) => letters[byte % (at ? 32 : 22)]).join("");
+  return Array.from({ length: 10 }, (_, at) => letters[randomInt(at ? 32 : 22)]).join("");
 }

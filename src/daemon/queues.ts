@@ -1,6 +1,6 @@
 import { renameSync, utimesSync, writeFileSync } from "node:fs";
 import { leaseFile } from "../os/run-files.ts";
-import type { Renewal, TaskInput } from "../protocol/effects.ts";
+import type { Claimed, ClaimInput, Renewal, TaskInput } from "../protocol/effects.ts";
 import type { TaskRecord } from "../protocol/records.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Task } from "../protocol/task.ts";
@@ -41,17 +41,21 @@ export class Queues {
     return this.fleet?.withShared(this.#parts.store.tasks.counts()) ?? this.#parts.store.tasks.counts();
   }
 
-  async claim(filter: ClaimFilter, loop: LoopFacts | null): Promise<{ claim: Claim | null; backlog: number }> {
+  async claim({ filter, most, loop }: ClaimInput): Promise<Claimed> {
     // No worker is started whose run could not be recorded.
-    const { failure } = this.#parts.store.db;
-    const grant = failure ? null : ((await this.local.claim(filter)) ?? (await this.#claimShared(filter)));
-    return { claim: grant && this.begin(grant, loop), backlog: this.counts().pending };
+    if (this.#parts.store.db.failure) return { claims: [], more: false, backlog: this.counts().pending };
+    const local = this.local.claimSeveral(filter, most);
+    const grants = local.length > 0 ? local : await this.#claimShared(filter);
+    const more = local.length === most || this.fleet !== null;
+    return { more, backlog: this.counts().pending, claims: this.begin(grants, loop) };
   }
 
-  begin(grant: Grant, loop: LoopFacts | null): Claim {
-    const { id: taskId, title } = grant.task;
-    this.#parts.store.journal.append({ event: "task", taskId, status: "running", title });
-    return this.#claimOf(grant, loop);
+  /** All is read before anything is written, since a read commits the writes that came before it. */
+  begin(grants: Grant[], loop: LoopFacts | null): Claim[] {
+    const claims = grants.map((grant) => this.#claimOf(grant, loop));
+    for (const { id: taskId, title } of grants.map(({ task }) => task))
+      this.#parts.store.journal.append({ event: "task", taskId, status: "running", title });
+    return claims;
   }
 
   /** The tasks that the last daemon had claimed, and any that it had settled but not yet counted towards its loop. */
@@ -107,16 +111,17 @@ export class Queues {
     environments.forget(job.id);
   }
 
-  async #claimShared(filter: ClaimFilter): Promise<Grant | null> {
+  /** One at a time, since a lease runs from its claim, and the next claim may hang. */
+  async #claimShared(filter: ClaimFilter): Promise<Grant[]> {
     const { store, environments } = this.#parts;
     const grant = await this.fleet?.queue.claim(filter);
-    if (!grant) return null;
+    if (!grant) return [];
     const { task, lease } = grant;
     const { env: extra, ...request } = task.request;
     if (store.tasks.get(task.id)?.status === "running") {
       // Its last lease here has lapsed, and that worker is still being ended.
       await this.fleet?.queue.release(lease, { ...this.#view({ job: task }), runs: lease.earlier });
-      return null;
+      return [];
     }
     environments.keep(task.id, { extra });
     await environments.sync(task.id);
@@ -125,7 +130,7 @@ export class Queues {
       store.tasks.insert({ ...task, request });
       store.tasks.move(task.id, "running", lease, null);
     });
-    return grant;
+    return [grant];
   }
 
   #claimOf({ task, lease }: Grant, loop: LoopFacts | null): Claim {

@@ -58,7 +58,8 @@ export function taskService(parts: Parts, { driver, jobs, queues, holds, views }
     const task = jobs.newTask(id, request, given, { priority });
     await withEnvironment(parts, id, given, async () => {
       const grant = work.now ? local.addClaimed(task) : null;
-      if (grant) driver.send({ type: "start", claim: queues.begin(grant, driver.getSnapshot().context.loop) });
+      const [claim] = grant ? queues.begin([grant], driver.getSnapshot().context.loop) : [];
+      if (claim) driver.send({ type: "start", claim });
       else if (await local.add(task)) announce(task, "queued");
     });
     if (!work.now) driver.send({ type: "queued" });

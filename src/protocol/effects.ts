@@ -4,7 +4,7 @@ import type { AgentEvent } from "./agent-event.ts";
 import type { Job, PaneChoice, Profile } from "./job.ts";
 import type { RunState, Visibility } from "./run.ts";
 import type { Cursor, RunFacts, RunProcess } from "./run-facts.ts";
-import type { Lease, LoopFacts, TaskFacts } from "./task-facts.ts";
+import type { Claim, ClaimFilter, Lease, LoopFacts, TaskFacts } from "./task-facts.ts";
 
 export interface Time {
   /** Monotonic milliseconds. It stands still while the daemon does. */
@@ -75,6 +75,20 @@ export interface Remains {
   /** Set if the run's guard ended it, in the daemon's stead. */
   guarded: "wall" | "lease-lost" | null;
   warnings: string[];
+}
+
+export interface ClaimInput {
+  filter: ClaimFilter;
+  most: number;
+  loop: LoopFacts | null;
+}
+
+export interface Claimed {
+  claims: Claim[];
+  /** Whether another claim could find more. */
+  more: boolean;
+  /** The tasks that are still queued. */
+  backlog: number;
 }
 
 export interface TaskInput {

@@ -32,9 +32,14 @@ export class SqliteQueue implements Queue {
   }
 
   async claim(filter: ClaimFilter): Promise<Grant | null> {
+    return this.claimSeveral(filter, 1)[0] ?? null;
+  }
+
+  /** In one transaction. */
+  claimSeveral(filter: ClaimFilter, most: number): Grant[] {
     const { db, tasks } = this.#store;
-    const record = tasks.next(filter);
-    return record ? db.commit(() => this.#grant(tasks.whole(record))) : null;
+    const records = tasks.next(filter, most);
+    return records.length > 0 ? db.commit(() => records.map((record) => this.#grant(tasks.whole(record)))) : [];
   }
 
   async renew(lease: Lease): Promise<Renewal> {

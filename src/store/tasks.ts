@@ -88,17 +88,17 @@ export class TaskStore {
     return { id, title, agent, lanes, priority, createdAt, loopId, request: JSON.parse(body ?? "{}") };
   }
 
-  /** The queued task whose turn it is. */
-  next({ closedLanes, loopId, holdNew }: ClaimFilter): TaskRecord | undefined {
+  /** The queued tasks whose turn it is. */
+  next({ closedLanes, loopId, holdNew }: ClaimFilter, most: number): TaskRecord[] {
     const closed = "IN (SELECT value FROM json_each(?1))";
     return this.#select(
       `INDEXED BY tasks_by_turn
        WHERE status = 'queued' AND NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed})
          AND (loop_id IS NULL OR loop_id = ?2)
          AND (facts IS NOT NULL OR ?3 = 'none' OR (?3 = 'loop' AND loop_id IS NULL))
-       ORDER BY priority DESC, seq LIMIT 1`,
-      ...[JSON.stringify(closedLanes), loopId, holdNew],
-    )[0];
+       ORDER BY priority DESC, seq LIMIT ?4`,
+      ...[JSON.stringify(closedLanes), loopId, holdNew, most],
+    );
   }
 
   /** Newest first. */

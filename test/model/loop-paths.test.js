@@ -14,15 +14,15 @@ const runs = (taskId) => (context) => context.slots.some((slot) => slot.taskId =
 const from = (taskId, type, more) => when(runs(taskId), { type, taskId, ...more });
 const taskEnds = (taskId, status, closing = CLOSING) =>
   ends(`iteration.${taskId}`, ({ facts }) => ({ taskId, closing, facts: { ...facts, ending: { status } } }));
-const claims = (claim, may = () => true) =>
-  when((context) => !runs(claim.job.id)(context) && may(context), ends("claim", { claim, backlog: 0 }));
+const claims = (claim, may = () => true, more = true) =>
+  when((context) => !runs(claim.job.id)(context) && may(context), ends("claim", { claims: [claim], more, backlog: 0 }));
 const withinRules = ({ loop }) => !loop.stop && (loop.iterations < 1 || loop.open.length > 0);
 const unasked = (taskId) => when(({ landing }) => !landing.includes(taskId), from(taskId, "land.request"));
 
 // A drain leads to the end from every state, so these moves also show that none can keep the daemon from stopping.
 const ENDING = {
   ...event("drain", { now: false }),
-  "none claimed": ends("claim", { claim: null, backlog: 0 }),
+  "none claimed": ends("claim", { claims: [], more: false, backlog: 0 }),
   "a succeeded": taskEnds("a", "succeeded"),
 };
 
@@ -66,6 +66,7 @@ testPaths("loop", {
       ...event("resume"),
       ...event("queued"),
       "a claimed": claims(A),
+      "a claimed, and no more": claims(A, undefined, false),
       "a handed back": taskEnds("a", "failed", null),
       "claim failed": throws("claim"),
     },

@@ -49,7 +49,6 @@ export const iterationMachine = iterationSetup.createMachine({
               ],
             },
             preflight: {
-              entry: act.phase("preflight"),
               initial: "admitting",
               states: {
                 admitting: {

@@ -1,3 +1,4 @@
+import type { ClaimInput } from "../../protocol/effects.ts";
 import type { Usage } from "../../protocol/run.ts";
 import type { Heartbeat, Phase } from "../../protocol/status.ts";
 import type { Claim, ClaimFilter, DriverFacts, LoopFacts } from "../../protocol/task-facts.ts";
@@ -6,7 +7,10 @@ import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
 import type { Sources } from "../iteration/setup.ts";
 import type { Assignment } from "../iteration/steps.ts";
 import { closedLanes } from "./parks.ts";
-import { atMostIterations } from "./rules.ts";
+import { atMostIterations, iterationsLeftOf } from "./rules.ts";
+
+/** Tasks that start together share their transactions, but the watchdog must not wait long for them. */
+const MOST_AT_ONCE = 8;
 
 export interface DriverInput {
   sources: Sources;
@@ -91,11 +95,19 @@ export function concurrencyOf({ loop, concurrency }: DriverContext): number {
   return (loop && !loop.ended && loop.concurrency) || concurrency;
 }
 
-export function hasRoom(context: DriverContext): boolean {
-  return context.slots.filter((slot) => !slot.immediate).length < concurrencyOf(context);
+export function roomOf(context: DriverContext): number {
+  return concurrencyOf(context) - context.slots.filter((slot) => !slot.immediate).length;
 }
 
-export function claimFilter({ loop, parks, sources }: DriverContext): ClaimFilter {
+export function nextClaim(context: DriverContext): ClaimInput {
+  const { loop, parks } = context;
+  const iterationsLeft = loop && !loop.ended ? Math.max(1, iterationsLeftOf(loop)) : Infinity;
+  // Of the tasks that wait for a parked agent, one goes first to try it.
+  const most = Object.keys(parks).length > 0 ? 1 : Math.min(roomOf(context), iterationsLeft, MOST_AT_ONCE);
+  return { filter: claimFilter(context), most, loop };
+}
+
+function claimFilter({ loop, parks, sources }: DriverContext): ClaimFilter {
   const stopping = loop !== null && loop.stop !== null && !(loop.ended && loop.stop.stopped === "done");
   const full = loop !== null && !loop.ended && atMostIterations(loop);
   // The queue is a queue loop's own work, so what stops that loop holds the whole queue.

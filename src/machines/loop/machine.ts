@@ -1,6 +1,7 @@
-import { and, assign, enqueueActions, not, or, raise, stateIn } from "xstate";
+import { and, assign, enqueueActions, not, or, stateIn } from "xstate";
 import * as act from "./actions.ts";
-import { claimFilter, newContext } from "./context.ts";
+import { claims } from "./claims.ts";
+import { newContext } from "./context.ts";
 import { goal } from "./goal.ts";
 import { loopSetup } from "./setup.ts";
 import * as supervise from "./supervise.ts";
@@ -45,47 +46,7 @@ export const loopMachine = loopSetup.createMachine({
             },
           },
         },
-        claims: {
-          initial: "waiting",
-          states: {
-            waiting: { on: { wake: "checking" }, after: { poll: "checking" } },
-            checking: {
-              always: [{ guard: and([stateIn("#open"), "hasRoom"]), target: "claiming" }, { target: "waiting" }],
-            },
-            claiming: {
-              id: "claiming",
-              entry: assign({ claimedAt: ({ context }) => context.sources.time.epoch() }),
-              invoke: {
-                id: "claim",
-                src: "claim",
-                input: ({ context }) => ({ filter: claimFilter(context), loop: context.loop }),
-                onDone: [
-                  {
-                    guard: { type: "found", params: ({ event }) => event.output.claim },
-                    target: "breathing",
-                    actions: enqueueActions(({ event: { output }, enqueue }) => {
-                      enqueue.assign({ backlog: output.backlog });
-                      if (output.claim) enqueue(supervise.startIteration(output.claim));
-                    }),
-                  },
-                  { guard: stateIn("#outdated"), target: "breathing" },
-                  {
-                    target: "waiting",
-                    actions: [
-                      assign({ backlog: ({ event }) => event.output.backlog }),
-                      act.showPhase,
-                      raise({ type: "starved" }),
-                    ],
-                  },
-                ],
-                onError: "waiting",
-              },
-              initial: "current",
-              states: { current: { on: { wake: "outdated" } }, outdated: { id: "outdated" } },
-            },
-            breathing: { id: "breathing", after: { breath: "checking" } },
-          },
-        },
+        claims,
         iterations: {
           description: "One iteration runs for each claimed task. One that throws fails its own task alone.",
           on: {

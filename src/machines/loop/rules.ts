@@ -55,7 +55,11 @@ export function overCost(loop: LoopFacts, liveUsd: number): string | null {
 }
 
 export function atMostIterations(loop: LoopFacts): boolean {
-  return loop.iterations - loop.resumed.iterations >= (loop.rules.iterations ?? Infinity);
+  return iterationsLeftOf(loop) <= 0;
+}
+
+export function iterationsLeftOf(loop: LoopFacts): number {
+  return (loop.rules.iterations ?? Infinity) - (loop.iterations - loop.resumed.iterations);
 }
 
 /** A resumed loop keeps its totals, and each stop rule counts from here. */

@@ -1,13 +1,13 @@
 import { type DoneActorEvent, setup } from "xstate";
-import type { Feed, FeedInput } from "../../protocol/effects.ts";
+import type { Claimed, ClaimInput, Feed, FeedInput } from "../../protocol/effects.ts";
 import type { Entry } from "../../protocol/row.ts";
 import type { Heartbeat } from "../../protocol/status.ts";
-import type { Claim, ClaimFilter, DriverFacts, LoopFacts, Stop } from "../../protocol/task-facts.ts";
+import type { Claim, DriverFacts, LoopFacts, Stop } from "../../protocol/task-facts.ts";
 import { promised, untilTick } from "../effect.ts";
 import { iterationMachine } from "../iteration/machine.ts";
 import type { IterationNews, IterationOutput } from "../iteration/setup.ts";
 import { workerMachine } from "../worker/machine.ts";
-import { type DriverContext, type DriverInput, endedTasks, hasRoom, loopNow } from "./context.ts";
+import { type DriverContext, type DriverInput, endedTasks, loopNow, roomOf } from "./context.ts";
 import { closedLanes, untilNextReset } from "./parks.ts";
 import { atMostIterations } from "./rules.ts";
 
@@ -45,7 +45,7 @@ export const loopSetup = setup({
   actors: {
     iteration: iterationMachine,
     worker: workerMachine,
-    claim: promised<{ filter: ClaimFilter; loop: LoopFacts | null }, { claim: Claim | null; backlog: number }>(),
+    claim: promised<ClaimInput, Claimed>(),
     feed: promised<FeedInput, Feed>(),
   },
   actions: {
@@ -57,7 +57,7 @@ export const loopSetup = setup({
   guards: {
     wasPaused: ({ context }) => context.paused,
     lasting: ({ context }) => context.lasting,
-    hasRoom: ({ context }) => hasRoom(context),
+    hasRoom: ({ context }) => roomOf(context) > 0,
     noIterations: ({ context }) => context.slots.length === 0,
     noClients: ({ context }) => context.clients === 0,
     waitsForAgent: ({ context }) => context.backlog > 0 && closedLanes(context.parks, context.claimedAt).length > 0,
@@ -73,7 +73,8 @@ export const loopSetup = setup({
     succeeded: (_, outcome: string | undefined) => outcome === "succeeded",
     queued: (_, feed: Feed) => feed === "queued",
     waiting: (_, feed: Feed) => feed === "waiting",
-    found: (_, claim: Claim | null) => claim !== null,
+    found: (_, { claims }: Claimed) => claims.length > 0,
+    foundTheLast: (_, { claims, more }: Claimed) => claims.length > 0 && !more,
   },
   delays: {
     tick: ({ context: { sources, slots, tickMs } }) =>
@@ -91,7 +92,7 @@ export const loopSetup = setup({
       const loop = loopNow(context);
       return loop ? Math.max(0, (loop.rules.timeMs ?? Infinity) - (loop.elapsedMs - loop.resumed.elapsedMs)) : Infinity;
     },
-    /** Between two spawns, so that a burst of them cannot stall the watchdog. */
+    /** Between two claims, so that a burst of spawns cannot stall the watchdog. */
     breath: 0,
     sourceRetry: 2000,
     idleExit: 2000,

@@ -1,6 +1,7 @@
 // The driver's dealings with its iterations.
 
-import { type AnyActorRef, assertEvent, stateIn } from "xstate";
+import { type AnyActorRef, assertEvent, type DoneActorEvent, stateIn } from "xstate";
+import type { Claimed } from "../../protocol/effects.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import type { Claim, LoopFacts } from "../../protocol/task-facts.ts";
 import { isoTime } from "../../protocol/units.ts";
@@ -43,6 +44,12 @@ export const startIteration = ({ job, lease, facts: known, run }: Claim) =>
     enqueue(save);
     enqueue.raise({ type: "started" });
   });
+
+export const takeClaims = enqueueActions(({ context, event, enqueue }) => {
+  const { claims, backlog } = (event as DoneActorEvent<Claimed>).output;
+  if (backlog !== context.backlog) enqueue.assign({ backlog });
+  for (const claim of claims) enqueue(startIteration(claim));
+});
 
 export const adoptInherited = enqueueActions(({ context, enqueue }) => {
   // A task that was verifying its merge held the right to land, so it must be the first to ask for it again.
@@ -91,7 +98,11 @@ export const admit = enqueueActions(({ context, event, enqueue, check }) => {
   const agent =
     (drains(context, taskId, check(stateIn("#draining"))) ? undefined : agents.find(open)) ??
     (insist ? agents[0] : undefined);
-  enqueue.assign({ parks: agent === undefined ? parks : startTrial(parks, agent, taskId) });
+  enqueue.assign({
+    slots: amendSlot(context, taskId, { phase: "preflight" }),
+    parks: agent === undefined ? parks : startTrial(parks, agent, taskId),
+  });
+  enqueue(showPhase);
   if (Object.keys(parks).length > 0) enqueue(save);
   enqueue.sendTo(childId(taskId), agent === undefined ? { type: "refused" } : { type: "admitted", agent });
 });

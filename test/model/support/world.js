@@ -88,7 +88,7 @@ export class World {
       actors: {
         worker,
         iteration: iterationMachine.provide({ actors: { worker, ...this.#steps() }, actions: { saveTask } }),
-        claim: effect(({ filter }, { resolve }) => resolve(this.#claim(filter))),
+        claim: effect(({ filter, most }, { resolve }) => resolve(this.#claim(filter, most))),
         feed: effect((_, { resolve }) => resolve(this.#queued().length > 0 ? "waiting" : "dry")),
       },
       actions: {
@@ -157,15 +157,17 @@ export class World {
     return [...this.tasks.values()].filter(({ status }) => status === "queued");
   }
 
-  #claim({ closedLanes, loopId, holdNew }) {
-    const task = this.#queued().find(
+  #claim({ closedLanes, loopId, holdNew }, most) {
+    const open = this.#queued().filter(
       ({ job, facts }) =>
         job.agents.some(({ name }) => !closedLanes.includes(name)) &&
         (!job.loop || loopId) &&
         (facts || holdNew === "none"),
     );
-    if (task) task.status = "running";
-    return { claim: task ? this.#claimOf(task) : null, backlog: this.#queued().length };
+    const tasks = open.slice(0, most);
+    for (const task of tasks) task.status = "running";
+    const claims = tasks.map((task) => this.#claimOf(task));
+    return { claims, more: tasks.length === most, backlog: this.#queued().length };
   }
 
   #claimOf({ job, lease, facts }) {
