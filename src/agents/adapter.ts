@@ -3,7 +3,7 @@ import type { Profile } from "../protocol/job.ts";
 
 export type Json = Record<string, unknown>;
 
-/** All that unwedge knows of one CLI. Both parsers are pure, and ignore what they do not know. */
+/** All that unwedge knows of one CLI. Its parsers are pure, and ignore what they do not know. */
 export interface Adapter {
   /** Variables that make it pay per token, even where the user is signed in to a subscription. */
   billingKeys: string[];
@@ -13,6 +13,8 @@ export interface Adapter {
   interactiveArgs(session: string): string[];
   /** Reads a JSON object from stdout. */
   parse(line: Json): AgentEvent[];
+  /** Gives what `parse` would for the CLI's commonest line, without building its JSON. Null for any other line. */
+  shortcut?(line: string): AgentEvent[] | null;
   /** Reads a line of stderr. */
   parseLog?(line: string): AgentEvent[];
 }

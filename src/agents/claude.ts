@@ -1,5 +1,6 @@
 import type { AgentEvent, Fault } from "../protocol/agent-event.ts";
 import { type Adapter, contentText, type Json, list, num, obj, option, str, sum, toolCall } from "./adapter.ts";
+import { deltaEvents, readDeltaLine } from "./claude-delta.ts";
 import { classify } from "./faults.ts";
 
 const PERMISSIONS = {
@@ -21,6 +22,7 @@ export const claude: Adapter = {
     ...args,
   ],
   interactiveArgs: (session) => ["--resume", session],
+  shortcut: readDeltaLine,
   parse(line) {
     switch (line.type) {
       case "stream_event":
@@ -50,8 +52,7 @@ function streamEvent(event: Json, line: Json): AgentEvent[] {
   switch (event.type) {
     case "content_block_delta": {
       const delta = obj(event.delta);
-      if (delta.type === "thinking_delta" || delta.type === "signature_delta") return [{ type: "thinking" }];
-      return [{ type: "text", text: (!line.parent_tool_use_id && str(delta.text)) || "" }];
+      return deltaEvents(delta.type, (!line.parent_tool_use_id && str(delta.text)) || "");
     }
     case "message_start":
       return estimate(obj(event.message).usage, obj(event.message).id);

@@ -32,6 +32,8 @@ export function lineParser(dialect: Dialect): LineParser {
 
 function parseWith(adapter: Adapter, line: string, pipe: Pipe): AgentEvent[] {
   if (pipe === "stderr") return adapter.parseLog?.(plainText(line)) ?? [];
+  const events = adapter.shortcut?.(line);
+  if (events) return events;
   // Colour codes, or a spinner with no newline, may surround the JSON.
   const json =
     line.startsWith("{") && line.endsWith("}") ? line : line.slice(line.indexOf("{"), line.lastIndexOf("}") + 1);
