@@ -6,10 +6,12 @@ import { time } from "../../protocol/run.ts";
 import { Host, Status } from "../../protocol/status.ts";
 import { count, flag, type Router } from "../router.ts";
 import type { Service } from "../service.ts";
+import { statusJson } from "../status-json.ts";
 
 export function statusRoutes(router: Router, service: Service): void {
-  router.add({ method: "get", path: "/status", summary: "A snapshot of the live actors.", reply: Status }, () =>
-    service.status(),
+  router.add(
+    { method: "get", path: "/status", summary: "A snapshot of the live actors.", reply: Status },
+    ({ context }) => context.body(statusJson(service.status()), 200, { "content-type": "application/json" }),
   );
 
   router.add(
