@@ -5,6 +5,8 @@ import { startDaemon } from "../daemon.ts";
 
 /** Makes this process the daemon: its log, and its signals. Null if the project has a daemon already. */
 export async function hostDaemon(order: LaunchOrder) {
+  // A burst of work would grow the young generation by 40 MiB, and a daemon that then rests has no use for it.
+  setFlagsFromString("--semi-space-growth-factor=1");
   // Node 20 would spend a third of the daemon's CPU optimising code that is only lukewarm. Later ones lack this flag.
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=1500000");
   const log = await createLog();

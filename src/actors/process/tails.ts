@@ -4,8 +4,8 @@ import { codeOf } from "../../protocol/refusal.ts";
 const HOT_POLL_MS = 20;
 const POLLS_TO_COOL = 5;
 const SWEEP_MS = 2000;
-/** A watch seldom drops an event, so a run that has one is read only in every so many sweeps. */
-const SWEEPS_PER_DOUBT = 10;
+/** A watch seldom drops an event, and each tick reads the run too, so it is read only in every so many sweeps. */
+const SWEEPS_PER_DOUBT = 30;
 /** The most that reading may take of one turn of the event loop. */
 const TURN_MS = 5;
 
