@@ -78,16 +78,18 @@ export function adoption() {
   });
 }
 
+/** The machine's speed drifts, so each run is timed next to a bare Node. */
 export function runTrue() {
   return withSupervisor(unwedge, async ({ box }) => {
+    const times = { node: [], up: [], down: [] };
     const run = () => box.cli(["run", "--", "true"]);
-    const node = await timings(20, () => box.exec(process.execPath, ["-e", "0"]), 2);
-    const up = await timings(20, run, 2);
-    const down = [];
-    while (down.length < 10) {
-      await box.cli(["stop"]);
-      down.push(...(await timings(1, run)));
-    }
-    return { node, up, down };
+    const pair = async (kind) => {
+      times.node.push(...(await timings(1, () => box.exec(process.execPath, ["-e", "0"]))));
+      times[kind].push(...(await timings(1, run)));
+    };
+    await timings(0, run, 2);
+    while (times.up.length < 30) await pair("up");
+    while (times.down.length < 10) await box.cli(["stop"]).then(() => pair("down"));
+    return times;
   });
 }

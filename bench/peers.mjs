@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { until } from "../test/support/sandbox.js";
 import { cpuMs, figure, fineCpuMs, median, percentile, printTable, pssMiB, spread, timings } from "./measure.mjs";
-import { withSupervisor } from "./supervisors.mjs";
+import { unwedge, withSupervisor } from "./supervisors.mjs";
 import { agentLines, overhead, sleepers, started } from "./workloads.mjs";
 
 const MEASURES = {
@@ -9,8 +9,10 @@ const MEASURES = {
   p99: ["Status, warm client, p99 (ms)", "≤ 0.5×"],
   command: ["Status, whole process (ms)", "≤ 0.4×"],
   startCpu: ["CPU to start them all (ms)", "≤ 1×"],
+  burstCpu: ["The same, with the 200 requests sent at once (ms)", ""],
   intakeCpu: ["CPU to take in 200 MB from 20 workers, a line to a write (ms)", "≤ 0.75×"],
-  bulkCpu: ["The same, written in large blocks (ms)", ""],
+  unusualCpu: ["The same, with lines that need `JSON.parse` (ms)", ""],
+  bulkCpu: ["The same as the first, written in large blocks (ms)", ""],
   idle: ["Idle CPU over a minute (% of a core)", "≤ 0.5%"],
   atRest: ["Memory at rest (MiB)", "≤ 1.5×"],
   perWorker: ["Memory for each added worker (MiB)", "≤ 0.5 MiB"],
@@ -20,13 +22,20 @@ export async function peers({ supervisors, rounds }) {
   const results = new Map(supervisors.map((make) => [make, []]));
   for (let round = 0; round < rounds; round++) {
     for (const [make, all] of results)
-      all.push({ ...(await underLoad(make, 200)), intakeCpu: await intake(make), bulkCpu: await intake(make, "cat") });
+      all.push({
+        ...(await underLoad(make, 200)),
+        burstCpu: await burst(make),
+        intakeCpu: await intake(make),
+        unusualCpu: await intake(make, { lead: { v: 2 } }),
+        bulkCpu: await intake(make, { writer: "cat" }),
+      });
   }
   // Idle supervisors do not disturb each other, so they share the minute.
   await Promise.all([...results].map(async ([make, all]) => all.push(await idle(make))));
   const rows = Object.entries(MEASURES).map(([key, [name, target]]) => {
     const columns = [...results.values()].map((all) => all.flatMap((result) => result[key] ?? []));
-    return [name, ...columns.map(spread), `${figure(median(columns[0]) / median(columns[1]))}×`, target];
+    const ratio = columns[1].length > 0 ? `${figure(median(columns[0]) / median(columns[1]))}×` : "";
+    return [name, ...columns.map(spread), ratio, target];
   });
   printTable(
     "Beside the peers, at 200 workers",
@@ -52,11 +61,23 @@ export function underLoad(make, count) {
   });
 }
 
+/** The peers are given all their workers in one call, or by a command for each, so this is unwedge's alone. */
+export function burst(make) {
+  if (make !== unwedge) return undefined;
+  return withSupervisor(make, async ({ box, pid, launch }) => {
+    await setTimeout(2000);
+    const before = cpuMs(pid);
+    await Promise.all(sleepers(200).map((worker) => launch([worker])));
+    await started(box, 200);
+    return cpuMs(pid) - before;
+  });
+}
+
 /** An agent writes each line as it comes. `cat` writes in large blocks, which suits a supervisor that reads a pipe. */
-export function intake(make, writer = "awk '{ print; fflush() }'") {
+export function intake(make, { writer = "awk '{ print; fflush() }'", lead } = {}) {
   return withSupervisor(make, async ({ box, pid, launch, hasTaken }) => {
     if (!hasTaken) return undefined;
-    const file = box.write("lines", `${agentLines(1e7)}{"type":"result"}\n`);
+    const file = box.write("lines", `${agentLines(1e7, lead)}{"type":"result"}\n`);
     const before = cpuMs(pid);
     const ids = await launch(
       Array(20).fill({ script: `${writer} ${file}; exec sleep 600`, agent: "claude", budgets: { linger: "0s" } }),

@@ -19,10 +19,11 @@ export function overhead(box, pid) {
   return [...new Set([pid, ...box.processes()])].filter((process) => commandOf(process) !== SLEEPER);
 }
 
-/** Text deltas of claude's, 200 bytes to a line. */
-export function agentLines(bytes) {
+/** Text deltas of claude's, 200 bytes to a line. A `lead` of other fields keeps them from the adapter's shortcut. */
+export function agentLines(bytes, lead = {}) {
   const line = (n) => {
     const event = (text) => ({
+      ...lead,
       type: "stream_event",
       event: { type: "content_block_delta", index: 0, delta: { type: "text_delta", text } },
       session_id: "9c585e6d-1244-4f66-b6ae-8d59c0619232",
