@@ -124,7 +124,10 @@ export async function probe(id: ProcessId, table = processes): Promise<Liveness>
 function look(name: string, last: Sighting | undefined, at: number): Sighting | null {
   const info = readStat(Number(name));
   if (!info) return null;
-  const marker = last?.info.start === info.start && last.marker !== undefined ? last.marker : readMarker(info);
+  const marker =
+    last?.info.start === info.start && last.marker !== undefined
+      ? last.marker
+      : (inheritedMarker(info) ?? readMarker(info));
   return { info: Object.assign(info, { marker: marker ?? null }), marker, at };
 }
 
@@ -144,6 +147,12 @@ function readStat(pid: number): ProcessInfo | null {
   const cpuMs = (Number(fields[11]) + Number(fields[12])) * 10;
   const rssBytes = Number(fields[21]) * 4096;
   return { pid, ppid: Number(ppid), group: Number(group), state, start: fields[19] ?? "", cpuMs, rssBytes };
+}
+
+/** Each run starts a group of its own, so a process that is in its parent's group is in its parent's run. */
+function inheritedMarker({ ppid, group }: ProcessInfo): string | undefined {
+  const parent = seen.get(String(ppid))?.info;
+  return (parent?.group === group && parent.marker) || undefined;
 }
 
 /** Undefined if it is too early to say: in the middle of an exec, a process has no environment. */

@@ -20,6 +20,7 @@ export class Tree {
   #helpers: { wrapper: number; guard: number } | null = null;
   /** A group's number is reused once the group is empty, so it counts only while members have been seen in it. */
   #group: number | null = null;
+  #latest = { members: [] as Member[], at: -Infinity };
   /** Members that were signalled, other than helpers. */
   readonly signalled = new Set<number>();
   /** Whether `end` has seen the last of it. */
@@ -59,10 +60,9 @@ export class Tree {
     const members = [...found].flatMap((info) => this.#table.current(info) ?? []);
     this.#known = new Map(members.map((info) => [info.pid, idOf(info, boot).start]));
     if (members.length === 0) this.#group = null;
-    return members.map((info) => ({
-      ...info,
-      helper: info.pid === wrapper || info.pid === guard || info.ppid === guard,
-    }));
+    const isHelper = ({ pid, ppid }: ProcessInfo) => pid === wrapper || pid === guard || ppid === guard;
+    this.#latest = { members: members.map((info) => ({ ...info, helper: isHelper(info) })), at: performance.now() };
+    return this.#latest.members;
   }
 
   /**
@@ -73,9 +73,12 @@ export class Tree {
     const sent = new Set<number>();
     let emptyScans = 0;
     let helpersAlone = 0;
+    // A wedged run's diagnosis has just scanned, and its signal need not wait for another turn of the event loop.
+    let known = performance.now() - this.#latest.at < JUST_NOW_MS ? this.#latest.members : null;
     for (let pause = 2; emptyScans < 2; pause = Math.min(pause * 2, 100)) {
       abort.throwIfAborted();
-      const members = await this.members().catch(() => null);
+      const members = known ?? (await this.members().catch(() => null));
+      known = null;
       abort.throwIfAborted();
       const others = members?.filter((member) => !member.helper);
       helpersAlone = others?.length === 0 ? helpersAlone + 1 : 0;
@@ -95,6 +98,8 @@ export class Tree {
   }
 }
 
+/** Too short for a pid to be used again. */
+const JUST_NOW_MS = 100;
 /** Scans, with growing pauses between them, that the helpers get for leaving by themselves. */
 const HELPERS_PATIENCE = 8;
 
