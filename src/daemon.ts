@@ -45,6 +45,8 @@ import type { Telemetry } from "./telemetry/telemetry.ts";
 
 /** How long an exit waits for notifications, telemetry and panes. */
 const FAREWELL_MS = 3000;
+/** How long an answer or a spawn waits for the heartbeat to agree with it. */
+const HEARTBEAT_PATIENCE_MS = 100;
 
 export interface DaemonOptions {
   project: Project;
@@ -119,10 +121,8 @@ export async function startDaemon(options: DaemonOptions) {
   const service: Service = {
     journal: store.journal,
     instant: () => clock.instant(),
-    status() {
-      parts.heartbeat.flush();
-      return status();
-    },
+    status,
+    caughtUp: () => parts.heartbeat.caughtUp(HEARTBEAT_PATIENCE_MS),
     actors: () => trace.actors(driver, parts.timers),
     hosts: async () => [withAge(reportOf(status(), runnableAgents(parts))), ...((await fleet?.others()) ?? [])],
     metrics: async () => (await loadTelemetry()).prometheus(),
@@ -147,7 +147,6 @@ export async function startDaemon(options: DaemonOptions) {
   environments.keepOnly(() => [...store.tasks.unendedIds(), ...(loop && !loop.ended ? [loop.id] : [])]);
   await tenancy.announce(place.url(api.port), api.port, lasting);
   const stopped = toPromise(driver).then(async () => {
-    parts.heartbeat.flush();
     store.db.flush();
     const farewells = [
       api.close(),
@@ -157,6 +156,7 @@ export async function startDaemon(options: DaemonOptions) {
       telemetry?.then((loaded) => loaded.shutdown()),
     ];
     await Promise.race([farewells[0], setTimeout(100)]);
+    await parts.heartbeat.caughtUp(FAREWELL_MS);
     tenancy.withdraw();
     await Promise.race([Promise.allSettled(farewells), setTimeout(FAREWELL_MS)]);
     store.db.close();
@@ -190,11 +190,9 @@ function foundations({ project, flags, log }: DaemonOptions, config: ConfigFile,
         ? health.report("heartbeat", `The heartbeat file cannot be written: ${codeOf(error) ?? messageOf(error)}.`)
         : health.clear("heartbeat"),
   );
-  const commit = () => {
-    heartbeat.flush();
-    store.db.commit();
-  };
-  const runs = new Runs({ ...site, clock, tails, shortOf, commit }, environments);
+  const commit = () => store.db.commit<void>();
+  const shown = () => heartbeat.caughtUp(HEARTBEAT_PATIENCE_MS);
+  const runs = new Runs({ ...site, clock, tails, shortOf, commit, shown }, environments);
   // No verdict may rest on old news, so a worker's waiting output is read before any timer of its own fires.
   const timers = new Timers(clock, (actor) => runs.catchUp(runOf(actor)?.id));
   return { ...project, host, flags, config, store, clock, timers, environments, runs, health, heartbeat, log };

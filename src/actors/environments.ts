@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readIfThere, replaceFile, syncFile } from "../os/files.ts";
+import { readIfThere, replaceFileSync, syncFile } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
 import { leaseFile } from "../os/run-files.ts";
 
@@ -27,7 +27,7 @@ export class Environments {
   }
 
   keep(owner: string, given: Given): void {
-    if (given.caller || given.extra) replaceFile(this.#path(owner), JSON.stringify(given));
+    if (given.caller || given.extra) replaceFileSync(this.#path(owner), JSON.stringify(given));
   }
 
   /** Resolves once what was kept would outlast a power cut. */

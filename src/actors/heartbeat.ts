@@ -1,13 +1,19 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { replaceFile, sizeOf } from "../os/files.ts";
 import type { Heartbeat } from "../protocol/status.ts";
 
-/** Of the phases that pass within one turn of the event loop, nobody could read any but the last, so only it is written. */
+/**
+ * Replaces the file off the main thread, since a rename can wait long for a busy disk. Of the phases that pass
+ * meanwhile, nobody could read any but the last, so only it is written.
+ */
 export class HeartbeatFile {
   readonly #path: () => string;
   readonly #onResult: (error: unknown) => void;
   #unwritten: Heartbeat | null = null;
+  /** The last of the writes that are under way or waiting. */
+  #writing: Promise<void> | null = null;
 
   /** `onResult` gets null after a write that worked. */
   constructor(path: () => string, onResult: (error: unknown) => void) {
@@ -16,28 +22,35 @@ export class HeartbeatFile {
   }
 
   write(beat: Heartbeat): void {
-    if (!this.#unwritten) setImmediate(() => this.flush());
+    const waiting = this.#unwritten !== null;
     this.#unwritten = beat;
+    if (waiting) return;
+    const writing = (this.#writing ?? setImmediate())
+      .then(() => this.#replace())
+      .then(() => this.#onResult(null), this.#onResult)
+      .finally(() => {
+        if (this.#writing === writing) this.#writing = null;
+      });
+    this.#writing = writing;
   }
 
   /** For before anything that could lead someone to look: a spawn, a status, the daemon's exit. */
-  flush(): void {
-    if (!this.#unwritten) return;
-    const content = `${JSON.stringify(this.#unwritten)}\n`;
+  async caughtUp(patienceMs: number): Promise<void> {
+    if (this.#writing) await Promise.race([this.#writing, setTimeout(patienceMs)]);
+  }
+
+  async #replace(): Promise<void> {
+    const [path, content] = [this.#path(), `${JSON.stringify(this.#unwritten)}\n`];
     this.#unwritten = null;
-    try {
-      prepareFolder(dirname(this.#path()));
-      replaceFile(this.#path(), content, 0o644);
-      this.#onResult(null);
-    } catch (error) {
-      this.#onResult(error);
-    }
+    await prepareFolder(dirname(path));
+    await replaceFile(path, content, 0o644);
   }
 }
 
 /** An agent's `git clean` may remove the folder at any time. A folder of the user's own is never made to ignore itself. */
-function prepareFolder(dir: string): void {
+async function prepareFolder(dir: string): Promise<void> {
   const ignore = join(dir, ".gitignore");
   if (sizeOf(ignore) > 0) return;
-  if (mkdirSync(dir, { recursive: true }) !== undefined || basename(dir) === ".selfbuild") writeFileSync(ignore, "*\n");
+  const made = await mkdir(dir, { recursive: true });
+  if (made !== undefined || basename(dir) === ".selfbuild") await writeFile(ignore, "*\n");
 }

@@ -102,10 +102,11 @@ function routes(service: Service, { access, webDir, onFault }: ApiOptions) {
     ({ context }) => ({ token: access.redeemTicket(context.env.incoming.headers) }),
   );
 
-  app.use((context, next) => {
+  app.use(async (context, next) => {
     access.checkToken(context.env.incoming.headers);
     // A monitor that polls the status must not keep an idle daemon from leaving.
     if (context.req.path !== "/status") context.env.outgoing.once("close", service.attend());
+    if (context.req.method === "GET") await service.caughtUp();
     return next();
   });
 

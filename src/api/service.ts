@@ -13,6 +13,8 @@ export interface Service {
   journal: Journal;
   instant(): { now: number; epoch: number };
   status(): Status;
+  /** Resolves once the heartbeat file agrees with the status, or the disk has had its chance. */
+  caughtUp(): Promise<void>;
   actors(): ActorView[];
   hosts(): Promise<Host[]>;
   metrics(): Promise<string>;

@@ -3,7 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { readIfThere, replaceFile } from "../os/files.ts";
+import { readIfThere, replaceFileSync } from "../os/files.ts";
 import { identify } from "../os/processes.ts";
 import { makeStateDir } from "../os/project.ts";
 import { takeLock } from "../store/database.ts";
@@ -28,8 +28,8 @@ export function occupy(stateDir: string) {
       const { token } = identity;
       // The old file's block is freed first, for the new one to fit on a full disk.
       rmSync(addressFile, { force: true });
-      replaceFile(addressFile, JSON.stringify({ url, token, ...(await identify(process.pid)), lasting }));
-      if (!saved || port !== identity.port) replaceFile(identityFile, `${token} ${port}`);
+      replaceFileSync(addressFile, JSON.stringify({ url, token, ...(await identify(process.pid)), lasting }));
+      if (!saved || port !== identity.port) replaceFileSync(identityFile, `${token} ${port}`);
     },
     withdraw: () => rmSync(addressFile, { force: true }),
     release: lock.release,

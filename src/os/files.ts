@@ -1,13 +1,17 @@
 import { accessSync, constants, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { open, rename, writeFile } from "node:fs/promises";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { codeOf, Refusal } from "../protocol/refusal.ts";
 
 /** Readers see the old content or the new, never a part. */
-export function replaceFile(path: string, content: string, mode = 0o600): void {
-  const temporary = `${path}.tmp`;
-  writeFileSync(temporary, content, { mode });
-  renameSync(temporary, path);
+export async function replaceFile(path: string, content: string, mode = 0o600): Promise<void> {
+  await writeFile(`${path}.tmp`, content, { mode });
+  await rename(`${path}.tmp`, path);
+}
+
+export function replaceFileSync(path: string, content: string): void {
+  writeFileSync(`${path}.tmp`, content, { mode: 0o600 });
+  renameSync(`${path}.tmp`, path);
 }
 
 /** Resolves once the file and its name would outlast a power cut, or the file has been removed. */

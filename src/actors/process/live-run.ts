@@ -1,4 +1,5 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { readIfThere } from "../../os/files.ts";
 import { identify, probe, processes } from "../../os/processes.ts";
@@ -15,7 +16,7 @@ import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
 import { outputTail, scrub } from "./output.ts";
 import { OutputReader } from "./reader.ts";
-import { type Site, spawnWrapper, Unspawnable } from "./spawn.ts";
+import { prepareWrapper, type Site, Unspawnable } from "./spawn.ts";
 import type { Tailed, Tails } from "./tails.ts";
 
 const MOST_SAMPLES = 100;
@@ -25,6 +26,8 @@ export interface Surroundings extends Site {
   tails: Tails;
   /** Puts what the machines have decided on disk, or throws. */
   commit(): void;
+  /** Resolves once the heartbeat shows it too. */
+  shown(): Promise<void>;
   /** Reports a lack of descriptors, processes or memory. */
   shortOf(error: unknown): void;
 }
@@ -113,6 +116,11 @@ export class LiveRun implements Tailed {
       () => false,
       () => true,
     );
+    try {
+      this.#around.commit();
+    } catch {
+      // The order to kill goes on disk first, but the kill goes ahead even if it cannot.
+    }
     if (blind && this.#child !== null) send(-this.#child, signal);
     await this.#tree.end(signal, abort);
   }
@@ -128,7 +136,7 @@ export class LiveRun implements Tailed {
       warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
     if (this.#input.run.role === "source") this.listing = await outputTail(files, "stdout", LIMITS.requestBytes);
     await this.#persistently(() => scrub(files, this.secrets));
-    rmSync(files.path("stdin"), { force: true });
+    await rm(files.path("stdin"), { force: true });
     return this.#persistently(async () => ({
       exitCode: files.numbers("exit")?.[0] ?? this.#childExit,
       exitedAt: statSync(files.path("exit"), { throwIfNoEntry: false })?.mtimeMs ?? null,
@@ -145,11 +153,14 @@ export class LiveRun implements Tailed {
   }
 
   async #spawn(env: Env): Promise<void> {
-    const { clock, commit } = this.#around;
+    const { clock, commit, shown } = this.#around;
     // Once the machines' step is over, the intent goes on disk, and only then the effect.
     await null;
     commit();
-    const wrapper = spawnWrapper(this.#input, this.#files, env, clock.toSystem(this.#input.run.origin), this.#around);
+    const origin = clock.toSystem(this.#input.run.origin);
+    const [spawn] = await Promise.all([prepareWrapper(this.#input, this.#files, env, origin, this.#around), shown()]);
+    if (this.#closed.signal.aborted || this.#tree.gone) throw new Error("it was given up before it could start");
+    const wrapper = spawn();
     if (wrapper.pid === undefined) throw (await wrapper).cause;
     this.#child = wrapper.pid;
     wrapper.once("exit", (code) => {

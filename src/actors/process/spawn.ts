@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import { execa } from "execa";
 import { headlessCommand } from "../../agents/registry.ts";
@@ -56,8 +57,17 @@ export class Unspawnable extends Error {
   }
 }
 
-/** The one place where a worker is started. Calling it twice for one run starts the command once. */
-export function spawnWrapper({ run, launch }: RunInput, files: RunFiles, given: Env, origin: number, site: Site) {
+/**
+ * Makes a run's folder, and returns the one function that starts a worker. Two wrappers for one run start its command
+ * once.
+ */
+export async function prepareWrapper(
+  { run, launch }: RunInput,
+  files: RunFiles,
+  given: Env,
+  origin: number,
+  site: Site,
+) {
   const { program, leaseMs } = launch;
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
   const env = { ...withoutNesting(given), ...launch.env, PWD: run.cwd, [MARKER]: run.id } as Env;
@@ -66,8 +76,8 @@ export function spawnWrapper({ run, launch }: RunInput, files: RunFiles, given: 
   const { wall, grace } = run.budgets;
   const lease = leaseMs === null ? null : { file: leaseFile(site.stateDir, run.taskId), durationMs: leaseMs };
   const orders: GuardOrders = { runId: run.id, wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
-  mkdirSync(files.dir, { recursive: true, mode: 0o700 });
-  if (launch.stdin) replaceFile(files.path("stdin"), launch.stdin);
+  await mkdir(files.dir, { recursive: true, mode: 0o700 });
+  if (launch.stdin) await replaceFile(files.path("stdin"), launch.stdin);
 
   // The guard wakes a little after `wall`, which a live daemon enforces by itself, and well before a lease can lapse.
   const wakeMs = Math.min((wall ?? Infinity) + Math.min((grace ?? 0) / 4, 500), (leaseMs ?? Infinity) / 6);
@@ -83,15 +93,16 @@ export function spawnWrapper({ run, launch }: RunInput, files: RunFiles, given: 
     ...gate,
     ...argv,
   ];
-  return execa("/bin/sh", ["-c", WRAPPER, "unwedge-worker", ...args], {
-    cwd: run.cwd,
-    env,
-    extendEnv: false,
-    detached: true,
-    stdio: "ignore",
-    buffer: false,
-    reject: false,
-  });
+  return () =>
+    execa("/bin/sh", ["-c", WRAPPER, "unwedge-worker", ...args], {
+      cwd: run.cwd,
+      env,
+      extendEnv: false,
+      detached: true,
+      stdio: "ignore",
+      buffer: false,
+      reject: false,
+    });
 }
 
 function checkRunnable(program: string, path: string | undefined, cwd: string): void {

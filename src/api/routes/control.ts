@@ -6,7 +6,7 @@ import { RetryRequest } from "../../protocol/task.ts";
 import type { Router } from "../router.ts";
 import type { Service } from "../service.ts";
 
-export function controlRoutes(router: Router, { control, status }: Service): void {
+export function controlRoutes(router: Router, { control, status, caughtUp }: Service): void {
   /** A command that answers with the status that it leads to. */
   const command = <Body extends z.ZodType>(
     path: string,
@@ -16,6 +16,7 @@ export function controlRoutes(router: Router, { control, status }: Service): voi
   ) =>
     router.add({ method: "post", path, summary, body, reply: Status }, async (call) => {
       await obey(call.body);
+      await caughtUp();
       return status();
     });
 
