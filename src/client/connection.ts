@@ -1,3 +1,4 @@
+import { isTaken } from "../os/processes.ts";
 import type { Project } from "../os/project.ts";
 import { type Address, findDaemon } from "./address.ts";
 import { type Answer, Client, type Transport, Unreachable } from "./client.ts";
@@ -28,7 +29,7 @@ export class Connection {
   async address(): Promise<Address> {
     const known = this.#address;
     // Once its process is gone, the port may be anyone's.
-    if (known && !isThere((await known).pid) && this.#address === known) this.#lose();
+    if (known && !isTaken((await known).pid) && this.#address === known) this.#lose();
     this.#address ??= this.#find().catch((error) => {
       this.#address = null;
       throw error;
@@ -86,13 +87,5 @@ export class Connection {
       const { launchDaemon } = await import("./launch.ts");
       if (await launchDaemon({ project: this.project, flags: {}, lasting: false })) return this.#find();
     }
-  }
-}
-
-function isThere(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
   }
 }

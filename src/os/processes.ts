@@ -121,6 +121,15 @@ export async function probe(id: ProcessId, table = processes): Promise<Liveness>
   }
 }
 
+/** Whether any process of ours, living or a zombie, has this pid. */
+export function isTaken(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
 function look(name: string, last: Sighting | undefined, at: number): Sighting | null {
   const info = readStat(Number(name));
   if (!info) return null;
