@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { readIfThere } from "../../os/files.ts";
-import { identify, probe, processes } from "../../os/processes.ts";
+import { identify, isTaken, probe, processes } from "../../os/processes.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { send, Tree } from "../../os/tree.ts";
 import type { ProcessEvent, Remains, RunInput } from "../../protocol/effects.ts";
@@ -92,8 +92,9 @@ export class LiveRun implements Tailed {
     }
   }
 
-  inspect(): void {
-    if (this.#child !== null) return;
+  inspect(closely: boolean): void {
+    // A pid that is taken may be a zombie's or a stranger's, but asking that costs next to nothing.
+    if (this.#child !== null || (!closely && this.#process && isTaken(this.#process.wrapper.pid))) return;
     this.#hasEnded().then(
       (ended) => ended && this.#reportExit(),
       () => {},
@@ -169,7 +170,7 @@ export class LiveRun implements Tailed {
       if ((this.#process?.wrapper.pid ?? (this.#input.adopted ? null : wrapper.pid)) === wrapper.pid)
         this.#childExit = code;
       this.#around.tails.wake(this);
-      this.inspect();
+      this.inspect(true);
     });
   }
 

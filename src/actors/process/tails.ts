@@ -6,6 +6,7 @@ const POLLS_TO_COOL = 5;
 const SWEEP_MS = 2000;
 /** A watch seldom drops an event, and each tick reads the run too, so it is read only in every so many sweeps. */
 const SWEEPS_PER_DOUBT = 30;
+const SWEEPS_PER_CLOSE_LOOK = 5;
 /** The most that reading may take of one turn of the event loop. */
 const TURN_MS = 5;
 
@@ -13,7 +14,7 @@ export interface Tailed {
   /** Reads one slice. `more` means that further output is already waiting. */
   poll(): "quiet" | "read" | "more";
   /** Looks, now and then, for what no file would show. */
-  inspect(): void;
+  inspect(closely: boolean): void;
 }
 
 interface Subscription {
@@ -41,7 +42,7 @@ export class Tails {
       const doubting = ++sweeps % SWEEPS_PER_DOUBT === 0;
       for (const [tailed, { watcher }] of this.#all) {
         if (!this.#hot.has(tailed) && (doubting || !watcher)) this.check(tailed);
-        tailed.inspect();
+        tailed.inspect(sweeps % SWEEPS_PER_CLOSE_LOOK === 0);
       }
     }, SWEEP_MS).unref();
   }
