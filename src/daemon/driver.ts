@@ -1,5 +1,6 @@
 import { type AnyActor, type AnyEventObject, createActor, fromPromise } from "xstate";
 import type { Panes } from "../actors/pane/panes.ts";
+import { sharing } from "../actors/workspace/fingerprint.ts";
 import type { Trace } from "../api/trace.ts";
 import { resolveWatchdog } from "../config/resolve.ts";
 import { iterationMachine } from "../machines/iteration/machine.ts";
@@ -35,8 +36,13 @@ export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, 
   const { store, clock, runs, health, config, flags, heartbeat } = parts;
   const record = (_: unknown, entry: Entry) => store.journal.append(entry);
   const savedOrigins = new WeakMap<RunFacts, number>();
+  const lookAt = sharing((cwd) => fingerprintOf(parts, cwd));
   const worker = workerMachine.provide({
-    actors: { ...runs.actors, pane: panes.actor, fingerprint: fromPromise(({ input }) => fingerprintOf(parts, input)) },
+    actors: {
+      ...runs.actors,
+      pane: panes.actor,
+      fingerprint: fromPromise(({ input }) => lookAt(input.cwd, input.maxAgeMs)),
+    },
     actions: {
       record,
       save(_, run) {

@@ -95,6 +95,18 @@ test("a worker whose wrapper is killed is still watched, and ends as lost", asyn
   expect(box.processes(true)).toEqual([]);
 });
 
+test("an adopted worker that is killed together with its wrapper ends as lost", async () => {
+  const box = sandbox();
+  const daemon = await box.serve();
+  const id = await box.add(`${waitFor("end")}; kill -9 0`);
+  await box.worker(id);
+  await daemon.crash();
+  await box.serve();
+  await box.worker(id);
+  box.signal("end");
+  expect((await box.ended(id)).reason).toBe("lost");
+});
+
 test("the result is seen through huge lines, bad bytes, colours and a missing newline", async () => {
   const box = sandbox();
   const result = JSON.stringify(claude.result("Fertig ✓"));

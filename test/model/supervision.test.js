@@ -206,6 +206,18 @@ describe("a loop", () => {
     expect(world.saved.loop.stop.stopped).toBe("done");
   });
 
+  test("with room for many starts no more than its iterations", () => {
+    const world = new World({
+      jobs: jobsOf([..."abcdefghijklmnop"], {}, IN_LOOP),
+      concurrency: 20,
+      loop: loopOf("queue", { iterations: 11 }),
+      script: () => succeeds(),
+    });
+    world.until(world.loopEnded);
+    expect(world.rows("run-ended")).toHaveLength(11);
+    expect(world.saved.loop.stop.stopped).toBe("max-iterations");
+  });
+
   test("counts the spend of adopted attempts at once", () => {
     const world = new World({
       jobs: jobsOf(["a", "b"], {}, IN_LOOP),

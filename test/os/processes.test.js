@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { identify, MARKER, probe, procTable, psTable } from "../../src/os/processes.ts";
+import { identify, MARKER, probe, processes, procTable, psTable } from "../../src/os/processes.ts";
 import { Tree } from "../../src/os/tree.ts";
 import { alive, sandbox, until } from "../support/index.js";
 
@@ -29,6 +29,16 @@ describe.each(Object.entries(tables))("through %s", (name, table) => {
     await tree.end("SIGTERM", AbortSignal.timeout(30_000));
     expect([...pids, stranger.pid].map(alive)).toEqual([false, false, true]);
   });
+});
+
+test("a run that was started from inside another keeps its own marker", async () => {
+  const box = sandbox();
+  const inner = `require("child_process").spawn("sh", ["-c", "sleep 600 & echo $PPID $$ $! >$OUT/pids; wait"],
+    { detached: true, env: { ...process.env, ${MARKER}: "inner" } })`;
+  box.exec(process.execPath, ["-e", inner], { env: { [MARKER]: "outer" } });
+  const pids = (await until(() => box.recorded("pids")[0])).split(" ").map(Number);
+  const all = await processes.all();
+  expect(pids.map((pid) => all.find((info) => info.pid === pid).marker)).toEqual(["outer", "inner", "inner"]);
 });
 
 test("a table that cannot be read says unknown, and never that a tree is gone", async () => {

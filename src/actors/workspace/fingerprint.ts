@@ -27,6 +27,20 @@ export async function fingerprint(cwd: string, ignored: string[]): Promise<strin
   }
 }
 
+/** Lets workers in one directory share a look at it. A look is taken again once it is older than its asker allows. */
+export function sharing(look: (cwd: string) => Promise<string | null>) {
+  const latest = new Map<string, { at: number; until: number; result: Promise<string | null> }>();
+  return (cwd: string, maxAgeMs: number): Promise<string | null> => {
+    const now = performance.now();
+    const last = latest.get(cwd);
+    if (last && now - last.at < maxAgeMs) return last.result;
+    for (const [dir, { until }] of latest) if (until < now) latest.delete(dir);
+    const result = look(cwd);
+    latest.set(cwd, { at: now, until: now + maxAgeMs, result });
+    return result;
+  };
+}
+
 async function walk(root: string, wanted: (path: string) => boolean): Promise<string[]> {
   const files: string[] = [];
   const dirs = [root];

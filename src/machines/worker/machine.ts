@@ -219,7 +219,7 @@ export const workerMachine = workerSetup.createMachine({
               invoke: {
                 id: "fingerprint",
                 src: "fingerprint",
-                input: ({ context }) => context.run.cwd,
+                input: ({ context: { run } }) => ({ cwd: run.cwd, maxAgeMs: (run.budgets.workflow ?? 0) / 100 }),
                 onDone: {
                   target: "resting",
                   actions: assign(({ context, event }) => act.noteWorkspace(context, event.output)),

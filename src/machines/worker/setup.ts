@@ -46,7 +46,7 @@ export const workerSetup = setup({
     /** Resolves once no process of the run is left. */
     sweep: promised<{ run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(),
     collect: promised<RunFacts, Remains>(),
-    fingerprint: promised<string, string | null>(),
+    fingerprint: promised<{ cwd: string; maxAgeMs: number }, string | null>(),
   },
   actions: {
     save: (_, _run: RunFacts) => {},
