@@ -111,9 +111,8 @@ export class BullQueue implements Queue {
   requeue(id: string): Promise<boolean> {
     return this.#engine.call(async () => {
       const found = await this.#find(id);
-      if (!found?.task.endedAt) return false;
-      const { listing, job } = found;
-      const withdrawn = await this.#withdrawn.getJob(jobIdOf(id));
+      if (!found?.task.endedAt || !(found.job || found.withdrawn)) return false;
+      const { listing, job, withdrawn } = found;
       const task: Task = { ...found.task, status: "queued", endedAt: null, reason: null, detail: null, landed: false };
       await this.#relist({ ...listing, task, cancelledAt: null, forgiven: task.runs.length });
       if (job) await this.#publish(listing.lane, task);
@@ -187,10 +186,13 @@ export class BullQueue implements Queue {
   async #find(id: string) {
     const listing = await this.#listing(id);
     if (!listing) return undefined;
+    // Only its listing is left of a task whose adding or pruning was cut short. A retry drops this copy last of all.
+    const withdrawn = await this.#withdrawn.getJob(jobIdOf(id));
     // The state first, so that a task which ends in between reads as ended, and not as waiting.
     const state = await this.#lane(listing.lane).getJobState(jobIdOf(id));
     const job = await this.#job(listing.lane, id);
-    return { listing, job, task: standing(listing, job, state === "active") };
+    if (!job && !withdrawn && !(await this.#listing(id))?.cancelledAt) return undefined;
+    return { listing, job, withdrawn, task: standing(listing, job, state === "active") };
   }
 
   async #enqueue(task: QueuedTask): Promise<void> {

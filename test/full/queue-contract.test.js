@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { waitingTask } from "../../src/protocol/waiting.ts";
 import { BullQueue } from "../../src/queue/bullmq.ts";
 import { Engine } from "../../src/queue/engine.ts";
+import { jobIdOf } from "../../src/queue/packed.ts";
 import { ANY, claimed, ended, queueContract, task } from "../queue/contract.js";
 import { ENGINES, startDatabase } from "../support/databases.js";
 import { until } from "../support/index.js";
@@ -80,6 +81,21 @@ describe.each(ENGINES)("%s", (kind) => {
     await until(() => queue.prune(1).then(async () => (await queue.ids()).length === 2));
     expect(await queue.ids()).toEqual(["waiting", "running"]);
     expect(await queue.add(task("done"))).toBe(true);
+  });
+
+  test("a task of which only the listing is left does not read as waiting, and can be added again", async () => {
+    const name = randomUUID();
+    const [queue, engine] = [open({ name }), new Engine({ url: database.url(), name, leaseMs: 90_000 })];
+    onTestFinished(() => engine.close());
+    await queue.add(task("a"));
+    await engine.call(() => engine.queue("lane.claude").remove(jobIdOf("a")));
+    expect([await queue.get("a"), await queue.cancel("a"), await queue.requeue("a")]).toEqual([
+      undefined,
+      false,
+      false,
+    ]);
+    await queue.add(task("a"));
+    expect((await claimed(queue)).task.id).toBe("a");
   });
 
   test("a host needs two connections at most, however many lanes it has", async () => {
