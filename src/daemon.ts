@@ -34,6 +34,7 @@ import { occupy } from "./daemon/tenancy.ts";
 import { views as createViews } from "./daemon/views.ts";
 import { DIST, ENTRY } from "./os/install.ts";
 import type { Project } from "./os/project.ts";
+import { onShortage } from "./os/shortage.ts";
 import type { ServeSettings } from "./protocol/config.ts";
 import { codeOf, messageOf } from "./protocol/refusal.ts";
 import type { Status } from "./protocol/status.ts";
@@ -175,13 +176,8 @@ function foundations({ project, flags, log }: DaemonOptions, config: ConfigFile,
   const health = new Health(store.journal);
   const tails = new Tails((message) => health.report("watches", message, 60_000));
   const clock = new WatchClock();
+  onShortage((error) => health.shortOf(error));
   const environments = new Environments(project.stateDir);
-  const shortOf = (error: unknown) =>
-    health.report(
-      "resources",
-      `The daemon is short of descriptors, processes or memory (${codeOf(error) ?? messageOf(error)}). Workers wait, and none is lost. Raise \`ulimit -n\` and \`ulimit -u\`.`,
-      10_000,
-    );
   const site = { stateDir: project.stateDir, guardScript: join(DIST, "guard.js") };
   const heartbeat = new HeartbeatFile(
     () => heartbeatPath(project.root, config.current),
@@ -192,7 +188,7 @@ function foundations({ project, flags, log }: DaemonOptions, config: ConfigFile,
   );
   const commit = () => store.db.commit<void>();
   const shown = () => heartbeat.caughtUp(HEARTBEAT_PATIENCE_MS);
-  const runs = new Runs({ ...site, clock, tails, shortOf, commit, shown }, environments);
+  const runs = new Runs({ ...site, clock, tails, commit, shown }, environments);
   // No verdict may rest on old news, so a worker's waiting output is read before any timer of its own fires.
   const timers = new Timers(clock, (actor) => runs.catchUp(runOf(actor)?.id));
   return { ...project, host, flags, config, store, clock, timers, environments, runs, health, heartbeat, log };

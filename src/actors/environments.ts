@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { readIfThere, replaceFileSync, syncFile } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
 import { leaseFile } from "../os/run-files.ts";
+import { despiteShortage } from "../os/shortage.ts";
 
 export type Env = Record<string, string | undefined>;
 
@@ -21,6 +22,7 @@ export class Environments {
   readonly #stateDir: string;
   /** Reading `process.env` is a call into the runtime for each variable. */
   readonly #own: Env = { ...process.env };
+  #syncs: Promise<unknown> = Promise.resolve();
 
   constructor(stateDir: string) {
     this.#stateDir = stateDir;
@@ -30,9 +32,13 @@ export class Environments {
     if (given.caller || given.extra) replaceFileSync(this.#path(owner), JSON.stringify(given));
   }
 
-  /** Resolves once what was kept would outlast a power cut. */
+  /** Resolves once what was kept would outlast a power cut. One at a time, so that a burst needs one descriptor. */
   async sync(owner: string): Promise<void> {
-    if (existsSync(this.#path(owner))) await syncFile(this.#path(owner));
+    const path = this.#path(owner);
+    if (!existsSync(path)) return;
+    const synced = this.#syncs.then(() => despiteShortage(() => syncFile(path)));
+    this.#syncs = synced.catch(() => {});
+    await synced;
   }
 
   given(owner: string): Given {

@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
+import { checkRoomToSpawn } from "../os/shortage.ts";
 import { send } from "../os/tree.ts";
 import type { NotifyTarget } from "../protocol/config.ts";
 import { messageOf } from "../protocol/refusal.ts";
@@ -58,6 +59,7 @@ export class Notifier {
       stderr: "ignore",
       reject: false,
     } as const;
+    checkRoomToSpawn(1);
     const child = execa("/bin/sh", ["-c", command], { ...options, input: `${JSON.stringify(body)}\n` });
     const stop = () => child.pid && send(-child.pid, "SIGKILL");
     const timer = globalThis.setTimeout(stop, TIMEOUT_MS);

@@ -1,5 +1,6 @@
 import type { Logger } from "pino";
 import type { Journal } from "../protocol/records.ts";
+import { codeOf, messageOf } from "../protocol/refusal.ts";
 import type { Row } from "../protocol/row.ts";
 
 /** What is wrong with the daemon itself. Each trouble is told once, and shows in the status while it lasts. */
@@ -19,6 +20,15 @@ export class Health {
   report(topic: string, message: string, forMs = Infinity): void {
     if ((this.#troubles.get(topic)?.until ?? 0) < performance.now()) this.warn(message);
     this.#troubles.set(topic, { message, until: performance.now() + forMs });
+  }
+
+  shortOf(error: unknown): void {
+    const advice = "Workers wait, and none is lost. Raise `ulimit -n` and `ulimit -u`.";
+    this.report(
+      "resources",
+      `The daemon is short of descriptors, processes or memory (${codeOf(error) ?? messageOf(error)}). ${advice}`,
+      10_000,
+    );
   }
 
   clear(topic: string): void {

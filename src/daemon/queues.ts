@@ -1,11 +1,13 @@
 import { renameSync, utimesSync, writeFileSync } from "node:fs";
 import { leaseFile } from "../os/run-files.ts";
+import { noteShortage } from "../os/shortage.ts";
 import type { Claimed, ClaimInput, Renewal, TaskInput } from "../protocol/effects.ts";
 import type { TaskRecord } from "../protocol/records.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 import type { Task } from "../protocol/task.ts";
 import type { Claim, ClaimFilter, Lease, LoopFacts } from "../protocol/task-facts.ts";
 import { isoTime } from "../protocol/units.ts";
+import { waitingTask } from "../protocol/waiting.ts";
 import type { Grant, Queue } from "../queue/queue.ts";
 import { SqliteQueue } from "../queue/sqlite.ts";
 import type { Fleet } from "./fleet.ts";
@@ -52,10 +54,14 @@ export class Queues {
 
   /** All is read before anything is written, since a read commits the writes that came before it. */
   begin(grants: Grant[], loop: LoopFacts | null): Claim[] {
-    const claims = grants.map((grant) => this.#claimOf(grant, loop));
-    for (const { id: taskId, title } of grants.map(({ task }) => task))
-      this.#parts.store.journal.append({ event: "task", taskId, status: "running", title });
-    return claims;
+    try {
+      const claims = grants.map((grant) => this.#claimOf(grant, loop));
+      for (const { id: taskId, title } of grants.map(({ task }) => task))
+        this.#parts.store.journal.append({ event: "task", taskId, status: "running", title });
+      return claims;
+    } catch (error) {
+      throw this.#giveBack(grants, error);
+    }
   }
 
   /** The tasks that the last daemon had claimed, and any that it had settled but not yet counted towards its loop. */
@@ -123,14 +129,33 @@ export class Queues {
       await this.fleet?.queue.release(lease, { ...this.#view({ job: task }), runs: lease.earlier });
       return [];
     }
-    environments.keep(task.id, { extra });
-    await environments.sync(task.id);
-    this.#tellGuards(lease);
-    store.db.commit(() => {
-      store.tasks.insert({ ...task, request });
-      store.tasks.move(task.id, "running", lease, null);
-    });
-    return [grant];
+    try {
+      environments.keep(task.id, { extra });
+      await environments.sync(task.id);
+      this.#tellGuards(lease);
+      store.db.commit(() => {
+        store.tasks.insert({ ...task, request });
+        store.tasks.move(task.id, "running", lease, null);
+      });
+      return [grant];
+    } catch (error) {
+      throw this.#giveBack([grant], error);
+    }
+  }
+
+  /** Tasks that were claimed but cannot be begun must not read as running. Returns `error`, having reported it. */
+  #giveBack(grants: Grant[], error: unknown): unknown {
+    const { store, environments, health } = this.#parts;
+    for (const { task, lease } of grants) {
+      // Whoever asked for a task to start at once is told that it failed.
+      const stays = !isShared(lease) && !(task.request.now && !store.tasks.get(task.id)?.facts);
+      store.db.later(() => (stays ? store.tasks.move(task.id, "queued", null) : store.tasks.remove(task.id)));
+      if (isShared(lease))
+        this.fleet?.queue.release(lease, { ...waitingTask(task), runs: lease.earlier }).catch(() => {});
+      if (!stays) environments.forget(task.id);
+    }
+    if (!noteShortage(error)) health.report("claims", `No task can be started: ${messageOf(error)}`, 15_000);
+    return error;
   }
 
   #claimOf({ task, lease }: Grant, loop: LoopFacts | null): Claim {

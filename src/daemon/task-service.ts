@@ -166,7 +166,7 @@ export function taskService(parts: Parts, { driver, jobs, queues, holds, views }
   };
 }
 
-/** The environment is on disk before its task is, and is not left there if the task is refused. */
+/** The environment is written before its task is, and is not left there if the task is refused. */
 export async function withEnvironment<T>(
   { environments }: Parts,
   owner: string,
@@ -184,7 +184,7 @@ export async function withEnvironment<T>(
   }
 }
 
-/** For before an answer that says a task or loop is on disk. Its work need not wait for this. */
+/** For before an answer that says a task is on disk. Its work need not wait for this. */
 export async function durable({ store, environments }: Parts, owner: string): Promise<string> {
   await Promise.all([store.db.sync(), environments.sync(owner)]);
   return owner;

@@ -54,6 +54,11 @@ export type ProcessEvent =
   | { type: "output"; reading: Reading }
   | { type: "exit" };
 
+/** If its command has not been started yet, it is not. Either way, `spawned` or `exit` follows. */
+export interface ProcessOrder {
+  type: "withhold";
+}
+
 export interface PaneEvent {
   type: "pane";
   visibility: Visibility;

@@ -1,7 +1,10 @@
+import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { request } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
 import Sqlite from "libsql";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { alive, BIN, claude, emit, sandbox, until, waitFor } from "../support/index.js";
 
 const MiB = 2 ** 20;
@@ -102,28 +105,14 @@ test("a subscriber that stops reading is dropped and can resume, and nobody else
   await until(() => calls(stalled.rows) + calls(resumed.rows) === 25_000);
 });
 
-test("a daemon that runs out of descriptors says so, and loses no worker", async () => {
-  const box = sandbox();
-  const daemon = box.exec("sh", [
-    "-c",
-    'ulimit -n 64; exec "$@"',
-    "sh",
-    process.execPath,
-    BIN,
-    "serve",
-    "--port",
-    "0",
-    "--concurrency",
-    "2",
-  ]);
+async function serveWithFewDescriptors(box) {
+  const serve = [process.execPath, BIN, "serve", "--port", "0", "--concurrency", "2"];
+  const daemon = box.exec("sh", ["-c", 'ulimit -n 64; exec "$@"', "sh", ...serve]);
   await until(() => box.address?.pid === daemon.pid);
-  const script = `${emit(claude.init())}; ${waitFor("go")}; ${emit(claude.text("Hi"), claude.result())}`;
-  const ids = [
-    await box.add(script, { agent: "claude" }),
-    await box.add("sleep 600", { budgets: { firstToken: "3s" } }),
-    await box.add("true"),
-  ];
-  await box.worker(ids[0]);
+}
+
+/** Subscribes until the daemon has no descriptor left. `recover` waits for its warning, calls `meanwhile`, and frees them. */
+async function exhaust(box) {
   const { rows } = await box.subscribe();
   const hogs = [];
   await until(
@@ -134,14 +123,90 @@ test("a daemon that runs out of descriptors says so, and loses no worker", async
       ),
     "the descriptors to run out",
   );
+  return async function recover(meanwhile) {
+    await until(() => rows.some((row) => row.event === "warning" && row.detail.includes("ulimit -n")));
+    await meanwhile?.();
+    for (const socket of hogs) socket.terminate();
+  };
+}
+
+test("a daemon that runs out of descriptors says so, and loses no worker", async () => {
+  const box = sandbox();
+  await serveWithFewDescriptors(box);
+  const script = `${emit(claude.init())}; ${waitFor("go")}; ${emit(claude.text("Hi"), claude.result())}`;
+  const ids = [
+    await box.add(script, { agent: "claude" }),
+    await box.add("sleep 600", { budgets: { firstToken: "3s" } }),
+    await box.add("true"),
+  ];
+  await box.worker(ids[0]);
+  const recover = await exhaust(box);
   box.signal("go");
-  await until(() => rows.some((row) => row.event === "warning" && row.detail.includes("ulimit -n")));
-  for (const socket of hogs) socket.terminate();
+  await recover();
   expect((await Promise.all(ids.map((id) => box.ended(id)))).map((task) => task.reason)).toEqual([
     null,
     "first-token",
     null,
   ]);
+});
+
+/** Posts on a connection that is opened now, for when the daemon can accept no other. */
+async function poster(box) {
+  const { url, token } = box.address;
+  const wire = connect(new URL(url).port, "127.0.0.1");
+  onTestFinished(() => wire.destroy());
+  await once(wire, "connect");
+  const options = {
+    method: "POST",
+    headers: { authorization: `Bearer ${token}`, connection: "keep-alive" },
+    createConnection: () => wire,
+  };
+  return (path) => once(request(url + path, options).end(), "response");
+}
+
+test("tasks that are claimed while no descriptor is left go back to the queue", async () => {
+  const box = sandbox();
+  await serveWithFewDescriptors(box);
+  await box.api("/pause", {});
+  const work = { env: { WORD: "yes" }, verify: 'test "$WORD" = yes' };
+  const ids = [await box.add("true", work), await box.add("true", work)];
+  const post = await poster(box);
+  const recover = await exhaust(box);
+  await post("/resume");
+  await recover();
+  await until(() => box.api("/wake", {}));
+  for (const id of ids) expect((await box.ended(id)).status).toBe("succeeded");
+});
+
+test.each(["inplace", "worktree"])(
+  "a task that starts %s while no descriptor is left waits, and runs once",
+  async (workspace) => {
+    const box = sandbox({ git: true });
+    await serveWithFewDescriptors(box);
+    await box.api("/pause", {});
+    const id = await box.add("echo ran >>$OUT/ran", { workspace });
+    const post = await poster(box);
+    const recover = await exhaust(box);
+    await post("/resume");
+    await recover();
+    expect(await box.ended(id)).toMatchObject({ status: "succeeded", runs: [{ attempt: 1 }] });
+    expect(box.recorded("ran")).toEqual(["ran"]);
+  },
+);
+
+test("a command that is cancelled while its start waits never starts", async () => {
+  const box = sandbox();
+  await serveWithFewDescriptors(box);
+  await box.api("/pause", {});
+  const id = await box.add("echo ran >$OUT/ran; sleep 600");
+  const [first, second] = [await poster(box), await poster(box)];
+  const { rows } = await box.subscribe();
+  const recover = await exhaust(box);
+  await first("/resume");
+  await until(() => rows.some((row) => row.to === "spawning"));
+  await recover(() => second(`/tasks/${id}/cancel`));
+  expect(await box.ended(id)).toMatchObject({ status: "cancelled", runs: [{ pid: null, outcome: "killed" }] });
+  expect(box.recorded("ran")).toEqual([]);
 });
 
 test.each([

@@ -2,6 +2,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
 import { findProgram } from "../../os/files.ts";
+import { checkRoomToSpawn } from "../../os/shortage.ts";
 import { oneLine } from "../../protocol/text.ts";
 import type { Env } from "../environments.ts";
 import { CALL_TIMEOUT_MS, labelOf, type Multiplexer, shared } from "./multiplexer.ts";
@@ -64,6 +65,7 @@ export function tmux(env: Env): Multiplexer {
 
 async function callTmux(env: Env, args: string[]): Promise<string> {
   if (!findProgram("tmux", env.PATH)) throw new Error("tmux is not installed");
+  checkRoomToSpawn(2);
   const client = execa("tmux", ["-u", ...args], {
     env,
     extendEnv: false,

@@ -4,6 +4,7 @@ import { setImmediate, setTimeout } from "node:timers/promises";
 import { readIfThere } from "../../os/files.ts";
 import { identify, isTaken, probe, processes } from "../../os/processes.ts";
 import { RunFiles } from "../../os/run-files.ts";
+import { checkRoomToSpawn, despiteShortage, noteShortage } from "../../os/shortage.ts";
 import { send, Tree } from "../../os/tree.ts";
 import type { ProcessEvent, Remains, RunInput } from "../../protocol/effects.ts";
 import { LIMITS } from "../../protocol/limits.ts";
@@ -28,8 +29,6 @@ export interface Surroundings extends Site {
   commit(): void;
   /** Resolves once the heartbeat shows it too. */
   shown(): Promise<void>;
-  /** Reports a lack of descriptors, processes or memory. */
-  shortOf(error: unknown): void;
 }
 
 /** The daemon's hold on one run: it starts or finds the process, reports what it does, and ends it. */
@@ -49,6 +48,7 @@ export class LiveRun implements Tailed {
   #child: number | null = null;
   /** The wrapper exits with the command's status, which counts when a full disk took no `exit` file. */
   #childExit: number | null = null;
+  #withheld: boolean;
 
   constructor(input: RunInput, env: Env, around: Surroundings, report: (event: ProcessEvent) => void) {
     const { run, adopted } = input;
@@ -57,6 +57,7 @@ export class LiveRun implements Tailed {
     this.#around = around;
     this.#report = report;
     this.#process = run.process;
+    this.#withheld = run.kill !== null;
     this.#files = new RunFiles(around.stateDir, run.id);
     this.#tree = new Tree(run.id);
     this.#reader = new OutputReader(run, this.#files, this.secrets, around.clock, adopted);
@@ -65,7 +66,7 @@ export class LiveRun implements Tailed {
   async start(env: Env): Promise<void> {
     try {
       const claimed = this.#input.adopted && (this.#process || readIfThere(this.#files.path("claim")) !== null);
-      if (!claimed) await this.#persistently(() => this.#spawn(env));
+      if (!claimed && !(await this.#persistently(() => this.#spawn(env)))) return this.#report({ type: "exit" });
     } catch (error) {
       const exitCode = error instanceof Unspawnable ? error.exitCode : null;
       return this.#report({ type: "unspawnable", detail: this.secrets.mask(explain(error)), exitCode });
@@ -79,6 +80,11 @@ export class LiveRun implements Tailed {
     if (!this.#closed.signal.aborted) this.#around.tails.add(this, this.#files.dir);
   }
 
+  /** A command that has not been started yet never will be. */
+  withhold(): void {
+    this.#withheld = true;
+  }
+
   poll(): "quiet" | "read" | "more" {
     try {
       // In this order, so that all output from before the exit has been offered to the watchdog by then.
@@ -87,7 +93,7 @@ export class LiveRun implements Tailed {
       if (exited) this.#reportExit();
       return this.#reader.behind ? "more" : read ? "read" : "quiet";
     } catch (error) {
-      this.#around.shortOf(error);
+      noteShortage(error);
       return "quiet"; // The output is safe in its file until the next sweep.
     }
   }
@@ -112,6 +118,7 @@ export class LiveRun implements Tailed {
   }
 
   async sweep(signal: "SIGTERM" | "SIGKILL", abort: AbortSignal): Promise<void> {
+    this.withhold();
     // Without a process table, only our own child's group is certainly the run's.
     const blind = await processes.one(process.pid).then(
       () => false,
@@ -148,19 +155,22 @@ export class LiveRun implements Tailed {
 
   /** Lets go of the run. Its processes are left as they are. */
   close(): void {
+    this.withhold();
     this.#closed.abort();
     this.#report = () => {};
     this.#around.tails.remove(this);
   }
 
-  async #spawn(env: Env): Promise<void> {
+  /** False if it was withheld. */
+  async #spawn(env: Env): Promise<boolean> {
     const { clock, commit, shown } = this.#around;
     // Once the machines' step is over, the intent goes on disk, and only then the effect.
     await null;
     commit();
     const origin = clock.toSystem(this.#input.run.origin);
     const [spawn] = await Promise.all([prepareWrapper(this.#input, this.#files, env, origin, this.#around), shown()]);
-    if (this.#closed.signal.aborted || this.#tree.gone) throw new Error("it was given up before it could start");
+    if (this.#withheld) return false;
+    checkRoomToSpawn(0);
     const wrapper = spawn();
     if (wrapper.pid === undefined) throw (await wrapper).cause;
     this.#child = wrapper.pid;
@@ -172,6 +182,7 @@ export class LiveRun implements Tailed {
       this.#around.tails.wake(this);
       this.inspect(true);
     });
+    return true;
   }
 
   /** Waits until the command has started. Null if it never will. */
@@ -240,22 +251,9 @@ export class LiveRun implements Tailed {
     return members.length > 0 ? [`These processes survived SIGKILL: ${members.map(({ pid }) => pid).join(", ")}`] : [];
   }
 
-  /** Running out of descriptors passes, and is no reason to lose a run. */
-  async #persistently<T>(attempt: () => Promise<T>): Promise<T> {
-    for (;;) {
-      try {
-        return await attempt();
-      } catch (error) {
-        if (!isShortage(error)) throw error;
-        this.#around.shortOf(error);
-        await setTimeout(200, null, { signal: this.#closed.signal });
-      }
-    }
+  #persistently<T>(attempt: () => Promise<T>): Promise<T> {
+    return despiteShortage(attempt, this.#closed.signal);
   }
-}
-
-function isShortage(error: unknown): boolean {
-  return ["EMFILE", "ENFILE", "EAGAIN", "ENOMEM"].includes(codeOf(error) ?? "");
 }
 
 function explain(error: unknown): string {

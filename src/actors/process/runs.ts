@@ -1,7 +1,7 @@
 import { fromCallback, fromPromise } from "xstate";
 import { RunFiles } from "../../os/run-files.ts";
 import { Tree } from "../../os/tree.ts";
-import type { ProcessEvent, RunInput } from "../../protocol/effects.ts";
+import type { ProcessEvent, ProcessOrder, RunInput } from "../../protocol/effects.ts";
 import type { RunFacts } from "../../protocol/run-facts.ts";
 import type { Environments } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
@@ -22,10 +22,11 @@ export class Runs {
   }
 
   readonly actors = {
-    process: fromCallback<{ type: string }, RunInput>(({ input, sendBack }) => {
+    process: fromCallback<ProcessOrder, RunInput>(({ input, sendBack, receive }) => {
       const env = this.#environments.of(input.launch.owner);
       const live = new LiveRun(input, env, this.#around, (event: ProcessEvent) => sendBack(event));
       this.#live.set(input.run.id, live);
+      receive(() => live.withhold());
       // Whatever went wrong, the run's end sweeps up all that bears its marker.
       live.start(env).catch(() => sendBack({ type: "exit" }));
       return () => this.#release(input.run.id);

@@ -1,4 +1,5 @@
 import { execa } from "execa";
+import { checkRoomToSpawn, despiteShortage } from "../../os/shortage.ts";
 import { oneLine } from "../../protocol/text.ts";
 
 const TIMEOUT_MS = 120_000;
@@ -19,7 +20,15 @@ const FLAGS = [
 const UNSET = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
 
 export async function tryGit(cwd: string, args: string[], env: Record<string, string> = {}) {
-  const { stdout, stderr, failed, timedOut, shortMessage } = await execa("git", [...FLAGS, ...args], {
+  // A git that could not be started has given no answer, so it is waited for.
+  const { stdout, stderr, failed, timedOut, shortMessage } = await despiteShortage(() => runGit(cwd, args, env));
+  const problem = timedOut ? "it timed out" : oneLine(stderr || stdout || shortMessage || "", 400);
+  return { ok: !failed, stdout, problem: problem.replace(/\/\/[^/@\s]+@/g, "//") };
+}
+
+async function runGit(cwd: string, args: string[], env: Record<string, string>) {
+  checkRoomToSpawn(2);
+  const result = await execa("git", [...FLAGS, ...args], {
     cwd,
     env: { ...UNSET, GIT_TERMINAL_PROMPT: "0", LC_ALL: "C", ...env },
     stdin: "ignore",
@@ -28,8 +37,8 @@ export async function tryGit(cwd: string, args: string[], env: Record<string, st
     timeout: TIMEOUT_MS,
     reject: false,
   });
-  const problem = timedOut ? "it timed out" : oneLine(stderr || stdout || shortMessage || "", 400);
-  return { ok: !failed, stdout, problem: problem.replace(/\/\/[^/@\s]+@/g, "//") };
+  if (result.code === "EAGAIN") throw result;
+  return result;
 }
 
 export async function git(cwd: string, args: string[], env?: Record<string, string>): Promise<string> {

@@ -1,4 +1,4 @@
-import { assign, not, raise, stateIn } from "xstate";
+import { assign, not, raise, sendTo, stateIn } from "xstate";
 import type { Activity } from "../../protocol/run.ts";
 import * as act from "./actions.ts";
 import { workerSetup } from "./setup.ts";
@@ -50,7 +50,7 @@ export const workerMachine = workerSetup.createMachine({
                 },
                 unspawnable: { target: "#exited", actions: act.failToSpawn },
                 exit: "stopping",
-                stop: { actions: [act.killAsTold, act.save] },
+                stop: { actions: [act.killAsTold, act.save, sendTo("process", { type: "withhold" })] },
               },
             },
             found: {

@@ -1,6 +1,15 @@
 import { setup } from "xstate";
 import type { BudgetName } from "../../protocol/budgets.ts";
-import type { Launch, PaneEvent, PaneUpdate, ProcessEvent, Remains, RunInput, Time } from "../../protocol/effects.ts";
+import type {
+  Launch,
+  PaneEvent,
+  PaneUpdate,
+  ProcessEvent,
+  ProcessOrder,
+  Remains,
+  RunInput,
+  Time,
+} from "../../protocol/effects.ts";
 import type { Entry } from "../../protocol/row.ts";
 import type { Activity, ProcessSample, Usage } from "../../protocol/run.ts";
 import type { RunFacts, RunSpec } from "../../protocol/run-facts.ts";
@@ -40,7 +49,7 @@ function budget(name: BudgetName) {
 export const workerSetup = setup({
   types: { input: {} as WorkerInput, context: {} as WorkerContext, events: {} as WorkerEvent, output: {} as RunFacts },
   actors: {
-    process: ongoing<RunInput>(),
+    process: ongoing<RunInput, ProcessOrder>(),
     pane: ongoing<RunInput, PaneUpdate>(),
     diagnose: promised<RunFacts, ProcessSample[]>(),
     /** Resolves once no process of the run is left. */
