@@ -4,7 +4,12 @@ import { figure, median, percentile, printTable, spread, timings } from "./measu
 import { unwedge, withSupervisor } from "./supervisors.mjs";
 import { agentLines, sleepers, started } from "./workloads.mjs";
 
-export async function latency() {
+export async function latency({ rounds }) {
+  const pooled = async (measure) => {
+    const times = [];
+    for (let round = 0; round < rounds; round++) times.push(...(await measure()));
+    return times;
+  };
   const row = (name, times, target) => [name, spread(times), figure(percentile(times, 99)), target];
   const { node, up, down } = await runTrue();
   const ratio = (times) => `${figure(median(times) / median(node))}×`;
@@ -13,8 +18,8 @@ export async function latency() {
     ["", "Median (range)", "p99", "Target"],
     [
       row("SIGTERM after the budget ends, idle machine", await killDelays(20, 0), "≤ 250"),
-      row("The same at 200 workers, while 20 others flood", await killDelays(200, 20), "p99 ≤ 250"),
-      row("A transition to each of 100 subscribers, at 200 workers", await fanOut(), "p99 ≤ 50"),
+      row("The same at 200 workers, while 20 others flood", await pooled(() => killDelays(200, 20)), "p99 ≤ 250"),
+      row("A transition to each of 100 subscribers, at 200 workers", await pooled(fanOut), "p99 ≤ 50"),
       row("From a restart until 200 workers are adopted", await adoption(), "≤ 1,000"),
       row("`node -e 0`", node, ""),
       row(`\`unwedge run -- true\`, daemon up: ${ratio(up)}`, up, "≤ 4×"),

@@ -13,7 +13,8 @@ const MEASURES = {
   intakeCpu: ["CPU to take in 200 MB from 20 workers, a line to a write (ms)", "≤ 0.75×"],
   unusualCpu: ["The same, with lines that need `JSON.parse` (ms)", ""],
   bulkCpu: ["The same as the first, written in large blocks (ms)", ""],
-  idle: ["Idle CPU over a minute (% of a core)", "≤ 0.5%"],
+  settling: ["Idle CPU over the first minute, in which V8 gives memory back (% of a core)", ""],
+  idle: ["Idle CPU over the next minute (% of a core)", "≤ 0.5%"],
   atRest: ["Memory at rest (MiB)", "≤ 1.5×"],
   perWorker: ["Memory for each added worker (MiB)", "≤ 0.5 MiB"],
 };
@@ -30,7 +31,7 @@ export async function peers({ supervisors, rounds }) {
         bulkCpu: await intake(make, { writer: "cat" }),
       });
   }
-  // Idle supervisors do not disturb each other, so they share the minute.
+  // Idle supervisors do not disturb each other, so they share the minutes.
   await Promise.all([...results].map(async ([make, all]) => all.push(await idle(make))));
   const rows = Object.entries(MEASURES).map(([key, [name, target]]) => {
     const columns = [...results.values()].map((all) => all.flatMap((result) => result[key] ?? []));
@@ -96,8 +97,11 @@ export function idle(make) {
     await launch(sleepers(200));
     await started(box, 200);
     await setTimeout(20_000);
-    const before = fineCpuMs(pid);
-    await setTimeout(60_000);
-    return { idle: (fineCpuMs(pid) - before) / 600 };
+    const minute = async () => {
+      const before = fineCpuMs(pid);
+      await setTimeout(60_000);
+      return (fineCpuMs(pid) - before) / 600;
+    };
+    return { settling: await minute(), idle: await minute() };
   });
 }
