@@ -8,7 +8,7 @@ import { buildWeb } from "./web.mjs";
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 
-const BUNDLED = ["@hono/node-server", "commander", "execa", "hono", "pino", "ws", "xstate", "zod"];
+const BUNDLED = ["commander", "execa", "pino", "ws", "xstate", "zod"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const program = await build({

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { extname, join } from "node:path";
-import type { Hono } from "hono";
 import { Refusal } from "../protocol/refusal.ts";
-import type { Env } from "./router.ts";
+import { Router } from "./router.ts";
+import { send } from "./send.ts";
 
 const TYPES: Record<string, string> = {
   ".html": "text/html; charset=utf-8",
@@ -21,11 +21,15 @@ const HEADERS = {
 };
 
 /** The page and its assets. They hold no data, so they need no token. */
-export function serveDashboard(app: Hono<Env>, dir: string): void {
-  app.on("GET", ["/", "/assets/:file{[\\w-]+\\.\\w+}"], async (context) => {
-    const file = context.req.param("file") ?? "index.html";
-    const content = await readFile(join(dir, file), "utf8").catch(() => null);
-    if (content === null) throw new Refusal(404, "No such file.");
-    return context.body(content, 200, { ...HEADERS, "content-type": TYPES[extname(file)] ?? "text/plain" });
-  });
+export function dashboardRoutes(dir: string): Router {
+  const router = new Router();
+  for (const path of ["/", "/assets/:file"]) {
+    router.add({ method: "get", path, summary: "The dashboard." }, async ({ param, response }) => {
+      const file = param || "index.html";
+      const content = /^[\w-]+\.\w+$/.test(file) && (await readFile(join(dir, file)).catch(() => null));
+      if (!content) throw new Refusal(404, "No such file.");
+      return send(response, content, { ...HEADERS, "content-type": TYPES[extname(file)] ?? "text/plain" });
+    });
+  }
+  return router;
 }

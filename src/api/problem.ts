@@ -1,5 +1,6 @@
-import { STATUS_CODES } from "node:http";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
+
+const { STATUS_CODES } = process.getBuiltinModule("node:http");
 
 /** An error as RFC 9457 has it. */
 export function problemOf(error: unknown) {

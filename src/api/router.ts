@@ -1,11 +1,10 @@
-import type { HttpBindings } from "@hono/node-server";
-import { type Context, Hono } from "hono";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import querystring from "node:querystring";
 import * as z from "zod";
 import { problemsOf } from "../protocol/issues.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
-
-export type Env = { Bindings: HttpBindings };
+import { JSON_TYPE, SENT, type Sent, send } from "./send.ts";
 
 /** One route, described once: its input is validated by this, and `/openapi.json` is written from it. */
 export interface RouteSpec<
@@ -29,29 +28,42 @@ interface Call<Query, Body> {
   body: Body;
   /** The path's one parameter. */
   param: string;
-  context: Context<Env>;
+  request: IncomingMessage;
+  response: ServerResponse;
 }
 
-export class Router {
-  readonly app = new Hono<Env>();
-  readonly specs: RouteSpec[] = [];
+type Answer = (request: IncomingMessage, response: ServerResponse) => Promise<void>;
 
+/** It is built on node:http alone: a framework that speaks `fetch` would load that, for 8 MiB and 35 ms. */
+export class Router {
+  readonly specs: RouteSpec[] = [];
+  readonly #routes: { spec: RouteSpec; pattern: RegExp; handle(call: Call<never, never>): unknown }[] = [];
+
+  /** `handle` returns the reply, or answers through `response` itself. */
   add<Query extends z.ZodObject, Body extends z.ZodType, Reply extends z.ZodType>(
     spec: RouteSpec<Query, Body, Reply>,
-    handle: (
-      call: Call<z.infer<Query>, z.infer<Body>>,
-    ) => z.infer<Reply> | Response | Promise<z.infer<Reply> | Response>,
+    handle: (call: Call<z.infer<Query>, z.infer<Body>>) => z.infer<Reply> | Sent | Promise<z.infer<Reply> | Sent>,
   ): void {
+    const pattern = new RegExp(`^${spec.path.replaceAll(".", "\\.").replace(/:\w+/, "([^/]+)")}$`);
     this.specs.push(spec);
-    this.app[spec.method](spec.path, async (context) => {
+    this.#routes.push({ spec, pattern, handle });
+  }
+
+  /** Undefined if no route matches. */
+  find(method: string | undefined, { pathname, searchParams }: URL): Answer | undefined {
+    const wanted = method === "HEAD" ? "get" : method?.toLowerCase();
+    const route = this.#routes.find(({ spec, pattern }) => spec.method === wanted && pattern.test(pathname));
+    if (!route) return undefined;
+    const { spec, pattern, handle } = route;
+    return async (request, response) => {
       // `?after=&limit=` says nothing.
-      const given = () => Object.fromEntries(Object.entries(context.req.query()).filter(([, value]) => value !== ""));
+      const given = () => Object.fromEntries([...searchParams].filter(([, value]) => value !== ""));
       const query = spec.query && valid(spec.query, given());
-      const body = spec.body && valid(spec.body, await jsonOf(context));
-      const [param = ""] = Object.values<string>(context.req.param());
-      const reply = await handle({ query, body, param, context } as Call<z.infer<Query>, z.infer<Body>>);
-      return reply instanceof Response ? reply : context.json(reply as object, spec.status ?? 200);
-    });
+      const body = spec.body && valid(spec.body, await jsonOf(request));
+      const param = querystring.unescape(pattern.exec(pathname)?.[1] ?? "");
+      const reply = await handle({ query, body, param, request, response } as Call<never, never>);
+      if (reply !== SENT) send(response, JSON.stringify(reply), JSON_TYPE, spec.status);
+    };
   }
 }
 
@@ -66,13 +78,13 @@ function valid<Schema extends z.ZodType>(schema: Schema, input: unknown): z.infe
   throw new Refusal(400, detail.join("\n"), problems[0]?.field);
 }
 
-async function jsonOf({ env: { incoming } }: Context<Env>): Promise<unknown> {
+async function jsonOf(request: IncomingMessage): Promise<unknown> {
   const tooLarge = () =>
     new Refusal(413, `The request is over the limit of ${LIMITS.requestBytes / 2 ** 20} MiB.`, "body");
-  if (Number(incoming.headers["content-length"]) > LIMITS.requestBytes) throw tooLarge();
+  if (Number(request.headers["content-length"]) > LIMITS.requestBytes) throw tooLarge();
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
+  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
     size += chunk.length;
     if (size > LIMITS.requestBytes) throw tooLarge();
     chunks.push(chunk);

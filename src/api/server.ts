@@ -1,11 +1,10 @@
 import { once } from "node:events";
-import { createServer, STATUS_CODES } from "node:http";
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { getRequestListener } from "@hono/node-server";
 import * as z from "zod";
 import { codeOf, messageOf, Refusal } from "../protocol/refusal.ts";
 import { type Access, TICKET_MS } from "./access.ts";
-import { serveDashboard } from "./dashboard.ts";
+import { dashboardRoutes } from "./dashboard.ts";
 import { openApi } from "./openapi.ts";
 import { problemOf } from "./problem.ts";
 import { Router } from "./router.ts";
@@ -13,8 +12,12 @@ import { controlRoutes } from "./routes/control.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { statusRoutes } from "./routes/status.ts";
 import { taskRoutes } from "./routes/tasks.ts";
+import { send } from "./send.ts";
 import type { Service } from "./service.ts";
 import { socketServer } from "./socket.ts";
+
+// From Node 22, an import of node:http would load fetch too.
+const { createServer, STATUS_CODES } = process.getBuiltinModule("node:http");
 
 export interface ApiOptions {
   address: string;
@@ -28,7 +31,7 @@ export interface ApiOptions {
 export async function startApi(service: Service, options: ApiOptions) {
   const { access } = options;
   const sockets = socketServer(service);
-  const server = createServer(getRequestListener(routes(service, options).fetch));
+  const server = createServer(answering(service, options));
   server.on("upgrade", (request, wire, head) => {
     try {
       access.checkSource(request.headers);
@@ -67,21 +70,39 @@ export async function startApi(service: Service, options: ApiOptions) {
   };
 }
 
-/** Middleware applies to the routes that are added after it. */
-function routes(service: Service, { access, webDir, onFault }: ApiOptions) {
-  const router = new Router();
-  const { app } = router;
-  app.onError((error, context) => {
-    if (!(error instanceof Refusal)) onFault(error);
-    const { body, status, headers } = problemOf(error);
-    return context.body(body, status, headers);
-  });
-  app.use((context, next) => {
-    access.checkSource(context.env.incoming.headers);
-    return next();
-  });
+/** Every request's source is checked, and all but a few need the token before they are so much as looked at. */
+function answering(service: Service, { access, webDir, onFault }: ApiOptions): RequestListener {
+  const [dashboard, open] = [dashboardRoutes(webDir), openRoutes(access)];
+  const guarded = guardedRoutes(service, access, open);
+  const answer = async (request: IncomingMessage, response: ServerResponse) => {
+    access.checkSource(request.headers);
+    const { method, url: target = "" } = request;
+    const url = URL.parse(target, "http://host");
+    if (!url) throw new Refusal(400, "The request's path cannot be read.");
+    const free = dashboard.find(method, url) ?? open.find(method, url);
+    if (free) return free(request, response);
 
-  serveDashboard(app, webDir);
+    access.checkToken(request.headers);
+    // A monitor that polls the status must not keep an idle daemon from leaving.
+    if (url.pathname !== "/status") response.once("close", service.attend());
+    const route = guarded.find(method, url);
+    if (!route) throw new Refusal(404, "No such route. /openapi.json lists them.");
+    if (method === "GET") await service.caughtUp();
+    return route(request, response);
+  };
+  return (request, response) =>
+    answer(request, response).catch((error) => {
+      if (!(error instanceof Refusal)) onFault(error);
+      const { body, headers, status } = problemOf(error);
+      // A client may not read the answer until it has sent all of its request.
+      request.resume();
+      if (response.headersSent) response.destroy();
+      else send(response, body, headers, status);
+    });
+}
+
+function openRoutes(access: Access): Router {
+  const router = new Router();
   router.add(
     {
       method: "get",
@@ -99,17 +120,13 @@ function routes(service: Service, { access, webDir, onFault }: ApiOptions) {
       summary: "Trade a ticket, sent as the bearer, for the token.",
       reply: z.object({ token: z.string() }),
     },
-    ({ context }) => ({ token: access.redeemTicket(context.env.incoming.headers) }),
+    ({ request }) => ({ token: access.redeemTicket(request.headers) }),
   );
+  return router;
+}
 
-  app.use(async (context, next) => {
-    access.checkToken(context.env.incoming.headers);
-    // A monitor that polls the status must not keep an idle daemon from leaving.
-    if (context.req.path !== "/status") context.env.outgoing.once("close", service.attend());
-    if (context.req.method === "GET") await service.caughtUp();
-    return next();
-  });
-
+function guardedRoutes(service: Service, access: Access, open: Router): Router {
+  const router = new Router();
   statusRoutes(router, service);
   taskRoutes(router, service);
   runRoutes(router, service);
@@ -127,9 +144,8 @@ function routes(service: Service, { access, webDir, onFault }: ApiOptions) {
       return { ticket: access.issueTicket() };
     },
   );
-  router.add({ method: "get", path: "/openapi.json", summary: "This description." }, () => openApi(router.specs));
-  app.all("*", () => {
-    throw new Refusal(404, "No such route. /openapi.json lists them.");
-  });
-  return app;
+  router.add({ method: "get", path: "/openapi.json", summary: "This description." }, () =>
+    openApi([...open.specs, ...router.specs]),
+  );
+  return router;
 }

@@ -73,6 +73,20 @@ test.each([
   expect(await response.json()).toMatchObject({ status: 400, field, detail: expect.stringMatching(detail) });
 });
 
+test("ids are decoded, HEAD is answered, and no path reaches past the page's own files", async () => {
+  const box = sandbox();
+  await box.serve();
+  const statusOf = async (path, init) => (await box.fetch(path, init)).status;
+  const id = await box.add("true", { id: "a/b %é" });
+  expect((await box.ended(id)).id).toBe("a/b %é");
+  expect(await statusOf("/status", { method: "HEAD" })).toBe(200);
+  const missing = ["/tasks/%zz", "/assets/..%2F..%2Fpackage.json", "/assets/none.js", "/openapi_json", "/status/"];
+  expect(await Promise.all(missing.map((path) => statusOf(path)))).toEqual(missing.map(() => 404));
+  expect(await statusOf("/status", { method: "DELETE" })).toBe(404);
+  expect(await statusOf("/nowhere", { headers: { authorization: "" } })).toBe(401);
+  expect(await statusOf("//")).toBe(400);
+});
+
 test("a task from HTTP gets the project's directory and the daemon's environment, once for each id", async () => {
   const box = sandbox({ env: { FROM_DAEMON: "d" } });
   await box.serve();

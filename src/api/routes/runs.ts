@@ -1,7 +1,4 @@
 import { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import type { Context } from "hono";
 import * as z from "zod";
 import { explain } from "../../inspect/explain.ts";
 import { tune } from "../../inspect/tune.ts";
@@ -11,7 +8,8 @@ import type { Row } from "../../protocol/row.ts";
 import { Explanation, Run, Stream } from "../../protocol/run.ts";
 import { isoTime } from "../../protocol/units.ts";
 import { nextRow } from "../news.ts";
-import { count, type Env, flag, type Router } from "../router.ts";
+import { count, flag, type Router } from "../router.ts";
+import { sendStream } from "../send.ts";
 import type { Service } from "../service.ts";
 
 const FOLLOW_POLL_MS = 50;
@@ -53,12 +51,11 @@ export function runRoutes(router: Router, service: Service): void {
       }),
       produces: "text/plain",
     },
-    ({ param, query: { stream, offset, tail, follow }, context }) => {
+    ({ param, query: { stream, offset, tail, follow }, response }) => {
       const size = runs.size(runs.get(param), stream);
       const start = offset ?? Math.max(0, size - (tail ?? size));
-      const { outgoing } = context.env;
       async function* output() {
-        for (let at = start; !outgoing.destroyed && (follow || at < size); ) {
+        for (let at = start; !response.destroyed && (follow || at < size); ) {
           const run = runs.get(param);
           const bytes = await runs.read(run, stream, at);
           at += bytes.length;
@@ -67,7 +64,7 @@ export function runRoutes(router: Router, service: Service): void {
           else await nextRow(journal, (row) => row.event === "run-ended" && row.runId === param, FOLLOW_POLL_MS);
         }
       }
-      return send(context, output(), { "content-type": "text/plain; charset=utf-8", "x-offset": start });
+      return sendStream(response, output(), { "content-type": "text/plain; charset=utf-8", "x-offset": start });
     },
   );
 
@@ -86,9 +83,9 @@ export function runRoutes(router: Router, service: Service): void {
       summary: "An ended run, masked, as `replay` reads it.",
       produces: "application/x-ndjson",
     },
-    ({ param, context }) => {
+    ({ param, response }) => {
       const lines = Readable.from(runs.recording(runs.get(param))).map((record) => `${JSON.stringify(record)}\n`);
-      return send(context, lines, { "content-type": "application/x-ndjson" });
+      return sendStream(response, lines, { "content-type": "application/x-ndjson" });
     },
   );
 
@@ -118,13 +115,4 @@ export function runRoutes(router: Router, service: Service): void {
     },
     () => ({ proposals: tune(runs.recent(0, TUNED_RUNS)) }),
   );
-}
-
-/** Streams at the client's pace. An error cuts the connection, so that a part never passes for the whole. */
-async function send({ env: { outgoing } }: Context<Env>, source: AsyncIterable<Uint8Array | string>, headers: object) {
-  outgoing
-    .writeHead(200, { ...headers, "x-content-type-options": "nosniff", "cache-control": "no-store" })
-    .flushHeaders();
-  await pipeline(source, outgoing).catch(() => {});
-  return RESPONSE_ALREADY_SENT;
 }

@@ -5,13 +5,14 @@ import { Refusal } from "../../protocol/refusal.ts";
 import { time } from "../../protocol/run.ts";
 import { Host, Status } from "../../protocol/status.ts";
 import { count, flag, type Router } from "../router.ts";
+import { JSON_TYPE, send } from "../send.ts";
 import type { Service } from "../service.ts";
 import { statusJson } from "../status-json.ts";
 
 export function statusRoutes(router: Router, service: Service): void {
   router.add(
     { method: "get", path: "/status", summary: "A snapshot of the live actors.", reply: Status },
-    ({ context }) => context.body(statusJson(service.status()), 200, { "content-type": "application/json" }),
+    ({ response }) => send(response, statusJson(service.status()), JSON_TYPE),
   );
 
   router.add(
@@ -49,8 +50,10 @@ export function statusRoutes(router: Router, service: Service): void {
       }),
       reply: z.object({ events: z.array(z.looseObject({ seq: z.int(), ts: time, event: z.string() })) }),
     },
-    ({ query, context }) =>
-      context.json({ events: service.journal.read({ ...query, limit: Math.min(query.limit, 10_000) }) }),
+    ({ query, response }) => {
+      const events = service.journal.read({ ...query, limit: Math.min(query.limit, 10_000) });
+      return send(response, JSON.stringify({ events }), JSON_TYPE);
+    },
   );
 
   router.add(
@@ -64,8 +67,8 @@ export function statusRoutes(router: Router, service: Service): void {
 
   router.add(
     { method: "get", path: "/metrics", summary: "Prometheus text.", produces: "text/plain" },
-    async ({ context }) =>
-      context.body(await service.metrics(), 200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }),
+    async ({ response }) =>
+      send(response, await service.metrics(), { "content-type": "text/plain; version=0.0.4; charset=utf-8" }),
   );
 
   router.add(
