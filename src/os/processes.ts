@@ -58,7 +58,7 @@ export const procTable: ProcessTable = {
     seen = new Map();
     for (const name of names) {
       const last = earlier.get(name);
-      const entry = last?.marker !== undefined && now - last.at < RECENT_MS ? last : look(name, last, now);
+      const entry = last?.marker !== undefined && isRecent(last, now) ? last : look(name, last, now);
       if (entry) seen.set(name, entry);
     }
     return Array.from(seen.values(), ({ info }) => info);
@@ -128,6 +128,12 @@ export function isTaken(pid: number): boolean {
   } catch {
     return false;
   }
+}
+
+/** Each pid's sighting lapses at its own point in the second, so that no one scan must look at them all again. */
+function isRecent({ info, at }: Sighting, now: number): boolean {
+  const period = (time: number) => Math.floor((time + info.pid * 61) / RECENT_MS);
+  return period(at) === period(now);
 }
 
 function look(name: string, last: Sighting | undefined, at: number): Sighting | null {
