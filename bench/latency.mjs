@@ -52,15 +52,19 @@ export function fanOut() {
     await launch(sleepers(200));
     await started(box, 200);
     const delays = [];
+    let ends = 0;
     for (let n = 0; n < 100; n++) {
-      const { socket, rows } = await box.subscribe();
+      const { socket, snapshot, rows } = await box.subscribe();
+      let { seq } = snapshot;
       socket.on("message", () => {
         const row = rows.pop();
+        if (row.seq !== ++seq) throw new Error(`a subscriber got row ${row.seq} in the place of ${seq}`);
+        if (row.event === "run-ended") ends++;
         if (row.event === "transition") delays.push(Date.now() - Date.parse(row.ts));
       });
     }
     for (let n = 0; n < 50; n++) await Promise.all([launch([{ script: "echo a; sleep 0.1" }]), setTimeout(200)]);
-    await until(() => delays.length === 100 * 50 * 4);
+    await until(() => ends === 100 * 50);
     return delays;
   });
 }
