@@ -12,7 +12,8 @@ const BUNDLED = ["commander", "execa", "pino", "ws", "xstate", "zod"];
 const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const program = await build({
-  entryPoints: ["src/unwedge.ts", "src/detached.ts", "src/guard.ts"],
+  entryPoints: ["src/ui/cli/unwedge.ts", "src/daemon/detached.ts", "src/daemon/guard.ts"],
+  entryNames: "[name]",
   outdir: "dist",
   bundle: true,
   splitting: true,

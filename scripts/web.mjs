@@ -2,13 +2,18 @@
 
 import { writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { drawCharts } from "./drawing.mjs";
+import { drawCharts } from "./drawing/index.mjs";
 
 /** Resolves to esbuild's result, which lists what was bundled. */
 export async function buildWeb(outdir) {
   const [result, charts] = await Promise.all([
     build({
-      entryPoints: ["src/web/index.html", "src/web/icon.svg", "src/web/main.tsx", "src/web/styles/main.css"],
+      entryPoints: [
+        "src/ui/web/index.html",
+        "src/ui/web/icon.svg",
+        "src/ui/web/main.tsx",
+        "src/ui/web/styles/main.css",
+      ],
       entryNames: "[name]",
       loader: { ".html": "copy", ".svg": "copy" },
       outdir,

@@ -1,5 +1,5 @@
+import type { Time } from "../machines/time.ts";
 import { monotonicMs } from "../os/run-files.ts";
-import type { Time } from "../protocol/effects.ts";
 
 const PULSE_MS = 250;
 /** A silence of the daemon's own that is this long is a gap: sleep, SIGSTOP, or a machine that has all but stalled. */

@@ -11,7 +11,7 @@ export type Env = Record<string, string | undefined>;
 const INHERITED =
   /^(TMUX|TMUX_PANE|HERDR_\w+|AI_AGENT|CLAUDECODE|CLAUDE_PID|CLAUDE_CODE_(ENTRYPOINT|EXECPATH|SSE_PORT|SESSION_(ID|ATTENDED)|(CHILD|MESSAGING|STARTER)_\w+)|CODEX_(SANDBOX\w*|(THREAD|SESSION|TOOL_CALL)_ID|CI)|GEMINI_CLI(_IN_SHELL)?|OPENCODE(_PID)?|PI_(CODING_AGENT|SESSION_(ID|FILE))|UNWEDGE_QUEUE)$/;
 
-export interface Given {
+export interface TaskEnv {
   /** A command line's whole environment, in place of the daemon's. */
   caller?: Env;
   extra?: Env;
@@ -20,7 +20,7 @@ export interface Given {
 /** Keeps the environment of each task or loop in a 0600 file, for as long as it can run, and nowhere else. */
 export class Environments {
   readonly #stateDir: string;
-  /** Reading `process.env` is a call into the runtime for each variable. */
+  /** OutputBatch `process.env` is a call into the runtime for each variable. */
   readonly #own: Env = { ...process.env };
   #syncs: Promise<unknown> = Promise.resolve();
 
@@ -28,7 +28,7 @@ export class Environments {
     this.#stateDir = stateDir;
   }
 
-  keep(owner: string, given: Given): void {
+  keep(owner: string, given: TaskEnv): void {
     if (given.caller || given.extra) replaceFileSync(this.#path(owner), JSON.stringify(given));
   }
 
@@ -41,7 +41,7 @@ export class Environments {
     await synced;
   }
 
-  given(owner: string): Given {
+  given(owner: string): TaskEnv {
     return JSON.parse(readIfThere(this.#path(owner)) || "{}");
   }
 
@@ -49,7 +49,7 @@ export class Environments {
     return this.merge(this.given(owner));
   }
 
-  merge({ caller = this.#own, extra }: Given): Env {
+  merge({ caller = this.#own, extra }: TaskEnv): Env {
     return { ...caller, ...extra };
   }
 

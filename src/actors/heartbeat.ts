@@ -1,8 +1,8 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
+import type { Heartbeat } from "../contract/status.ts";
 import { replaceFile, sizeOf } from "../os/files.ts";
-import type { Heartbeat } from "../protocol/status.ts";
 
 /**
  * Replaces the file off the main thread, since a rename can wait long for a busy disk. Of the phases that pass

@@ -1,12 +1,12 @@
 import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
+import { messageOf } from "../contract/refusal.ts";
+import type { Row } from "../contract/row.ts";
 import { checkRoomToSpawn } from "../os/shortage.ts";
 import { send } from "../os/tree.ts";
-import type { NotifyTarget } from "../protocol/config.ts";
-import { messageOf } from "../protocol/refusal.ts";
-import type { Row } from "../protocol/row.ts";
-import { plural } from "../protocol/text.ts";
-import { formatDollars } from "../protocol/units.ts";
+import type { NotifyTarget } from "../settings/config.ts";
+import { plural } from "../text/text.ts";
+import { formatDollars } from "../text/units.ts";
 
 const TIMEOUT_MS = 10_000;
 const RETRY_AFTER_MS = [0, 500, 2000];

@@ -1,5 +1,5 @@
 import type { AnyActorRef, EventObject } from "xstate";
-import type { PendingTimer, Time } from "../protocol/effects.ts";
+import type { PendingTimer, Time } from "../machines/time.ts";
 
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 

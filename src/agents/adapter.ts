@@ -1,10 +1,14 @@
-import type { AgentEvent, ToolCall } from "../protocol/agent-event.ts";
-import type { Profile } from "../protocol/job.ts";
+import type { AgentEvent, ToolCall } from "./events.ts";
+import type { Profile } from "./profile.ts";
 
 export type Json = Record<string, unknown>;
 
 /** All that unwedge knows of one CLI. Its parsers are pure, and ignore what they do not know. */
 export interface Adapter {
+  /** Whether it prints a message in pieces. One that does not is silent for longer while healthy. */
+  printsDeltas: boolean;
+  /** Matches a command line that asks it for the JSON stream which `parse` reads. */
+  streamingFlag: RegExp;
   /** Variables that make it pay per token, even where the user is signed in to a subscription. */
   billingKeys: string[];
   /** The arguments of a headless run that reads its prompt from stdin. */
@@ -13,8 +17,7 @@ export interface Adapter {
   interactiveArgs(session: string): string[];
   /** Reads a JSON object from stdout. */
   parse(line: Json): AgentEvent[];
-  /** Gives what `parse` would for the CLI's commonest line, without building its JSON. Null for any other line. */
-  shortcut?(line: string): AgentEvent[] | null;
+
   /** Reads a line of stderr. */
   parseLog?(line: string): AgentEvent[];
 }

@@ -1,6 +1,5 @@
-import type { AgentEvent, Fault } from "../protocol/agent-event.ts";
 import { type Adapter, contentText, type Json, list, num, obj, option, str, sum, toolCall } from "./adapter.ts";
-import { deltaEvents, readDeltaLine } from "./claude-delta.ts";
+import type { AgentEvent, Fault } from "./events.ts";
 import { classify } from "./faults.ts";
 
 const PERMISSIONS = {
@@ -13,6 +12,8 @@ const PERMISSIONS = {
 const LAST_EPOCH_SECOND = 9_999_999_999;
 
 export const claude: Adapter = {
+  printsDeltas: true,
+  streamingFlag: /--output-format[ =]stream-json/,
   billingKeys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
   args: ({ model, permissions, args }, resume) => [
     ...["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
@@ -22,7 +23,7 @@ export const claude: Adapter = {
     ...args,
   ],
   interactiveArgs: (session) => ["--resume", session],
-  shortcut: readDeltaLine,
+
   parse(line) {
     switch (line.type) {
       case "stream_event":
@@ -52,7 +53,8 @@ function streamEvent(event: Json, line: Json): AgentEvent[] {
   switch (event.type) {
     case "content_block_delta": {
       const delta = obj(event.delta);
-      return deltaEvents(delta.type, (!line.parent_tool_use_id && str(delta.text)) || "");
+      if (delta.type === "thinking_delta" || delta.type === "signature_delta") return [{ type: "thinking" }];
+      return [{ type: "text", text: (!line.parent_tool_use_id && str(delta.text)) || "" }];
     }
     case "message_start":
       return estimate(obj(event.message).usage, obj(event.message).id);

@@ -1,11 +1,13 @@
-import type { AgentEvent, ToolCall } from "../protocol/agent-event.ts";
 import { type Adapter, asJson, type Json, num, obj, option, str } from "./adapter.ts";
+import type { AgentEvent, ToolCall } from "./events.ts";
 import { classify } from "./faults.ts";
 
 const REFUSAL =
   /^\S+ +ERROR codex_\S+ (?:request failed .{0,200}"([a-z ]+) approval is not supported|error=(.{1,200}); rejected by user approval)/;
 
 export const codex: Adapter = {
+  printsDeltas: false,
+  streamingFlag: /--(experimental-)?json\b/,
   billingKeys: ["CODEX_API_KEY", "OPENAI_API_KEY"],
   args: ({ model, permissions, args }, resume) => [
     ...["exec", "--json", "--skip-git-repo-check"],

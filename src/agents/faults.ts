@@ -1,4 +1,4 @@
-import type { Fault } from "../protocol/agent-event.ts";
+import type { Fault } from "./events.ts";
 
 const anyOf = (...phrases: RegExp[]) => new RegExp(phrases.map(({ source }) => source).join("|"), "i");
 

@@ -1,5 +1,5 @@
-import type { AgentEvent } from "../protocol/agent-event.ts";
 import { type Adapter, type Json, num, obj, option, str, toolCall } from "./adapter.ts";
+import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
 const PERMISSIONS = {
@@ -11,6 +11,8 @@ const PERMISSIONS = {
 const DENIALS = new Set<unknown>(["tool_not_registered", "policy_violation", "path_not_in_workspace"]);
 
 export const gemini: Adapter = {
+  printsDeltas: false,
+  streamingFlag: /(--output-format|-o)[ =]stream-json/,
   billingKeys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
   args: ({ model, permissions, args }, resume) => [
     ...["--output-format", "stream-json", "--skip-trust"],

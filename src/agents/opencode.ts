@@ -1,9 +1,11 @@
-import type { AgentEvent } from "../protocol/agent-event.ts";
 import { type Adapter, type Json, num, obj, option, str, sum, toolCall } from "./adapter.ts";
+import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
 /** Its stdout shows neither the start of a tool call nor a retry, so those are read from its log on stderr. */
 export const opencode: Adapter = {
+  printsDeltas: false,
+  streamingFlag: /--format[ =]json/,
   billingKeys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
   args: ({ model, permissions, args }, resume) => [
     // With a title given, it makes no second model call to think of one.

@@ -1,7 +1,7 @@
-import type { AgentEvent } from "../protocol/agent-event.ts";
-import type { Dialect } from "../protocol/job.ts";
-import { plainText } from "../protocol/text.ts";
+import { plainText } from "../text/text.ts";
 import { type Adapter, obj } from "./adapter.ts";
+import type { AgentEvent } from "./events.ts";
+import type { Dialect } from "./profile.ts";
 import { ADAPTERS } from "./registry.ts";
 
 export type Pipe = "stdout" | "stderr";
@@ -32,8 +32,7 @@ export function lineParser(dialect: Dialect): LineParser {
 
 function parseWith(adapter: Adapter, line: string, pipe: Pipe): AgentEvent[] {
   if (pipe === "stderr") return adapter.parseLog?.(plainText(line)) ?? [];
-  const events = adapter.shortcut?.(line);
-  if (events) return events;
+
   // Colour codes, or a spinner with no newline, may surround the JSON.
   const json =
     line.startsWith("{") && line.endsWith("}") ? line : line.slice(line.indexOf("{"), line.lastIndexOf("}") + 1);

@@ -1,11 +1,13 @@
-import type { AgentEvent } from "../protocol/agent-event.ts";
 import { type Adapter, contentText, type Json, list, num, obj, option, str, sum, toolCall } from "./adapter.ts";
+import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
 const DIALOGS = new Set<unknown>(["select", "confirm", "input", "editor"]);
 
 /** Reads 0.74 and 1.x alike. The older has no closing event, so the result is taken from the assistant's messages. */
 export const pi: Adapter = {
+  printsDeltas: true,
+  streamingFlag: /--mode[ =]json/,
   billingKeys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
   args: ({ model, args }, resume) => [
     "--mode",

@@ -1,12 +1,15 @@
-import type { BuiltInAgent, Profile } from "../protocol/job.ts";
-import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
+import type { Profile } from "./profile.ts";
 
-export const ADAPTERS: Record<BuiltInAgent, Adapter> = { claude, codex, pi, opencode, gemini };
+/** The one list of built-in agents. Each describes itself in its own file. */
+export const ADAPTERS = { claude, codex, pi, opencode, gemini };
+
+export type BuiltInAgent = keyof typeof ADAPTERS;
+export const BUILT_IN_AGENTS = Object.keys(ADAPTERS) as BuiltInAgent[];
 
 export function programOf({ command, executable, name }: Pick<Profile, "command" | "executable" | "name">): string {
   return command?.[0] ?? executable ?? name;

@@ -1,5 +1,5 @@
-import type { AgentEvent, ToolCall } from "../protocol/agent-event.ts";
-import { oneLine, plainText } from "../protocol/text.ts";
+import { oneLine, plainText } from "../text/text.ts";
+import type { AgentEvent, ToolCall } from "./events.ts";
 
 /** Writes agent events as text for people. It holds no control codes. */
 export class Transcript {

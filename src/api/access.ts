@@ -1,6 +1,6 @@
 import { createHash, createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import type { IncomingHttpHeaders } from "node:http";
-import { Refusal } from "../protocol/refusal.ts";
+import { Refusal } from "../contract/refusal.ts";
 
 const LOOPBACK = ["127.0.0.1", "localhost", "[::1]"];
 export const TICKET_MS = 60_000;

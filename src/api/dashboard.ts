@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { extname, join } from "node:path";
-import { Refusal } from "../protocol/refusal.ts";
+import { Refusal } from "../contract/refusal.ts";
 import { Router } from "./router.ts";
 import { send } from "./send.ts";
 

@@ -1,5 +1,5 @@
-import type { Journal } from "../protocol/records.ts";
-import type { Row } from "../protocol/row.ts";
+import type { Journal } from "../contract/journal.ts";
+import type { Row } from "../contract/row.ts";
 
 /** Resolves at the next row that matches, or after `ms`. */
 export function nextRow(journal: Journal, matches: (row: Row) => boolean, ms: number): Promise<void> {

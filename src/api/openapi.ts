@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { VERSION } from "../protocol/version.ts";
+import { VERSION } from "../contract/version.ts";
 import type { RouteSpec } from "./router.ts";
 
 const Problem = z.object({ title: z.string(), status: z.int(), detail: z.string(), field: z.string().optional() });

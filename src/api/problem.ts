@@ -1,4 +1,4 @@
-import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../contract/refusal.ts";
 
 const { STATUS_CODES } = process.getBuiltinModule("node:http");
 

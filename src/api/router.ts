@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import querystring from "node:querystring";
 import * as z from "zod";
-import { problemsOf } from "../protocol/issues.ts";
-import { LIMITS } from "../protocol/limits.ts";
-import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { LIMITS } from "../contract/limits.ts";
+import { problemsOf } from "../contract/problems.ts";
+import { messageOf, Refusal } from "../contract/refusal.ts";
 import { JSON_TYPE, SENT, type Sent, send } from "./send.ts";
 
 /** One route, described once: its input is validated by this, and `/openapi.json` is written from it. */

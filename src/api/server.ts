@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import * as z from "zod";
-import { codeOf, messageOf, Refusal } from "../protocol/refusal.ts";
+import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { type Access, TICKET_MS } from "./access.ts";
 import { dashboardRoutes } from "./dashboard.ts";
 import { openApi } from "./openapi.ts";
@@ -84,7 +84,7 @@ function answering(service: Service, { access, webDir, onFault }: ApiOptions): R
 
     access.checkToken(request.headers);
     // A monitor that polls the status must not keep an idle daemon from leaving.
-    if (url.pathname !== "/status") response.once("close", service.attend());
+    if (url.pathname !== "/status") response.once("close", service.keepAlive());
     const route = guarded.find(method, url);
     if (!route) throw new Refusal(404, "No such route. /openapi.json lists them.");
     if (method === "GET") await service.caughtUp();
@@ -140,7 +140,7 @@ function guardedRoutes(service: Service, access: Access, open: Router): Router {
     },
     () => {
       // A browser takes longer to start than an idle daemon stays.
-      setTimeout(service.attend(), TICKET_MS);
+      setTimeout(service.keepAlive(), TICKET_MS);
       return { ticket: access.issueTicket() };
     },
   );

@@ -1,12 +1,12 @@
-import type { ActorView } from "../protocol/chart.ts";
-import type { Cleaned } from "../protocol/insight.ts";
-import type { LoopRequest, LoopSummary, Report } from "../protocol/loop.ts";
-import type { Recorded } from "../protocol/recording.ts";
-import type { Journal } from "../protocol/records.ts";
-import type { Stream } from "../protocol/run.ts";
-import type { RunFacts } from "../protocol/run-facts.ts";
-import type { Host, Status } from "../protocol/status.ts";
-import type { RetryRequest, Takeover, Task, TaskRequest, TaskStatus } from "../protocol/task.ts";
+import type { ActorView } from "../contract/chart.ts";
+import type { Cleaned } from "../contract/insight.ts";
+import type { Journal } from "../contract/journal.ts";
+import type { LoopRequest, LoopSummary, Report } from "../contract/loop.ts";
+import type { Recorded } from "../contract/recording.ts";
+import type { Run, Stream } from "../contract/run.ts";
+import type { Host, Status } from "../contract/status.ts";
+import type { RetryRequest, Takeover, Task, TaskRequest, TaskStatus } from "../contract/task.ts";
+import type { RunFacts } from "../machines/worker/facts.ts";
 
 /** All that the routes ask of a daemon. A call that cannot be met throws a `Refusal`. */
 export interface Service {
@@ -19,7 +19,7 @@ export interface Service {
   hosts(): Promise<Host[]>;
   metrics(): Promise<string>;
   /** Keeps a daemon that would leave once idle, until the returned function is called. */
-  attend(): () => void;
+  keepAlive(): () => void;
   tasks: TaskService;
   runs: RunService;
   control: ControlService;
@@ -39,6 +39,8 @@ export interface TaskService {
 export interface RunService {
   get(id: string): RunFacts;
   recent(since: number, limit: number): RunFacts[];
+  /** As its worker has it, if it is live. */
+  show(run: RunFacts): Run;
   size(run: RunFacts, stream: Stream): number;
   /** The next masked bytes from `offset`, or none. */
   read(run: RunFacts, stream: Stream, offset: number): Promise<Uint8Array>;

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
-import { LIMITS } from "../protocol/limits.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import { LIMITS } from "../contract/limits.ts";
+import { Refusal } from "../contract/refusal.ts";
 import type { Service } from "./service.ts";
 
 const PAGE = 500;
@@ -34,7 +34,7 @@ export function socketServer(service: Service) {
   });
 
   async function serve(socket: WebSocket, wire: Duplex, after: number | undefined): Promise<void> {
-    const left = service.attend();
+    const left = service.keepAlive();
     socket.on("error", () => socket.terminate());
     socket.on("close", () => {
       live.delete(socket);

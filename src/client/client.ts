@@ -1,12 +1,12 @@
-import type { ActorView, Chart, MachineName } from "../protocol/chart.ts";
-import type { Cleaned, Proposal, Timeline } from "../protocol/insight.ts";
-import type { LoopRequest, LoopSummary, Report } from "../protocol/loop.ts";
-import type { RowQuery } from "../protocol/records.ts";
-import { Refusal } from "../protocol/refusal.ts";
-import type { Row } from "../protocol/row.ts";
-import type { Explanation, Run, Stream } from "../protocol/run.ts";
-import type { Host, Status } from "../protocol/status.ts";
-import type { RetryRequest, Takeover, Task, TaskRequest, TaskStatus } from "../protocol/task.ts";
+import type { ActorView, Chart, MachineName } from "../contract/chart.ts";
+import type { Cleaned, Proposal, Timeline } from "../contract/insight.ts";
+import type { RowQuery } from "../contract/journal.ts";
+import type { LoopRequest, LoopSummary, Report } from "../contract/loop.ts";
+import { Refusal } from "../contract/refusal.ts";
+import type { Row } from "../contract/row.ts";
+import type { Explanation, Run, Stream } from "../contract/run.ts";
+import type { Host, Status } from "../contract/status.ts";
+import type { RetryRequest, Takeover, Task, TaskRequest, TaskStatus } from "../contract/task.ts";
 
 export interface Answer {
   status: number;

@@ -1,4 +1,4 @@
-import type { Run, Stream } from "../protocol/run.ts";
+import type { Run, Stream } from "../contract/run.ts";
 import { type Client, Unreachable } from "./client.ts";
 
 export interface FollowOptions {

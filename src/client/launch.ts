@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
+import { Refusal } from "../contract/refusal.ts";
 import { DIST } from "../os/install.ts";
 import { makeStateDir, type Project } from "../os/project.ts";
-import type { ServeSettings } from "../protocol/config.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import type { ServeSettings } from "../settings/config.ts";
 
 /** Sent to a detached daemon over IPC, so that a queue's password is never in its arguments. */
 export interface LaunchOrder {

@@ -1,5 +1,5 @@
-import type { Host, Status } from "../protocol/status.ts";
-import type { Task } from "../protocol/task.ts";
+import type { Host, Status } from "../contract/status.ts";
+import type { Task } from "../contract/task.ts";
 import type { Client } from "./client.ts";
 import { pause } from "./follow.ts";
 import { type SocketOpener, subscribe } from "./subscribe.ts";
@@ -11,7 +11,7 @@ const LATEST = 100;
 const LEAST_HISTORY = 20;
 
 /** What the TUI and the dashboard show. While `connected` is false, it is what was last true, at `updatedAt`. */
-export interface Picture {
+export interface DashboardState {
   connected: boolean;
   updatedAt: number | null;
   status: Status | null;
@@ -21,9 +21,9 @@ export interface Picture {
   hosts: Host[];
 }
 
-export const NO_PICTURE: Picture = { connected: false, updatedAt: null, status: null, tasks: [], hosts: [] };
+export const NO_STATE: DashboardState = { connected: false, updatedAt: null, status: null, tasks: [], hosts: [] };
 
-export async function takePicture(client: Client): Promise<Picture> {
+export async function fetchState(client: Client): Promise<DashboardState> {
   const [status, tasks, hosts] = await Promise.all([client.status(), latestTasks(client), client.hosts()]);
   return { connected: true, updatedAt: Date.now(), status, tasks, hosts };
 }
@@ -32,9 +32,9 @@ export async function takePicture(client: Client): Promise<Picture> {
 export async function watch(
   client: Client,
   open: SocketOpener,
-  show: (picture: Picture) => void,
+  show: (picture: DashboardState) => void,
   signal: AbortSignal,
-  first = NO_PICTURE,
+  first = NO_STATE,
 ): Promise<void> {
   let picture = first;
   let news = Promise.resolve();
@@ -46,7 +46,7 @@ export async function watch(
     });
     // A frozen daemon refuses nothing, so silence must count as a failure too.
     const late = setTimeout(() => show({ ...picture, connected: false }), PATIENCE_MS);
-    picture = await takePicture(client).catch(() => ({ ...picture, connected: false }));
+    picture = await fetchState(client).catch(() => ({ ...picture, connected: false }));
     clearTimeout(late);
     if (signal.aborted) return;
     show(picture);

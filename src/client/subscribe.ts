@@ -1,4 +1,4 @@
-import type { Row, SocketMessage } from "../protocol/row.ts";
+import type { Row, SocketMessage } from "../contract/row.ts";
 import { pause, RECONNECT_MS } from "./follow.ts";
 
 /** What the browser's WebSocket and that of `ws` have in common. */

@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
-import type { ServeSettings } from "../protocol/config.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import { Refusal } from "../contract/refusal.ts";
+import type { ServeSettings } from "../settings/config.ts";
 
 const STANDARD_PORT = 7788;
 

@@ -1,8 +1,8 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xstate";
+import type { Chart, MachineName } from "../contract/chart.ts";
 import { iterationMachine } from "../machines/iteration/machine.ts";
 import { loopMachine } from "../machines/loop/machine.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
-import type { Chart, MachineName } from "../protocol/chart.ts";
 
 export const MACHINES: Record<MachineName, AnyStateMachine> = {
   worker: workerMachine,

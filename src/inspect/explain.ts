@@ -1,9 +1,9 @@
+import type { Explanation, ProcessSample, Reason } from "../contract/run.ts";
+import type { RunFacts } from "../machines/worker/facts.ts";
 import { type Instant, presentRun } from "../machines/worker/present.ts";
-import { BUDGETS, type BudgetName } from "../protocol/budgets.ts";
-import { sentenceOf } from "../protocol/describe.ts";
-import type { Explanation, ProcessSample, Reason } from "../protocol/run.ts";
-import type { RunFacts } from "../protocol/run-facts.ts";
-import { formatDollars, formatDuration, formatSize, isoTime } from "../protocol/units.ts";
+import { BUDGETS, type BudgetName } from "../settings/budgets.ts";
+import { formatDollars, formatDuration, formatSize, isoTime } from "../text/units.ts";
+import { sentenceOf } from "../ui/format/run.ts";
 
 const ADVICE: Record<Reason, string> = {
   "first-token":
@@ -25,6 +25,10 @@ const ADVICE: Record<Reason, string> = {
   incomplete:
     "If you gave the command yourself, check that it prints the agent's streaming JSON. `unwedge logs --raw` shows it.",
   verify: "The agent finished, but the check failed. With --retries, the next attempt is shown the check's output.",
+  memory: "Look for a leak, or run fewer tests at a time.",
+  "no-change": "Read its summary: it may have asked a question. If no change was needed, use --allow-no-change.",
+  protected: "Say in the prompt which files must stay as they are, or narrow --protect.",
+  secret: "Remove the secret from the task's work, or have git ignore the file, then `unwedge retry`.",
   cancelled: "`unwedge retry` queues the task again.",
   "lease-lost":
     "The host lost touch with the shared queue, and the task went back to it. A longer --lease rides out longer outages.",
@@ -33,8 +37,12 @@ const ADVICE: Record<Reason, string> = {
 };
 
 /** Why a run ended, from the diagnosis that was taken before the kill. For any other run, how it stands. */
-export function explain(run: RunFacts, instant: Instant, savedRef: string | null = null): Explanation {
-  const shown = presentRun(run, instant);
+export function explain(
+  run: RunFacts,
+  instant: Instant,
+  savedRef: string | null = null,
+  shown = presentRun(run, instant),
+): Explanation {
   const current = run.end ? run.end.reason === run.diagnosis?.reason : run.state === "wedged";
   const diagnosis = current ? run.diagnosis : null;
   const { tools, last, noise } = diagnosis ?? run.progress;

@@ -1,4 +1,4 @@
-import type { Chart } from "../protocol/chart.ts";
+import type { Chart } from "../contract/chart.ts";
 
 export function toMermaid({ nodes, edges }: Chart): string {
   const name = (id: string) => id.replace(/\W/g, "_");

@@ -1,7 +1,8 @@
 import { lineParser } from "../agents/parser.ts";
-import { BUILT_IN_AGENTS, type BuiltInAgent } from "../protocol/job.ts";
-import { RecordedEnd, RecordedLine } from "../protocol/recording.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import type { BuiltInAgent } from "../agents/registry.ts";
+import { BUILT_IN_AGENTS } from "../agents/registry.ts";
+import { RecordedEnd, RecordedLine } from "../contract/recording.ts";
+import { Refusal } from "../contract/refusal.ts";
 
 export interface Recording {
   lines: RecordedLine[];

@@ -2,10 +2,10 @@ import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { createActor, fromPromise } from "xstate";
 import { lineParser } from "../agents/parser.ts";
+import type { ProcessSample } from "../contract/run.ts";
+import type { ExitReport, Launch } from "../machines/worker/effects.ts";
+import type { RunFacts, RunSpec } from "../machines/worker/facts.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
-import type { Launch, Remains } from "../protocol/effects.ts";
-import type { ProcessSample } from "../protocol/run.ts";
-import type { RunFacts, RunSpec } from "../protocol/run-facts.ts";
 import type { Recording } from "./recording.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
@@ -35,7 +35,7 @@ export async function replay({ lines, end }: Recording, given: ReplaySpec, start
     actors: {
       diagnose: fromPromise<ProcessSample[], RunFacts>(() => Promise.reject(new Error("a recording has no processes"))),
       sweep: fromPromise(async () => {}),
-      collect: fromPromise<Remains, RunFacts>(async ({ input }) => ({
+      collect: fromPromise<ExitReport, RunFacts>(async ({ input }) => ({
         exitCode: input.kill ? null : (end.exit ?? (end.signal ? 128 + (SIGNALS[end.signal] ?? 0) : null)),
         exitedAt: null,
         guarded: null,

@@ -1,7 +1,7 @@
-import { clocksOf } from "../machines/worker/deadlines.ts";
-import type { BudgetName } from "../protocol/budgets.ts";
-import type { Proposal } from "../protocol/insight.ts";
-import type { RunFacts } from "../protocol/run-facts.ts";
+import type { Proposal } from "../contract/insight.ts";
+import { clocksOf } from "../machines/worker/activity.ts";
+import type { RunFacts } from "../machines/worker/facts.ts";
+import type { BudgetName } from "../settings/budgets.ts";
 
 const TUNABLE: BudgetName[] = ["firstToken", "noProgress", "thinking", "tool", "provider"];
 const HEADROOM = 3;

@@ -1,4 +1,4 @@
-import type { Time } from "../protocol/effects.ts";
+import type { Time } from "../machines/time.ts";
 
 /** Simulated time for the machines. Timers fire one by one, each at its own instant, so that one can set the next. */
 export class VirtualClock implements Time {

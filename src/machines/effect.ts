@@ -9,11 +9,3 @@ export function promised<Input, Output = void>() {
 export function ongoing<Input, Receives extends EventObject = AnyEventObject>() {
   return fromCallback<Receives, Input>(() => {});
 }
-
-/**
- * The time to the next multiple of `tickMs`. All actors tick on that one grid, so that a tick costs one wake-up and
- * one transaction however many there are.
- */
-export function untilTick(now: number, tickMs: number, atLeastMs = 1): number {
-  return Math.ceil((now + atLeastMs) / tickMs) * tickMs - now;
-}

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { open, rename, writeFile } from "node:fs/promises";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { codeOf, Refusal } from "../protocol/refusal.ts";
+import { codeOf, Refusal } from "../contract/refusal.ts";
 
 /** Readers see the old content or the new, never a part. */
 export async function replaceFile(path: string, content: string, mode = 0o600): Promise<void> {

@@ -3,8 +3,7 @@
 import { execFile } from "node:child_process";
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
 import { promisify } from "node:util";
-import { codeOf } from "../protocol/refusal.ts";
-import type { ProcessId } from "../protocol/run-facts.ts";
+import { codeOf } from "../contract/refusal.ts";
 
 /** Every process of a run inherits this variable, set to the run's id. */
 export const MARKER = "UNWEDGE_RUN_ID";
@@ -204,4 +203,10 @@ function parseRow(row: string): ProcessInfo[] {
   const usage = { cpuMs: (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 1000, rssBytes: Number(rss) * 1024 };
   const ids = { pid: Number(pid), ppid: Number(ppid), group: Number(group) };
   return [{ ...ids, state: state.charAt(0), start: start.join(" "), ...usage }];
+}
+
+/** Pids recur, so a process is a pid and its start time, within one boot. */
+export interface ProcessId {
+  pid: number;
+  start: string;
 }

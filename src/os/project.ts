@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { chmodSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
-import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../contract/refusal.ts";
 import { gitRoot } from "./files.ts";
 
 export interface Project {

@@ -45,7 +45,7 @@ export interface GuardOrders {
   lease: { file: string; durationMs: number } | null;
 }
 
-/** Holds the time, in epoch milliseconds, at which a task's workers must end unless its lease is renewed. */
+/** Takeovers the time, in epoch milliseconds, at which a task's workers must end unless its lease is renewed. */
 export function leaseFile(stateDir: string, taskId: string): string {
   return join(stateDir, "tasks", `${shortHash(taskId, 24)}.lease`);
 }

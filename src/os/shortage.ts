@@ -2,7 +2,7 @@
 
 import { closeSync, openSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { codeOf } from "../protocol/refusal.ts";
+import { codeOf } from "../contract/refusal.ts";
 
 const RETRY_MS = 200;
 /** Each thread of Node's pool may open a file at any moment. */

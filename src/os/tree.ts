@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
-import type { ProcessId } from "../protocol/run-facts.ts";
+import type { ProcessId } from "./processes.ts";
 import { idOf, type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
 
 type Signal = "SIGTERM" | "SIGKILL";

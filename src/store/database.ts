@@ -1,7 +1,7 @@
 import { closeSync, openSync } from "node:fs";
 import Sqlite from "libsql";
+import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { sizeOf } from "../os/files.ts";
-import { codeOf, messageOf, Refusal } from "../protocol/refusal.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { WAL_PRAGMAS, WriteAheadLog } from "./wal.ts";
 

@@ -1,6 +1,6 @@
-import type { Journal, RowQuery } from "../protocol/records.ts";
-import type { Entry, Row } from "../protocol/row.ts";
-import { isoTime } from "../protocol/units.ts";
+import type { Journal, RowQuery } from "../contract/journal.ts";
+import type { Entry, Row } from "../contract/row.ts";
+import { isoTime } from "../text/units.ts";
 import type { Database } from "./database.ts";
 
 /** While the disk refuses writes, rows wait in memory. Past this many, the periodic ones are let go. */

@@ -1,4 +1,4 @@
-import type { RunFacts } from "../protocol/run-facts.ts";
+import type { RunFacts } from "../machines/worker/facts.ts";
 import type { Database } from "./database.ts";
 
 /** A folder and a few small files, beside the output itself. */

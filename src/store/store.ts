@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { ProcessId } from "../protocol/run-facts.ts";
-import type { DriverFacts } from "../protocol/task-facts.ts";
+import type { DriverFacts } from "../machines/loop/facts.ts";
+import type { ProcessId } from "../os/processes.ts";
 import { Database } from "./database.ts";
 import { SqliteJournal } from "./journal.ts";
 import { RunStore } from "./runs.ts";

@@ -1,7 +1,8 @@
-import type { TaskRecord } from "../protocol/records.ts";
-import type { TaskStatus } from "../protocol/task.ts";
-import type { ClaimFilter, Lease, QueuedTask, TaskFacts } from "../protocol/task-facts.ts";
+import type { TaskStatus } from "../contract/task.ts";
+import type { Lease, TaskFacts } from "../machines/iteration/facts.ts";
+import type { ClaimFilter } from "../machines/loop/effects.ts";
 import type { Database } from "./database.ts";
+import type { QueuedTask } from "./queue.ts";
 
 interface TaskRow {
   seq: number;
@@ -156,4 +157,12 @@ export class TaskStore {
       facts: JSON.parse(row.facts ?? "null"),
     }));
   }
+}
+
+export interface TaskRecord extends Omit<QueuedTask, "request"> {
+  seq: number;
+  status: TaskStatus;
+  endedAt: number | null;
+  lease: Lease | null;
+  facts: TaskFacts | null;
 }

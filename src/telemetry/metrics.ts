@@ -1,7 +1,7 @@
 import type { Meter } from "@opentelemetry/api";
-import { durationOf } from "../protocol/describe.ts";
-import type { Row } from "../protocol/row.ts";
-import type { Status } from "../protocol/status.ts";
+import type { Row } from "../contract/row.ts";
+import type { Status } from "../contract/status.ts";
+import { durationOf } from "../ui/format/run.ts";
 import { ATTRIBUTE, METRIC } from "./conventions.ts";
 import { commonAttributes } from "./spans.ts";
 

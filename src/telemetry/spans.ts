@@ -1,5 +1,5 @@
 import { type Attributes, ROOT_CONTEXT, SpanKind, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
-import type { Row } from "../protocol/row.ts";
+import type { Row } from "../contract/row.ts";
 import { ATTRIBUTE, CAPTURE_CONTENT, OPERATION } from "./conventions.ts";
 
 /** What a run's span and its metrics have in common. All of it has few values. */

@@ -3,11 +3,11 @@ import { PrometheusExporter, PrometheusSerializer } from "@opentelemetry/exporte
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from "@opentelemetry/resources";
 import { MeterProvider, PeriodicExportingMetricReader } from "@opentelemetry/sdk-metrics";
 import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import type { Journal } from "../protocol/records.ts";
-import { messageOf } from "../protocol/refusal.ts";
-import type { Row } from "../protocol/row.ts";
-import type { Status } from "../protocol/status.ts";
-import { VERSION } from "../protocol/version.ts";
+import type { Journal } from "../contract/journal.ts";
+import { messageOf } from "../contract/refusal.ts";
+import type { Row } from "../contract/row.ts";
+import type { Status } from "../contract/status.ts";
+import { VERSION } from "../contract/version.ts";
 import { otlpProtocol } from "./environment.ts";
 import { instrument } from "./metrics.ts";
 import { traceRun } from "./spans.ts";

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { resolveProfile } from "../../src/config/resolve.ts";
+import { NO_USAGE } from "../../src/contract/usage.ts";
 import { parseRecording, recogniseAgent } from "../../src/inspect/recording.ts";
 import { replay } from "../../src/inspect/replay.ts";
 import { presentRun } from "../../src/machines/worker/present.ts";
-import { NO_USAGE } from "../../src/protocol/usage.ts";
+import { resolveProfile } from "../../src/settings/resolve.ts";
 import { RECORDINGS } from "../support/index.js";
 
 const { budgets, recordings } = JSON.parse(readFileSync(join(RECORDINGS, "expected.json"), "utf8"));

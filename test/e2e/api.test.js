@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Task } from "../../src/protocol/task.ts";
+import { Task } from "../../src/contract/task.ts";
 import { claude, emit, sandbox, until, waitFor } from "../support/index.js";
 
 const UPGRADE = {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { CHARTS_DIR, drawCharts } from "../../scripts/drawing.mjs";
+import { CHARTS_DIR, drawCharts } from "../../scripts/drawing/index.mjs";
 import { ROOT, sandbox } from "../support/index.js";
 
 const MACHINES = ["worker", "iteration", "loop"];

@@ -1,7 +1,7 @@
 import { Ajv } from "ajv";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { parseConfig } from "../../src/config/parse.ts";
+import { parseConfig } from "../../src/settings/parse.ts";
 import { emit, sandbox } from "../support/index.js";
 
 test("a mistake in unwedge.yaml is told with its line and column, whether or not a daemon is up", async () => {

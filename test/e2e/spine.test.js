@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Status } from "../../src/protocol/status.ts";
+import { Status } from "../../src/contract/status.ts";
 import { alive, sandbox, until, waitFor } from "../support/index.js";
 
 test("a silent worker is killed within its budget, and status, socket and heartbeat tell the truth", async () => {

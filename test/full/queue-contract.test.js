@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { waitingTask } from "../../src/protocol/waiting.ts";
-import { BullQueue } from "../../src/queue/bullmq.ts";
-import { Engine } from "../../src/queue/engine.ts";
-import { jobIdOf } from "../../src/queue/packed.ts";
+import { BullQueue } from "../../src/fleet/bullmq.ts";
+import { Engine } from "../../src/fleet/engine.ts";
+import { jobIdOf } from "../../src/fleet/packed.ts";
+import { waitingTask } from "../../src/store/waiting.ts";
 import { ANY, claimed, ended, queueContract, task } from "../queue/contract.js";
 import { ENGINES, startDatabase } from "../support/databases.js";
 import { until } from "../support/index.js";

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { createActor } from "xstate";
-import { resolveBudgets } from "../../src/config/resolve.ts";
 import { VirtualClock } from "../../src/inspect/virtual-clock.ts";
 import { presentRun } from "../../src/machines/worker/present.ts";
+import { resolveBudgets } from "../../src/settings/resolve.ts";
 import { effect } from "./support/effect.js";
 import { assignmentOf, says } from "./support/facts.js";
 import { Processes } from "./support/processes.js";

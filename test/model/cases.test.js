@@ -1,9 +1,9 @@
 // Missed hangs and wrongful kills pull against each other, so all of these run under one configuration: the default.
 
 import { describe, expect, test } from "vitest";
-import { resolveProfile } from "../../src/config/resolve.ts";
+import { NO_USAGE } from "../../src/contract/usage.ts";
 import { replay } from "../../src/inspect/replay.ts";
-import { NO_USAGE } from "../../src/protocol/usage.ts";
+import { resolveProfile } from "../../src/settings/resolve.ts";
 import { claude } from "../support/index.js";
 
 const MINUTE = 60_000;

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
+import { NO_USAGE } from "../../src/contract/usage.ts";
 import { newRun } from "../../src/machines/worker/actions.ts";
-import { NO_USAGE } from "../../src/protocol/usage.ts";
 import { assignmentOf, claimOf, IN_PLACE, jobOf, order, WORKTREE } from "./support/facts.js";
 import { ends, testPaths, throws } from "./support/paths.js";
 

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import { NO_USAGE } from "../../src/protocol/usage.ts";
+import { NO_USAGE } from "../../src/contract/usage.ts";
 import { claimOf, driverFacts, driverInput, IN_LOOP, jobOf, loopOf, order } from "./support/facts.js";
 import { ends, testPaths, throws } from "./support/paths.js";
 
@@ -111,7 +111,7 @@ testPaths("loop", {
     { inherited: [A], saved: driverFacts({ parks: { codex: { until: 0, strikes: 0, trial: "gone" } } }) },
     {
       limited: from("a", "task.limited", { agent: "claude", until: 500, detail: "at its limit" }),
-      admit: from("a", "task.admit", { agents: ["claude", "codex"], insist: false }),
+      admit: from("a", "task.admit", { agents: ["claude", "codex"], ignoreParking: false }),
       answered: from("a", "task.answered"),
     },
     ["reset"],

@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { newRun } from "../../src/machines/worker/actions.ts";
-import { activityOf } from "../../src/machines/worker/deadlines.ts";
+import { activityOf } from "../../src/machines/worker/activity.ts";
 import { assignmentOf, order, output, remains, SPAWNED, says } from "./support/facts.js";
 import { ends, testPaths, throws } from "./support/paths.js";
 
@@ -37,7 +37,7 @@ function scenario(budgets, moves, { request = {}, saved, waits } = {}) {
 }
 
 function holds({ value, status, context: { run } }) {
-  expect(run.end !== null).toBe(status === "done");
+  expect(run.end !== null).toBe(status === "done" && value !== "detached");
   if (run.end?.outcome === "succeeded") expect(run.progress.result).toMatchObject({ fault: null });
   const watched = value.live?.run.watched;
   if (!watched) return;
@@ -79,6 +79,7 @@ testPaths("worker", {
     { text: prints(says.text), "rejected key": prints(says.retry("auth")), result: prints(says.result()) },
     { request: { watchdog: { action: "warn" } } },
   ),
+  "left by an iteration that threw": scenario({}, { detach: { type: "detach" } }),
   "adopted while wedged": scenario(BUDGETS, {}, { saved: { state: "wedged" } }),
   "ticks, pane and workspace": scenario(
     { workflow: 5000 },

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { waitingTask } from "../../src/protocol/waiting.ts";
+import { waitingTask } from "../../src/store/waiting.ts";
 import { until } from "../support/index.js";
 
 export const ANY = { closedLanes: [], loopId: null, holdNew: "none" };

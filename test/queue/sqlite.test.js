@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { presentTask } from "../../src/api/snapshots.ts";
-import { SqliteQueue } from "../../src/queue/sqlite.ts";
+import { presentTask } from "../../src/project/status.ts";
+import { SqliteQueue } from "../../src/store/local-queue.ts";
 import { Store } from "../../src/store/store.ts";
 import { queueContract } from "./contract.js";
 

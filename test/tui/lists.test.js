@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { NO_USAGE } from "../../src/protocol/usage.ts";
-import { layOut } from "../../src/tui/layout.ts";
-import { listsOf } from "../../src/tui/lists.ts";
+import { NO_USAGE } from "../../src/contract/usage.ts";
+import { layOut } from "../../src/ui/tui/layout.ts";
+import { listsOf } from "../../src/ui/tui/lists.ts";
 
 const NOW = Date.parse("2030-01-01T00:00:00Z");
 

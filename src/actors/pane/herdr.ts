@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import * as z from "zod";
-import { codeOf } from "../../protocol/refusal.ts";
+import { codeOf } from "../../contract/refusal.ts";
 import type { Env } from "../environments.ts";
 import { CALL_TIMEOUT_MS, labelOf, type Multiplexer, shared } from "./multiplexer.ts";
 

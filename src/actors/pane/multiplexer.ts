@@ -1,5 +1,5 @@
-import type { PaneUpdate } from "../../protocol/effects.ts";
-import type { Visibility } from "../../protocol/run.ts";
+import type { Visibility } from "../../contract/run.ts";
+import type { PaneUpdate } from "../../machines/worker/effects.ts";
 
 /** A terminal multiplexer's server. Any call may reject, and none takes longer than `CALL_TIMEOUT_MS`. */
 export interface Multiplexer {

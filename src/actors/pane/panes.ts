@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { fromCallback } from "xstate";
-import type { PaneEvent, PaneUpdate, RunInput } from "../../protocol/effects.ts";
-import type { PaneChoice } from "../../protocol/job.ts";
-import { messageOf } from "../../protocol/refusal.ts";
-import type { Run } from "../../protocol/run.ts";
+import { messageOf } from "../../contract/refusal.ts";
+import type { Run } from "../../contract/run.ts";
+import type { PaneChoice, PaneEvent, PaneUpdate, RunInput } from "../../machines/worker/effects.ts";
 import type { Env, Environments } from "../environments.ts";
 import { herdr, herdrSocket } from "./herdr.ts";
 import type { Multiplexer } from "./multiplexer.ts";

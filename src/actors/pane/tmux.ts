@@ -3,7 +3,7 @@ import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
 import { findProgram } from "../../os/files.ts";
 import { checkRoomToSpawn } from "../../os/shortage.ts";
-import { oneLine } from "../../protocol/text.ts";
+import { oneLine } from "../../text/text.ts";
 import type { Env } from "../environments.ts";
 import { CALL_TIMEOUT_MS, labelOf, type Multiplexer, shared } from "./multiplexer.ts";
 

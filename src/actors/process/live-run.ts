@@ -1,17 +1,18 @@
 import { statSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { setImmediate, setTimeout } from "node:timers/promises";
+import { LIMITS } from "../../contract/limits.ts";
+import { codeOf, messageOf } from "../../contract/refusal.ts";
+import type { ProcessSample } from "../../contract/run.ts";
+import type { ExitReport, ProcessEvent, RunInput } from "../../machines/worker/effects.ts";
+import type { RunProcess } from "../../machines/worker/facts.ts";
 import { readIfThere } from "../../os/files.ts";
+import type { ProcessId } from "../../os/processes.ts";
 import { identify, isTaken, probe, processes } from "../../os/processes.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { checkRoomToSpawn, despiteShortage, noteShortage } from "../../os/shortage.ts";
 import { send, Tree } from "../../os/tree.ts";
-import type { ProcessEvent, Remains, RunInput } from "../../protocol/effects.ts";
-import { LIMITS } from "../../protocol/limits.ts";
-import { codeOf, messageOf } from "../../protocol/refusal.ts";
-import type { ProcessSample } from "../../protocol/run.ts";
-import type { ProcessId, RunProcess } from "../../protocol/run-facts.ts";
-import { oneLine, plural } from "../../protocol/text.ts";
+import { oneLine, plural } from "../../text/text.ts";
 import type { WatchClock } from "../clock.ts";
 import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
@@ -133,7 +134,7 @@ export class LiveRun implements Tailed {
     await this.#tree.end(signal, abort);
   }
 
-  async collect(killed: boolean, readRest: boolean): Promise<Remains> {
+  async collect(killed: boolean, readRest: boolean): Promise<ExitReport> {
     const files = this.#files;
     this.#around.tails.remove(this);
     const warnings = await this.#survivors(killed);
@@ -148,7 +149,7 @@ export class LiveRun implements Tailed {
     return this.#persistently(async () => ({
       exitCode: files.numbers("exit")?.[0] ?? this.#childExit,
       exitedAt: statSync(files.path("exit"), { throwIfNoEntry: false })?.mtimeMs ?? null,
-      guarded: (readIfThere(files.path("guarded")) || null) as Remains["guarded"],
+      guarded: (readIfThere(files.path("guarded")) || null) as ExitReport["guarded"],
       warnings,
     }));
   }

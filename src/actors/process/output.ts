@@ -4,10 +4,10 @@ import { open } from "node:fs/promises";
 import { StringDecoder } from "node:string_decoder";
 import { LineSplitter } from "../../agents/lines.ts";
 import { needsLines } from "../../agents/parser.ts";
+import type { RecordedLine } from "../../contract/recording.ts";
+import type { Stream } from "../../contract/run.ts";
+import type { RunFacts } from "../../machines/worker/facts.ts";
 import type { RunFiles } from "../../os/run-files.ts";
-import type { RecordedLine } from "../../protocol/recording.ts";
-import type { Stream } from "../../protocol/run.ts";
-import type { RunFacts } from "../../protocol/run-facts.ts";
 import type { Secrets } from "../secrets.ts";
 import { readMarks } from "./timing.ts";
 

@@ -1,11 +1,12 @@
 import { appendFileSync, closeSync, openSync, readSync, statSync, truncateSync } from "node:fs";
+import type { AgentEvent } from "../../agents/events.ts";
 import { LineSplitter } from "../../agents/lines.ts";
 import { type LineParser, lineParser, needsLines, type Pipe } from "../../agents/parser.ts";
 import { Transcript } from "../../agents/transcript.ts";
+import type { Time } from "../../machines/time.ts";
+import type { OutputBatch } from "../../machines/worker/effects.ts";
+import type { RunFacts } from "../../machines/worker/facts.ts";
 import type { RunFiles } from "../../os/run-files.ts";
-import type { AgentEvent } from "../../protocol/agent-event.ts";
-import type { Reading, Time } from "../../protocol/effects.ts";
-import type { RunFacts } from "../../protocol/run-facts.ts";
 import type { Secrets } from "../secrets.ts";
 import { formatMark, type Mark, readMarks } from "./timing.ts";
 
@@ -61,7 +62,7 @@ export class OutputReader {
   }
 
   /** The next slice, or null if there is nothing new. */
-  read(): Reading | null {
+  read(): OutputBatch | null {
     const mark = this.#marks.pop();
     const events: AgentEvent[] = [];
     const sizes = mark ?? { stdout: this.#measure("stdout", events), stderr: this.#measure("stderr", events) };
@@ -77,7 +78,7 @@ export class OutputReader {
   }
 
   /** What was left without a newline when the run ended. */
-  finish(): Reading | null {
+  finish(): OutputBatch | null {
     const events: AgentEvent[] = [];
     for (const pipe of PIPES) this.#parseLines(this.#splitters[pipe].end(), pipe, events);
     this.#release(events, true);
@@ -165,7 +166,7 @@ export class OutputReader {
     this.#deltas = null;
   }
 
-  #reading(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): Reading {
+  #reading(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): OutputBatch {
     const offsets = this.#offsets;
     const nowMs = this.#time.now() - this.#origin;
     const ms = Math.max(this.#lastMs, mark?.ms ?? nowMs - ageMs);

@@ -1,8 +1,8 @@
 import { fromCallback, fromPromise } from "xstate";
+import type { ProcessEvent, ProcessOrder, RunInput } from "../../machines/worker/effects.ts";
+import type { RunFacts } from "../../machines/worker/facts.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { Tree } from "../../os/tree.ts";
-import type { ProcessEvent, ProcessOrder, RunInput } from "../../protocol/effects.ts";
-import type { RunFacts } from "../../protocol/run-facts.ts";
 import type { Environments } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
 import { LiveRun, type Surroundings } from "./live-run.ts";

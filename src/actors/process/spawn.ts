@@ -3,10 +3,10 @@ import { mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import { execa } from "execa";
 import { headlessCommand } from "../../agents/registry.ts";
+import type { RunInput } from "../../machines/worker/effects.ts";
 import { findProgram, replaceFile } from "../../os/files.ts";
 import { MARKER } from "../../os/processes.ts";
 import { type GuardOrders, leaseFile, type RunFiles } from "../../os/run-files.ts";
-import type { RunInput } from "../../protocol/effects.ts";
 import { type Env, withoutNesting } from "../environments.ts";
 
 /**

@@ -1,5 +1,5 @@
 import { type FSWatcher, watch } from "node:fs";
-import { codeOf } from "../../protocol/refusal.ts";
+import { codeOf } from "../../contract/refusal.ts";
 
 const HOT_POLL_MS = 20;
 const POLLS_TO_COOL = 5;

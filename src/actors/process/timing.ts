@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
+import type { Cursor } from "../../machines/worker/facts.ts";
 import type { RunFiles } from "../../os/run-files.ts";
-import type { Cursor } from "../../protocol/run-facts.ts";
 
 /** One line of a run's `timing` file: the run time of a read, and the offsets after it. */
 export interface Mark extends Cursor {

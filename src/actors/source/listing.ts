@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { TaskId, TaskRequest } from "../../protocol/task.ts";
+import { TaskId, TaskRequest } from "../../contract/task.ts";
 
 /** One line from a source command. Fields that a tracker adds of its own accord are dropped. */
 const Listed = z.object({

@@ -1,10 +1,10 @@
 import { closeSync, existsSync, openSync, writeSync } from "node:fs";
 import type { ListItem, Nodes } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
+import { LIMITS } from "../../contract/limits.ts";
+import { Refusal } from "../../contract/refusal.ts";
+import type { PlanItem } from "../../machines/iteration/job.ts";
 import { readUserFile } from "../../os/files.ts";
-import type { PlanItem } from "../../protocol/job.ts";
-import { LIMITS } from "../../protocol/limits.ts";
-import { Refusal } from "../../protocol/refusal.ts";
 
 export interface Checkbox extends PlanItem {
   checked: boolean;

@@ -1,6 +1,6 @@
 import { execa } from "execa";
 import { checkRoomToSpawn, despiteShortage } from "../../os/shortage.ts";
-import { oneLine } from "../../protocol/text.ts";
+import { oneLine } from "../../text/text.ts";
 
 const TIMEOUT_MS = 120_000;
 

@@ -1,6 +1,6 @@
 import { join, relative } from "node:path";
-import type { Landing } from "../../protocol/effects.ts";
-import type { Job } from "../../protocol/job.ts";
+import type { Landing } from "../../machines/iteration/effects.ts";
+import type { Job } from "../../machines/iteration/job.ts";
 import { ask, changedPaths, git, identity, isAncestor, tryGit } from "./git.ts";
 import { commitAll, type Worktree } from "./worktree.ts";
 

@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join, relative, resolve } from "node:path";
+import type { Cleaned } from "../../contract/insight.ts";
+import { messageOf } from "../../contract/refusal.ts";
+import type { Job } from "../../machines/iteration/job.ts";
+import type { Workspace } from "../../machines/iteration/workspace.ts";
 import { gitRoot } from "../../os/files.ts";
 import { shortHash, slug } from "../../os/project.ts";
-import type { Cleaned } from "../../protocol/insight.ts";
-import type { Job } from "../../protocol/job.ts";
-import { messageOf } from "../../protocol/refusal.ts";
-import type { Workspace } from "../../protocol/task-facts.ts";
 import { ask, changedPaths, git, identity, isAncestor } from "./git.ts";
 import { rescue } from "./rescue.ts";
 

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { Cleaned } from "../../protocol/insight.ts";
-import { LoopRequest, LoopSummary, Report } from "../../protocol/loop.ts";
-import { Status } from "../../protocol/status.ts";
-import { RetryRequest } from "../../protocol/task.ts";
+import { Cleaned } from "../../contract/insight.ts";
+import { LoopRequest, LoopSummary, Report } from "../../contract/loop.ts";
+import { Status } from "../../contract/status.ts";
+import { RetryRequest } from "../../contract/task.ts";
 import type { Router } from "../router.ts";
 import type { Service } from "../service.ts";
 

@@ -1,12 +1,11 @@
 import { Readable } from "node:stream";
 import * as z from "zod";
+import { Proposal, Timeline } from "../../contract/insight.ts";
+import type { Row } from "../../contract/row.ts";
+import { Explanation, Run, Stream } from "../../contract/run.ts";
 import { explain } from "../../inspect/explain.ts";
 import { tune } from "../../inspect/tune.ts";
-import { presentRun } from "../../machines/worker/present.ts";
-import { Proposal, Timeline } from "../../protocol/insight.ts";
-import type { Row } from "../../protocol/row.ts";
-import { Explanation, Run, Stream } from "../../protocol/run.ts";
-import { isoTime } from "../../protocol/units.ts";
+import { isoTime } from "../../text/units.ts";
 import { nextRow } from "../news.ts";
 import { count, flag, type Router } from "../router.ts";
 import { sendStream } from "../send.ts";
@@ -20,7 +19,7 @@ const Recent = z.object({ since: z.iso.datetime().optional(), limit: count.min(1
 export function runRoutes(router: Router, service: Service): void {
   const { runs, journal, instant } = service;
   const recent = ({ since, limit }: z.infer<typeof Recent>) =>
-    runs.recent(since ? Date.parse(since) : 0, limit).map((run) => presentRun(run, instant()));
+    runs.recent(since ? Date.parse(since) : 0, limit).map(runs.show);
 
   router.add(
     {
@@ -34,7 +33,7 @@ export function runRoutes(router: Router, service: Service): void {
   );
 
   router.add({ method: "get", path: "/runs/:id", summary: "One run.", reply: Run }, ({ param }) =>
-    presentRun(runs.get(param), instant()),
+    runs.show(runs.get(param)),
   );
 
   router.add(
@@ -61,7 +60,7 @@ export function runRoutes(router: Router, service: Service): void {
           at += bytes.length;
           if (bytes.length > 0) yield bytes;
           else if (run.end || !follow) return;
-          else await nextRow(journal, (row) => row.event === "run-ended" && row.runId === param, FOLLOW_POLL_MS);
+          else await nextRow(journal, (row) => row.event === "transition" && row.runId === param, FOLLOW_POLL_MS);
         }
       }
       return sendStream(response, output(), { "content-type": "text/plain; charset=utf-8", "x-offset": start });
@@ -72,7 +71,7 @@ export function runRoutes(router: Router, service: Service): void {
     { method: "get", path: "/runs/:id/explanation", summary: "Why a run ended.", reply: Explanation },
     ({ param }) => {
       const run = runs.get(param);
-      return explain(run, instant(), runs.savedRef(run));
+      return explain(run, instant(), runs.savedRef(run), runs.show(run));
     },
   );
 

@@ -1,18 +1,16 @@
 import * as z from "zod";
+import { ActorView, Chart, MachineName } from "../../contract/chart.ts";
+import { Refusal } from "../../contract/refusal.ts";
+import { time } from "../../contract/run.ts";
+import { Host, Status } from "../../contract/status.ts";
 import { chartOf } from "../../inspect/chart.ts";
-import { ActorView, Chart, MachineName } from "../../protocol/chart.ts";
-import { Refusal } from "../../protocol/refusal.ts";
-import { time } from "../../protocol/run.ts";
-import { Host, Status } from "../../protocol/status.ts";
 import { count, flag, type Router } from "../router.ts";
 import { JSON_TYPE, send } from "../send.ts";
 import type { Service } from "../service.ts";
-import { statusJson } from "../status-json.ts";
 
 export function statusRoutes(router: Router, service: Service): void {
-  router.add(
-    { method: "get", path: "/status", summary: "A snapshot of the live actors.", reply: Status },
-    ({ response }) => send(response, statusJson(service.status()), JSON_TYPE),
+  router.add({ method: "get", path: "/status", summary: "A snapshot of the live actors.", reply: Status }, () =>
+    service.status(),
   );
 
   router.add(

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Row } from "../../protocol/row.ts";
-import { RetryRequest, Takeover, Task, TaskRequest, TaskStatus } from "../../protocol/task.ts";
+import type { Row } from "../../contract/row.ts";
+import { RetryRequest, Takeover, Task, TaskRequest, TaskStatus } from "../../contract/task.ts";
 import { nextRow } from "../news.ts";
 import { count, type Router } from "../router.ts";
 import type { Service } from "../service.ts";

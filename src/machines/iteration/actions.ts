@@ -1,10 +1,11 @@
 import { assertEvent } from "xstate";
-import type { Landing, Review } from "../../protocol/effects.ts";
-import { messageOf } from "../../protocol/refusal.ts";
-import type { Phase } from "../../protocol/status.ts";
-import type { TaskReason } from "../../protocol/task.ts";
-import type { Step, Stop, TaskFacts } from "../../protocol/task-facts.ts";
+import { messageOf } from "../../contract/refusal.ts";
+import type { Phase } from "../../contract/status.ts";
+import type { TaskReason } from "../../contract/task.ts";
+import type { Stop } from "../worker/effects.ts";
 import type { WorkerInput } from "../worker/setup.ts";
+import type { Landing, Review } from "./effects.ts";
+import type { Step, TaskFacts } from "./facts.ts";
 import { backoffMs, endingFor, failed } from "./policy.ts";
 import { type IterationContext, type IterationEvent, type IterationNews, iterationSetup } from "./setup.ts";
 import type { Assignment } from "./steps.ts";
@@ -53,7 +54,7 @@ export function workerInput(context: IterationContext, assignment: Assignment): 
 export const askToStart = tell(({ job, facts }) => ({
   type: "task.admit",
   agents: job.agents.map((profile) => profile.name),
-  insist: job.immediate && facts.attempt === 0,
+  ignoreParking: job.immediate && facts.attempt === 0,
 }));
 
 export const relayReport = tell((_, event) => {

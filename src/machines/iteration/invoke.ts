@@ -1,6 +1,8 @@
 // What the iteration's states share in invoking their effects and workers.
 
-import type { RunFacts } from "../../protocol/run-facts.ts";
+import type { AnyActorRef } from "xstate";
+import type { RunFacts } from "../worker/facts.ts";
+import { runEndedRow } from "../worker/present.ts";
 import * as act from "./actions.ts";
 import type { IterationContext } from "./setup.ts";
 import { type Assignment, shellOf } from "./steps.ts";
@@ -15,10 +17,16 @@ export const worker = (assignment: (context: IterationContext) => Assignment, ne
   ({
     id: "worker",
     src: "worker",
-    input: ({ context }: Args) => act.workerInput(context, assignment(context)),
+    input: ({ context, self }: Args & { self: AnyActorRef }) => ({
+      ...act.workerInput(context, assignment(context)),
+      parent: self,
+    }),
     onDone: {
       target: next,
-      actions: { type: "takeRun", params: ({ event }: { event: { output: RunFacts } }) => event.output },
+      actions: [
+        { type: "record", params: ({ event }: { event: { output: RunFacts } }) => runEndedRow(event.output) },
+        { type: "takeRun", params: ({ event }: { event: { output: RunFacts } }) => event.output },
+      ],
     },
   }) as const;
 

@@ -1,6 +1,6 @@
 import { assign, enqueueActions } from "xstate";
-import type { Step } from "../../protocol/task-facts.ts";
 import * as act from "./actions.ts";
+import type { Step } from "./facts.ts";
 import { stoppable, task, verifier, worker } from "./invoke.ts";
 import { land } from "./land.ts";
 import { hookOf, iterationSetup } from "./setup.ts";

@@ -1,9 +1,10 @@
-import type { Job } from "../../protocol/job.ts";
-import type { RunFacts } from "../../protocol/run-facts.ts";
-import type { TaskReason } from "../../protocol/task.ts";
-import type { Lease, Stop, TaskEnding, TaskFacts } from "../../protocol/task-facts.ts";
-import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
+import type { TaskReason } from "../../contract/task.ts";
+import { addUsage, NO_USAGE } from "../../contract/usage.ts";
+import type { Stop } from "../worker/effects.ts";
+import type { RunFacts } from "../worker/facts.ts";
 import { usageOf } from "../worker/meter.ts";
+import type { Lease, TaskEnding, TaskFacts } from "./facts.ts";
+import type { Job } from "./job.ts";
 import { profileOf, whatIsLeft } from "./steps.ts";
 
 const LONGEST_BACKOFF_MS = 300_000;
@@ -85,6 +86,6 @@ export function hasAllowance(job: Job, facts: TaskFacts): boolean {
 /** Doubles with each retry, less up to half at random, so that tasks which failed together do not return together. */
 export function backoffMs(job: Job, facts: TaskFacts, random: number): number {
   if (facts.ending?.reason === "verify") return 0;
-  const ceiling = Math.max(job.backoffMs, LONGEST_BACKOFF_MS);
-  return Math.min(ceiling, job.backoffMs * 2 ** facts.retriesUsed) * (1 - random / 2);
+  const ceiling = Math.max(job.backoff, LONGEST_BACKOFF_MS);
+  return Math.min(ceiling, job.backoff * 2 ** facts.retriesUsed) * (1 - random / 2);
 }

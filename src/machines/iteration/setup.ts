@@ -1,13 +1,16 @@
 import { type DoneActorEvent, enqueueActions, setup } from "xstate";
-import type { Closing, Landing, Renewal, Review, TaskInput, Time } from "../../protocol/effects.ts";
-import type { Usage } from "../../protocol/run.ts";
-import type { RunFacts } from "../../protocol/run-facts.ts";
-import type { Phase } from "../../protocol/status.ts";
-import type { Step, Stop, TaskFacts } from "../../protocol/task-facts.ts";
+import type { Entry } from "../../contract/row.ts";
+import type { Usage } from "../../contract/run.ts";
+import type { Phase } from "../../contract/status.ts";
 import { promised } from "../effect.ts";
+import type { Time } from "../time.ts";
+import type { Stop } from "../worker/effects.ts";
+import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
 import { usageOf } from "../worker/meter.ts";
 import type { WorkerReport } from "../worker/setup.ts";
+import type { Closing, Landing, Renewal, Review, TaskInput } from "./effects.ts";
+import type { Step, TaskFacts } from "./facts.ts";
 import { afterRun, hasAllowance, mayRetry } from "./policy.ts";
 
 /** All that a machine would otherwise take from the world. */
@@ -42,7 +45,7 @@ export type IterationEvent =
 /** What an iteration tells the loop driver. */
 export type IterationNews =
   | { type: "task.phase"; phase: Phase }
-  | { type: "task.admit"; agents: string[]; insist: boolean }
+  | { type: "task.admit"; agents: string[]; ignoreParking: boolean }
   | { type: "task.answered" }
   | { type: "task.spent"; usage: Usage }
   | { type: "task.attempted"; usage: Usage }
@@ -79,8 +82,10 @@ export const iterationSetup = setup({
   },
   actions: {
     saveTask: (_, _task: TaskInput) => {},
+    record: (_, _entry: Entry) => {},
     takeRun: enqueueActions(({ context, enqueue, self }, run: RunFacts) => {
       enqueue.assign({ facts: afterRun(context.facts, run), saved: null, unverified: false });
+
       if (run.role !== "task" || !self._parent) return;
       enqueue.sendTo(self._parent, { type: "task.attempted", taskId: context.job.id, usage: usageOf(run) });
     }),

@@ -1,11 +1,13 @@
-import type { Budgets } from "../../protocol/budgets.ts";
-import type { Launch } from "../../protocol/effects.ts";
-import { type Job, PLAIN, type Profile } from "../../protocol/job.ts";
-import type { Role } from "../../protocol/run.ts";
-import type { RunSpec } from "../../protocol/run-facts.ts";
-import type { TaskFacts } from "../../protocol/task-facts.ts";
-import { oneLine } from "../../protocol/text.ts";
-import { NO_USAGE, tokensOf } from "../../protocol/usage.ts";
+import type { Profile } from "../../agents/profile.ts";
+import type { Role } from "../../contract/run.ts";
+import { PLAIN } from "../../contract/run.ts";
+import { NO_USAGE, tokensOf } from "../../contract/usage.ts";
+import type { Budgets } from "../../settings/budgets.ts";
+import { oneLine } from "../../text/text.ts";
+import type { Launch } from "../worker/effects.ts";
+import type { RunSpec } from "../worker/facts.ts";
+import type { TaskFacts } from "./facts.ts";
+import type { Job } from "./job.ts";
 
 export interface Assignment {
   spec: RunSpec;

@@ -1,10 +1,11 @@
 import { assertEvent } from "xstate";
-import type { Stopped } from "../../protocol/loop.ts";
-import type { Phase } from "../../protocol/status.ts";
-import type { LoopFacts, Stop } from "../../protocol/task-facts.ts";
-import { formatDuration, isoTime } from "../../protocol/units.ts";
-import { NO_USAGE } from "../../protocol/usage.ts";
+import type { Stopped } from "../../contract/loop.ts";
+import type { Phase } from "../../contract/status.ts";
+import { NO_USAGE } from "../../contract/usage.ts";
+import { formatDuration, isoTime } from "../../text/units.ts";
+import type { Stop } from "../worker/effects.ts";
 import { childId, type DriverContext, endedTasks, loopNow, phaseOf, type Slot } from "./context.ts";
+import type { LoopFacts } from "./facts.ts";
 import { afterWithdrawal, resume, stop, summarise } from "./rules.ts";
 import { loopSetup } from "./setup.ts";
 

@@ -1,7 +1,7 @@
 import { and, assign, raise, stateIn } from "xstate";
-import type { Claimed } from "../../protocol/effects.ts";
 import * as act from "./actions.ts";
 import { nextClaim } from "./context.ts";
+import type { Claimed } from "./effects.ts";
 import { loopSetup } from "./setup.ts";
 import { takeClaims } from "./supervise.ts";
 

@@ -1,11 +1,11 @@
-import type { ClaimInput } from "../../protocol/effects.ts";
-import type { Usage } from "../../protocol/run.ts";
-import type { Heartbeat, Phase } from "../../protocol/status.ts";
-import type { Claim, ClaimFilter, DriverFacts, LoopFacts } from "../../protocol/task-facts.ts";
-import { isoTime } from "../../protocol/units.ts";
-import { addUsage, NO_USAGE } from "../../protocol/usage.ts";
+import type { Usage } from "../../contract/run.ts";
+import type { Heartbeat, Phase } from "../../contract/status.ts";
+import { addUsage, NO_USAGE } from "../../contract/usage.ts";
+import { isoTime } from "../../text/units.ts";
 import type { Sources } from "../iteration/setup.ts";
 import type { Assignment } from "../iteration/steps.ts";
+import type { Claim, ClaimFilter, ClaimInput } from "./effects.ts";
+import type { DriverFacts, LoopFacts } from "./facts.ts";
 import { closedLanes } from "./parks.ts";
 import { atMostIterations, iterationsLeftOf } from "./rules.ts";
 

@@ -1,10 +1,10 @@
 import { and, assign, not, stateIn } from "xstate";
-import type { Feed } from "../../protocol/effects.ts";
-import { messageOf } from "../../protocol/refusal.ts";
-import type { LoopFacts } from "../../protocol/task-facts.ts";
-import { plural } from "../../protocol/text.ts";
+import { messageOf } from "../../contract/refusal.ts";
+import { plural } from "../../text/text.ts";
 import * as act from "./actions.ts";
 import type { DriverContext } from "./context.ts";
+import type { Feed } from "./effects.ts";
+import type { LoopFacts } from "./facts.ts";
 import { afterFailure, afterLastTask, atMostIterations, stop } from "./rules.ts";
 import { loopSetup } from "./setup.ts";
 

@@ -1,4 +1,4 @@
-import type { Park } from "../../protocol/task-facts.ts";
+import type { Park } from "./facts.ts";
 
 export type Parks = Record<string, Park>;
 

@@ -1,8 +1,8 @@
-import type { LoopSummary, Stopped } from "../../protocol/loop.ts";
-import type { LoopFacts } from "../../protocol/task-facts.ts";
-import { plural } from "../../protocol/text.ts";
-import { formatDollars, isoTime } from "../../protocol/units.ts";
+import type { LoopSummary, Stopped } from "../../contract/loop.ts";
+import { plural } from "../../text/text.ts";
+import { formatDollars, isoTime } from "../../text/units.ts";
 import type { IterationOutput } from "../iteration/setup.ts";
+import type { LoopFacts } from "./facts.ts";
 
 /** The first reason to stop is the one that stands. */
 export function stop(loop: LoopFacts, stopped: Stopped, detail: string): LoopFacts {

@@ -1,13 +1,15 @@
 import { type DoneActorEvent, setup } from "xstate";
-import type { Claimed, ClaimInput, Feed, FeedInput } from "../../protocol/effects.ts";
-import type { Entry } from "../../protocol/row.ts";
-import type { Heartbeat } from "../../protocol/status.ts";
-import type { Claim, DriverFacts, LoopFacts, Stop } from "../../protocol/task-facts.ts";
-import { promised, untilTick } from "../effect.ts";
+import type { Entry } from "../../contract/row.ts";
+import type { Heartbeat } from "../../contract/status.ts";
+import { promised } from "../effect.ts";
 import { iterationMachine } from "../iteration/machine.ts";
 import type { IterationNews, IterationOutput } from "../iteration/setup.ts";
+import { untilTick } from "../time.ts";
+import type { Stop } from "../worker/effects.ts";
 import { workerMachine } from "../worker/machine.ts";
 import { type DriverContext, type DriverInput, endedTasks, loopNow, roomOf } from "./context.ts";
+import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
+import type { DriverFacts, LoopFacts } from "./facts.ts";
 import { closedLanes, untilNextReset } from "./parks.ts";
 import { atMostIterations } from "./rules.ts";
 

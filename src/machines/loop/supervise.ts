@@ -1,16 +1,16 @@
 // The driver's dealings with its iterations.
 
 import { type AnyActorRef, assertEvent, type DoneActorEvent, stateIn } from "xstate";
-import type { Claimed } from "../../protocol/effects.ts";
-import { messageOf } from "../../protocol/refusal.ts";
-import type { Claim, LoopFacts } from "../../protocol/task-facts.ts";
-import { isoTime } from "../../protocol/units.ts";
-import { addUsage, isUnpriced, NO_USAGE, UNPRICED } from "../../protocol/usage.ts";
+import { messageOf } from "../../contract/refusal.ts";
+import { addUsage, isUnpriced, NO_USAGE, UNPRICED } from "../../contract/usage.ts";
+import { isoTime } from "../../text/units.ts";
 import { failed, newTask } from "../iteration/policy.ts";
 import type { IterationContext, IterationOutput } from "../iteration/setup.ts";
 import { usageOf } from "../worker/meter.ts";
 import { save, showPhase, stopIterations, stopLoop, wake } from "./actions.ts";
 import { childId, type DriverContext, liveUsage, type Slot } from "./context.ts";
+import type { Claim, Claimed } from "./effects.ts";
+import type { LoopFacts } from "./facts.ts";
 import { dropTrial, isClosed, park, passTrial, startTrial } from "./parks.ts";
 import { afterTask, overCost, without } from "./rules.ts";
 import { loopSetup } from "./setup.ts";
@@ -92,12 +92,12 @@ export const cancelIteration = enqueueActions(({ event, enqueue }) => {
 
 export const admit = enqueueActions(({ context, event, enqueue, check }) => {
   assertEvent(event, "task.admit");
-  const { taskId, agents, insist } = event;
+  const { taskId, agents, ignoreParking } = event;
   const parks = dropTrial(context.parks, taskId);
   const open = (name: string) => !isClosed(parks, name, context.sources.time.epoch());
   const agent =
     (drains(context, taskId, check(stateIn("#draining"))) ? undefined : agents.find(open)) ??
-    (insist ? agents[0] : undefined);
+    (ignoreParking ? agents[0] : undefined);
   enqueue.assign({
     slots: amendSlot(context, taskId, { phase: "preflight" }),
     parks: agent === undefined ? parks : startTrial(parks, agent, taskId),

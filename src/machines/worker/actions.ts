@@ -1,12 +1,16 @@
 import { assertEvent } from "xstate";
-import type { Remains } from "../../protocol/effects.ts";
-import type { ProcessSample, RunState } from "../../protocol/run.ts";
-import type { Ending, RunFacts, RunSpec } from "../../protocol/run-facts.ts";
-import { formatDuration } from "../../protocol/units.ts";
-import { activityOf } from "./deadlines.ts";
+import type { ProcessSample, RunState } from "../../contract/run.ts";
+import { formatDuration } from "../../text/units.ts";
+import { innermostMeta } from "../meta.ts";
+import { activityOf } from "./activity.ts";
+import type { KillingBudget } from "./breaches.ts";
+import { breachOf, overspent } from "./breaches.ts";
+import type { ExitReport } from "./effects.ts";
+import type { Ending, RunFacts, RunSpec } from "./facts.ts";
 import { usageOf } from "./meter.ts";
-import { healthOf, presentRun } from "./present.ts";
+import { healthOf } from "./present.ts";
 import { newProgress, observe } from "./progress.ts";
+import type { WorkerMeta } from "./setup.ts";
 import {
   runTime,
   type WorkerContext,
@@ -15,7 +19,7 @@ import {
   type WorkerReport,
   workerSetup,
 } from "./setup.ts";
-import { breachOf, failure, hopelessFault, judge, type KillingBudget, overspent } from "./verdicts.ts";
+import { failure, hopelessFault, judge } from "./verdicts.ts";
 
 const { assign, enqueueActions } = workerSetup;
 
@@ -70,7 +74,7 @@ export const awaitFirstToken = enqueueActions(({ context: { run }, enqueue }) =>
   if (run.state === "spawning" || activityOf(run.progress) === null) enqueue(become("first-token"));
 });
 
-export const takeOutput = enqueueActions(({ context, event, enqueue, self }) => {
+export const takeOutput = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "output");
   const { reading } = event;
   const before = context.run;
@@ -83,7 +87,7 @@ export const takeOutput = enqueueActions(({ context, event, enqueue, self }) => 
       enqueue({ type: "record", params: { event: "blocked", ...ids(run), detail: progress.blocked.prompt } });
     }
   }
-  const report = (news: WorkerReport) => self._parent && enqueue.sendTo(self._parent, news);
+  const report = (news: WorkerReport) => context.parent && enqueue.sendTo(context.parent, news);
   if (progress.last && !before.progress.last) report({ type: "answered" });
   if (progress.meter !== before.progress.meter) report({ type: "spent", usage: usageOf(run) });
   enqueue.raise({ type: "observed" });
@@ -102,11 +106,6 @@ export const takePane = enqueueActions(({ context, event, enqueue }) => {
 
 export const updatePane = enqueueActions(({ context: { run, launch }, enqueue }) => {
   if (launch.pane) enqueue.sendTo("pane", { type: "update", state: run.state, blocked: run.progress.blocked !== null });
-});
-
-export const reportHealth = enqueueActions(({ context, enqueue }) => {
-  enqueue({ type: "record", params: healthOf(context.run, runTime(context)) });
-  enqueue({ type: "save", params: context.run });
 });
 
 /** Notes the scene as a budget runs out. Without a name, it is the one that output has spent. */
@@ -167,7 +166,7 @@ export const failToSpawn = assign(({ context, event }) => {
   return amend(context, { end: { ...ending, at: context.time.epoch(), ms: 0, exitCode: event.exitCode } });
 });
 
-export function conclude(context: WorkerContext, remains: Remains): Pick<WorkerContext, "run"> {
+export function conclude(context: WorkerContext, remains: ExitReport): Pick<WorkerContext, "run"> {
   const { run, time, adopted } = context;
   // A run that ended while no daemon watched is charged up to its exit, not up to its discovery.
   const lateMs = adopted && remains.exitedAt !== null ? Math.max(0, time.epoch() - remains.exitedAt) : 0;
@@ -177,13 +176,6 @@ export function conclude(context: WorkerContext, remains: Remains): Pick<WorkerC
     warnings: [...run.warnings, ...remains.warnings],
   });
 }
-
-export const announceEnd = enqueueActions(({ context: { run, time }, enqueue }) => {
-  const { model = run.model, provider = null } = run.progress.session;
-  const shown = presentRun(run, { now: time.now(), epoch: time.epoch() });
-  enqueue({ type: "record", params: healthOf(run, run.end?.ms ?? 0) });
-  enqueue({ type: "record", params: { event: "run-ended", ...ids(run), run: shown, model, provider } });
-});
 
 export function noteWorkspace(context: WorkerContext, fingerprint: string | null): Pick<WorkerContext, "run"> {
   const { workspace } = context.run;
@@ -201,3 +193,13 @@ function orderKill(ending: (run: RunFacts, event: WorkerEvent) => Ending | null)
 function ids(run: RunFacts) {
   return { runId: run.id, taskId: run.taskId };
 }
+
+export const reportHealth = enqueueActions(({ context, enqueue, self }) => {
+  const shown = innermostMeta<WorkerMeta>(self.getSnapshot());
+  enqueue({ type: "record", params: healthOf(context.run, runTime(context), shown) });
+  enqueue({ type: "save", params: context.run });
+});
+
+export const reportLastHealth = enqueueActions(({ context: { run }, enqueue }) =>
+  enqueue({ type: "record", params: healthOf(run, run.end?.ms ?? 0) }),
+);

@@ -1,4 +1,4 @@
-import type { Cycle } from "../../protocol/run-facts.ts";
+import type { Cycle } from "./progress-facts.ts";
 
 const LONGEST_PERIOD = 8;
 

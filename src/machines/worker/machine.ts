@@ -1,8 +1,8 @@
 import { assign, not, raise, sendTo, stateIn } from "xstate";
-import type { Activity } from "../../protocol/run.ts";
+import type { Activity } from "../../contract/run.ts";
 import * as act from "./actions.ts";
+import type { KillingBudget } from "./breaches.ts";
 import { workerSetup } from "./setup.ts";
-import type { KillingBudget } from "./verdicts.ts";
 
 const wedge = (budget: KillingBudget) => ({ target: "#wedged", actions: act.noteBreach(budget) });
 const when = (activity: Activity) => ({ guard: { type: "is", params: activity } as const, target: `#${activity}` });
@@ -19,8 +19,9 @@ const when = (activity: Activity) => ({ guard: { type: "is", params: activity } 
  */
 export const workerMachine = workerSetup.createMachine({
   id: "worker",
-  context: ({ input: { time, spec, launch, saved } }) => ({
+  context: ({ input: { time, spec, launch, saved, parent } }) => ({
     time,
+    parent,
     launch,
     run: saved ?? act.newRun(spec, time),
     adopted: Boolean(saved),
@@ -35,7 +36,7 @@ export const workerMachine = workerSetup.createMachine({
         { id: "process", src: "process", input: ({ context }) => context },
         { id: "pane", src: "pane", input: ({ context }) => context },
       ],
-      on: { output: { actions: act.takeOutput }, pane: { actions: act.takePane } },
+      on: { output: { actions: act.takeOutput }, pane: { actions: act.takePane }, detach: "detached" },
       states: {
         run: {
           initial: "spawning",
@@ -83,34 +84,48 @@ export const workerMachine = workerSetup.createMachine({
               states: {
                 "first-token": {
                   id: "first-token",
+                  meta: { state: "first-token" },
                   description: "No model output yet. Banners and pings are none.",
                   entry: act.awaitFirstToken,
                   after: { firstToken: wedge("firstToken") },
                 },
                 progressing: {
+                  meta: { state: "progressing" },
                   entry: act.become("progressing"),
                   initial: "streaming",
                   states: {
-                    streaming: { id: "streaming", after: { noProgress: wedge("noProgress") } },
+                    streaming: {
+                      id: "streaming",
+                      meta: { activity: "streaming" },
+                      after: { noProgress: wedge("noProgress") },
+                    },
                     thinking: {
                       id: "thinking",
+                      meta: { activity: "thinking" },
                       after: { thinking: wedge("thinking"), noProgress: wedge("noProgress") },
                     },
-                    tool: { id: "tool", after: { tool: wedge("tool") } },
-                    "provider-wait": { id: "provider-wait", after: { provider: wedge("provider") } },
+                    tool: { id: "tool", meta: { activity: "tool" }, after: { tool: wedge("tool") } },
+                    "provider-wait": {
+                      id: "provider-wait",
+                      meta: { activity: "provider-wait" },
+                      after: { provider: wedge("provider") },
+                    },
                     blocked: {
                       id: "blocked",
+                      meta: { activity: "blocked" },
                       entry: act.updatePane,
                       exit: act.updatePane,
                       after: { blocked: wedge("blocked") },
                     },
                     background: {
                       id: "background",
+                      meta: { activity: "finishing" },
                       description: "A result has come, but background tasks may bring another.",
                       after: { tool: { target: "#stopping", actions: act.dismiss } },
                     },
                     finishing: {
                       id: "finishing",
+                      meta: { activity: "finishing" },
                       description: "The final result has come, and the process should exit.",
                       after: { linger: { target: "#stopping", actions: act.dismiss } },
                     },
@@ -120,6 +135,7 @@ export const workerMachine = workerSetup.createMachine({
             },
             wedged: {
               id: "wedged",
+              meta: { state: "wedged" },
               entry: [act.become("wedged"), act.updatePane],
               initial: "diagnosing",
               on: { stop: { target: "stopping", actions: act.killAsTold } },
@@ -163,6 +179,7 @@ export const workerMachine = workerSetup.createMachine({
             },
             stopping: {
               id: "stopping",
+              meta: { activity: "stopping" },
               description: "Every ending sweeps the tree, success too.",
               entry: act.save,
               initial: "terminating",
@@ -230,7 +247,8 @@ export const workerMachine = workerSetup.createMachine({
         },
       },
     },
-    killed: { id: "killed", type: "final", entry: [act.become("killed"), act.announceEnd] },
-    exited: { id: "exited", type: "final", entry: [act.become("exited"), act.announceEnd] },
+    killed: { id: "killed", type: "final", entry: [act.become("killed"), act.reportLastHealth] },
+    exited: { id: "exited", type: "final", entry: [act.become("exited"), act.reportLastHealth] },
+    detached: { type: "final", description: "Its iteration has thrown, and the run is ended without it." },
   },
 });

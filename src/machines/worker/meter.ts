@@ -1,7 +1,8 @@
-import type { UsageEvent } from "../../protocol/agent-event.ts";
-import type { Usage } from "../../protocol/run.ts";
-import type { Meter, RunFacts } from "../../protocol/run-facts.ts";
-import { addUsage, NO_USAGE, zipUsage } from "../../protocol/usage.ts";
+import type { UsageEvent } from "../../agents/events.ts";
+import type { Usage } from "../../contract/run.ts";
+import { addUsage, NO_USAGE, zipUsage } from "../../contract/usage.ts";
+import type { RunFacts } from "./facts.ts";
+import type { Meter } from "./progress-facts.ts";
 
 export function newMeter(before: Usage): Meter {
   return { increments: NO_USAGE, estimates: NO_USAGE, message: { usage: NO_USAGE }, session: NO_USAGE, before };

@@ -1,10 +1,14 @@
-import type { Entry } from "../../protocol/row.ts";
-import type { Run } from "../../protocol/run.ts";
-import type { RunFacts } from "../../protocol/run-facts.ts";
-import { isoTime } from "../../protocol/units.ts";
-import { isUnpriced, UNPRICED } from "../../protocol/usage.ts";
-import { activityOf, attentionOf, nearestDeadline } from "./deadlines.ts";
+import type { AnyMachineSnapshot } from "xstate";
+import type { Entry } from "../../contract/row.ts";
+import type { Run } from "../../contract/run.ts";
+import { isUnpriced, UNPRICED } from "../../contract/usage.ts";
+import { isoTime } from "../../text/units.ts";
+import { innermostMeta } from "../meta.ts";
+import { attentionOf } from "./activity.ts";
+import { nearestDeadline } from "./deadlines.ts";
+import type { RunFacts } from "./facts.ts";
 import { usageOf } from "./meter.ts";
+import type { WorkerMeta } from "./setup.ts";
 import { outputWarnings } from "./verdicts.ts";
 
 /** The two clocks, read at one instant. */
@@ -13,8 +17,20 @@ export interface Instant {
   epoch: number;
 }
 
-/** A run as every route, row and view shows it. */
-export function presentRun(run: RunFacts, { now, epoch }: Instant): Run {
+/** A live run, as its worker's chart has it. */
+export function presentWorker(snapshot: AnyMachineSnapshot, instant: Instant): Run {
+  return presentRun(snapshot.context.run, instant, innermostMeta<WorkerMeta>(snapshot));
+}
+
+/** The row that announces a run's final outcome. The worker's parent writes it, since a check may overrule an attempt. */
+export function runEndedRow(run: RunFacts): Entry<"run-ended"> {
+  const { model = run.model, provider = null } = run.progress.session;
+  const shown = presentRun(run, { now: 0, epoch: 0 });
+  return { event: "run-ended", runId: run.id, taskId: run.taskId, run: shown, model, provider };
+}
+
+/** A run as every route, row and view shows it. `shown` is from its worker, if it has one. */
+export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partial<WorkerMeta> = {}): Run {
   const { progress, end, diagnosis } = run;
   const ms = now - run.origin;
   const deadline = end ? null : nearestDeadline(run);
@@ -29,8 +45,8 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant): Run {
     title: run.title,
     host: run.host,
     pid: run.process?.command.pid ?? null,
-    state: run.state,
-    activity: end ? null : activityOf(progress),
+    state: shown.state ?? run.state,
+    activity: shown.activity ?? null,
     attention: end ? null : attentionOf(run, ms),
     tool: (!end && progress.tools[0]?.call) || null,
     startedAt: isoTime(run.startedAt),
@@ -60,7 +76,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant): Run {
   };
 }
 
-export function healthOf(run: RunFacts, ms: number): Entry<"watchdog-health"> {
+export function healthOf(run: RunFacts, ms: number, shown: Partial<WorkerMeta> = {}): Entry<"watchdog-health"> {
   const { progress } = run;
   return {
     event: "watchdog-health",
@@ -68,8 +84,8 @@ export function healthOf(run: RunFacts, ms: number): Entry<"watchdog-health"> {
     taskId: run.taskId,
     attempt: run.attempt,
     agent: run.agent,
-    state: run.state,
-    activity: activityOf(progress),
+    state: shown.state ?? run.state,
+    activity: shown.activity ?? null,
     attention: run.end ? null : attentionOf(run, ms),
     visibility: run.visibility,
     wallClockMs: Math.round(ms),

@@ -1,14 +1,14 @@
-import type { AgentEvent, ToolCall } from "../../protocol/agent-event.ts";
-import type { BudgetName } from "../../protocol/budgets.ts";
-import type { Reading } from "../../protocol/effects.ts";
-import type { Entry } from "../../protocol/row.ts";
-import type { Usage } from "../../protocol/run.ts";
-import type { OpenTool, Progress } from "../../protocol/run-facts.ts";
-import { oneLine } from "../../protocol/text.ts";
-import { isoTime } from "../../protocol/units.ts";
+import type { AgentEvent, ToolCall } from "../../agents/events.ts";
+import type { Entry } from "../../contract/row.ts";
+import type { Usage } from "../../contract/run.ts";
+import type { BudgetName } from "../../settings/budgets.ts";
+import { oneLine } from "../../text/text.ts";
+import { isoTime } from "../../text/units.ts";
+import { clocksOf } from "./activity.ts";
 import { digest, extendCycle, NO_CYCLE } from "./cycles.ts";
-import { clocksOf } from "./deadlines.ts";
+import type { OutputBatch } from "./effects.ts";
 import { measure, newMeter } from "./meter.ts";
+import type { OpenTool, Progress } from "./progress-facts.ts";
 
 const MOST_TOOLS = 256;
 const MOST_DENIALS = 20;
@@ -46,7 +46,7 @@ export function newProgress(sessionUsage: Usage): Progress {
 }
 
 /** Folds one read of output into what is known. It also returns the tool calls that the read finished. */
-export function observe(before: Progress, reading: Reading): { progress: Progress; calls: FinishedCall[] } {
+export function observe(before: Progress, reading: OutputBatch): { progress: Progress; calls: FinishedCall[] } {
   const fold = new Fold(before, reading);
   for (const event of reading.events) fold.take(event);
   return { progress: fold.finish(), calls: fold.calls };
@@ -56,11 +56,11 @@ export function observe(before: Progress, reading: Reading): { progress: Progres
 class Fold {
   readonly calls: FinishedCall[] = [];
   readonly #before: Progress;
-  readonly #reading: Reading;
+  readonly #reading: OutputBatch;
   readonly #next: Progress;
   #what: string | null = null;
 
-  constructor(before: Progress, reading: Reading) {
+  constructor(before: Progress, reading: OutputBatch) {
     this.#before = before;
     this.#reading = reading;
     this.#next = { ...before, noise: { ...before.noise } };

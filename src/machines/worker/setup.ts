@@ -1,22 +1,26 @@
+import type { AnyActorRef } from "xstate";
 import { setup } from "xstate";
-import type { BudgetName } from "../../protocol/budgets.ts";
+import type { Entry } from "../../contract/row.ts";
+import type { Activity, ProcessSample, RunState, Usage } from "../../contract/run.ts";
+import type { BudgetName } from "../../settings/budgets.ts";
+import { ongoing, promised } from "../effect.ts";
+import type { Time } from "../time.ts";
+import { untilTick } from "../time.ts";
+import { activityOf } from "./activity.ts";
+import { overspent } from "./breaches.ts";
+import { nearestDeadline, timeLeft } from "./deadlines.ts";
 import type {
+  ExitReport,
   Launch,
   PaneEvent,
   PaneUpdate,
   ProcessEvent,
   ProcessOrder,
-  Remains,
   RunInput,
-  Time,
-} from "../../protocol/effects.ts";
-import type { Entry } from "../../protocol/row.ts";
-import type { Activity, ProcessSample, Usage } from "../../protocol/run.ts";
-import type { RunFacts, RunSpec } from "../../protocol/run-facts.ts";
-import type { Stop } from "../../protocol/task-facts.ts";
-import { ongoing, promised, untilTick } from "../effect.ts";
-import { activityOf, nearestDeadline, timeLeft } from "./deadlines.ts";
-import { hopelessFault, overspent } from "./verdicts.ts";
+  Stop,
+} from "./effects.ts";
+import type { RunFacts, RunSpec } from "./facts.ts";
+import { hopelessFault } from "./verdicts.ts";
 
 export interface WorkerInput {
   time: Time;
@@ -24,6 +28,8 @@ export interface WorkerInput {
   launch: Launch;
   /** What an earlier daemon knew of this run. */
   saved?: RunFacts | null;
+  /** Who is sent its reports. */
+  parent?: AnyActorRef;
 }
 
 export interface WorkerContext {
@@ -31,9 +37,17 @@ export interface WorkerContext {
   launch: Launch;
   run: RunFacts;
   adopted: boolean;
+  parent?: AnyActorRef;
 }
 
-export type WorkerEvent = ProcessEvent | PaneEvent | { type: "observed" } | { type: "stop"; stop: Stop };
+export type WorkerEvent =
+  ProcessEvent | PaneEvent | { type: "observed" } | { type: "stop"; stop: Stop } | { type: "detach" };
+
+/** What a state shows in the status. While a run is caught up with or ended, its `state` stays the last that it had. */
+export interface WorkerMeta {
+  state: RunState;
+  activity: Activity;
+}
 
 export type WorkerReport = { type: "answered" } | { type: "spent"; usage: Usage };
 
@@ -54,7 +68,7 @@ export const workerSetup = setup({
     diagnose: promised<RunFacts, ProcessSample[]>(),
     /** Resolves once no process of the run is left. */
     sweep: promised<{ run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(),
-    collect: promised<RunFacts, Remains>(),
+    collect: promised<RunFacts, ExitReport>(),
     fingerprint: promised<{ cwd: string; maxAgeMs: number }, string | null>(),
   },
   actions: {

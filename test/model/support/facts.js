@@ -1,9 +1,9 @@
 // The machines' inputs, with the product's own defaults wherever a test does not care.
 
-import { resolveBudgets, resolveJob } from "../../../src/config/resolve.ts";
+import { NO_USAGE } from "../../../src/contract/usage.ts";
 import { newTask } from "../../../src/machines/iteration/policy.ts";
 import { attemptOf, shellOf } from "../../../src/machines/iteration/steps.ts";
-import { NO_USAGE } from "../../../src/protocol/usage.ts";
+import { resolveBudgets, resolveJob } from "../../../src/settings/resolve.ts";
 
 export const NO_BUDGETS = Object.fromEntries(Object.keys(resolveBudgets([])).map((name) => [name, null]));
 export const NO_RULES = { iterations: null, timeMs: null, costUsd: null, failures: null, idle: null };

@@ -87,7 +87,7 @@ export class World {
     return loopMachine.provide({
       actors: {
         worker,
-        iteration: iterationMachine.provide({ actors: { worker, ...this.#steps() }, actions: { saveTask } }),
+        iteration: iterationMachine.provide({ actors: { worker, ...this.#steps() }, actions: { saveTask, record } }),
         claim: effect(({ filter, most }, { resolve }) => resolve(this.#claim(filter, most))),
         feed: effect((_, { resolve }) => resolve(this.#queued().length > 0 ? "waiting" : "dry")),
       },

@@ -1,0 +1,41 @@
+// Draws the statecharts from the machines' source, for the build and for docs/charts.
+
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+export const CHARTS_DIR = fileURLToPath(new URL("../../docs/charts", import.meta.url));
+
+/**
+ * Resolves to each chart's file name and SVG. A chart ends with the digest of the graph that it shows, so with `reuse`
+ * the one in docs/charts stands in for a layout, which takes seconds, for as long as its machine is the same.
+ */
+export function drawCharts({ reuse }) {
+  return loadSource().then(({ MACHINES, chartOf, toSvg }) =>
+    Promise.all(
+      Object.keys(MACHINES).map(async (name) => {
+        const chart = chartOf(name);
+        const file = `${name}.svg`;
+        const stamp = `<!-- graph ${createHash("sha256").update(JSON.stringify(chart)).digest("hex").slice(0, 16)} -->\n`;
+        const known = reuse && existsSync(`${CHARTS_DIR}/${file}`) ? readFileSync(`${CHARTS_DIR}/${file}`, "utf8") : "";
+        if (known.endsWith(stamp)) return { file, svg: known };
+        const { default: Elk } = await import("elkjs/lib/elk.bundled.js");
+        return { file, svg: `${await toSvg(chart, new Elk())}\n${stamp}` };
+      }),
+    ),
+  );
+}
+
+async function loadSource() {
+  const { outputFiles } = await build({
+    stdin: {
+      contents: 'export * from "./chart.ts"; export * from "../../scripts/drawing/svg.ts";',
+      resolveDir: fileURLToPath(new URL("../../src/inspect", import.meta.url)),
+    },
+    bundle: true,
+    format: "esm",
+    write: false,
+  });
+  return import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString("base64")}`);
+}

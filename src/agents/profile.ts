@@ -1,0 +1,32 @@
+import type { Budgets } from "../settings/budgets.ts";
+import type { Permissions } from "../settings/schema.ts";
+import type { BuiltInAgent } from "./registry.ts";
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cached?: number;
+}
+
+/** How to read a process's output. */
+export interface Dialect {
+  /** Null for plain text. */
+  like: BuiltInAgent | null;
+  progress?: string;
+  ignore?: string;
+  blocked?: string;
+}
+
+/** One agent with every setting decided. */
+export interface Profile {
+  name: string;
+  dialect: Dialect;
+  /** Run as given. Without it, the adapter builds argv from the fields below. */
+  command?: string[];
+  executable?: string;
+  args: string[];
+  model?: string;
+  permissions: Permissions;
+  budgets: Budgets;
+}

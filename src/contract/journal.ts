@@ -1,0 +1,20 @@
+import type { Entry, Row } from "./row.ts";
+
+export interface RowQuery {
+  after?: number;
+  limit?: number;
+  /** Take the newest `limit` rows, rather than the oldest. */
+  last?: boolean;
+  runId?: string;
+  taskId?: string;
+  event?: string;
+}
+
+/** The journal as its readers and writers see it. A row is numbered, and told to subscribers, once it is on disk. */
+export interface Journal {
+  append(entry: Entry): void;
+  read(query: RowQuery): Row[];
+  lastSeq(): number;
+  /** `json` is the row, serialised once for all subscribers. */
+  subscribe(listener: (row: Row, json: string) => void): () => void;
+}

@@ -1,0 +1,30 @@
+import * as z from "zod";
+import { nearest } from "../text/nearest.ts";
+
+export interface Problem {
+  path: PropertyKey[];
+  message: string;
+  /** Whether the key itself is wrong, rather than its value. */
+  unknownKey: boolean;
+}
+
+/** Words zod's issues for people. An unknown key is told the nearest known one. */
+export function problemsOf(error: z.ZodError, schema: z.ZodType): Problem[] {
+  return error.issues.flatMap((issue): Problem[] => {
+    const { path } = issue;
+    if (issue.code !== "unrecognized_keys")
+      return [{ path, message: issue.message.replace(/^Invalid \w+: /, ""), unknownKey: false }];
+    const known = keysAt(z.toJSONSchema(schema, { io: "input" }), path);
+    return issue.keys.slice(0, 10).map((key) => {
+      const guess = nearest(key, known);
+      const message = `unknown key. ${guess ? `Did you mean "${guess}"?` : `Expected one of: ${known.join(", ")}`}`;
+      return { path: [...path, key], message, unknownKey: true };
+    });
+  });
+}
+
+function keysAt(schema: unknown, [step, ...rest]: PropertyKey[]): string[] {
+  const { properties, additionalProperties, items } = schema as z.core.JSONSchema.BaseSchema;
+  if (step === undefined) return Object.keys(properties ?? {});
+  return keysAt(properties?.[String(step)] ?? items ?? additionalProperties ?? {}, rest);
+}

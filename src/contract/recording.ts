@@ -1,0 +1,31 @@
+import * as z from "zod";
+import { BUILT_IN_AGENTS } from "../agents/registry.ts";
+import { BUDGET_NAMES } from "../settings/budgets.ts";
+import { pattern } from "../settings/schema.ts";
+import { Usage } from "./run.ts";
+
+const patterns = { progress: pattern.optional(), ignore: pattern.optional(), blocked: pattern.optional() };
+
+/** One printed line. `t` is in milliseconds from the spawn. */
+export const RecordedLine = z.object({ t: z.number().min(0), stream: z.enum(["stdout", "stderr"]), line: z.string() });
+
+/** The last record. `cutOff` means that the process did not end by itself, so what would have followed is unknown. */
+export const RecordedEnd = z.object({
+  t: z.number().min(0),
+  exit: z.int().nullable(),
+  signal: z.string().nullish(),
+  cutOff: z.boolean().optional(),
+  /** Written by `export`: whose output this is, and under which budgets it ran. */
+  agent: z.string().optional(),
+  settings: z
+    .object({
+      dialect: z.object({ like: z.enum(BUILT_IN_AGENTS).nullable() }).extend(patterns),
+      budgets: z.record(z.enum(BUDGET_NAMES), z.number().min(0).nullable()),
+      sessionUsage: Usage,
+    })
+    .optional(),
+});
+
+export type RecordedLine = z.infer<typeof RecordedLine>;
+export type RecordedEnd = z.infer<typeof RecordedEnd>;
+export type Recorded = RecordedLine | RecordedEnd;

@@ -1,0 +1,96 @@
+import * as z from "zod";
+
+export const RunState = z.enum(["spawning", "first-token", "progressing", "wedged", "killed", "exited"]);
+export const Activity = z.enum(["streaming", "thinking", "tool", "provider-wait", "blocked", "finishing", "stopping"]);
+export const Attention = z.enum(["quiet", "quiet-tool", "blocked", "repeating", "failing", "workflow"]);
+export const Visibility = z.enum(["headless", "tmux-pane", "herdr-pane", "fallback"]);
+export const Role = z.enum(["task", "verify", "baseline", "setup", "afterSuccess", "afterFailure", "source"]);
+export const Outcome = z.enum(["succeeded", "failed", "killed"]);
+
+export const Reason = z.enum([
+  ...(["first-token", "no-progress", "thinking", "tool", "provider", "blocked"] as const),
+  ...(["looping", "wall", "cost", "output", "memory"] as const),
+  ...(["exit", "spawn", "auth", "quota", "rate-limit", "incomplete", "verify"] as const),
+  ...(["no-change", "protected", "secret"] as const),
+  ...(["cancelled", "lease-lost", "lost", "internal"] as const),
+]);
+
+/** Input includes cached tokens, and output includes reasoning. Unknown is null. */
+export const Usage = z.object({
+  inputTokens: z.number().nullable(),
+  outputTokens: z.number().nullable(),
+  cachedTokens: z.number().nullable(),
+  costUsd: z.number().nullable(),
+});
+
+export const time = z.iso.datetime();
+
+export const Run = z.object({
+  id: z.string(),
+  taskId: z.string(),
+  attempt: z.int(),
+  role: Role,
+  agent: z.string().describe("`command` for a plain command"),
+  title: z.string(),
+  host: z.string(),
+  pid: z.int().nullable(),
+  state: RunState,
+  activity: Activity.nullable(),
+  attention: Attention.nullable(),
+  tool: z.string().nullable().describe("the oldest open tool call"),
+  startedAt: time,
+  endedAt: time.nullable(),
+  lastOutputAt: time.nullable(),
+  lastProgressAt: time.nullable(),
+  deadline: z.object({ budget: z.string(), at: time, limitMs: z.number() }).nullable(),
+  visibility: Visibility,
+  visibilityCause: z.string().nullable(),
+  log: z.enum(["transcript", "raw"]).describe("whether the readable output is the transcript, or stdout and stderr"),
+  sessionId: z.string().nullable(),
+  usage: Usage,
+  outcome: Outcome.nullable(),
+  reason: Reason.nullable(),
+  detail: z.string().nullable(),
+  exitCode: z.int().nullable(),
+  lostMs: z.number().describe("for a wedged run, the time from its last progress to the verdict"),
+  warnings: z.array(z.string()),
+});
+
+export const ProcessSample = z.object({
+  pid: z.int(),
+  ppid: z.int(),
+  state: z.string(),
+  cpuMs: z.number(),
+  rssBytes: z.number(),
+  command: z.string(),
+});
+
+export const Explanation = z.object({
+  run: Run,
+  summary: z.string(),
+  budget: z.object({ name: z.string(), limit: z.string(), at: time, afterMs: z.number() }).nullable(),
+  tools: z.array(z.object({ call: z.string(), openMs: z.number() })),
+  lastProgress: z.object({ what: z.string(), at: time }).nullable(),
+  noise: z.object({ lines: z.int(), last: z.string().nullable() }),
+  processes: z.array(ProcessSample).nullable(),
+  savedRef: z.string().nullable(),
+  advice: z.array(z.string()),
+});
+
+export const Stream = z.enum(["stdout", "stderr", "transcript"]);
+
+export type RunState = z.infer<typeof RunState>;
+export type Activity = z.infer<typeof Activity>;
+export type Attention = z.infer<typeof Attention>;
+export type Visibility = z.infer<typeof Visibility>;
+export type Role = z.infer<typeof Role>;
+export type Outcome = z.infer<typeof Outcome>;
+export type Reason = z.infer<typeof Reason>;
+export type Usage = z.infer<typeof Usage>;
+export type Run = z.infer<typeof Run>;
+export type ProcessSample = z.infer<typeof ProcessSample>;
+export type Explanation = z.infer<typeof Explanation>;
+export type Stream = z.infer<typeof Stream>;
+
+/** The agent's name for a plain command. */
+export const PLAIN = "command";

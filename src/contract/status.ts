@@ -1,0 +1,53 @@
+import * as z from "zod";
+import { LoopSummary } from "./loop.ts";
+import { Run, time, Usage } from "./run.ts";
+
+export const Phase = z.enum([
+  "idle",
+  "preflight",
+  "task",
+  "verify",
+  "land",
+  "hook",
+  "backoff",
+  "parked",
+  "paused",
+  "halted",
+  "stopped",
+]);
+
+export const Heartbeat = z.object({ iteration: z.int(), phase: Phase, pid: z.int(), updatedAt: time, beatAt: time });
+
+export const Status = z.object({
+  now: time,
+  uptimeMs: z.number(),
+  host: z.string(),
+  project: z.string(),
+  runs: z.object({ active: z.int(), byState: z.record(z.string(), z.int()) }),
+  queue: z.object({ pending: z.int(), claimed: z.int(), done: z.int() }),
+  loop: Heartbeat,
+  intake: z.enum(["open", "dormant", "paused", "draining"]).describe("whether queued tasks are being claimed"),
+  concurrency: z.int(),
+  lastLoop: LoopSummary.nullable().describe("the loop that works now, or else the latest"),
+  parked: z.array(z.object({ agent: z.string(), until: time })),
+  usage: Usage.describe("of all runs since the daemon or the latest loop started"),
+  degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
+  spawn: z.object({ visibility: z.enum(["visible", "headless"]) }),
+  workers: z.array(Run),
+});
+
+/** One daemon on a shared queue, as it last reported. A silent host is `unknown`, and its workers are hearsay. */
+export const Host = z.object({
+  name: z.string(),
+  state: z.enum(["up", "degraded", "draining", "stopped", "unknown"]),
+  reportedAt: time,
+  ageMs: z.number(),
+  agents: z.array(z.string()),
+  concurrency: z.int(),
+  workers: z.array(Run),
+});
+
+export type Phase = z.infer<typeof Phase>;
+export type Heartbeat = z.infer<typeof Heartbeat>;
+export type Status = z.infer<typeof Status>;
+export type Host = z.infer<typeof Host>;

@@ -1,0 +1,64 @@
+import * as z from "zod";
+import { commandLine, Settings, word } from "../settings/schema.ts";
+import { Reason, Run, time, Usage } from "./run.ts";
+
+const Environment = z.record(z.string().regex(/^[^=\0]+$/, "expected a variable's name"), word);
+
+/** The directory and whole environment of a command line, which its work gets in place of the daemon's. */
+export const Caller = z.strictObject({ cwd: word.startsWith("/"), env: Environment });
+
+export const TaskId = z
+  .string()
+  .regex(/^(?!\.\.?$)\P{Cc}{1,200}$/u, "expected 1 to 200 characters, none of them a control character");
+
+/** What to run, and how. */
+export const Work = Settings.extend({
+  prompt: z.string().optional(),
+  command: commandLine.optional(),
+  executable: word.min(1).optional().describe("the agent's program, in place of the one on PATH"),
+  args: z.array(word).optional().describe("further arguments for the agent"),
+  resume: word.regex(/^[^-]/, "expected a session id").optional().describe("a session of the agent to continue"),
+});
+
+export const TaskRequest = Work.extend({
+  id: TaskId.optional().describe("the same id twice is one task"),
+  priority: z.int().min(-1_000_000).max(1_000_000).optional().describe("higher goes first; 0 by default"),
+  env: Environment.optional(),
+  now: z.boolean().optional().describe("start at once on this host, whatever the concurrency"),
+  caller: Caller.optional(),
+});
+
+export const RetryRequest = TaskRequest.pick({ env: true, caller: true });
+
+export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
+export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land"]);
+
+export const Task = z.object({
+  id: z.string(),
+  status: TaskStatus,
+  title: z.string(),
+  agent: z.string(),
+  priority: z.int(),
+  createdAt: time,
+  endedAt: time.nullable(),
+  reason: TaskReason.nullable(),
+  detail: z.string().nullable(),
+  branch: z.string().nullable(),
+  landed: z.boolean(),
+  savedRefs: z.array(z.string()),
+  usage: Usage,
+  runs: z.array(Run).describe("the attempts, oldest first"),
+  steps: z.array(Run).describe("its verify commands and hooks, oldest first"),
+});
+
+/** What `takeover` needs to open the agent's own interface on a task. */
+export const Takeover = z.object({ taskId: z.string(), cwd: z.string(), command: z.array(z.string()) });
+
+export type Caller = z.infer<typeof Caller>;
+export type Work = z.infer<typeof Work>;
+export type TaskRequest = z.infer<typeof TaskRequest>;
+export type RetryRequest = z.infer<typeof RetryRequest>;
+export type TaskStatus = z.infer<typeof TaskStatus>;
+export type TaskReason = z.infer<typeof TaskReason>;
+export type Task = z.infer<typeof Task>;
+export type Takeover = z.infer<typeof Takeover>;

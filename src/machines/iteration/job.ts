@@ -1,0 +1,59 @@
+import type { Price, Profile } from "../../agents/profile.ts";
+import type { Usage } from "../../contract/run.ts";
+import type { Work } from "../../contract/task.ts";
+import type { Budgets } from "../../settings/budgets.ts";
+import type { PaneChoice } from "../worker/effects.ts";
+import type { Watchdog } from "../worker/facts.ts";
+
+/** One item of a plan. Its text, and its place among items of the same text, survive edits around it. */
+export interface PlanItem {
+  file: string;
+  text: string;
+  occurrence: number;
+  /** Whether another item began with this one's text when the plan was read. */
+  isPrefix?: boolean;
+}
+
+/** A task with every setting decided: all that an iteration needs. */
+export interface Job {
+  id: string;
+  title: string;
+  host: string;
+  cwd: string;
+  prompt: string;
+  /** Started by `run`: it takes no slot, and waits for no parked agent. */
+  immediate: boolean;
+  /** The agent, then its fallback. */
+  agents: [Profile, ...Profile[]];
+  resume?: string;
+  /** The totals that the agent last reported for that session, if it was run here. */
+  resumedUsage?: Usage;
+  /** Budgets for verify commands and hooks. */
+  stepBudgets: Budgets;
+  watchdog: Watchdog;
+  prices: Record<string, Price>;
+  pane: PaneChoice | null;
+  verify?: string;
+  hooks: { setup?: string; afterSuccess?: string; afterFailure?: string };
+  /** Those shell commands as they may be shown, with any secret masked. */
+  titles?: Record<string, string>;
+  retries: number;
+  backoff: number;
+  workspace: "inplace" | "worktree";
+  land: "keep" | "merge";
+  /** Set for a task that counts towards a loop. */
+  loop: { until?: string; repeats: boolean; watchesChanges: boolean } | null;
+  planItem?: PlanItem;
+  /** Set for a task from a shared queue. */
+  leaseMs: number | null;
+}
+
+export interface StoredRequest extends Work {
+  now?: boolean;
+  cwd?: string;
+  /** Whether the caller was inside tmux or herdr. */
+  inMultiplexer?: boolean;
+  planItem?: PlanItem;
+  /** In a shared queue only: the variables that the request named itself. */
+  env?: Record<string, string>;
+}

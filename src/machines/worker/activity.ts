@@ -1,0 +1,57 @@
+import type { Activity, Attention } from "../../contract/run.ts";
+import type { BudgetName } from "../../settings/budgets.ts";
+import { repeatsOf } from "./cycles.ts";
+import type { RunFacts } from "./facts.ts";
+import type { Progress } from "./progress-facts.ts";
+
+/** Null until the model has been heard from. */
+export function activityOf(progress: Progress): Exclude<Activity, "stopping"> | null {
+  if (progress.blocked) return "blocked";
+  if (progress.retryingMs !== null) return "provider-wait";
+  if (progress.tools.length > 0) return "tool";
+  if (progress.result) return "finishing";
+  if (progress.thinkingMs !== null) return "thinking";
+  return progress.last ? "streaming" : null;
+}
+
+/** The timed budgets that apply now, each with the run time from which it counts. */
+export function clocksOf(progress: Progress): Partial<Record<BudgetName, number>> {
+  const { blocked, retryingMs, tools, result, thinkingMs, last, background } = progress;
+  switch (activityOf(progress)) {
+    case "blocked":
+      return { wall: 0, blocked: blocked?.ms };
+    case "provider-wait":
+      return { wall: 0, provider: retryingMs ?? 0 };
+    case "tool":
+      return { wall: 0, tool: Math.min(...tools.map((tool) => tool.ms)) };
+    case "finishing":
+      return { wall: 0, [background > 0 ? "tool" : "linger"]: result?.ms };
+    case "thinking":
+      return { wall: 0, noProgress: last?.ms, thinking: thinkingMs ?? 0 };
+    case "streaming":
+      return { wall: 0, noProgress: last?.ms };
+    case null:
+      return { wall: 0, firstToken: 0 };
+  }
+}
+
+export function repeatsIn({ cycles }: Progress): number {
+  return Math.max(repeatsOf(cycles.all), repeatsOf(cycles.calls));
+}
+
+/** What a person should know before any kill. Quiet and repeating start at half of their budgets. */
+export function attentionOf(run: RunFacts, ms: number): Attention | null {
+  const { progress, budgets, workspace } = run;
+  if (progress.blocked) return "blocked";
+  if (budgets.repeats !== null && repeatsIn(progress) >= Math.max(2, budgets.repeats / 2)) return "repeating";
+  const quietMs = ms - (progress.last?.ms ?? 0);
+  if (progress.tools.length > 0) {
+    if (quietMs * 2 >= Math.min(budgets.tool ?? Infinity, (budgets.noProgress ?? Infinity) * 2)) return "quiet-tool";
+  } else if (
+    !progress.result &&
+    quietMs * 2 >= ((progress.last ? budgets.noProgress : budgets.firstToken) ?? Infinity)
+  ) {
+    return "quiet";
+  }
+  return workspace && workspace.checkedMs - workspace.changedMs >= (budgets.workflow ?? Infinity) ? "workflow" : null;
+}

@@ -1,0 +1,78 @@
+// What the worker asks of its actors, and what they report.
+
+import type { AgentEvent } from "../../agents/events.ts";
+import type { Profile } from "../../agents/profile.ts";
+import type { RunState, Visibility } from "../../contract/run.ts";
+import type { Cursor, RunFacts, RunProcess } from "./facts.ts";
+
+/** What to start, and with what on stdin. */
+export interface Launch {
+  program: { shell: string } | { profile: Profile; resume?: string };
+  stdin: string;
+  /** The task or loop whose environment it gets. */
+  owner: string;
+  env: Record<string, string>;
+  pane: PaneChoice | null;
+  leaseMs: number | null;
+}
+
+export interface RunInput {
+  run: RunFacts;
+  launch: Launch;
+  /** Whether an earlier daemon had begun the run. */
+  adopted: boolean;
+}
+
+/** One read of a run's output. `replayed` marks output that an earlier daemon had already seen. */
+export interface OutputBatch {
+  events: AgentEvent[];
+  bytes: number;
+  cursor: Cursor;
+  ms: number;
+  at: number;
+  replayed: boolean;
+}
+
+export type ProcessEvent =
+  | { type: "spawned"; process: RunProcess }
+  | { type: "unspawnable"; detail: string; exitCode: number | null }
+  | { type: "output"; reading: OutputBatch }
+  | { type: "exit" };
+
+/** If its command has not been started yet, it is not. Either way, `spawned` or `exit` follows. */
+export interface ProcessOrder {
+  type: "withhold";
+}
+
+export interface PaneEvent {
+  type: "pane";
+  visibility: Visibility;
+  cause: string | null;
+}
+
+export interface PaneUpdate {
+  type: "update";
+  state: RunState;
+  blocked: boolean;
+}
+
+/** What a run leaves on disk once its processes are gone. */
+export interface ExitReport {
+  /** Null if no status was recorded. */
+  exitCode: number | null;
+  /** When the status was recorded. */
+  exitedAt: number | null;
+  /** Set if the run's guard ended it, in the daemon's stead. */
+  guarded: "wall" | "lease-lost" | null;
+  warnings: string[];
+}
+
+export interface Stop {
+  reason: "cancelled" | "lease-lost" | "cost" | "internal";
+  detail: string;
+}
+
+export interface PaneChoice {
+  kind: "auto" | "tmux" | "herdr";
+  keepFailed: boolean;
+}

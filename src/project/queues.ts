@@ -1,0 +1,207 @@
+import { renameSync, utimesSync, writeFileSync } from "node:fs";
+import { messageOf, Refusal } from "../contract/refusal.ts";
+import type { Task } from "../contract/task.ts";
+import type { Renewal, TaskInput } from "../machines/iteration/effects.ts";
+import type { Lease } from "../machines/iteration/facts.ts";
+import type { Claim, Claimed, ClaimFilter, ClaimInput } from "../machines/loop/effects.ts";
+import type { LoopFacts } from "../machines/loop/facts.ts";
+import { leaseFile } from "../os/run-files.ts";
+import { noteShortage } from "../os/shortage.ts";
+import { SqliteQueue } from "../store/local-queue.ts";
+import type { Grant, Queue } from "../store/queue.ts";
+import type { TaskRecord } from "../store/tasks.ts";
+import { waitingTask } from "../store/waiting.ts";
+import { isoTime } from "../text/units.ts";
+import type { Fleet } from "./fleet.ts";
+import type { Jobs } from "./jobs.ts";
+import type { Parts } from "./parts.ts";
+import type { Views } from "./views.ts";
+
+/**
+ * The daemon's own queue, and the shared one if it has joined one. A task that is claimed from the shared queue gets a
+ * row in the store too, so that it is adopted after a restart like any other.
+ */
+export class Queues {
+  readonly local: SqliteQueue;
+  readonly fleet: Fleet | null;
+  readonly #parts: Parts;
+  readonly #jobs: Jobs;
+  readonly #views: Views;
+
+  constructor(parts: Parts, jobs: Jobs, views: Views, fleet: Fleet | null) {
+    this.#parts = parts;
+    this.#jobs = jobs;
+    this.#views = views;
+    this.local = new SqliteQueue(parts.store, views.task);
+    this.fleet = fleet;
+  }
+
+  /** The queue that a task belongs to. */
+  of(record: TaskRecord | undefined): Queue {
+    return this.fleet && (!record || isShared(record.lease)) ? this.fleet.queue : this.local;
+  }
+
+  counts() {
+    return this.fleet?.withShared(this.#parts.store.tasks.counts()) ?? this.#parts.store.tasks.counts();
+  }
+
+  async claim({ filter, most, loop }: ClaimInput): Promise<Claimed> {
+    // No worker is started whose run could not be recorded.
+    if (this.#parts.store.db.failure) return { claims: [], more: false, backlog: this.counts().pending };
+    const local = this.local.claimSeveral(filter, most);
+    const grants = local.length > 0 ? local : await this.#claimShared(filter);
+    const more = local.length === most || this.fleet !== null;
+    return { more, backlog: this.counts().pending, claims: this.begin(grants, loop) };
+  }
+
+  /** All is read before anything is written, since a read commits the writes that came before it. */
+  begin(grants: Grant[], loop: LoopFacts | null): Claim[] {
+    try {
+      const claims = grants.map((grant) => this.#claimOf(grant, loop));
+      for (const { id: taskId, title } of grants.map(({ task }) => task))
+        this.#parts.store.journal.append({ event: "task", taskId, status: "running", title });
+      return claims;
+    } catch (error) {
+      throw this.#giveBack(grants, error);
+    }
+  }
+
+  /** The tasks that the last daemon had claimed, and any that it had settled but not yet counted towards its loop. */
+  inherited(loop: LoopFacts | null): Claim[] {
+    const { tasks } = this.#parts.store;
+    const uncounted = (loop?.ended ? [] : (loop?.open ?? []))
+      .flatMap((id) => tasks.get(id) ?? [])
+      .filter((record) => record.endedAt);
+    return [...tasks.running(), ...uncounted].flatMap((record) =>
+      record.lease ? this.#claimOf({ task: tasks.whole(record), lease: record.lease }, loop) : [],
+    );
+  }
+
+  async renew(input: TaskInput): Promise<Renewal> {
+    const renewal = await this.#queueOf(input.lease).renew(input.lease, this.#view(input));
+    // The answer may come after the task has ended here, or been claimed again.
+    const record = this.#parts.store.tasks.get(input.job.id);
+    const current = record?.status === "running" && record.lease?.token === input.lease.token;
+    if (renewal.result !== "refused" && current) this.#tellGuards({ ...input.lease, renewedAt: renewal.renewedAt });
+    return renewal;
+  }
+
+  async settle(input: TaskInput): Promise<void> {
+    const { job, lease, facts } = input;
+    const { store, environments, health } = this.#parts;
+    const ending = facts.ending ?? ({ status: "failed", reason: "internal", detail: null } as const);
+    const accepted = await this.#queueOf(lease).settle(lease, {
+      ...this.#view(input),
+      ...ending,
+      endedAt: isoTime(Date.now()),
+    });
+    // In one transaction with the journal's row, so that a crash cannot keep one without the other.
+    if (isShared(lease))
+      store.db.later(() => (accepted ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id)));
+    if (accepted) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
+    else if (isShared(lease))
+      health.warn("Its result was refused: the task had moved to another lease.", { taskId: job.id });
+    if (isShared(lease)) store.db.flush();
+    environments.forget(job.id);
+  }
+
+  /** Never fails: a shared lease that cannot be handed back lapses, and the next daemon inherits a local one. */
+  async release(input: TaskInput): Promise<void> {
+    const { job, lease, facts } = input;
+    const { store, environments } = this.#parts;
+    const progress = { ...this.#view(input), reason: facts.stop?.reason ?? null };
+    await this.#queueOf(lease)
+      .release(lease, progress)
+      .catch(() => isShared(lease) || store.db.later(() => store.tasks.move(job.id, "queued", lease)));
+    store.journal.append({ event: "task", taskId: job.id, status: "queued", title: job.title });
+    if (!isShared(lease)) return;
+    store.db.later(() => store.tasks.remove(job.id));
+    environments.forget(job.id);
+  }
+
+  /** One at a time, since a lease runs from its claim, and the next claim may hang. */
+  async #claimShared(filter: ClaimFilter): Promise<Grant[]> {
+    const { store, environments } = this.#parts;
+    const grant = await this.fleet?.queue.claim(filter);
+    if (!grant) return [];
+    const { task, lease } = grant;
+    const { env: extra, ...request } = task.request;
+    if (store.tasks.get(task.id)?.status === "running") {
+      // Its last lease here has lapsed, and that worker is still being ended.
+      await this.fleet?.queue.release(lease, { ...this.#view({ job: task }), runs: lease.earlier });
+      return [];
+    }
+    try {
+      environments.keep(task.id, { extra });
+      await environments.sync(task.id);
+      this.#tellGuards(lease);
+      store.db.commit(() => {
+        store.tasks.insert({ ...task, request });
+        store.tasks.move(task.id, "running", lease, null);
+      });
+      return [grant];
+    } catch (error) {
+      throw this.#giveBack([grant], error);
+    }
+  }
+
+  /** Tasks that were claimed but cannot be begun must not read as running. Returns `error`, having reported it. */
+  #giveBack(grants: Grant[], error: unknown): unknown {
+    const { store, environments, health } = this.#parts;
+    for (const { task, lease } of grants) {
+      // Whoever asked for a task to start at once is told that it failed.
+      const stays = !isShared(lease) && !(task.request.now && !store.tasks.get(task.id)?.facts);
+      store.db.later(() => (stays ? store.tasks.move(task.id, "queued", null) : store.tasks.remove(task.id)));
+      if (isShared(lease))
+        this.fleet?.queue.release(lease, { ...waitingTask(task), runs: lease.earlier }).catch(() => {});
+      if (!stays) environments.forget(task.id);
+    }
+    if (!noteShortage(error)) health.report("claims", `No task can be started: ${messageOf(error)}`, 15_000);
+    return error;
+  }
+
+  #claimOf({ task, lease }: Grant, loop: LoopFacts | null): Claim {
+    const { tasks, runs } = this.#parts.store;
+    const facts = tasks.get(task.id)?.facts ?? null;
+    const saved = facts?.runId ? runs.get(facts.runId) : undefined;
+    const known = { lease, facts, run: saved && !saved.end ? saved : null };
+    try {
+      return { job: this.#jobs.jobOf(task, lease, loop), ...known };
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      return { job: this.#jobs.orphanedJob(task, lease, loop), ...known };
+    }
+  }
+
+  /**
+   * The guards end the task's workers at this time, whatever has become of the daemon. It is the file's time too, which
+   * a wrapper can compare before it starts a command.
+   */
+  #tellGuards({ taskId, renewedAt, durationMs }: Lease): void {
+    const [file, endsAt] = [leaseFile(this.#parts.stateDir, taskId), renewedAt + ((durationMs ?? 0) * 2) / 3];
+    writeFileSync(`${file}.tmp`, String(endsAt), { mode: 0o600 });
+    utimesSync(`${file}.tmp`, endsAt / 1000, endsAt / 1000);
+    renameSync(`${file}.tmp`, file);
+  }
+
+  #queueOf(lease: Lease): Pick<Queue, "renew" | "settle" | "release"> {
+    return isShared(lease) ? (this.fleet?.queue ?? NOT_JOINED) : this.local;
+  }
+
+  #view({ job }: { job: { id: string } }): Task {
+    const record = this.#parts.store.tasks.get(job.id);
+    if (!record) throw new Error(`task ${job.id} is not in the store`);
+    return this.#views.task(record);
+  }
+}
+
+/** For a shared lease that a daemon inherits without having joined the queue. It cannot be kept, so it is left to lapse. */
+const NOT_JOINED = {
+  renew: () => Promise.reject(new Error("this daemon has not joined the shared queue")),
+  settle: async () => false,
+  release: async () => {},
+};
+
+export function isShared(lease: Lease | null): boolean {
+  return lease !== null && lease.durationMs !== null;
+}

@@ -1,0 +1,40 @@
+import { orOff, type Parser, parseCount, parseDollars, parseDuration, parsePeriod, parseSize } from "../text/units.ts";
+
+const time = orOff(parsePeriod);
+const parseRepeats: Parser = (input) => {
+  const count = parseCount(input);
+  if (count < 2) throw new Error("expected 2 or more, since every call happens once");
+  return count;
+};
+
+/** The one list of budgets. Flags, schemas, defaults and `unwedge init` are all made from it. */
+export const BUDGETS = {
+  firstToken: budget("--first-token <time>", "3m", time, "time to the first model output"),
+  noProgress: budget("--no-progress <time>", "10m", time, "time without progress while no tool is open"),
+  thinking: budget("--thinking <time>", "20m", time, "time of nothing but reasoning"),
+  tool: budget("--tool <time>", "30m", time, "time that one tool call stays open"),
+  provider: budget("--provider <time>", "10m", time, "time that the agent keeps retrying its provider"),
+  blocked: budget("--blocked <time>", "10m", time, "time that the agent waits for a person"),
+  repeats: budget("--repeats <count>", "10", orOff(parseRepeats), "identical calls, messages or short cycles in a row"),
+  wall: budget("--wall <time>", "2h", time, "total time of a task's attempts"),
+  cost: budget("--cost <usd>", "off", orOff(parseDollars), "spend of a task's attempts"),
+  tokens: budget("--tokens <count>", "off", orOff(parseCount), "input and output tokens of a task's attempts"),
+  output: budget("--output-limit <size>", "1GB", orOff(parseSize), "bytes printed"),
+  workflow: budget("--workflow <time>", "30m", time, "time without a workspace change; flags, never kills"),
+  linger: budget("--linger <time>", "10s", orOff(parseDuration), "time that a process stays after its final result"),
+  grace: budget("--grace <time>", "5s", orOff(parseDuration), "time between SIGTERM and SIGKILL"),
+};
+
+/** Agents that print whole messages only are silent for longer while healthy. */
+export const FIRST_TOKEN_WITHOUT_DELTAS = "10m";
+
+export type BudgetName = keyof typeof BUDGETS;
+
+/** Milliseconds, bytes, dollars or counts. Null is off. */
+export type Budgets = Record<BudgetName, number | null>;
+
+export const BUDGET_NAMES = Object.keys(BUDGETS) as BudgetName[];
+
+function budget(flag: string, standard: string, parse: Parser<number | null>, about: string) {
+  return { flag, standard, parse, about };
+}

@@ -1,0 +1,22 @@
+import { spawn } from "node:child_process";
+import type { Connection } from "../../client/connection.ts";
+import { findProgram } from "../../os/files.ts";
+import { print, say } from "./terminal.ts";
+
+/** The link holds a ticket that works once, and holds it in the fragment, which no server or log sees. */
+export async function openDashboard(connection: Connection, printOnly: boolean): Promise<void> {
+  const link = `${(await connection.address()).url}/#ticket=${await connection.client.ticket()}`;
+  const opener = findProgram(
+    process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open"),
+    process.env.PATH,
+  );
+  if (opener && !printOnly)
+    spawn(opener, [link], { detached: true, stdio: "ignore" })
+      .on("error", () => {})
+      .unref();
+  if (!printOnly)
+    say(
+      `${opener ? "If no browser opens, use" : "No browser was found. Open"} this link. It works once, within a minute.`,
+    );
+  print(link);
+}

@@ -1,0 +1,28 @@
+import { findDaemon } from "../../../client/address.ts";
+import { Refusal } from "../../../contract/refusal.ts";
+import { findProject } from "../../../os/project.ts";
+import { connect } from "../invocation.ts";
+import { print, printJson, say } from "../terminal.ts";
+import { submit, type WorkCall } from "../work.ts";
+
+export default async function add(call: WorkCall): Promise<undefined> {
+  if (process.env.UNWEDGE_QUEUE) await requireServe();
+  const client = connect("always");
+  const id = await submit(client, call);
+  if (call.options.json) printJson({ id });
+  else print(id);
+  const status = await client.status().catch(() => null);
+  if (status?.intake === "paused") say("The queue is paused. `unwedge resume` starts it again.", "yellow");
+  else if (status?.loop.phase === "halted")
+    say("A loop has halted, and may be holding the queue. `unwedge resume` goes on with it.", "yellow");
+}
+
+/** A daemon that this command started would keep the task to itself. */
+async function requireServe(): Promise<void> {
+  const presence = await findDaemon(findProject().stateDir);
+  if (presence.daemon !== "stopped" && presence.address.lasting) return;
+  throw new Refusal(
+    409,
+    "UNWEDGE_QUEUE is set, and no daemon here has joined that queue. Run `unwedge serve --detach` first.",
+  );
+}

@@ -1,0 +1,110 @@
+import type { Client } from "../../../client/client.ts";
+import { Connection } from "../../../client/connection.ts";
+import { pause, persistently } from "../../../client/follow.ts";
+import { subscribe } from "../../../client/subscribe.ts";
+import type { LoopRequest } from "../../../contract/loop.ts";
+import type { Row } from "../../../contract/row.ts";
+import type { Status } from "../../../contract/status.ts";
+import { findProject } from "../../../os/project.ts";
+import { liveLine, sentenceOf, spendOf } from "../../format/run.ts";
+import { EXIT } from "../exit.ts";
+import { caller, type Invocation } from "../invocation.ts";
+import { LiveLine } from "../live-line.ts";
+import { reportLines } from "../report.ts";
+import { showOutput } from "../show-output.ts";
+import { print, printJson } from "../terminal.ts";
+import { readPrompt, warnIfSilent } from "../work.ts";
+
+export default async function loop(call: Invocation<{ json?: boolean }, LoopRequest>): Promise<number> {
+  const { argument, command, settings, options } = call;
+  const connection = new Connection(findProject(), "always");
+  const { client } = connection;
+  const line = new LiveLine();
+  warnIfSilent(call);
+  const prompt =
+    settings.promptFile === "-" ? { prompt: await readPrompt("-"), promptFile: undefined } : { prompt: argument };
+  const [before] = await client.events({ last: true, limit: 1 });
+  const started = client.startLoop({ ...settings, ...prompt, command, caller: caller() });
+
+  let interrupts = 0;
+  const stop = (now: boolean) => started.then(() => persistently(() => client.stopLoop(now))).catch(() => {});
+  process.on("SIGTERM", () => stop(true));
+  process.on("SIGINT", () => {
+    if (++interrupts > 2) process.exit(EXIT.interrupted);
+    line.say(interrupts === 1 ? "Finishing the current iteration. Ctrl-C again cancels it." : "Cancelling.", "yellow");
+    void stop(interrupts > 1);
+  });
+
+  const { id } = await started;
+  const over = new AbortController();
+  const ended = new Promise((resolve) => over.signal.addEventListener("abort", resolve));
+  const narrator = new Narrator(client, line);
+  const onRow = (row: Row) => {
+    if (!options.json) narrator.take(row);
+    if (row.event === "loop-ended" && row.loop.id === id) over.abort();
+  };
+  const { concurrency, intake } = await persistently(client.status);
+  if (intake === "paused") line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
+  narrator.showsOutput = concurrency === 1;
+  void subscribe(connection.openSocket, onRow, over.signal, before?.seq ?? 0);
+  while (!over.signal.aborted) {
+    const status = await persistently(client.status);
+    // A daemon that this command had to start again leaves the queue alone until it is told.
+    if (status.intake === "dormant" && !status.lastLoop?.stopped) await client.wake().catch(() => {});
+    if (!options.json) line.set(statusLine(status));
+    await Promise.race([ended, pause(1000)]);
+  }
+  await narrator.told;
+  line.set("");
+
+  const report = await persistently(client.report);
+  const { stopped, iterations, usage } = report.loop ?? {};
+  if (options.json) printJson({ stopped, iterations, usage });
+  else print("", ...reportLines(report));
+  return stopped === "done" ? 0 : EXIT.failed;
+}
+
+/** Tells a loop's story from its journal rows, in order. */
+class Narrator {
+  /** Several agents' output at once could not be read. */
+  showsOutput = false;
+  told: Promise<void> = Promise.resolve();
+  readonly #client: Client;
+  readonly #line: LiveLine;
+
+  constructor(client: Client, line: LiveLine) {
+    this.#client = client;
+    this.#line = line;
+  }
+
+  take(row: Row): void {
+    this.told = this.told.then(() => this.#tell(row)).catch(() => {});
+  }
+
+  async #tell(row: Row): Promise<void> {
+    const line = this.#line;
+    if (row.event === "task" && row.status === "running") line.say(`Task ${row.taskId}: ${row.title}`, "bold");
+    if (row.event === "task" && row.status === "succeeded") line.say(`Task ${row.taskId} succeeded.`, "green");
+    if (row.event === "task" && row.reason)
+      line.say(`Task ${row.taskId} ${row.status} (${row.reason}): ${row.detail}`, "red");
+    if (row.event === "parked")
+      line.say(`${row.agent} is parked until ${new Date(row.until).toLocaleString()}: ${row.detail}`, "yellow");
+    if (row.event === "warning" || row.event === "blocked") line.say(row.detail, "yellow");
+    if (row.event === "run-ended") {
+      const { run } = row;
+      for (const warning of run.warnings) line.say(warning, "yellow");
+      if (run.outcome !== "succeeded")
+        line.say(`${run.role === "task" ? "Attempt" : run.role} ${run.id}: ${sentenceOf(run, 0)}`, "yellow");
+    }
+    if (row.event === "transition" && row.from === null && this.showsOutput) {
+      const run = await persistently(() => this.#client.run(row.runId));
+      if (run.role !== "source") await showOutput(this.#client, run, line, { as: "text", follow: true });
+    }
+  }
+}
+
+function statusLine({ loop, workers, usage }: Status): string {
+  const [only, ...more] = workers;
+  const work = only && (more.length > 0 ? `${workers.length} running` : liveLine(only, Date.now()));
+  return [`iteration ${loop.iteration} · phase ${loop.phase}`, work, spendOf(usage)].filter(Boolean).join(" · ");
+}

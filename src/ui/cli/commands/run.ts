@@ -1,0 +1,47 @@
+import { persistently } from "../../../client/follow.ts";
+import { PLAIN } from "../../../contract/run.ts";
+import type { Task } from "../../../contract/task.ts";
+import { EXIT } from "../exit.ts";
+import { followTask } from "../follow-task.ts";
+import { connect } from "../invocation.ts";
+import { LiveLine } from "../live-line.ts";
+import { printJson } from "../terminal.ts";
+import { submit, type WorkCall } from "../work.ts";
+
+export default async function run(call: WorkCall): Promise<number> {
+  const { json } = call.options;
+  const client = connect("always");
+  const line = new LiveLine();
+  const submitted = submit(client, call, { now: true });
+  let interrupts = 0;
+  const cancel = () => {
+    if (++interrupts > 1) process.exit(EXIT.interrupted);
+    submitted.then((id) => persistently(() => client.cancel(id))).catch(() => {});
+  };
+  process.on("SIGINT", cancel).on("SIGTERM", cancel);
+
+  const task = await followTask(client, await submitted, { as: json ? null : "bytes", narrate: !json }, line);
+  if (json) printJson(task);
+  else sumUp(task, line);
+  return exitCodeOf(task);
+}
+
+/** What the last worker's own sentence has not said. */
+function sumUp({ status, reason, detail, branch, landed, savedRefs, runs }: Task, line: LiveLine): void {
+  const last = runs.at(-1);
+  if (status !== "succeeded" && (reason === "verify" || reason !== last?.reason))
+    line.say(`The task ended as ${status} (${reason}): ${detail}.`, "red");
+  if (branch) line.say(landed ? "Its work has landed." : `Its branch is ${branch}.`);
+  if (status !== "succeeded" && savedRefs.length > 0)
+    line.say(`Uncommitted work is untouched, and also saved as ${savedRefs.at(-1)}.`);
+  if (last?.outcome === "killed" && last.reason !== "cancelled")
+    line.say(`For the diagnosis: unwedge explain ${last.id}`);
+}
+
+function exitCodeOf({ status, runs }: Task): number {
+  const last = runs.at(-1);
+  if (status !== "failed") return status === "succeeded" ? 0 : EXIT.interrupted;
+  if (last?.outcome === "killed") return EXIT.wedged;
+  const ownCode = last?.reason === "spawn" || (last?.reason === "exit" && last.agent === PLAIN);
+  return (ownCode && last?.exitCode) || EXIT.failed;
+}

@@ -1,0 +1,44 @@
+import { findDaemon } from "../../../client/address.ts";
+import { Connection } from "../../../client/connection.ts";
+import { pause } from "../../../client/follow.ts";
+import { type LaunchOrder, launchDaemon } from "../../../client/launch.ts";
+import { Refusal } from "../../../contract/refusal.ts";
+import { findProject } from "../../../os/project.ts";
+import type { ServeSettings } from "../../../settings/config.ts";
+import type { Invocation } from "../invocation.ts";
+import { print } from "../terminal.ts";
+
+const PATIENCE_MS = 10_000;
+
+export default async function serve({
+  settings,
+  options,
+}: Invocation<{ detach?: boolean }, ServeSettings>): Promise<undefined> {
+  const order: LaunchOrder = { project: findProject(), flags: settings, lasting: true };
+  if (options.detach) return void print(await onceFree(order, launchDaemon));
+  // The process table shows arguments to every user, and a queue's URL may hold a password.
+  if (settings.queue) process.title = "unwedge serve";
+  const { hostDaemon } = await import("../../../daemon/process.ts");
+  await (await onceFree(order, hostDaemon)).stopped;
+}
+
+/** A daemon that another command started makes way, and this one adopts its workers. */
+async function onceFree<Daemon>(
+  order: LaunchOrder,
+  start: (order: LaunchOrder) => Promise<Daemon | null>,
+): Promise<Daemon> {
+  for (const began = performance.now(); ; await pause(50)) {
+    const daemon = await start(order);
+    if (daemon) return daemon;
+    const presence = await findDaemon(order.project.stateDir);
+    const rival = presence.daemon === "stopped" ? null : presence.address;
+    if ((presence.daemon === "running" && rival?.lasting) || performance.now() - began > PATIENCE_MS) {
+      throw new Refusal(
+        409,
+        `A daemon is already running for this project${rival ? ` (pid ${rival.pid}, ${rival.url})` : ""}. \`unwedge stop\` ends it.`,
+      );
+    }
+    if (presence.daemon === "running")
+      await new Connection(order.project, "never").client.stop("leave").catch(() => {});
+  }
+}

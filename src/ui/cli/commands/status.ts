@@ -1,0 +1,69 @@
+import { findDaemon } from "../../../client/address.ts";
+import { Connection } from "../../../client/connection.ts";
+import type { Host, Status } from "../../../contract/status.ts";
+import { findProject } from "../../../os/project.ts";
+import { plainText, plural } from "../../../text/text.ts";
+import { formatDuration } from "../../../text/units.ts";
+import { spendOf } from "../../format/run.ts";
+import { holdUpOf, waitsOf } from "../../format/status.ts";
+import { troublesOf } from "../../format/troubles.ts";
+import { EXIT } from "../exit.ts";
+import type { Invocation } from "../invocation.ts";
+import { workerTable } from "../tables.ts";
+import { paint, print, printJson, tone } from "../terminal.ts";
+
+/** With the time that it takes to start and to read the disk, the answer comes within 3 s. */
+const PATIENCE_MS = 1800;
+
+export default async function status({
+  options,
+}: Invocation<{ json?: boolean; check?: boolean; all?: boolean }>): Promise<number> {
+  const project = findProject();
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const presence = await findDaemon(project.stateDir, PATIENCE_MS);
+  const client = presence.daemon === "running" ? new Connection(project, "never", presence.address).client : null;
+  const live = await client?.status(signal).catch(() => null);
+  if (!client || !live) {
+    const { absence } = await import("../absence.ts");
+    const { facts, lines } = await absence(project, presence.daemon === "stopped" ? null : presence.address.pid);
+    if (options.json) printJson(facts);
+    else print(...(options.check ? lines.slice(0, 1) : lines));
+    return EXIT.noDaemon;
+  }
+
+  const hosts = options.all ? await client.hosts() : undefined;
+  const troubles = troublesOf(live, hosts ?? []);
+  if (options.json) printJson({ daemon: "running", ...live, hosts });
+  else if (options.check) print(troubles.length > 0 ? plainText(troubles.join("; ")) : `ok: ${summaryOf(live)}`);
+  else print(...overview(live), ...(hosts?.flatMap(hostLines) ?? workerLines(live.workers)));
+  return options.check && troubles.length > 0 ? EXIT.failed : 0;
+}
+
+function summaryOf({ loop, runs, queue }: Status): string {
+  return `iteration ${loop.iteration} · phase ${loop.phase} · ${runs.active} active · ${queue.pending} queued · ${queue.done} done`;
+}
+
+function overview(live: Status): string[] {
+  const { loop, uptimeMs, usage, degraded } = live;
+  const notes = [
+    ...degraded.map((trouble) => `Degraded: ${trouble}`),
+    ...waitsOf(live, Date.now()),
+    ...(holdUpOf(live) ? ["To go on: unwedge resume"] : []),
+  ];
+  return [
+    [`Daemon ${tone("running")} (pid ${loop.pid}, up ${formatDuration(uptimeMs)})`, summaryOf(live), spendOf(usage)]
+      .filter(Boolean)
+      .join(" · "),
+    ...notes.map((note) => paint("yellow", plainText(note))),
+  ];
+}
+
+function workerLines(workers: Status["workers"]): string[] {
+  return workers.length > 0 ? ["", ...workerTable(workers, Date.now())] : [];
+}
+
+function hostLines({ name, state, ageMs, agents, workers }: Host): string[] {
+  const had = state === "unknown" ? `; it then had ${plural(workers.length, "worker")}` : "";
+  const head = `Host ${paint("bold", plainText(name))}: ${tone(state)}, reported ${formatDuration(ageMs)} ago${had} · runs ${plainText(agents.join(", "))}`;
+  return ["", head, ...(state === "unknown" ? [] : workerLines(workers).slice(1))];
+}

@@ -1,0 +1,82 @@
+import type { Client } from "../../client/client.ts";
+import { persistently } from "../../client/follow.ts";
+import type { Run } from "../../contract/run.ts";
+import type { Task } from "../../contract/task.ts";
+import { liveLine, sentenceOf } from "../format/run.ts";
+import { workersOf } from "./invocation.ts";
+import { LiveLine } from "./live-line.ts";
+import { showOutput } from "./show-output.ts";
+
+const PATIENCE_MS = 2500;
+
+interface Following {
+  /** How to show output. Null shows none, and says nothing. */
+  as: "text" | "bytes" | "raw" | null;
+  /** Leave out the workers that came before this one. */
+  from?: string;
+  /** Stop once that worker has ended, whatever becomes of its task. */
+  only?: boolean;
+  /** Whether to say how each worker ended. */
+  narrate: boolean;
+}
+
+/** Shows each of a task's workers in turn, under a live line, until the task has ended. */
+export async function followTask(
+  client: Client,
+  taskId: string,
+  { as, from, only, narrate }: Following,
+  line = new LiveLine(),
+): Promise<Task> {
+  const begun = new Set<string>();
+  const warned = new Set<string>();
+  let shown: Promise<void> = Promise.resolve();
+  const show = async (run: Run) => {
+    if (narrate && (run.role !== "task" || run.attempt > 1))
+      line.say(run.role === "task" ? `Attempt ${run.attempt}` : `${run.role}: ${run.title}`);
+    if (as) await showOutput(client, run, line, { as, follow: true });
+    if (narrate) tell(await persistently(() => client.run(run.id)));
+  };
+  const warn = (run: Run) => {
+    const once = (topic: string, note: string) => {
+      if (!warned.has(run.id + topic)) line.say(note, "yellow");
+      warned.add(run.id + topic);
+    };
+    for (const warning of run.warnings) once(warning, warning);
+    if (run.visibilityCause) once("pane", `No pane: ${run.visibilityCause}`);
+  };
+  const tell = (run: Run) => {
+    warn(run);
+    const ok = run.outcome === "succeeded";
+    if (run.reason !== "verify" && (run.role === "task" || !ok))
+      line.say(sentenceOf(run, Date.now()), ok ? "green" : "red");
+  };
+
+  for (let seq = 0; ; ) {
+    // The line must not go on vouching for a worker of which nothing is heard.
+    const late = setTimeout(() => narrate && line.set("the daemon does not answer; reconnecting"), PATIENCE_MS);
+    const answer = persistently(() => client.task(taskId, seq));
+    const { seq: latest = 0, ...task } = await answer.finally(() => clearTimeout(late));
+    seq = latest;
+    const all = workersOf(task);
+    const first = Math.max(
+      0,
+      all.findIndex(({ id }) => id === from),
+    );
+    const workers = all.slice(first, only ? first + 1 : undefined);
+    for (const run of workers.filter(({ id }) => !begun.has(id))) {
+      begun.add(run.id);
+      shown = shown.then(() => show(run));
+    }
+    // A failure to show is met when `shown` is awaited, and must not go off as unhandled before then.
+    shown.catch(() => {});
+    const live = workers.find((run) => !run.outcome);
+    if (live && narrate) warn(live);
+    if (task.endedAt || (only && !live)) {
+      line.set("");
+      await shown;
+      return task;
+    }
+    if (narrate)
+      line.set(live ? liveLine(live, Date.now()) : task.status === "queued" ? "waiting in the queue" : "between steps");
+  }
+}

@@ -1,0 +1,25 @@
+import { CommanderError } from "commander";
+import { Unreachable } from "../../client/client.ts";
+import { codeOf, messageOf, Refusal } from "../../contract/refusal.ts";
+import { EXIT } from "./exit.ts";
+import { program } from "./program.ts";
+import { complain } from "./terminal.ts";
+
+export async function main(argv: string[]): Promise<never> {
+  // Whoever read the output has left. The daemon has not, so a run goes on being watched.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? EXIT.brokenPipe : EXIT.failed));
+  }
+  const code = await program(argv).catch(exitCodeOf);
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
+  );
+  process.exit(code);
+}
+
+function exitCodeOf(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
+  complain(messageOf(error));
+  if (error instanceof Unreachable) return EXIT.noDaemon;
+  return error instanceof Refusal && (error.status === 400 || error.status === 413) ? EXIT.usage : EXIT.failed;
+}

@@ -1,0 +1,154 @@
+import { Argument, Command, Option } from "commander";
+import { Refusal } from "../../contract/refusal.ts";
+import { VERSION } from "../../contract/version.ts";
+import * as flags from "./flags.ts";
+import type { Invocation } from "./invocation.ts";
+
+// Each command names the settings and options that it takes, and is loaded only when it is the one that runs.
+type Handler = (call: Invocation<never, never>) => Promise<number | undefined>;
+type Load = () => Promise<{ default: Handler }>;
+
+const WORK = "[options] (--agent NAME PROMPT | -- COMMAND [ARGS...])";
+const ID = ["<id>", "a task's or a run's id, or a unique prefix of one"] as const;
+const JSON_FLAG = ["--json", "print JSON, for scripts"] as const;
+const TAKES_COMMAND = ["run", "add", "loop"];
+
+const EXAMPLES = `
+Examples:
+  unwedge demo
+  unwedge run --no-progress 2m -- npm test
+  unwedge run --agent claude "Fix the failing test"
+  unwedge loop --agent claude --plan PLAN.md --verify "npm test" --max-cost 20
+
+\`unwedge COMMAND --help\` lists a command's flags.`;
+
+/** Runs the command that `argv` names, and returns its exit code. */
+export async function program(argv: string[]): Promise<number> {
+  const split = argv.includes("--") && TAKES_COMMAND.includes(argv[0] ?? "") ? argv.indexOf("--") : argv.length;
+  const given = split < argv.length ? argv.slice(split + 1) : undefined;
+  let exitCode = 0;
+  const root = new Command("unwedge")
+    .description("Runs headless coding agents unattended, kills those that wedge, and tells the truth about them.")
+    .version(VERSION)
+    .addHelpText("after", EXAMPLES)
+    .exitOverride();
+
+  const add = (name: string, about: string, load: Load, settings: () => flags.Flag[] = () => []) => {
+    const command = root.command(name).description(about);
+    const read = flags.declare<never>(command, argv.includes(name) ? settings() : []);
+    return command.action(async () => {
+      if (given?.length === 0) throw new Refusal(400, "Expected a command after --.");
+      const call = { argument: command.args[0], command: given, settings: read(), options: command.opts() as never };
+      exitCode = (await (await load()).default(call)) ?? 0;
+    });
+  };
+  const work = (name: string, about: string, load: Load, more: () => flags.Flag[] = () => []) =>
+    add(name, about, load, () => [...flags.agentFlags(), ...more(), ...flags.flowFlags(), ...flags.watchFlags()])
+      .usage(WORK)
+      .argument("[prompt]", "the prompt, in quotes; a command gets it on stdin")
+      .option(...JSON_FLAG);
+
+  root.commandsGroup("Work:");
+  work("run", "Start now, follow the output, and end with the run", () => import("./commands/run.ts"));
+  work("add", "Queue a task, and print its id", () => import("./commands/add.ts"), flags.queueFlags);
+  work(
+    "loop",
+    "Work on a prompt, a plan, a source or the queue until a stop rule holds",
+    () => import("./commands/loop.ts"),
+    flags.loopFlags,
+  );
+
+  root.commandsGroup("Watch:");
+  add("status", "What the daemon and its workers are doing now", () => import("./commands/status.ts"))
+    .option(...JSON_FLAG)
+    .option("--check", "for monitors: one line, and exit 1 if a person is needed")
+    .option("--all", "every host on the shared queue");
+  add("ls", "List tasks", () => import("./commands/ls.ts"))
+    .option(...JSON_FLAG)
+    .option("-n, --limit <n>", "how many", flags.wholeNumber(1), 20)
+    .addOption(
+      new Option("--status <status>", "only these").choices(["queued", "running", "succeeded", "failed", "cancelled"]),
+    );
+  add("logs", "Print a run's output", () => import("./commands/logs.ts"))
+    .argument(...ID)
+    .option("-f, --follow", "go on until it ends")
+    .option("--raw", "stdout and stderr as they were printed");
+  add("events", "Print journal rows as NDJSON", () => import("./commands/events.ts"))
+    .option("-f, --follow", "go on printing new rows")
+    .option("--after <seq>", "only rows after this one", flags.wholeNumber())
+    .option("--id <id>", "only this task's or run's")
+    .option("--event <name>", "only this kind")
+    .addOption(new Option(...JSON_FLAG).hideHelp());
+  add("tui", "Watch and steer in the terminal", () => import("./commands/tui.ts"));
+  add("open", "Open the dashboard in the browser", () => import("./commands/open.ts")).option(
+    "--print",
+    "print the sign-in link instead",
+  );
+  add("attach", "Watch one task live, read-only", () => import("./commands/attach.ts"))
+    .argument(...ID)
+    .addOption(new Option("--in-pane <state-dir>").hideHelp())
+    .addOption(new Option("--keep-failed").hideHelp());
+  add("report", "Sum up the latest loop", () => import("./commands/report.ts")).option(...JSON_FLAG);
+
+  root.commandsGroup("Steer:");
+  add("kill", "Cancel a task, and end its processes", () => import("./commands/kill.ts"))
+    .argument(...ID)
+    .option(...JSON_FLAG);
+  add("retry", "Queue a task that has ended again", () => import("./commands/retry.ts"))
+    .argument(...ID)
+    .option(...JSON_FLAG);
+  add("pause", "Claim no more tasks; those that run go on", () => import("./commands/pause.ts"));
+  add("resume", "Undo a pause, and go on with a halted loop", () => import("./commands/resume.ts"));
+  add("takeover", "Stop a run, and continue its session by hand", () => import("./commands/takeover.ts")).argument(
+    ...ID,
+  );
+  add("clean", "Remove worktrees whose work has landed or is saved", () => import("./commands/clean.ts")).option(
+    ...JSON_FLAG,
+  );
+
+  root.commandsGroup("Understand:");
+  add("explain", "Why a run ended, and what to try", () => import("./commands/explain.ts"))
+    .argument(...ID)
+    .option(...JSON_FLAG);
+  add(
+    "replay",
+    "A past run's verdict under other budgets",
+    () => import("./commands/replay.ts"),
+    () => [...flags.patternFlags(), ...flags.budgetFlags()],
+  )
+    .argument("<id|file>", "a run, or a recording")
+    .option("-a, --agent <name>", "whose output it is; recognised by default")
+    .option(...JSON_FLAG);
+  add("export", "Print a run as a masked recording, for a bug report", () => import("./commands/export.ts")).argument(
+    ...ID,
+  );
+  add("tune", "Propose budgets from history", () => import("./commands/tune.ts")).option(...JSON_FLAG);
+  add("chart", "Print a machine's statechart", () => import("./commands/chart.ts"))
+    .addArgument(new Argument("<machine>").choices(["worker", "iteration", "loop"]))
+    .addOption(new Option("--format <format>").choices(["svg", "mermaid", "json"]).default("mermaid"));
+
+  root.commandsGroup("Daemon and set-up:");
+  add(
+    "serve",
+    "Run the lasting daemon",
+    () => import("./commands/serve.ts"),
+    () => [...flags.serveFlags(), ...flags.flowFlags(), ...flags.watchFlags()],
+  ).option("-d, --detach", "in the background");
+  add("stop", "Stop the daemon once its running tasks have ended", () => import("./commands/stop.ts")).option(
+    "--now",
+    "cancel them instead",
+  );
+  add("demo", "Send sample workers through a daemon, and check each verdict", () => import("./commands/demo.ts"))
+    .option("--tui", "show it in the TUI")
+    .addOption(new Option("--web", "show it in the dashboard").conflicts("tui"));
+  add("doctor", "Check the agents, the state folder, tmux and herdr", () => import("./commands/doctor.ts")).option(
+    ...JSON_FLAG,
+  );
+  add("init", "Write a commented unwedge.yaml", () => import("./commands/init.ts"));
+  add("service", "Print a systemd user unit or a launchd plist", () => import("./commands/service.ts")).addOption(
+    new Option("--format <format>", "this system's by default").choices(["systemd", "launchd"]),
+  );
+
+  await root.parseAsync(argv.slice(0, split), { from: "user" });
+  return exitCode;
+}

@@ -1,0 +1,48 @@
+import type { Run } from "../../contract/run.ts";
+import type { Task } from "../../contract/task.ts";
+import { tokensOf } from "../../contract/usage.ts";
+import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
+import { ATTENTION, deadlineOf, durationOf, idleOf } from "../format/run.ts";
+import { table } from "./terminal.ts";
+
+export function workerTable(workers: Run[], now: number): string[] {
+  return table(
+    ["RUN", "AGENT", "STATE", "ACTIVITY", "AGE", "IDLE", "DEADLINE", "TOKENS", "WORK"],
+    workers.map((run) => [
+      run.id,
+      run.role === "task" ? run.agent : run.role,
+      run.state,
+      run.attention ? `! ${ATTENTION[run.attention]}` : (run.activity ?? "-"),
+      formatDuration(durationOf(run, now)),
+      formatDuration(idleOf(run, now)),
+      deadlineOf(run, now),
+      formatCount(tokensOf(run.usage)),
+      run.title,
+    ]),
+  );
+}
+
+export function taskTable(tasks: Task[]): string[] {
+  const branches = tasks.some((task) => task.branch);
+  return table(
+    ["TASK", "STATUS", "REASON", "AGENT", "TRIES", "TIME", "COST", ...(branches ? ["BRANCH"] : []), "WORK"],
+    tasks.map((task) => [
+      task.id,
+      task.status,
+      task.reason ?? "-",
+      task.runs.at(-1)?.agent ?? task.agent,
+      String(task.runs.length),
+      task.runs.length > 0 ? formatDuration(timeOf(task)) : "-",
+      formatDollars(task.usage.costUsd),
+      ...(branches ? [task.landed ? "(landed)" : (task.branch ?? "-")] : []),
+      task.title,
+    ]),
+  );
+}
+
+function timeOf(task: Task): number {
+  return [...task.runs, ...task.steps].reduce(
+    (sum, run) => sum + (run.endedAt || !run.outcome ? durationOf(run, Date.now()) : 0),
+    0,
+  );
+}

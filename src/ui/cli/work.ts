@@ -1,0 +1,67 @@
+import { randomBytes } from "node:crypto";
+import { silenceWarning } from "../../agents/silence.ts";
+import { type Client, Unreachable } from "../../client/client.ts";
+import { persistently } from "../../client/follow.ts";
+import { LIMITS } from "../../contract/limits.ts";
+import { Refusal } from "../../contract/refusal.ts";
+import type { TaskRequest } from "../../contract/task.ts";
+import { decodeText, readUserFile } from "../../os/files.ts";
+import { withNewlines } from "../../text/text.ts";
+import { caller, type Invocation } from "./invocation.ts";
+import { say } from "./terminal.ts";
+
+export type WorkCall = Invocation<{ json?: boolean }, TaskRequest & { promptFile?: string }>;
+
+/** Sends the task that a command line describes, and returns its id. */
+export async function submit(client: Client, call: WorkCall, extra: TaskRequest = {}): Promise<string> {
+  const {
+    argument,
+    command,
+    settings: { promptFile, ...settings },
+  } = call;
+  if (argument === undefined && !promptFile && !command) {
+    throw new Refusal(400, 'Nothing to run. Give --agent NAME "PROMPT", or a command after --, as in: -- npm test');
+  }
+  if (argument !== undefined && promptFile) throw new Refusal(400, "Give either a prompt or --prompt-file.");
+  warnIfSilent(call);
+  const prompt = promptFile ? await readPrompt(promptFile) : argument;
+  // With an id of our own, a request whose answer was lost can be sent again.
+  const request = {
+    id: `t${randomBytes(5).toString("hex").slice(1)}`,
+    ...settings,
+    ...extra,
+    prompt,
+    command,
+    caller: caller(),
+  };
+  if (Buffer.byteLength(JSON.stringify(request)) > LIMITS.requestBytes) throw tooLong();
+  const send = () => client.submit(request);
+  const { id } = await send().catch((error) =>
+    error instanceof Unreachable && error.lost ? persistently(send) : Promise.reject(error),
+  );
+  return id;
+}
+
+export function warnIfSilent({ command, settings }: Invocation<unknown, { agent?: string }>): void {
+  const warning = command && silenceWarning(command, settings.agent);
+  if (warning) say(warning, "yellow");
+}
+
+export async function readPrompt(file: string): Promise<string> {
+  if (file !== "-") return withNewlines(readUserFile(file, LIMITS.requestBytes));
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > LIMITS.requestBytes) throw tooLong();
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks), "stdin");
+}
+
+function tooLong(): Refusal {
+  return new Refusal(
+    413,
+    `The prompt is over the limit of ${LIMITS.requestBytes / 2 ** 20} MiB. Put the bulk in a file, and name that in the prompt.`,
+  );
+}

@@ -1,0 +1,58 @@
+// The words that every view uses.
+
+import type { Attention, Run, Usage } from "../../contract/run.ts";
+import { tokensOf } from "../../contract/usage.ts";
+import { oneLine } from "../../text/text.ts";
+import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
+
+export const ATTENTION: Record<Attention, string> = {
+  quiet: "quiet",
+  "quiet-tool": "quiet in a tool",
+  blocked: "waits for a person",
+  repeating: "repeating itself",
+  failing: "failing every call",
+  workflow: "changing no files",
+};
+
+export function durationOf(run: Run, now: number): number {
+  return (run.endedAt ? Date.parse(run.endedAt) : now) - Date.parse(run.startedAt);
+}
+
+export function idleOf(run: Run, now: number): number {
+  return Math.max(0, now - Date.parse(run.lastProgressAt ?? run.startedAt));
+}
+
+/** @example "noProgress in 9m12s" */
+export function deadlineOf({ deadline }: Run, now: number): string {
+  return deadline ? `${deadline.budget} in ${formatDuration(Date.parse(deadline.at) - now)}` : "no deadline";
+}
+
+/** @example "progressing (tool) · idle 48s · tool in 29m12s" */
+export function liveLine(run: Run, now: number): string {
+  const state = run.activity && run.state === "progressing" ? `${run.state} (${run.activity})` : run.state;
+  const parts = [state, `idle ${formatDuration(idleOf(run, now))}`, deadlineOf(run, now)];
+  return [...parts, ...(run.attention ? [ATTENTION[run.attention]] : [])].join(" · ");
+}
+
+/** @example "12k tokens, $0.41" */
+export function spendOf(usage: Usage): string {
+  const tokens = tokensOf(usage);
+  return [
+    tokens === null ? "" : `${formatCount(tokens)} tokens`,
+    usage.costUsd === null ? "" : formatDollars(usage.costUsd),
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/** One sentence that says what happened. */
+export function sentenceOf(run: Run, now: number): string {
+  const took = formatDuration(durationOf(run, now));
+  const spend = spendOf(run.usage) && ` It used ${spendOf(run.usage)}.`;
+  const why = oneLine(run.detail ?? "", 500).replace(/\.$/, "");
+  if (!run.outcome) return `Still running after ${took}: ${liveLine(run, now)}.${spend}`;
+  if (run.outcome === "succeeded") return `Succeeded in ${took}.${spend}`;
+  if (run.reason === "spawn") return `Could not start: ${why}.`;
+  if (run.reason === "cancelled") return `Cancelled after ${took}: ${why}.${spend}`;
+  return `${run.outcome === "killed" ? "Killed" : "Failed"} after ${took} (${run.reason}): ${why}.${spend}`;
+}

@@ -1,0 +1,14 @@
+import type { Host, Status } from "../../contract/status.ts";
+
+/** What needs a person. */
+export function troublesOf({ degraded, loop, lastLoop, workers }: Status, hosts: Host[]): string[] {
+  return [
+    ...degraded.map((trouble) => `degraded: ${trouble}`),
+    ...(loop.phase === "halted" ? [`the loop halted (${lastLoop?.stopped})`] : []),
+    ...workers
+      .filter((run) => run.state === "wedged" && run.deadline?.budget !== "grace")
+      .map(({ id }) => `run ${id} is wedged`),
+    ...workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
+    ...hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
+  ];
+}

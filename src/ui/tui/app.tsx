@@ -1,0 +1,76 @@
+import { render, useApp, useInput } from "ink";
+import { useEffect, useReducer, useState } from "react";
+import type { Client } from "../../client/client.ts";
+import type { Connection } from "../../client/connection.ts";
+import { type DashboardState, watch } from "../../client/live.ts";
+import type { Run } from "../../contract/run.ts";
+import { keysOf } from "./keys.ts";
+import { listsOf } from "./lists.ts";
+import { Screen } from "./screen.ts";
+import { Steering } from "./steering.ts";
+import { followTail } from "./tail.ts";
+import { View } from "./view.tsx";
+
+const WIDE = 110;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export async function showApp(connection: Connection, first: DashboardState): Promise<void> {
+  const screen = new Screen(process.stdout);
+  const app = render(<App connection={connection} first={first} screen={screen} />, {
+    // In this mode ink writes each frame whole, and leaves the cursor alone.
+    debug: true,
+    stdout: screen as unknown as NodeJS.WriteStream,
+    patchConsole: false,
+    exitOnCtrlC: false,
+  });
+  const quit = () => app.unmount();
+  for (const signal of SIGNALS) process.on(signal, quit);
+  try {
+    await app.waitUntilExit();
+  } finally {
+    for (const signal of SIGNALS) process.off(signal, quit);
+    screen.leave();
+  }
+}
+
+function App({ connection, first, screen }: { connection: Connection; first: DashboardState; screen: Screen }) {
+  const { client, openSocket } = connection;
+  const { exit } = useApp();
+  const [, redraw] = useReducer((frames: number) => frames + 1, 0);
+  const [steering] = useState(() => new Steering(client, { change: redraw, quit: exit }));
+  const [picture, setPicture] = useState(first);
+  useEffect(() => {
+    const left = new AbortController();
+    void watch(client, openSocket, setPicture, left.signal, first);
+    screen.on("resize", redraw);
+    return () => left.abort();
+  }, [client, openSocket, screen, first]);
+  useEffect(() => {
+    // A frozen daemon sends no new picture, and the old one's age must go on rising.
+    const timer = picture.connected ? undefined : setInterval(redraw, 1000);
+    return () => clearInterval(timer);
+  }, [picture.connected]);
+
+  const { columns, rows } = screen;
+  const now = picture.connected ? Date.now() : (picture.updatedAt ?? 0);
+  const lists = listsOf(picture, now, columns >= WIDE);
+  const selected = steering.selected(lists);
+  const run = selected?.run;
+  const output = useOutput(client, run && (run.outcome || run.host === picture.status?.host) ? run : undefined);
+  useInput((input, key) => {
+    for (const pressed of keysOf(input, key)) steering.press(pressed, { picture, lists, outputLines: output.length });
+  });
+  const { mode, notice } = steering;
+  return <View {...{ picture, lists, selected, output, mode, notice, columns, rows, now }} />;
+}
+
+function useOutput(client: Client, run: Run | undefined): string[] {
+  const [tail, setTail] = useState({ id: "", lines: [] as string[] });
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each picture brings a new object for the same run
+  useEffect(() => {
+    const left = new AbortController();
+    if (run) followTail(client, run, (lines) => setTail({ id: run.id, lines }), left.signal);
+    return () => left.abort();
+  }, [client, run?.id]);
+  return tail.id === run?.id ? tail.lines : [];
+}

@@ -1,0 +1,83 @@
+// The pieces that the screen is made of. All text passes through `Line` or `Prose`, which leave no control code in it.
+
+import { Box, Text } from "ink";
+import { Children } from "react";
+import { oneLine, plainText } from "../../text/text.ts";
+import type { Cell, Tone } from "./cell.ts";
+import type { Window } from "./layout.ts";
+import type { Item } from "./lists.ts";
+
+export function ListView({ window, selected, stale }: { window: Window; selected?: Item; stale: boolean }) {
+  const { list, from, count } = window;
+  const extent = count > 0 && count < list.total ? `${from + 1}–${from + count} of ${list.total}` : `${list.total}`;
+  const marker = (on: boolean): Cell => ({ text: on ? "›" : "", width: 1, tone: "cyan" });
+  const cellsOf = (item: Item) => item.cells().map((cell): Cell => (stale ? { ...cell, tone: "dim" } : cell));
+  return (
+    <>
+      <Title name={list.name} about={stale ? `${extent}, stale` : extent} />
+      {count > 0 && <Line cells={[marker(false), ...list.heads]} />}
+      {list.items.slice(from, from + count).map((item) => (
+        <Line key={item.key} cells={[marker(item === selected), ...cellsOf(item)]} bold={item === selected} />
+      ))}
+    </>
+  );
+}
+
+/** A heading, with a rule to the right edge. */
+export function Title({ name, about = "" }: { name: string; about?: string }) {
+  const sides = { borderLeft: false, borderRight: false, borderBottom: false };
+  return (
+    <Box height={1} flexShrink={0} columnGap={1}>
+      <Text wrap="truncate">
+        <Text bold color="cyan">
+          {oneLine(name)}
+        </Text>
+        {about && ` ${oneLine(about)}`}
+      </Text>
+      <Box flexGrow={1} borderStyle="single" borderDimColor {...sides} />
+    </Box>
+  );
+}
+
+export function Line({ cells, bold }: { cells: Cell[]; bold?: boolean }) {
+  const boxes = cells.map(({ text, tone, width }) => (
+    // biome-ignore lint/correctness/useJsxKeyInIterable: cells never change places, and `toArray` keys them by theirs
+    <Box overflowX="hidden" {...(width === undefined ? { flexGrow: 1, flexBasis: 0 } : { width, flexShrink: 0 })}>
+      <Text wrap="truncate" bold={bold} {...styleOf(tone)}>
+        {oneLine(text, 300)}
+      </Text>
+    </Box>
+  ));
+  return (
+    <Box height={1} flexShrink={0} columnGap={1} overflow="hidden">
+      {Children.toArray(boxes)}
+    </Box>
+  );
+}
+
+interface ProseProps {
+  lines: string[];
+  columns: number;
+  height: number;
+  /** Which end stays in view when the wrapped lines do not fit. */
+  keep: "start" | "end";
+}
+
+export function Prose({ lines, columns, height, keep }: ProseProps) {
+  if (height <= 0) return null;
+  // Wrapping is slow, so it is given no more than could fill the box.
+  const most = height * columns;
+  const text =
+    keep === "end" ? lines.slice(-height).join("\n").slice(-most) : lines.slice(0, height).join("\n").slice(0, most);
+  return (
+    <Box height={height} flexShrink={0} flexDirection="column" justifyContent={`flex-${keep}`} overflowY="hidden">
+      <Box minHeight={height} flexShrink={0}>
+        <Text>{plainText(text)}</Text>
+      </Box>
+    </Box>
+  );
+}
+
+export function styleOf(tone: Tone | undefined) {
+  return tone === "dim" ? { dimColor: true } : tone === "bold" ? { bold: true } : { color: tone };
+}

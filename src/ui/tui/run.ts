@@ -1,0 +1,34 @@
+import type { Connection } from "../../client/connection.ts";
+import { fetchState } from "../../client/live.ts";
+import { snapshotLines } from "./snapshot.ts";
+
+/** Shows the TUI until the user leaves it. Where there is no terminal to steer it from, prints one snapshot. */
+export async function runTui(connection: Connection): Promise<void> {
+  const picture = await fetchState(connection.client);
+  if (!isInteractive()) return void process.stdout.write(`${snapshotLines(picture).join("\n")}\n`);
+  const { showApp } = await withEnv(loadingEnv(), () => import("./app.tsx"));
+  await showApp(connection, picture);
+}
+
+export function isInteractive(): boolean {
+  return Boolean(process.stdin.isTTY && process.stdout.isTTY) && process.env.TERM !== "dumb";
+}
+
+/** What ink and its libraries read as they load. */
+function loadingEnv(): NodeJS.ProcessEnv {
+  // With CI set, they take a real terminal for a log, and drop its colours.
+  const { CI, ...env } = process.env;
+  // React's development build is much slower.
+  return { ...env, NODE_ENV: "production", ...(env.NO_COLOR ? { FORCE_COLOR: "0" } : {}) };
+}
+
+/** The tasks that are added from here inherit our environment, so it is put back. */
+async function withEnv<T>(env: NodeJS.ProcessEnv, work: () => Promise<T>): Promise<T> {
+  const own = process.env;
+  process.env = env;
+  try {
+    return await work();
+  } finally {
+    process.env = own;
+  }
+}

@@ -1,0 +1,48 @@
+import type { Client } from "../../client/client.ts";
+import { outputOf, pause, readableStreams } from "../../client/follow.ts";
+import { messageOf } from "../../contract/refusal.ts";
+import type { Run, Stream } from "../../contract/run.ts";
+import { plainText } from "../../text/text.ts";
+
+const KEPT = 32_000;
+const FLOOD_BYTES = 500_000;
+const FRAME_MS = 100;
+
+/** Shows the end of a run's readable output as plain lines, and again as it grows, until `signal` aborts. */
+export function followTail(client: Client, run: Run, show: (lines: string[]) => void, signal: AbortSignal): void {
+  let text = "";
+  let due = false;
+  const append = (more: string) => {
+    text = (text + more).slice(-KEPT);
+    if (due) return;
+    due = true;
+    setTimeout(() => {
+      due = false;
+      if (!signal.aborted) show(linesOf(text));
+    }, FRAME_MS);
+  };
+  /** Resolves to whether it gave up on a flood, of which only the end is worth reading. */
+  const read = async (stream: Stream) => {
+    const decoder = new TextDecoder();
+    let bytes = 0;
+    for await (const chunk of outputOf(client, run.id, stream, { follow: true, tail: KEPT, signal })) {
+      append(decoder.decode(chunk, { stream: true }));
+      bytes += chunk.length;
+      if (bytes > FLOOD_BYTES) return true;
+    }
+    return false;
+  };
+  const follow = async (stream: Stream) => {
+    while (await read(stream)) await pause(FRAME_MS * 3);
+  };
+  for (const stream of readableStreams(run)) follow(stream).catch((error) => append(`\n${messageOf(error)}\n`));
+}
+
+/** A line that redraws itself with carriage returns is shown as it was last drawn. */
+function linesOf(text: string): string[] {
+  const drawn = (line: string) => line.split("\r").map(plainText).findLast(Boolean) ?? "";
+  return text
+    .trimEnd()
+    .split("\n")
+    .map((line) => drawn(line).replaceAll("\t", "    "));
+}

@@ -1,0 +1,50 @@
+/** @jsxImportSource preact */
+import type { Run } from "../../../contract/run.ts";
+
+/** Each tone has a sign of its own, so that colour is never the only signal. */
+const SIGNS = { idle: "○", busy: "●", good: "✓", warn: "▲", bad: "✕", unknown: "?" };
+
+export type Tone = keyof typeof SIGNS;
+
+const TONES: Record<string, Tone> = {
+  progressing: "busy",
+  running: "busy",
+  succeeded: "good",
+  up: "good",
+  live: "good",
+  wedged: "warn",
+  degraded: "warn",
+  stale: "warn",
+  killed: "bad",
+  failed: "bad",
+  unknown: "unknown",
+};
+
+export function Badge({ word, tone = toneOf(word) }: { word: string; tone?: Tone }) {
+  return (
+    <span class={`badge ${tone}`}>
+      <Sign tone={tone} />
+      {word}
+    </span>
+  );
+}
+
+export function Sign({ tone }: { tone: Tone }) {
+  return (
+    <span class={`sign ${tone}`} aria-hidden="true">
+      {SIGNS[tone]}
+    </span>
+  );
+}
+
+export function toneOf(word: string): Tone {
+  return TONES[word] ?? "idle";
+}
+
+/** A run's standing, in a word. What a silent host last said of a live run is no longer known. */
+export function standingOf(run: Run, hearsay = false): { word: string; tone: Tone } {
+  if (hearsay && !run.outcome) return { word: "unknown", tone: "unknown" };
+  const word = run.reason === "cancelled" ? run.reason : (run.outcome ?? run.state);
+  if (word !== "progressing") return { word, tone: toneOf(word) };
+  return { word: run.activity ?? word, tone: run.attention ? "warn" : "busy" };
+}

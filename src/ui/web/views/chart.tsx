@@ -1,0 +1,118 @@
+/** @jsxImportSource preact */
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Unreachable } from "../../../client/client.ts";
+import type { ActorView, MachineName } from "../../../contract/chart.ts";
+import { formatDuration } from "../../../text/units.ts";
+import { useClock, useFetched, useLive } from "../live.ts";
+
+/** Where an actor stands, or stood. */
+export type Position = Pick<ActorView, "states" | "edges"> & Partial<Pick<ActorView, "timers">>;
+
+/** How much of the chart should show above and below the active state. */
+const MARGIN = 100;
+
+interface Props {
+  machine: MachineName;
+  position: Position | undefined;
+  children?: ComponentChildren;
+}
+
+/** A machine's chart, drawn by the build, with an actor's position marked on it. */
+export function Chart({ machine, position, children }: Props) {
+  const { connected, now, updatedAt } = useLive();
+  const { value: svg } = useFetched(() => drawingOf(machine), machine);
+  const frame = useRef<HTMLDivElement>(null);
+  const revealed = useRef("");
+  const [whole, setWhole] = useState(false);
+  const clock = useClock(100);
+  const { states = [], edges = [], timers = [] } = position ?? {};
+
+  useLayoutEffect(() => {
+    if (svg) frame.current?.replaceChildren(svg);
+  }, [svg]);
+  useLayoutEffect(() => {
+    if (!svg || !frame.current) return;
+    mark(svg, states, edges);
+    countDown(svg, timers, connected ? now + clock - (updatedAt ?? clock) : now);
+    // Between changes, the scrolling is the user's.
+    const scene = [states[0], whole, frame.current.clientHeight].join();
+    if (scene !== revealed.current) reveal(frame.current);
+    revealed.current = scene;
+  });
+
+  return (
+    <section class="panel chart" aria-label="Statechart">
+      <header>
+        <h2>Statechart</h2>
+        <p class="soft grow">{states.map(nameOf).join(" · ")}</p>
+        <div class="choice">
+          <button type="button" aria-pressed={!whole} onClick={() => setWhole(false)}>
+            Follow
+          </button>
+          <button type="button" aria-pressed={whole} onClick={() => setWhole(true)}>
+            Whole
+          </button>
+        </div>
+      </header>
+      <div ref={frame} class={whole ? "scroll drawing whole" : "scroll drawing"} />
+      {children}
+    </section>
+  );
+}
+
+export function nameOf(state: string): string {
+  return state.slice(state.lastIndexOf(".") + 1);
+}
+
+async function drawingOf(machine: MachineName): Promise<Element> {
+  const response = await fetch(`/assets/${machine}.svg`).catch(() => null);
+  if (!response?.ok) throw new Unreachable("The chart could not be loaded.");
+  return new DOMParser().parseFromString(await response.text(), "image/svg+xml").documentElement;
+}
+
+function mark(svg: Element, states: string[], edges: string[]): void {
+  for (const box of svg.querySelectorAll<SVGElement>("[data-state]")) {
+    const id = box.dataset.state ?? "";
+    box.classList.toggle("active", states.includes(id));
+    box.classList.toggle(
+      "holds-active",
+      states.some((state) => state.startsWith(`${id}.`)),
+    );
+    box.classList.toggle("main", id === states[0]);
+  }
+  for (const arrow of svg.querySelectorAll<SVGElement>("[data-edges]")) {
+    const own = arrow.dataset.edges?.split(" ") ?? [];
+    arrow.classList.toggle(
+      "taken",
+      edges.some((edge) => own.includes(edge)),
+    );
+  }
+}
+
+/** A state with several timers shows the one that is due first. */
+function countDown(svg: Element, timers: ActorView["timers"], now: number): void {
+  for (const label of svg.querySelectorAll<SVGElement>("[data-timer]")) {
+    const due = timers.filter(({ state }) => state === label.dataset.timer).map(({ at }) => Date.parse(at));
+    const left = Math.max(0, Math.min(...due) - now);
+    const text = left === Infinity ? "" : left < 9950 ? `${(left / 1000).toFixed(1)}s` : formatDuration(left);
+    if (label.textContent !== text) label.textContent = text;
+  }
+}
+
+/** Scrolls the chart alone, where `scrollIntoView` would move the page too. */
+function reveal(frame: HTMLElement): void {
+  const state = frame.querySelector(".main")?.getBoundingClientRect();
+  const view = frame.getBoundingClientRect();
+  if (!state) return;
+  const inside =
+    state.top - MARGIN > view.top &&
+    state.bottom + MARGIN < view.bottom &&
+    state.left > view.left &&
+    state.right < view.right;
+  if (inside) return;
+  frame.scrollBy({
+    top: (state.top + state.bottom - view.top - view.bottom) / 2,
+    left: (state.left + state.right - view.left - view.right) / 2,
+  });
+}

@@ -1,0 +1,33 @@
+/** @jsxImportSource preact */
+import type { ComponentChildren } from "preact";
+import type { Usage } from "../../../contract/run.ts";
+import { formatCount, formatDollars } from "../../../text/units.ts";
+
+/** Named values. One that is empty is left out. */
+export function Facts({ facts, look = "facts" }: { facts: Record<string, ComponentChildren>; look?: string }) {
+  const known = Object.entries(facts).filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));
+  return (
+    <dl class={look}>
+      {known.map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function usageFacts({ inputTokens, cachedTokens, outputTokens, costUsd }: Usage) {
+  const cached = cachedTokens ? ` (${formatCount(cachedTokens)} cached)` : "";
+  return {
+    Tokens:
+      (inputTokens ?? outputTokens) !== null &&
+      `${formatCount(inputTokens)} in${cached} · ${formatCount(outputTokens)} out`,
+    Cost: costUsd !== null && formatDollars(costUsd),
+  };
+}
+
+export function clockTime(time: string | number): string {
+  return new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
+}

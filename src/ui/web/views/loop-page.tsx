@@ -1,0 +1,66 @@
+/** @jsxImportSource preact */
+import type { Row } from "../../../contract/row.ts";
+import { oneLine } from "../../../text/text.ts";
+import { formatDuration } from "../../../text/units.ts";
+import { useFetched, useLive } from "../live.ts";
+import { Badge } from "./badge.tsx";
+import { Chart } from "./chart.tsx";
+import { clockTime, Facts, usageFacts } from "./facts.tsx";
+import { ago } from "./rows.tsx";
+
+const LATEST = 50;
+
+export function LoopPage() {
+  const { client, status, actors, now, updatedAt } = useLive();
+  const { loop, lastLoop } = status;
+  const { value = [] } = useFetched(
+    () =>
+      Promise.all(["task", "warning", "parked"].map((event) => client.events({ event, last: true, limit: LATEST }))),
+    updatedAt,
+  );
+  const rows = value.flat().sort((a, b) => b.seq - a.seq);
+  return (
+    <article class="page" aria-label="Loop driver">
+      <header class="subject">
+        <Badge word={loop.phase} tone={status.runs.active > 0 ? "busy" : "idle"} />
+        <h2>Loop driver</h2>
+        <Facts
+          look="figures"
+          facts={{
+            Host: `${status.host} · pid ${loop.pid}`,
+            Up: formatDuration(status.uptimeMs),
+            Heartbeat: ago(now - Date.parse(loop.beatAt)),
+            Intake: status.intake,
+            Concurrency: status.concurrency,
+            [lastLoop?.stopped ? "Last loop" : "Loop"]:
+              lastLoop && `${lastLoop.stopped ?? "working"} after ${formatDuration(lastLoop.elapsedMs)}`,
+            ...usageFacts(status.usage),
+          }}
+        />
+      </header>
+      <Chart machine="loop" position={actors.find(({ machine }) => machine === "loop")} />
+      <section class="panel" aria-label="Journal">
+        <header>
+          <h2>Journal</h2>
+        </header>
+        <div class="scroll padded">
+          {rows.length === 0 && (
+            <p class="empty">
+              Nothing has run yet. Add a task here, or with <code>unwedge add</code>.
+            </p>
+          )}
+          {rows.slice(0, LATEST).map((row) => (
+            <p key={row.seq} class="entry">
+              <time class="soft">{clockTime(row.ts)}</time> {oneLine(newsOf(row), 300)}
+            </p>
+          ))}
+        </div>
+      </section>
+    </article>
+  );
+}
+
+function newsOf(row: Row): string {
+  if (row.event === "task") return `${row.status}${row.reason ? ` (${row.reason})` : ""}: ${row.title}`;
+  return "detail" in row ? `${row.event}: ${row.detail}` : row.event;
+}

@@ -1,0 +1,71 @@
+/** @jsxImportSource preact */
+// The rows of the sidebar.
+
+import type { ComponentChildren } from "preact";
+import type { Run } from "../../../contract/run.ts";
+import type { Task } from "../../../contract/task.ts";
+import { formatDuration } from "../../../text/units.ts";
+import { ATTENTION, deadlineOf, spendOf } from "../../format/run.ts";
+import { useLive } from "../live.ts";
+import { hrefOf, type Route } from "../route.ts";
+import { Badge, Sign, standingOf, toneOf } from "./badge.tsx";
+
+/** `selected` is the address of what is selected. */
+export function Row({ to, selected, children }: { to: Route; selected: string; children: ComponentChildren }) {
+  const href = hrefOf(to);
+  const current = href === selected;
+  return (
+    <a class="row" href={href} aria-current={current || undefined} tabIndex={current || to.kind === "loop" ? 0 : -1}>
+      {children}
+    </a>
+  );
+}
+
+export function WorkerRow({ run, selected, titled, hearsay }: WorkerProps) {
+  const { now } = useLive();
+  const standing = standingOf(run, hearsay);
+  const { deadline } = run;
+  const left = deadline ? Math.max(0, Date.parse(deadline.at) - now) / deadline.limitMs : 0;
+  const notes = [run.role === "task" ? run.agent : run.role, run.attention && ATTENTION[run.attention]];
+  return (
+    <Row to={{ kind: "run", id: run.id }} selected={selected}>
+      {titled && <span class="title wide">{run.title}</span>}
+      <span>
+        <Badge {...standing} />
+      </span>
+      <span class="aside">{hearsay ? `was ${run.state}` : deadline && deadlineOf(run, now)}</span>
+      {deadline && !hearsay && (
+        <span class={`gauge wide ${standing.tone}`}>
+          <span style={{ width: `${Math.min(1, left) * 100}%` }} />
+        </span>
+      )}
+      <span class="aside wide">{[...notes, spendOf(run.usage)].filter(Boolean).join(" · ")}</span>
+    </Row>
+  );
+}
+
+interface WorkerProps {
+  run: Run;
+  selected: string;
+  titled?: boolean;
+  hearsay?: boolean;
+}
+
+export function TaskRow({ task, selected }: { task: Task; selected: string }) {
+  const { now } = useLive();
+  const run = task.endedAt ? task.runs.at(-1) : undefined;
+  const reason = task.reason !== task.status && task.reason;
+  return (
+    <Row to={run ? { kind: "run", id: run.id } : { kind: "task", id: task.id }} selected={selected}>
+      <span class="title wide">
+        <Sign tone={toneOf(task.status)} /> {task.title}
+      </span>
+      <span class="aside indented">{[task.status, reason, spendOf(task.usage)].filter(Boolean).join(" · ")}</span>
+      <span class="aside">{ago(now - Date.parse(task.endedAt ?? task.createdAt))}</span>
+    </Row>
+  );
+}
+
+export function ago(ms: number): string {
+  return ms < 1000 ? "just now" : `${formatDuration(ms - (ms % (ms < 60_000 ? 1000 : 60_000)))} ago`;
+}
