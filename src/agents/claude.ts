@@ -69,7 +69,7 @@ function assistant(line: Json): AgentEvent[] {
   const { content, usage, id } = obj(line.message);
   const within = str(line.parent_tool_use_id);
   const events = list(content).flatMap((block): AgentEvent[] => {
-    if (block.type === "text") return [{ type: "message", text: str(block.text) ?? "" }];
+    if (block.type === "text") return [{ type: "message", text: str(block.text) ?? "", within }];
     if (block.type === "thinking" || block.type === "redacted_thinking") return [{ type: "thinking" }];
     if (block.type !== "tool_use") return [];
     const call = toolCall(block.name, block.input);

@@ -15,7 +15,7 @@ export type AgentEvent =
   /** A piece of a message. It is empty for output that is not for reading, such as a tool call's arguments. */
   | { type: "text"; text: string }
   | { type: "thinking" }
-  | { type: "message"; text: string }
+  | { type: "message"; text: string; within?: string }
   /** Output of a plain command that counts as progress. */
   | { type: "output"; bytes: number; line?: string }
   /** `within` names the call that started the sub-agent which makes this one. */

@@ -23,6 +23,21 @@ const AUTH = anyOf(
   /(token|credentials) (has )?(expired|(been )?revoked)/,
 );
 const RATE_LIMIT = /rate.?limit|too many requests|resource.{0,12}exhausted|exhausted your capacity/i;
+const OVERFLOW = anyOf(
+  /(prompt|input|conversation) (is )?too long|request_too_large|too many (input )?tokens|token limit exceeded/,
+  /context[_ ]?(length|window|size|limit|overflow)|maximum prompt length|reduce the length of the messages/,
+  /input token count.{0,40}exceeds|exceeded model token limit/,
+);
+/** The provider cannot be reached, drops its reply, or says that it is down. */
+const OUTAGE = anyOf(
+  /\bE(CONN(REFUSED|RESET|ABORTED)|NOTFOUND|AI_AGAIN|TIMEDOUT|(HOST|NET)UNREACH|PIPE)\b|getaddrinfo|dns error/,
+  /connection ?(error|failed|refused|reset|closed|lost|dropped)|(unable to|cannot|failed to) connect/,
+  /fetch failed|error sending request|network (error|is unreachable)|waiting for network|socket|other side closed/,
+  /timed? ?out|no response|^\W*(API Error: )?terminated|premature close|incomplete json/,
+  /stream (disconnected|closed|ended|failed)|finish[_ ]reason/,
+  /overloaded|at capacity|high (demand|load)|(service|temporarily) unavailable|bad gateway|server[_ ](had an )?error/,
+);
+const STATUS = /(?:^\W*|status:? |API Error: |"code": ?)([45]\d\d)\b/;
 
 /**
  * Names the cause of an error that an agent reports as one. Its prose and its tools' output never come here.
@@ -30,11 +45,14 @@ const RATE_LIMIT = /rate.?limit|too many requests|resource.{0,12}exhausted|exhau
  */
 export function classify(message: string, status: number | null = null, code = ""): Fault {
   const text = `${code} ${message.slice(0, 2000)}`;
-  const http = status ?? Number(/(?:^\W*|status:? |API Error: )([45]\d\d)\b/.exec(message.slice(0, 2000))?.[1]);
+  const http = status ?? Number(STATUS.exec(message.slice(0, 2000))?.[1]);
   const fault = (reason: Fault["reason"]) => ({ reason, message });
   if (USAGE_LIMIT.test(text)) return fault("rate-limit");
   if (QUOTA.test(text) || http === 402) return fault(SHORT_WAIT.test(text) ? "rate-limit" : "quota");
   if (http === 429) return fault("rate-limit");
   if (http === 401 || http === 403 || (!(http >= 500) && AUTH.test(text))) return fault("auth");
-  return fault(RATE_LIMIT.test(text) ? "rate-limit" : "provider");
+  if (RATE_LIMIT.test(text)) return fault("rate-limit");
+  if (http === 413 || OVERFLOW.test(text)) return { ...fault("provider"), kind: "overflow" };
+  const down = http ? http >= 500 || http === 408 : OUTAGE.test(text);
+  return down ? { ...fault("provider"), kind: "outage" } : fault("provider");
 }

@@ -22,7 +22,8 @@ export const opencode: Adapter = {
       case "step_start":
         return [{ type: "session", id: str(line.sessionID) }, { type: "turn" }];
       case "text":
-        return [{ type: "message", text: str(part.text) ?? "" }];
+        // A synthetic part is opencode's own prompt to the model.
+        return part.synthetic ? [] : [{ type: "message", text: str(part.text) ?? "" }];
       case "reasoning":
         return [{ type: "thinking" }];
       case "tool_use":
@@ -32,7 +33,8 @@ export const opencode: Adapter = {
       case "error": {
         const { name, data } = obj(line.error);
         const { message, statusCode, responseBody } = obj(data);
-        const code = name === "ProviderAuthError" ? "unauthorized" : str(responseBody)?.slice(0, 1000);
+        const code =
+          name === "ProviderAuthError" ? "unauthorized" : `${str(name)} ${str(responseBody)?.slice(0, 1000)}`;
         return [{ type: "result", fault: classify(str(message) ?? str(name) ?? "an error", num(statusCode), code) }];
       }
       default:
@@ -86,8 +88,7 @@ function usageOf({ tokens, cost }: Json): AgentEvent {
 function stepEnd(reason: string | undefined): AgentEvent[] {
   if (reason === "tool-calls") return [{ type: "tools-closed" }];
   if (reason === "stop") return [{ type: "result", fault: null }];
-  if (reason === "unknown")
-    return [{ type: "retry", fault: { reason: "provider", message: "the stream ended unfinished" } }];
+  if (reason === "unknown") return [{ type: "retry", fault: classify("the stream ended unfinished") }];
   return [{ type: "result", fault: { reason: "incomplete", message: `it stopped for "${reason}"` } }];
 }
 

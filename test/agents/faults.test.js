@@ -52,9 +52,25 @@ const WORDINGS = {
 test.each(Object.entries(WORDINGS).flatMap(([reason, texts]) => texts.map((text) => [text, reason])))(
   "%j is %s",
   (message, reason) => {
-    expect(classify(message)).toEqual({ reason, message });
+    expect(classify(message)).toMatchObject({ reason, message });
   },
 );
+
+test.each([
+  ["API Error: 529 Overloaded", "outage"],
+  ["API Error: Unable to connect to API (ENOTFOUND)", "outage"],
+  ["Request timed out.", "outage"],
+  ["stream disconnected before completion", "outage"],
+  ["The server had an error while processing your request", "outage"],
+  ["Prompt is too long", "overflow"],
+  ["400: This model's maximum context length is 60000 tokens.", "overflow"],
+  ["Codex ran out of room in the model's context window.", "overflow"],
+  ["The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).", "overflow"],
+  ["API Error: 400 `timeout` is not a valid parameter", undefined],
+  ["unexpected status 404 Not Found: no such model", undefined],
+])("the kind of %j is %s", (message, kind) => {
+  expect(classify(message)).toEqual({ reason: "provider", message, kind });
+});
 
 test("a 429 is an empty balance only if its words or its code say so", () => {
   expect(classify("Something went wrong", 429).reason).toBe("rate-limit");

@@ -99,7 +99,7 @@ class Fold {
       }
       case "message":
         this.#completed(`message: ${event.text.slice(0, 400)}`, event.text === next.text ? 0 : event.text.length);
-        next.text = event.text;
+        if (!event.within) next.text = event.text;
         next.result = null;
         next.cycles = { ...next.cycles, all: extendCycle(next.cycles.all, digest(event.text)) };
         break;
@@ -145,7 +145,7 @@ class Fold {
         break;
       case "result":
         next.result = { fault: event.fault && { ...event.fault, message: oneLine(event.fault.message, 400) }, ms };
-        next.text = event.text ?? next.text;
+        next.text = event.text || next.text;
         next.tools = [];
         next.retryingMs = null;
         next.blocked = null;
@@ -198,7 +198,7 @@ class Fold {
     const next = this.#next;
     const tool = openTool(id, call, this.#reading.ms);
     this.#completed(`tool call: ${tool.call}`, call.input.length);
-    if (!next.result) next.text = "";
+    if (!next.result && !within) next.text = "";
     // A sub-agent that makes calls is alive, so the call that started it is not stuck.
     const tools = next.tools.map((open) => (open.id === within ? { ...open, ms: tool.ms } : open));
     next.tools = tools.length >= MOST_TOOLS || tools.some((open) => open.id === id) ? tools : [...tools, tool];
