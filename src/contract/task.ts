@@ -1,28 +1,21 @@
 import * as z from "zod";
-import { commandLine, Settings, word } from "../settings/schema.ts";
+import { schemaOf } from "../settings/setting.ts";
+import { LAYERED, SETTINGS } from "../settings/table/index.ts";
+import { word } from "../settings/values.ts";
 import { Reason, Run, time, Usage } from "./run.ts";
+
+export { TaskId } from "../settings/values.ts";
 
 const Environment = z.record(z.string().regex(/^[^=\0]+$/, "expected a variable's name"), word);
 
 /** The directory and whole environment of a command line, which its work gets in place of the daemon's. */
 export const Caller = z.strictObject({ cwd: word.startsWith("/"), env: Environment });
 
-export const TaskId = z
-  .string()
-  .regex(/^(?!\.\.?$)\P{Cc}{1,200}$/u, "expected 1 to 200 characters, none of them a control character");
-
 /** What to run, and how. */
-export const Work = Settings.extend({
-  prompt: z.string().optional(),
-  command: commandLine.optional(),
-  executable: word.min(1).optional().describe("the agent's program, in place of the one on PATH"),
-  args: z.array(word).optional().describe("further arguments for the agent"),
-  resume: word.regex(/^[^-]/, "expected a session id").optional().describe("a session of the agent to continue"),
-});
+export const Work = schemaOf({ ...LAYERED, ...SETTINGS.request });
 
 export const TaskRequest = Work.extend({
-  id: TaskId.optional().describe("the same id twice is one task"),
-  priority: z.int().min(-1_000_000).max(1_000_000).optional().describe("higher goes first; 0 by default"),
+  ...schemaOf(SETTINGS.queueEntry).shape,
   env: Environment.optional(),
   now: z.boolean().optional().describe("start at once on this host, whatever the concurrency"),
   caller: Caller.optional(),

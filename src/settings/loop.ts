@@ -1,12 +1,14 @@
 import { resolve } from "node:path";
 import type { LoopRequest } from "../contract/loop.ts";
 import { Refusal } from "../contract/refusal.ts";
+import type { StoredRequest } from "../machines/iteration/job.ts";
 import type { LoopFacts, Source } from "../machines/loop/facts.ts";
-import { orOff, parseCount, parseDollars, parsePeriod } from "../text/units.ts";
 import type { Config } from "./config.ts";
 import type { Settings } from "./schema.ts";
+import { mergeLayers, resolveSettings } from "./setting.ts";
+import { LAYERED, SETTINGS } from "./table/index.ts";
 
-/** A task from a plan or a source comes once, so it gets retries unasked. A repeated prompt comes again anyway. */
+/** The default for a task from a plan or a source, which is queued only once. A repeated prompt needs no retries. */
 const RETRIES_OF_A_LISTED_TASK = 2;
 
 type Definition = Pick<LoopFacts, "request" | "source" | "rules" | "concurrency">;
@@ -14,10 +16,8 @@ type Definition = Pick<LoopFacts, "request" | "source" | "rules" | "concurrency"
 /** Decides a loop from its request and the `loop` section of `unwedge.yaml`. */
 export function resolveLoop(given: LoopFacts["request"], config: Config, serve: Settings, root: string): Definition {
   const { promptFile, plan, source: command, ...inherited } = config.loop ?? {};
-  const request = { ...inherited, ...given };
-  for (const key of ["budgets", "watchdog", "spawn", "hooks"] as const) {
-    if (inherited[key]) Object.assign(request, { [key]: { ...inherited[key], ...given[key] } });
-  }
+  const request = { ...given, ...mergeLayers({ ...LAYERED, ...SETTINGS.loop }, [given, inherited]) };
+  // A command does not inherit the section's agent, and another agent does not inherit its model.
   if (given.command) request.agent = given.agent;
   if (inherited.agent && request.agent !== inherited.agent) request.model = given.model;
   const source =
@@ -26,16 +26,21 @@ export function resolveLoop(given: LoopFacts["request"], config: Config, serve: 
     (given.command ? { kind: "repeat" } : { kind: "queue" });
   if (source.kind === "plan" || source.kind === "command")
     request.retries ??= serve.retries ?? config.retries ?? RETRIES_OF_A_LISTED_TASK;
-  const count = orOff(parseCount);
+  const settings = resolveSettings(SETTINGS.loop, [request]);
   const rules = {
-    iterations: count(request.maxIterations ?? 50),
-    timeMs: orOff(parsePeriod)(request.maxTime ?? "8h"),
-    costUsd: orOff(parseDollars)(request.maxCost ?? "off"),
-    failures: count(request.maxFailures ?? 3),
-    // A listed task is taken once, so only a repeated one can go round without end.
-    idle: source.kind === "repeat" || request.maxIdle !== undefined ? count(request.maxIdle ?? 3) : null,
+    iterations: settings.maxIterations,
+    timeMs: settings.maxTime,
+    costUsd: settings.maxCost,
+    failures: settings.maxFailures,
+    // Only a repeated prompt can go on for ever without a change, so other loops get this rule only if they ask.
+    idle: source.kind === "repeat" || request.maxIdle !== undefined ? settings.maxIdle : null,
   };
-  return { request, source, rules, concurrency: request.concurrency ?? null };
+  return { request, source, rules, concurrency: settings.concurrency ?? null };
+}
+
+/** The part of a loop's request that each of its tasks gets: all but the settings of the loop as a whole. */
+export function workOfLoop(request: LoopFacts["request"]): StoredRequest {
+  return Object.fromEntries(Object.entries(request).filter(([key]) => !Object.hasOwn(SETTINGS.loop, key)));
 }
 
 function sourceOf({ prompt, promptFile, plan, source }: Omit<LoopRequest, "caller">, cwd: string): Source | undefined {

@@ -4,10 +4,11 @@ import { messageOf, Refusal } from "../contract/refusal.ts";
 import { withNewlines } from "../text/text.ts";
 import { Config } from "./config.ts";
 
+/** Reads `unwedge.yaml`. Throws a refusal that lists the mistakes, each as `name:line:column: message`. */
 export function parseConfig(text: string, name: string): Config {
   const source = withNewlines(text);
   const lineCounter = new LineCounter();
-  // The library's own search for repeated keys takes quadratic time.
+  // `tidyKeys` finds repeated keys, since the library's `uniqueKeys` takes quadratic time.
   const document = parseDocument(source, {
     lineCounter,
     prettyErrors: false,
@@ -24,8 +25,9 @@ export function parseConfig(text: string, name: string): Config {
   const syntax = [
     ...document.errors.map(({ pos, message }): [number, string] => [pos[0], message]),
     ...tidyKeys(document),
+    ...unquotedGlobs(document),
   ];
-  if (syntax.length > 0) throw refusal([...invisibleCause(source), ...syntax]);
+  if (syntax.length > 0) throw refusal([...pastingMistakes(source), ...syntax]);
 
   let content: unknown;
   try {
@@ -38,8 +40,8 @@ export function parseConfig(text: string, name: string): Config {
   throw refusal(problemsOf(error, Config).map((problem) => [offsetOf(document, problem), describe(problem)]));
 }
 
-/** What comes with text that was pasted from elsewhere, and that the parser's own message would not name. */
-function invisibleCause(source: string): [number, string][] {
+/** Finds the marks of pasted text that break YAML, and that the parser's own errors do not name. */
+function pastingMistakes(source: string): [number, string][] {
   const causes = [
     [/^ *\t/m, "a tab in the indentation. Use spaces"],
     [/\u00a0/, "a no-break space. Use a plain one"],
@@ -63,6 +65,20 @@ function tidyKeys(document: Document): [number, string][] {
     },
   });
   return repeated;
+}
+
+/** YAML reads a value that begins with `*`, such as the glob `*.lock`, as a reference to an anchor. */
+function unquotedGlobs(document: Document): [number, string][] {
+  const anchors = new Set<string | undefined>();
+  const found: [number, string][] = [];
+  visit(document, {
+    Value: (_, { anchor }) => void anchors.add(anchor),
+    Alias(_, { source, range }) {
+      if (!anchors.has(source))
+        found.push([range?.[0] ?? 0, `no anchor has this name. If it is a glob, put it in quotes: "*${source}"`]);
+    },
+  });
+  return found;
 }
 
 function describe({ path, message }: Problem): string {

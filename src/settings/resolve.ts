@@ -7,15 +7,11 @@ import type { Job } from "../machines/iteration/job.ts";
 import type { Watchdog } from "../machines/worker/facts.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { nearest } from "../text/nearest.ts";
-import { parseDuration, parsePeriod } from "../text/units.ts";
-import { BUDGET_NAMES, BUDGETS, type BudgetName, type Budgets, FIRST_TOKEN_WITHOUT_DELTAS } from "./budgets.ts";
-import type { Config } from "./config.ts";
+import { type Budgets, FIRST_TOKEN_WITHOUT_DELTAS } from "./budgets.ts";
+import type { Config, ServeSettings } from "./config.ts";
 import type { Settings } from "./schema.ts";
-
-const STANDARD = Object.fromEntries(
-  BUDGET_NAMES.map((name) => [name, BUDGETS[name].parse(BUDGETS[name].standard)]),
-) as Budgets;
-const STANDARD_WITHOUT_DELTAS = { ...STANDARD, firstToken: parsePeriod(FIRST_TOKEN_WITHOUT_DELTAS) };
+import { mergeLayers, type Resolved, resolveSettings } from "./setting.ts";
+import { LAYERED, SETTINGS } from "./table/index.ts";
 
 /** The layers under a task's own settings. */
 export interface Defaults {
@@ -26,12 +22,25 @@ export interface Defaults {
   loop?: Work & { until?: string };
 }
 
+/** The facts about the daemon and its host that some defaults depend on. */
 export interface Place {
   host: string;
   root: string;
   inMultiplexer: boolean;
-  /** Whether tasks run side by side in a git repository, where they would tread on each other. */
+  /** Whether tasks run side by side in a git repository, and so each needs a checkout of its own. */
   needsWorktree: boolean;
+}
+
+/** Keeps only what `resolveJob` and `resolveLoop` read. The result is safe to store: it has no queue URL or webhook. */
+export function taskDefaults(serveFlags: ServeSettings, config: Config): Defaults {
+  const { agents, prices } = SETTINGS.file;
+  const read = { ...LAYERED, agents, prices, loop: { rows: { ...LAYERED, ...SETTINGS.loop } } };
+  return { config: mergeLayers(read, [config]), serve: mergeLayers(LAYERED, [serveFlags]) };
+}
+
+/** Decides the settings that a daemon reads as it starts: from the flags of `serve`, `unwedge.yaml`, or the default. */
+export function resolveDaemon(serveFlags: ServeSettings, config: Config): Resolved<typeof SETTINGS.daemon> {
+  return resolveSettings(SETTINGS.daemon, [serveFlags, config]);
 }
 
 /** Decides every setting of a task: its own, then its loop's, then the flags of `serve`, `unwedge.yaml`, the default. */
@@ -41,23 +50,20 @@ export function resolveJob(
   place: Place,
 ): Omit<Job, "loop" | "leaseMs"> {
   const { config, serve, loop = {} } = defaults;
-  const all = [request, loop, serve, config];
-  // `run` does what it is told and no more: a project's checks, retries and worktrees are for its queue.
-  const flow: Settings[] = request.now ? [request] : all;
+  const layers = [request, loop, serve, config];
+  const { agent: _agent, watchdog: _watchdog, spawn, ...general } = resolveSettings(SETTINGS.task, layers);
+  // `run` (a request with `now`) ignores the project's checks, retries and worktrees, which are meant for its queue.
+  const { fallback, workspace, ...queued } = resolveSettings(SETTINGS.queued, request.now ? [request] : layers);
   const primary = resolveProfile(request, defaults);
-  const fallback = first(flow, (layer) => layer.fallback);
-  const { budgets, watchdog, permissions } = request;
-  const land = first(flow, (layer) => layer.land) ?? "keep";
   const isAgentWork = primary.name !== PLAIN || Boolean(defaults.loop && request.prompt);
-  const apart = land === "merge" || (place.needsWorktree && isAgentWork && !request.now);
-  const visibility =
-    first(all, (layer) => layer.spawn?.visibility) ??
-    ((request.inMultiplexer ?? place.inMultiplexer) ? "visible" : "headless");
-  const pane = {
-    kind: first(all, (layer) => layer.spawn?.pane) ?? "auto",
-    keepFailed: first(all, (layer) => layer.spawn?.keepFailed) ?? false,
-  };
+  const wantsWorktree = queued.land === "merge" || (place.needsWorktree && isAgentWork && !request.now);
+  const { visibility, pane: kind, ...paneOptions } = spawn;
+  const isVisible = visibility ? visibility === "visible" : (request.inMultiplexer ?? place.inMultiplexer);
+  // The fallback agent shares the task's limits, but not what is meant for the first agent, such as its model.
+  const { budgets, watchdog, permissions } = request;
   return {
+    ...general,
+    ...queued,
     id,
     title,
     host: place.host,
@@ -69,65 +75,55 @@ export function resolveJob(
         ? [primary, resolveProfile({ agent: fallback, budgets, watchdog, permissions }, defaults, "fallback")]
         : [primary],
     resume: request.resume,
-    stepBudgets: resolveBudgets(all),
-    watchdog: resolveWatchdog(all),
+    stepBudgets: resolveBudgets(layers),
+    watchdog: resolveWatchdog(layers),
     prices: config.prices ?? {},
-    pane: visibility === "visible" ? pane : null,
-    verify: first(flow, (layer) => layer.verify),
-    hooks: Object.assign({}, ...flow.map((layer) => layer.hooks).reverse()),
-    retries: first(flow, (layer) => layer.retries) ?? 0,
-    backoff: parseDuration(first(all, (layer) => layer.backoff) ?? "2s"),
-    workspace: first(flow, (layer) => layer.workspace) ?? (apart ? "worktree" : "inplace"),
-    land,
+    pane: isVisible ? { kind, ...paneOptions } : null,
+    workspace: workspace ?? (wantsWorktree ? "worktree" : "inplace"),
     planItem: request.planItem,
   };
 }
 
+/** Decides how one agent is run. `field` is the key that named the agent: "agent" or "fallback". */
 export function resolveProfile(work: Work, { config, serve, loop = {} }: Defaults, field = "agent"): Profile {
   const name = agentOf(work, { config, serve, loop });
   const defined = Object.hasOwn(config.agents ?? {}, name) ? config.agents?.[name] : undefined;
   const like = defined?.like ?? BUILT_IN_AGENTS.find((known) => known === name) ?? null;
   if (name !== PLAIN && !like && !defined) throw unknownAgent(name, config, field);
   const layers: Settings[] = [work, loop, serve, defined ?? {}, config];
-  // A model's name means nothing to another agent than the one that it was chosen for.
-  const forThisAgent = layers.filter((layer) => layer === work || layer === defined || (layer.agent ?? name) === name);
-  const dialect = {
-    progress: first(layers, (layer) => layer.progress),
-    ignore: first(layers, (layer) => layer.ignore),
-  };
+  // An agent that prints only whole messages is silent for longer while healthy, so its default budget is longer.
+  if (like && !ADAPTERS[like].printsDeltas) layers.push({ budgets: { firstToken: FIRST_TOKEN_WITHOUT_DELTAS } });
+  const { progress, ignore, ...settings } = resolveSettings(SETTINGS.agent, layers);
+  // A model is taken only from a layer that is about this agent, since its name means nothing to another.
+  const modelLayers: Settings[] =
+    field === "fallback"
+      ? [defined ?? {}]
+      : layers.filter((layer) => layer === work || layer === defined || (layer.agent ?? name) === name);
   return {
+    ...settings,
     name,
-    dialect: { like, ...dialect, blocked: defined?.blocked },
+    dialect: { like, progress, ignore, blocked: defined?.blocked },
     command: work.command ?? defined?.command,
     executable: work.executable ?? defined?.executable,
     args: [...(defined?.args ?? []), ...(work.args ?? [])],
-    model: first(field === "fallback" ? [defined ?? {}] : forThisAgent, (layer: Settings) => layer.model),
-    permissions: first(layers, (layer) => layer.permissions) ?? "edit",
-    budgets: resolveBudgets(layers, like && !ADAPTERS[like].printsDeltas ? STANDARD_WITHOUT_DELTAS : STANDARD),
+    model: modelLayers.find((layer) => layer.model !== undefined)?.model,
   };
 }
 
-/** A command is plain unless the task itself names an agent. A prompt alone goes to the default agent. */
+/** Names the agent for `work`. A command counts as no agent (`PLAIN`) unless `work` itself names one. */
 export function agentOf(work: Work, { config, serve, loop }: Defaults): string {
   const name = work.agent ?? (work.command ? PLAIN : (loop?.agent ?? serve.agent ?? config.agent));
   if (name !== undefined && (name !== PLAIN || work.command)) return name;
   throw new Refusal(400, "Nothing to run: give an agent and a prompt, or a command.", "agent");
 }
 
-export function resolveBudgets(layers: Settings[], standard = STANDARD): Budgets {
-  const given = layers.toReversed().flatMap((layer) => Object.entries(layer.budgets ?? {}));
-  const budgets = { ...standard };
-  for (const [name, value] of given as [BudgetName, string | number | undefined][]) {
-    if (value !== undefined) budgets[name] = BUDGETS[name].parse(value);
-  }
-  return budgets;
+export function resolveBudgets(layers: Settings[]): Budgets {
+  return resolveSettings({ budgets: SETTINGS.agent.budgets }, layers).budgets;
 }
 
 export function resolveWatchdog(layers: Settings[]): Watchdog {
-  return {
-    tickMs: parsePeriod(first(layers, (layer) => layer.watchdog?.tick) ?? "30s"),
-    action: first(layers, (layer) => layer.watchdog?.action) ?? "kill",
-  };
+  const { tick, ...others } = resolveSettings({ watchdog: SETTINGS.task.watchdog }, layers).watchdog;
+  return { tickMs: tick, ...others };
 }
 
 export function agentNames(config: Config): string[] {
@@ -139,8 +135,4 @@ function unknownAgent(name: string, config: Config, field: string): Refusal {
   const guess = nearest(name, known);
   const hint = guess ? `Did you mean "${guess}"?` : "Define it under `agents` in unwedge.yaml.";
   return new Refusal(400, `Unknown agent "${name}". ${hint} Known agents: ${known.join(", ")}.`, field);
-}
-
-function first<Layer, T>(layers: Layer[], pick: (layer: Layer) => T | undefined): T | undefined {
-  return layers.map(pick).find((value) => value !== undefined);
 }

@@ -1,70 +1,57 @@
-import { BUDGETS } from "./budgets.ts";
+import { stringify } from "yaml";
+import type { Rows, Setting } from "./setting.ts";
+import { SETTINGS } from "./table/index.ts";
 
 export const SCHEMA_FILE = "unwedge.schema.json";
 
-const budgets = Object.entries(BUDGETS).map(
-  ([name, { standard, about }]) => `#   ${`${name}: ${standard}`.padEnd(20)}# ${about}`,
-);
+const ABOUT_COLUMN = 26;
 
-/** What `unwedge init` writes. Each setting is commented out, so that the defaults can improve under it. */
-export const TEMPLATE = `# yaml-language-server: $schema=./${SCHEMA_FILE}
-## Settings for unwedge. To change one, remove its "# ". A flag, or a task's own setting, wins over this file.
+const PARTS: [title: string, rows: Rows][] = [
+  ["For every task.", SETTINGS.task],
+  ["For every task, or for one agent under `agents`. `unwedge tune` proposes budgets from history.", SETTINGS.agent],
+  ["For queued tasks and loops. `unwedge run` takes these from its flags alone.", SETTINGS.queued],
+  ["For loops. Any setting above can also go here.", { loop: { rows: SETTINGS.loop } }],
+  ["Read when the daemon starts.", SETTINGS.daemon],
+  ["For the project.", SETTINGS.file],
+];
 
-## The agent for a prompt that names none, and what it may do: edit, shell or full.
-# agent: claude
-# permissions: edit
+/** What `unwedge init` writes. Defaults are commented out, so that a later release's better ones take effect. */
+export const TEMPLATE = [
+  `# yaml-language-server: $schema=./${SCHEMA_FILE}`,
+  `## Settings for unwedge. To change one, remove its "# ". A flag, or a task's own setting, wins over this file.`,
+  ...PARTS.flatMap(([title, rows]) => ["", `## ${title}`, ...linesOf(rows).map(commentedOut)]),
+  "",
+].join("\n");
 
-## Queued tasks at a time.
-# concurrency: 1
+interface Line {
+  yaml: string;
+  about?: string;
+  /** Whether the line takes effect as it is written. */
+  active?: boolean;
+}
 
-## Durations carry a unit (90s, 1h30m), and "off" disables a budget. \`unwedge tune\` proposes values from history.
-# budgets:
-${budgets.join("\n")}
+function linesOf(rows: Rows): Line[] {
+  return Object.entries(rows).flatMap(([key, row]) => {
+    if (!("rows" in row)) return settingLines(key, row);
+    const nested = linesOf(row.rows).map((line) => ({ ...line, yaml: `  ${line.yaml}` }));
+    return nested.length > 0
+      ? [{ yaml: `${key}:`, about: row.about, active: nested.some(({ active }) => active) }, ...nested]
+      : [];
+  });
+}
 
-# watchdog:
-#   tick: 30s           # between health rows, and between heartbeats
-#   action: kill        # or warn, which leaves a wedged worker running
+function settingLines(key: string, setting: Setting): Line[] {
+  const value = setting.initial ?? setting.example ?? setting.default;
+  if (value === undefined) return [];
+  const { schema } = setting;
+  const about = "enum" in schema ? `${setting.about}: ${Object.keys(schema.enum as object).join(", ")}` : setting.about;
+  return stringify({ [key]: value })
+    .trimEnd()
+    .split("\n")
+    .map((yaml, index) => ({ yaml, about: index === 0 ? about : undefined, active: setting.initial !== undefined }));
+}
 
-# spawn:
-#   visibility: visible # a pane for each run; the default inside tmux or herdr
-#   pane: auto          # or tmux, or herdr
-#   keepFailed: false
-
-## For queued tasks and loops. \`unwedge run\` takes these from its flags alone.
-# verify: npm test
-# retries: 2
-# fallback: codex
-# workspace: worktree
-# land: merge
-# hooks:
-#   setup: npm ci
-
-# loop:
-#   plan: PLAN.md
-#   maxIterations: 50
-#   maxTime: 8h
-#   maxCost: 20
-#   maxFailures: 3
-
-## Settings for one agent, or a further agent.
-# agents:
-#   claude:
-#     model: sonnet
-#   omp:
-#     like: pi
-#   mine:
-#     command: [./my-agent, --headless]
-#     ignore: "^ping"
-
-## US dollars for a million tokens, for agents that report no cost.
-# prices:
-#   my-model: { input: 1.25, output: 10, cached: 0.125 }
-
-# notify:
-#   - webhook: https://example.com/hook
-#     on: [wedged, blocked, parked, failed, finished]
-
-# retention:
-#   maxAge: 30d
-#   maxSize: 5GB
-`;
+function commentedOut({ yaml, about, active }: Line): string {
+  const line = active ? yaml : `# ${yaml}`;
+  return about ? `${line.padEnd(ABOUT_COLUMN)} # ${about}` : line;
+}

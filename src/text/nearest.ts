@@ -7,6 +7,7 @@ export function nearest(typed: string, known: readonly string[]): string | undef
   return ranked.find(({ word, cost }) => cost <= Math.max(2, word.length / 2))?.word;
 }
 
+/** The Levenshtein distance: how many characters must be added, removed or changed to turn `a` into `b`. */
 function distance(a: string, b: string): number {
   let row = Array.from({ length: b.length + 1 }, (_, index) => index);
   for (const [i, char] of [...a].entries()) {

@@ -3,12 +3,12 @@ const ESCAPES = /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\
 const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: see above
 
-/** Removes all that a terminal would obey rather than show. Tabs and newlines stay. */
+/** Removes escape sequences and control characters, so that text is safe to print. Tabs and newlines stay. */
 export function plainText(text: string): string {
   return text.replace(ESCAPES, "").replace(CONTROLS, "");
 }
 
-/** Makes any text fit for a table cell or a sentence. */
+/** Makes text one printable line of at most `width` characters, for a table cell or a message. */
 export function oneLine(text: string, width = 200): string {
   const line = plainText(text.slice(0, width * 8))
     .replace(/\s+/g, " ")
@@ -16,7 +16,7 @@ export function oneLine(text: string, width = 200): string {
   return line.length > width ? `${line.slice(0, width - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;
 }
 
-/** A file's text with the same line endings whichever system saved it. */
+/** Converts CRLF and CR line endings to LF. */
 export function withNewlines(text: string): string {
   return text.replace(/\r\n?/g, "\n");
 }

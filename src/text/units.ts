@@ -1,4 +1,4 @@
-// Quantities as people type them. The command line loads this file, so it stays free of zod.
+// Reads and writes quantities as people type them. Every command loads this file, so it must not import zod.
 
 const MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 } as const;
 const BYTES: Record<string, number> = {
@@ -26,7 +26,7 @@ export const parseDuration: Parser = (input) => {
   return Math.round(parts.reduce((sum, [, amount, unit]) => sum + Number(amount) * MS[unit as keyof typeof MS], 0));
 };
 
-/** A duration that something repeats at, or waits for: zero would spin, or kill at birth. */
+/** A duration above zero, for intervals and time limits. */
 export const parsePeriod: Parser = (input) => {
   const ms = parseDuration(input);
   if (ms === 0) throw expected("a duration above zero", input);
@@ -58,7 +58,7 @@ export function orOff(parse: Parser): Parser<number | null> {
   return (input) => (normalise(input) === "off" ? null : parse(input));
 }
 
-/** Two units at most, in the form that `parseDuration` reads. */
+/** Rounds to two units at most, such as 1h30m, in a form that `parseDuration` reads. */
 export function formatDuration(ms: number): string {
   if (ms < 999.5) return `${Math.max(0, Math.round(ms))}ms`;
   if (ms < 9950) return `${Number((ms / 1000).toFixed(1))}s`;

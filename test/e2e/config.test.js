@@ -14,6 +14,13 @@ test("a mistake in unwedge.yaml is told with its line and column, whether or not
   expect(await box.cli(["run", "--", "true"])).toMatchObject(refusal);
 });
 
+test("a flag that the file would refuse is refused before a daemon starts", async () => {
+  const box = sandbox();
+  const refusal = { exitCode: 2, stderr: expect.stringMatching(/--concurrency.*from 1 to 10000/) };
+  expect(await box.cli(["serve", "--detach", "--concurrency", "99999"])).toMatchObject(refusal);
+  expect((await box.json(["status"])).daemon).toBe("stopped");
+});
+
 test("a task's setting wins over the flags of `serve`, and those over the file", async () => {
   const box = sandbox({ files: { "unwedge.yaml": "budgets: { firstToken: 1h, noProgress: 1h }\nverify: exit 1\n" } });
   await box.serve(["--first-token", "20m", "--concurrency", "3"]);
@@ -44,7 +51,7 @@ test("`init` writes a file that is valid as it is and uncommented, by its own sc
   const box = sandbox();
   expect((await box.cli(["init"])).exitCode).toBe(0);
   const text = box.read("unwedge.yaml");
-  expect(parseConfig(text, "")).toEqual({});
+  expect(parseConfig(text, "")).toEqual({ gitHooks: true });
   const uncommented = text.replace(/^.*\n/, "").replace(/^# /gm, "");
   expect(parseConfig(uncommented, "")).toMatchObject({ budgets: { wall: "2h" }, agents: { omp: { like: "pi" } } });
   const valid = new Ajv({ strict: false, logger: false }).compile(JSON.parse(box.read("unwedge.schema.json")));

@@ -32,3 +32,8 @@ test("quantities read as people type them", () => {
   expect([999.6, 59_600, 5.4e6].map(formatDuration)).toEqual(["1s", "1m", "1h30m"]);
   for (const bad of ["5", "-1s", "1y", "", "s"]) expect(() => parseDuration(bad)).toThrow(/with a unit/);
 });
+
+test("a glob that YAML would read as an alias is told to use quotes, and a real alias works", () => {
+  expect(() => parseConfig("retries: 1\nprotect: **/*.lock\n", "f")).toThrow(/^f:2:10: .*quotes: "\*\*\/\*\.lock"/);
+  expect(parseConfig("protect: &paths [a]\nloop:\n  protect: *paths\n", "f").loop.protect).toEqual(["a"]);
+});

@@ -2,6 +2,8 @@ import type { Price, Profile } from "../../agents/profile.ts";
 import type { Usage } from "../../contract/run.ts";
 import type { Work } from "../../contract/task.ts";
 import type { Budgets } from "../../settings/budgets.ts";
+import type { Resolved } from "../../settings/setting.ts";
+import type { SETTINGS } from "../../settings/table/index.ts";
 import type { PaneChoice } from "../worker/effects.ts";
 import type { Watchdog } from "../worker/facts.ts";
 
@@ -14,8 +16,17 @@ export interface PlanItem {
   isPrefix?: boolean;
 }
 
-/** A task with every setting decided: all that an iteration needs. */
-export interface Job {
+/**
+ * Each task setting of the table under its own key, with its default applied and its quantity parsed. Those left out
+ * are in the Job in another shape: `agents`, `watchdog` and `pane`.
+ */
+export type JobSettings = Omit<
+  Resolved<typeof SETTINGS.task & typeof SETTINGS.queued>,
+  "agent" | "fallback" | "watchdog" | "spawn"
+>;
+
+/** A task with every setting decided: all that an iteration needs. It is plain JSON, so that it can be stored. */
+export interface Job extends JobSettings {
   id: string;
   title: string;
   host: string;
@@ -33,14 +44,9 @@ export interface Job {
   watchdog: Watchdog;
   prices: Record<string, Price>;
   pane: PaneChoice | null;
-  verify?: string;
-  hooks: { setup?: string; afterSuccess?: string; afterFailure?: string };
-  /** Those shell commands as they may be shown, with any secret masked. */
+  /** Maps the verify command and each hook to the text that may be shown for it, with any secret masked. */
   titles?: Record<string, string>;
-  retries: number;
-  backoff: number;
   workspace: "inplace" | "worktree";
-  land: "keep" | "merge";
   /** Set for a task that counts towards a loop. */
   loop: { until?: string; repeats: boolean; watchesChanges: boolean } | null;
   planItem?: PlanItem;

@@ -1,164 +1,94 @@
+// Makes a command's flags from the settings table. Only commands that take settings load this file, and zod with it.
+
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { messageOf } from "../../contract/refusal.ts";
-import { BUDGET_NAMES, BUDGETS } from "../../settings/budgets.ts";
-import { orOff, type Parser, parseCount, parseDollars, parseDuration, parsePeriod } from "../../text/units.ts";
+import * as z from "zod";
+import { Refusal } from "../../contract/refusal.ts";
+import type { Rows, Setting } from "../../settings/setting.ts";
+import { type Scope, SETTINGS } from "../../settings/table/index.ts";
 
-/** A flag, and the dotted key of the API and of `unwedge.yaml` that it sets. */
-export type Flag = [key: string, option: Option];
+/** All the settings of a scope, such as "loop", or one of them, such as "loop.plan". */
+export type Selector = Scope | { [S in Scope]: `${S}.${keyof (typeof SETTINGS)[S] & string}` }[Scope];
 
-export const budgetFlags = () =>
-  group(
-    "Budgets (durations carry a unit; `off` disables one):",
-    BUDGET_NAMES.map((name) => {
-      const { flag, about, standard, parse } = BUDGETS[name];
-      return checked(`budgets.${name}`, flag, `${about} (${standard})`, parse);
-    }),
-  );
+const HEADINGS: Record<Scope, string> = {
+  request: "Agent",
+  agent: "Agent",
+  queueEntry: "Queue",
+  task: "Watching",
+  queued: "Checks, retries and workspace",
+  loop: "Loop",
+  daemon: "Daemon",
+  file: "Project",
+};
 
-export const patternFlags = (): Flag[] => [
-  checked(
-    "progress",
-    "--progress <regex>",
-    "only lines that match are progress",
-    (source) => new RegExp(String(source)),
-  ),
-  checked("ignore", "--ignore <regex>", "lines that match are never progress", (source) => new RegExp(String(source))),
-];
-
-export const watchFlags = () => [
-  ...budgetFlags(),
-  ...group("Watching:", [
-    checked("watchdog.tick", "--tick <time>", "between health rows, and between heartbeats (30s)", parsePeriod),
-    choice("watchdog.action", "--action <action>", "what to do with a wedged worker (kill)", ["kill", "warn"]),
-    ...patternFlags(),
-    choice("spawn.visibility", "--visibility <mode>", "give each run a pane (visible inside tmux or herdr)", [
-      "visible",
-      "headless",
-    ]),
-    choice("spawn.pane", "--pane <kind>", "which multiplexer (auto)", ["auto", "tmux", "herdr"]),
-    ["spawn.keepFailed", new Option("--keep-failed", "keep a failed run's pane open")],
-  ]),
-];
-
-export const agentFlags = () =>
-  group("Agent:", [
-    text("agent", "-a, --agent <name>", "claude, codex, pi, opencode, gemini, or one from unwedge.yaml"),
-    text("promptFile", "--prompt-file <file>", "read the prompt from a file, or from stdin for -"),
-    text("model", "-m, --model <name>", "the agent's model"),
-    choice("permissions", "--permissions <level>", "edit files, run commands too, or anything (edit)", [
-      "edit",
-      "shell",
-      "full",
-    ]),
-    text("resume", "--resume <session>", "continue a session of the agent"),
-    text("executable", "--executable <path>", "the agent's program, in place of the one on PATH"),
-    repeated("args", "--agent-arg <arg>", "a further argument for the agent; repeat for more"),
-  ]);
-
-export const flowFlags = () =>
-  group("Checks, retries and workspace:", [
-    text("verify", "--verify <command>", "a shell command that must pass before the work counts"),
-    integer("retries", "--retries <n>", "further attempts after a failure (0; 2 for a plan or a source)"),
-    checked("backoff", "--backoff <time>", "the wait before the first retry, which then doubles (2s)", parseDuration),
-    text("fallback", "--fallback <agent>", "the agent to use while the first is at a usage limit"),
-    choice("workspace", "--workspace <kind>", "where to work (a worktree when agents run in parallel)", [
-      "inplace",
-      "worktree",
-    ]),
-    choice("land", "--land <how>", "what becomes of a worktree's branch (keep)", ["keep", "merge"]),
-  ]);
-
-export const queueFlags = () =>
-  group("Queue:", [
-    text("id", "--id <id>", "the task's id; the same id twice is one task"),
-    integer("priority", "--priority <n>", "higher goes first (0)", Number.MIN_SAFE_INTEGER),
-  ]);
-
-export const loopFlags = () =>
-  group("Loop:", [
-    text("plan", "--plan <file>", "one task for each unchecked item of a Markdown checklist"),
-    text("source", "--source <command>", "a command that prints tasks as JSON lines"),
-    text("until", "--until <text>", "done when this stands alone on a line of the final message"),
-    integer("concurrency", "--concurrency <n>", "tasks at a time (the daemon's)", 1),
-    checked("maxIterations", "--max-iterations <n>", "stop after this many (50)", orOff(parseCount)),
-    checked("maxTime", "--max-time <time>", "stop, and cancel what runs, after this long (8h)", orOff(parsePeriod)),
-    checked("maxCost", "--max-cost <usd>", "stop at this spend (off)", orOff(parseDollars)),
-    checked("maxFailures", "--max-failures <n>", "stop after this many failures in a row (3)", orOff(parseCount)),
-    checked(
-      "maxIdle",
-      "--max-idle <n>",
-      "stop after this many passes in a row that change nothing (3)",
-      orOff(parseCount),
-    ),
-  ]);
-
-export const serveFlags = () => [
-  ...group("Daemon:", [
-    integer("port", "--port <n>", "7788 by default; a free one if it is taken, or for 0"),
-    integer("concurrency", "--concurrency <n>", "queued tasks at a time (1)", 1),
-    text("listen", "--listen <address>", "listen beyond loopback; needs --allow-host"),
-    repeated("allowHosts", "--allow-host <name>", "a host name that clients will use; repeat for more"),
-  ]),
-  ...group("Shared queue:", [
-    ["queue", new Option("--queue <url>", "a postgres:// or redis:// URL").env("UNWEDGE_QUEUE")],
-    text("queueName", "--queue-name <name>", "which queue in that database (unwedge)"),
-    text("hostName", "--host-name <name>", "this host's name there (the machine's)"),
-    checked("lease", "--lease <time>", "how long a silent host keeps its tasks (90s)", parsePeriod),
-  ]),
-];
-
-/** Adds the flags, and returns what reads those that were given back as nested settings. */
-export function declare<Settings>(command: Command, flags: Flag[]): () => Settings {
-  for (const [, option] of flags) command.addOption(option);
-  return () => {
-    const settings: Record<string, unknown> = {};
-    for (const [key, option] of flags) {
-      const value = command.getOptionValue(option.attributeName());
-      const [outer = "", inner] = key.split(".");
-      if (value !== undefined) settings[outer] = inner ? { ...(settings[outer] as object), [inner]: value } : value;
-    }
-    return settings as Settings;
-  };
+interface Flag {
+  /** The keys that lead to the setting in a request, such as ["budgets", "wall"]. */
+  path: string[];
+  options: [Option, ...Option[]];
 }
 
-export function wholeNumber(least = 0): (input: string) => number {
-  return (input) => {
-    if (/^-?\d+$/.test(input) && Number(input) >= least) return Number(input);
-    throw new InvalidArgumentError(`Expected a whole number${least >= 0 ? ` from ${least} up` : ""}.`);
-  };
-}
-
-function group(heading: string, flags: Flag[]): Flag[] {
-  return flags.map(([key, option]) => [key, option.helpGroup(heading)]);
-}
-
-function text(key: string, flag: string, about: string): Flag {
-  return [key, new Option(flag, about)];
-}
-
-function choice(key: string, flag: string, about: string, choices: string[]): Flag {
-  return [key, new Option(flag, about).choices(choices)];
-}
-
-function integer(key: string, flag: string, about: string, least = 0): Flag {
-  return [key, new Option(flag, about).argParser(wholeNumber(least))];
-}
-
-function repeated(key: string, flag: string, about: string): Flag {
-  return [key, new Option(flag, about).argParser((value, earlier: string[] = []) => [...earlier, value])];
-}
-
-/** The value goes on as typed. It is only tried here, so that a mistake is told before any daemon is started. */
-function checked(key: string, flag: string, about: string, parse: Parser<unknown>): Flag {
-  const option = new Option(flag, about).argParser((value) => {
-    try {
-      parse(value);
-      return value;
-    } catch (error) {
-      throw new InvalidArgumentError(`${messageOf(error).replace(/^e/, "E")}.`);
-    }
+/** Adds the selected settings' flags to `command`. Returns a function that reads those given, shaped as a request. */
+export function declareFlags(command: Command, selectors: Selector[]): () => object {
+  const flags = selectors.flatMap((selector) => {
+    const [scope, only] = selector.split(".") as [Scope, string?];
+    return flagsOf(SETTINGS[scope], [], HEADINGS[scope]).filter(({ path }) => !only || path[0] === only);
   });
-  // `--no-progress` is a budget's name, and not the negation of `--progress`.
+  for (const option of flags.flatMap(({ options }) => options)) command.addOption(option);
+  return () => {
+    const settings = {};
+    for (const { path, options } of flags) {
+      const value = command.getOptionValue(options[0].attributeName());
+      if (value !== undefined) setAt(settings, path, value);
+    }
+    return settings;
+  };
+}
+
+function flagsOf(rows: Rows, parents: string[], outerHeading: string): Flag[] {
+  return Object.entries(rows).flatMap(([key, row]): Flag[] => {
+    const path = [...parents, key];
+    const heading = row.heading ?? outerHeading;
+    if ("rows" in row) return flagsOf(row.rows, path, heading);
+    if (!row.flag) return [];
+    const option = optionOf(row.flag, row).helpGroup(`${heading}:`);
+    if (!row.negatedAbout) return [{ path, options: [option] }];
+    return [
+      { path, options: [option, new Option(`--no-${option.name()}`, row.negatedAbout).helpGroup(`${heading}:`)] },
+    ];
+  });
+}
+
+function optionOf(flag: string, setting: Setting): Option {
+  const { schema, env } = setting;
+  const option = new Option(flag, helpOf(setting));
+  // `--no-progress` is a budget's name. Commander would take it for the negation of `--progress`.
   option.negate = false;
-  return [key, option];
+  if (env) option.env(env);
+  if (schema instanceof z.ZodBoolean) return option;
+  if (schema instanceof z.ZodEnum) return option.choices(schema.options.map(String));
+  return option.argParser((text, earlier: unknown = []): unknown => {
+    // An empty value switches off what an environment variable or unwedge.yaml has set.
+    if (env && text === "") return text;
+    const isNumber = schema instanceof z.ZodNumber && /^-?\d+(\.\d+)?$/.test(text);
+    const { data, error } = schema.safeParse(isList(setting) ? [earlier, text].flat() : isNumber ? Number(text) : text);
+    if (!error) return data;
+    const problem = error.issues[0]?.message ?? error.message;
+    // Commander's own message repeats the value.
+    if (setting.secret) throw new Refusal(400, `${option.long}${env ? ` (or ${env})` : ""}: ${problem}.`);
+    throw new InvalidArgumentError(`${problem.replace(/^e/, "E")}.`);
+  });
+}
+
+function helpOf(setting: Setting): string {
+  const note =
+    setting.defaultNote ?? (["string", "number"].includes(typeof setting.default) ? setting.default : undefined);
+  return `${setting.about}${isList(setting) ? "; repeat for more" : ""}${note === undefined ? "" : ` (${note})`}`;
+}
+
+function isList({ schema, addsUp }: Setting): boolean {
+  return addsUp ?? schema instanceof z.ZodArray;
+}
+
+function setAt(target: Record<string, unknown>, [key = "", ...rest]: string[], value: unknown): void {
+  target[key] = rest.length === 0 ? value : (target[key] ?? {});
+  if (rest.length > 0) setAt(target[key] as Record<string, unknown>, rest, value);
 }

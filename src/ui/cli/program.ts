@@ -1,10 +1,10 @@
-import { Argument, Command, Option } from "commander";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { Refusal } from "../../contract/refusal.ts";
 import { VERSION } from "../../contract/version.ts";
-import * as flags from "./flags.ts";
+import type { Selector } from "./flags.ts";
 import type { Invocation } from "./invocation.ts";
 
-// Each command names the settings and options that it takes, and is loaded only when it is the one that runs.
+// A command's file is loaded only when that command runs, so that the others start fast.
 type Handler = (call: Invocation<never, never>) => Promise<number | undefined>;
 type Load = () => Promise<{ default: Handler }>;
 
@@ -12,6 +12,7 @@ const WORK = "[options] (--agent NAME PROMPT | -- COMMAND [ARGS...])";
 const ID = ["<id>", "a task's or a run's id, or a unique prefix of one"] as const;
 const JSON_FLAG = ["--json", "print JSON, for scripts"] as const;
 const TAKES_COMMAND = ["run", "add", "loop"];
+const LAYERED: Selector[] = ["queued", "task", "agent"];
 
 const EXAMPLES = `
 Examples:
@@ -25,7 +26,8 @@ Examples:
 /** Runs the command that `argv` names, and returns its exit code. */
 export async function program(argv: string[]): Promise<number> {
   const split = argv.includes("--") && TAKES_COMMAND.includes(argv[0] ?? "") ? argv.indexOf("--") : argv.length;
-  const given = split < argv.length ? argv.slice(split + 1) : undefined;
+  const ownWords = argv.slice(0, split);
+  const userCommand = split < argv.length ? argv.slice(split + 1) : undefined;
   let exitCode = 0;
   const root = new Command("unwedge")
     .description("Runs headless coding agents unattended, kills those that wedge, and tells the truth about them.")
@@ -33,29 +35,43 @@ export async function program(argv: string[]): Promise<number> {
     .addHelpText("after", EXAMPLES)
     .exitOverride();
 
-  const add = (name: string, about: string, load: Load, settings: () => flags.Flag[] = () => []) => {
+  // Making flags from the settings table loads zod. That is put off, and done only for a command that `argv` names.
+  const flagSetups: (() => Promise<void>)[] = [];
+  const add = (name: string, about: string, load: Load, settings?: Selector[]) => {
     const command = root.command(name).description(about);
-    const read = flags.declare<never>(command, argv.includes(name) ? settings() : []);
+    let readSettings = () => ({});
+    if (settings && ownWords.includes(name)) {
+      flagSetups.push(async () => {
+        readSettings = (await import("./flags.ts")).declareFlags(command, settings);
+      });
+    }
     return command.action(async () => {
-      if (given?.length === 0) throw new Refusal(400, "Expected a command after --.");
-      const call = { argument: command.args[0], command: given, settings: read(), options: command.opts() as never };
-      exitCode = (await (await load()).default(call)) ?? 0;
+      if (userCommand?.length === 0) throw new Refusal(400, "Expected a command after --.");
+      const call = {
+        argument: command.args[0],
+        command: userCommand,
+        settings: readSettings(),
+        options: command.opts(),
+      };
+      exitCode = (await (await load()).default(call as Invocation<never, never>)) ?? 0;
     });
   };
-  const work = (name: string, about: string, load: Load, more: () => flags.Flag[] = () => []) =>
-    add(name, about, load, () => [...flags.agentFlags(), ...more(), ...flags.flowFlags(), ...flags.watchFlags()])
+  const work = (name: string, about: string, load: Load, settings: Selector[]) =>
+    add(name, about, load, ["request", ...settings, ...LAYERED])
       .usage(WORK)
       .argument("[prompt]", "the prompt, in quotes; a command gets it on stdin")
       .option(...JSON_FLAG);
 
   root.commandsGroup("Work:");
-  work("run", "Start now, follow the output, and end with the run", () => import("./commands/run.ts"));
-  work("add", "Queue a task, and print its id", () => import("./commands/add.ts"), flags.queueFlags);
+  work("run", "Start now, follow the output, and end with the run", () => import("./commands/run.ts"), [
+    "loop.promptFile",
+  ]);
+  work("add", "Queue a task, and print its id", () => import("./commands/add.ts"), ["loop.promptFile", "queueEntry"]);
   work(
     "loop",
     "Work on a prompt, a plan, a source or the queue until a stop rule holds",
     () => import("./commands/loop.ts"),
-    flags.loopFlags,
+    ["loop"],
   );
 
   root.commandsGroup("Watch:");
@@ -65,7 +81,7 @@ export async function program(argv: string[]): Promise<number> {
     .option("--all", "every host on the shared queue");
   add("ls", "List tasks", () => import("./commands/ls.ts"))
     .option(...JSON_FLAG)
-    .option("-n, --limit <n>", "how many", flags.wholeNumber(1), 20)
+    .option("-n, --limit <n>", "how many", wholeNumberFrom(1), 20)
     .addOption(
       new Option("--status <status>", "only these").choices(["queued", "running", "succeeded", "failed", "cancelled"]),
     );
@@ -75,7 +91,7 @@ export async function program(argv: string[]): Promise<number> {
     .option("--raw", "stdout and stderr as they were printed");
   add("events", "Print journal rows as NDJSON", () => import("./commands/events.ts"))
     .option("-f, --follow", "go on printing new rows")
-    .option("--after <seq>", "only rows after this one", flags.wholeNumber())
+    .option("--after <seq>", "only rows after this one", wholeNumberFrom(0))
     .option("--id <id>", "only this task's or run's")
     .option("--event <name>", "only this kind")
     .addOption(new Option(...JSON_FLAG).hideHelp());
@@ -110,12 +126,11 @@ export async function program(argv: string[]): Promise<number> {
   add("explain", "Why a run ended, and what to try", () => import("./commands/explain.ts"))
     .argument(...ID)
     .option(...JSON_FLAG);
-  add(
-    "replay",
-    "A past run's verdict under other budgets",
-    () => import("./commands/replay.ts"),
-    () => [...flags.patternFlags(), ...flags.budgetFlags()],
-  )
+  add("replay", "A past run's verdict under other budgets", () => import("./commands/replay.ts"), [
+    "agent.progress",
+    "agent.ignore",
+    "agent.budgets",
+  ])
     .argument("<id|file>", "a run, or a recording")
     .option("-a, --agent <name>", "whose output it is; recognised by default")
     .option(...JSON_FLAG);
@@ -128,12 +143,10 @@ export async function program(argv: string[]): Promise<number> {
     .addOption(new Option("--format <format>").choices(["svg", "mermaid", "json"]).default("mermaid"));
 
   root.commandsGroup("Daemon and set-up:");
-  add(
-    "serve",
-    "Run the lasting daemon",
-    () => import("./commands/serve.ts"),
-    () => [...flags.serveFlags(), ...flags.flowFlags(), ...flags.watchFlags()],
-  ).option("-d, --detach", "in the background");
+  add("serve", "Run a daemon that stays until it is stopped", () => import("./commands/serve.ts"), [
+    "daemon",
+    ...LAYERED,
+  ]).option("-d, --detach", "in the background");
   add("stop", "Stop the daemon once its running tasks have ended", () => import("./commands/stop.ts")).option(
     "--now",
     "cancel them instead",
@@ -149,6 +162,14 @@ export async function program(argv: string[]): Promise<number> {
     new Option("--format <format>", "this system's by default").choices(["systemd", "launchd"]),
   );
 
-  await root.parseAsync(argv.slice(0, split), { from: "user" });
+  for (const setUp of flagSetups) await setUp();
+  await root.parseAsync(ownWords, { from: "user" });
   return exitCode;
+}
+
+function wholeNumberFrom(least: number): (input: string) => number {
+  return (input) => {
+    if (/^\d+$/.test(input) && Number(input) >= least) return Number(input);
+    throw new InvalidArgumentError(`Expected a whole number from ${least} up.`);
+  };
 }

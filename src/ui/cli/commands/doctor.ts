@@ -17,7 +17,7 @@ import { EXIT } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
 import { print, printJson, table } from "../terminal.ts";
 
-/** Only `failed` stops unwedge from working. */
+/** The result of one check. Only the state `failed` means that unwedge cannot work. */
 interface Finding {
   name: string;
   state: "ok" | "missing" | "note" | "failed";
@@ -56,7 +56,7 @@ export default async function doctor({ options }: Invocation): Promise<number> {
 
 async function agent(name: string, config: Config): Promise<Finding[]> {
   const profile = resolveProfile({ agent: name }, { config, serve: {} });
-  // Nobody knows what a command of the user's own would make of --version.
+  // A user's own command is only looked for, never run: it might take --version as work to do.
   const found = await check(name, "missing", async () =>
     profile.command ? locate(programOf(profile)) : versionOf(programOf(profile), "--version"),
   );
@@ -74,7 +74,8 @@ async function versionOf(program: string, flag: string): Promise<string> {
     killSignal: "SIGKILL",
     reject: false,
   });
-  return `${timedOut ? "no answer to" : oneLine(all.trim().split("\n").at(-1) ?? "", 80) || "no version from"}${timedOut ? ` ${flag}` : ""} (${path})`;
+  if (timedOut) return `no answer to ${flag} (${path})`;
+  return `${oneLine(all.trim().split("\n").at(-1) ?? "", 80) || "no version from"} (${path})`;
 }
 
 function locate(program: string): string {
@@ -92,9 +93,10 @@ function stateFolder(stateDir: string): string {
   return `${stateDir}, ${formatSize(bavail * bsize)} free`;
 }
 
-function check(name: string, otherwise: Finding["state"], look: () => Promise<string>): Promise<Finding> {
-  return look().then(
+/** Runs `probe`. Its result or its error becomes the finding's detail. */
+function check(name: string, stateOnError: Finding["state"], probe: () => Promise<string>): Promise<Finding> {
+  return probe().then(
     (detail) => ({ name, state: "ok", detail }),
-    (error) => ({ name, state: otherwise, detail: messageOf(error) }),
+    (error) => ({ name, state: stateOnError, detail: messageOf(error) }),
   );
 }

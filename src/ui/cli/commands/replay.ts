@@ -26,16 +26,23 @@ export default async function replayRun({
 }: Invocation<{ json?: boolean; agent?: string }, Settings>): Promise<undefined> {
   const { recording, id, title, startedAt } = await load(argument);
   const config = await new ConfigFile(findProject().root).refresh();
-  const own = options.agent ? undefined : recording.end.settings;
-  const agent = options.agent ?? (own ? own.dialect.like : recogniseAgent(recording)) ?? PLAIN;
+  const recorded = options.agent ? undefined : recording.end.settings;
+  const agent = options.agent ?? (recorded ? recorded.dialect.like : recogniseAgent(recording)) ?? PLAIN;
   const profile = resolveProfile({ ...settings, agent, command: [agent] }, { config, serve: {} });
-  // A run of ours is replayed as it ran, but for what the flags change.
+  // A recording that unwedge made holds the run's settings. Those are used, except where a flag overrides one.
   const budgets = { ...profile.budgets };
-  for (const name of BUDGET_NAMES) if (own && settings.budgets?.[name] === undefined) budgets[name] = own.budgets[name];
-  const { progress = own?.dialect.progress, ignore = own?.dialect.ignore } = settings;
-  const dialect = own ? { ...own.dialect, progress, ignore } : profile.dialect;
+  for (const name of BUDGET_NAMES)
+    if (recorded && settings.budgets?.[name] === undefined) budgets[name] = recorded.budgets[name];
+  const { progress = recorded?.dialect.progress, ignore = recorded?.dialect.ignore } = settings;
+  const dialect = recorded ? { ...recorded.dialect, progress, ignore } : profile.dialect;
   const named = { id, title, agent: options.agent ?? recording.end.agent ?? agent, model: null };
-  const spec = { ...named, dialect, budgets, prices: config.prices ?? {}, sessionUsage: own?.sessionUsage ?? NO_USAGE };
+  const spec = {
+    ...named,
+    dialect,
+    budgets,
+    prices: config.prices ?? {},
+    sessionUsage: recorded?.sessionUsage ?? NO_USAGE,
+  };
 
   const run = await replay(recording, spec, startedAt);
   const { cutOff, t } = recording.end;

@@ -1,0 +1,144 @@
+import * as z from "zod";
+import { BUILT_IN_AGENTS } from "../../agents/registry.ts";
+import { orOff, parseCount, parseDollars, parsePeriod, parseSize } from "../../text/units.ts";
+import { type Rows, schemaOf } from "../setting.ts";
+import {
+  NotifyTarget,
+  pattern,
+  price,
+  quantity,
+  queueUrl,
+  simpleName,
+  filledWord as text,
+  wholeNumber,
+} from "../values.ts";
+import { agent, request } from "./task.ts";
+
+const count = quantity(orOff(parseCount));
+const concurrency = { schema: wholeNumber(1, 10_000), flag: "--concurrency <n>" };
+
+/** For a loop as a whole. Each comes from the loop's request, else the `loop` section of unwedge.yaml. */
+export const loop = {
+  promptFile: {
+    schema: text,
+    flag: "--prompt-file <file>",
+    heading: "Agent",
+    about: "a file that holds the prompt, or - for stdin; a loop reads the file afresh each time",
+  },
+  plan: {
+    schema: text,
+    flag: "--plan <file>",
+    example: "PLAN.md",
+    about: "one task for each unchecked item of a Markdown checklist",
+  },
+  source: { schema: text, flag: "--source <command>", about: "a command that prints tasks as JSON lines" },
+  until: {
+    schema: z.string().trim().min(1),
+    flag: "--until <text>",
+    about: "done when this stands alone on a line of the final message",
+  },
+  concurrency: { ...concurrency, defaultNote: "the daemon's", about: "tasks at a time" },
+  maxIterations: { ...count, flag: "--max-iterations <n>", default: 50, about: "stop after this many" },
+  maxTime: {
+    ...quantity(orOff(parsePeriod)),
+    flag: "--max-time <time>",
+    default: "8h",
+    about: "stop, and cancel what runs, after this long",
+  },
+  maxCost: {
+    ...quantity(orOff(parseDollars)),
+    flag: "--max-cost <usd>",
+    default: "off",
+    example: 20,
+    about: "stop at this spend",
+  },
+  maxFailures: { ...count, flag: "--max-failures <n>", default: 3, about: "stop after this many failures in a row" },
+  maxIdle: {
+    ...count,
+    flag: "--max-idle <n>",
+    default: 3,
+    about: "stop after this many passes in a row that change nothing",
+  },
+} satisfies Rows;
+
+/** Read once, when the daemon starts. Each comes from the flags of `serve`, else unwedge.yaml. */
+export const daemon = {
+  port: {
+    schema: wholeNumber(0, 65_535),
+    flag: "--port <n>",
+    default: 7788,
+    about: "a free one is used if this is taken, or is 0",
+  },
+  concurrency: { ...concurrency, default: 1, about: "queued tasks at a time" },
+  listen: {
+    schema: text,
+    flag: "--listen <address>",
+    default: "127.0.0.1",
+    about: "the address to listen on; beyond loopback, also allow a host name",
+  },
+  allowHosts: { schema: z.array(text), flag: "--allow-host <name>", about: "host names that clients will use" },
+  queue: {
+    schema: queueUrl,
+    flag: "--queue <url>",
+    env: "UNWEDGE_QUEUE",
+    secret: true,
+    about: "a postgres:// or redis:// URL, to share a queue with other hosts",
+  },
+  queueName: {
+    schema: simpleName,
+    flag: "--queue-name <name>",
+    default: "unwedge",
+    about: "which shared queue in that database",
+  },
+  hostName: {
+    schema: simpleName,
+    flag: "--host-name <name>",
+    defaultNote: "the machine's",
+    about: "this host's name in a shared queue",
+  },
+  lease: {
+    ...quantity(parsePeriod),
+    flag: "--lease <time>",
+    default: "90s",
+    about: "how long a silent host keeps its tasks from a shared queue",
+  },
+} satisfies Rows;
+
+const agentEntry = schemaOf({
+  like: { schema: z.enum(BUILT_IN_AGENTS), about: "the agent whose arguments it takes and whose output it prints" },
+  command: request.command,
+  executable: request.executable,
+  args: request.args,
+  blocked: { schema: pattern, about: "a line that matches means that it waits for a person" },
+  ...agent,
+});
+
+/** Only unwedge.yaml can say these. */
+export const file = {
+  agents: {
+    schema: z.record(simpleName, agentEntry),
+    example: {
+      claude: { model: "sonnet" },
+      omp: { like: "pi" },
+      mine: { command: ["./my-agent", "--headless"], ignore: "^ping" },
+    },
+    about: "settings for one agent, or a further agent",
+  },
+  prices: {
+    schema: z.record(z.string(), price),
+    example: { "my-model": { input: 1.25, output: 10, cached: 0.125 } },
+    about: "US dollars for a million tokens, for agents that report no cost",
+  },
+  notify: {
+    schema: z.array(NotifyTarget),
+    example: [{ webhook: "https://example.com/hook", on: ["wedged", "failed", "finished"] }],
+    about: "webhooks or commands to tell of events",
+  },
+  heartbeatFile: { schema: text, default: ".selfbuild/heartbeat.json", about: "where the heartbeat is written" },
+  retention: {
+    rows: {
+      maxAge: { ...quantity(orOff(parsePeriod)), default: "30d", about: "history older than this is removed" },
+      maxSize: { ...quantity(orOff(parseSize)), default: "5GB", about: "the oldest history past this size is removed" },
+    },
+  },
+} satisfies Rows;

@@ -1,0 +1,208 @@
+import * as z from "zod";
+import { BUILT_IN_AGENTS } from "../../agents/registry.ts";
+import { parseDuration, parsePeriod } from "../../text/units.ts";
+import { BUDGETS, type BudgetName } from "../budgets.ts";
+import type { Rows } from "../setting.ts";
+import {
+  branchName,
+  commandLine,
+  globs,
+  Permissions,
+  pattern,
+  quantity,
+  simpleName,
+  TaskId,
+  filledWord as text,
+  wholeNumber,
+  word,
+} from "../values.ts";
+
+const budgets = Object.fromEntries(
+  Object.entries(BUDGETS).map(([name, { flag, about, standard, parse }]) => [
+    name,
+    { ...quantity(parse), flag, about, default: standard },
+  ]),
+) as Record<BudgetName, ReturnType<typeof quantity<number | null>> & { flag: string; about: string; default: string }>;
+
+/** What to run. Only the request for a task or a loop can say this. */
+export const request = {
+  prompt: { schema: z.string(), about: "what the agent is asked; a command gets it on stdin" },
+  command: { schema: commandLine, about: "run as given, with the prompt on stdin" },
+  resume: {
+    schema: word.regex(/^[^-]/, "expected a session id"),
+    flag: "--resume <session>",
+    about: "continue a session of the agent",
+  },
+  executable: { schema: text, flag: "--executable <path>", about: "the agent's program, in place of the one on PATH" },
+  args: { schema: z.array(word), flag: "--agent-arg <arg>", about: "further arguments for the agent" },
+} satisfies Rows;
+
+/** A task's place in the queue. Only the request for one task can say this. */
+export const queueEntry = {
+  id: { schema: TaskId, flag: "--id <id>", about: "the task's id; the same id twice is one task" },
+  priority: {
+    schema: wholeNumber(-1_000_000, 1_000_000),
+    flag: "--priority <n>",
+    default: 0,
+    about: "higher goes first",
+  },
+} satisfies Rows;
+
+/** For every task, and also for one agent under `agents.NAME`. `resolveProfile` decides these for each agent. */
+export const agent = {
+  model: { schema: text, flag: "-m, --model <name>", about: "the agent's model" },
+  permissions: {
+    schema: Permissions,
+    flag: "--permissions <level>",
+    default: "edit",
+    about: "edit files, run commands too, or anything",
+  },
+  budgets: {
+    rows: budgets,
+    heading: "Budgets (durations carry a unit; `off` disables one)",
+    about: "durations carry a unit (90s, 1h30m), and `off` disables a budget",
+  },
+  progress: {
+    schema: pattern,
+    flag: "--progress <regex>",
+    heading: "Watching",
+    about: "only lines that match are progress",
+  },
+  ignore: {
+    schema: pattern,
+    flag: "--ignore <regex>",
+    heading: "Watching",
+    about: "lines that match are never progress",
+  },
+} satisfies Rows;
+
+/** For every task. Each comes from the task, else its loop, the flags of `serve`, or unwedge.yaml. */
+export const task = {
+  agent: {
+    schema: simpleName,
+    flag: "-a, --agent <name>",
+    heading: "Agent",
+    example: BUILT_IN_AGENTS[0],
+    about: `${BUILT_IN_AGENTS.join(", ")}, or a name under \`agents\` in unwedge.yaml`,
+  },
+  backoff: {
+    ...quantity(parseDuration),
+    flag: "--backoff <time>",
+    heading: "Checks, retries and workspace",
+    default: "2s",
+    about: "the wait before the first retry, which then doubles",
+  },
+  watchdog: {
+    rows: {
+      tick: {
+        ...quantity(parsePeriod),
+        flag: "--tick <time>",
+        default: "30s",
+        about: "time between health rows, and between heartbeats",
+      },
+      action: {
+        schema: z.enum(["kill", "warn"]),
+        flag: "--action <action>",
+        default: "kill",
+        about: "what to do with a wedged worker",
+      },
+    },
+  },
+  spawn: {
+    rows: {
+      visibility: {
+        schema: z.enum(["visible", "headless"]),
+        flag: "--visibility <mode>",
+        defaultNote: "visible inside tmux or herdr",
+        example: "visible",
+        about: "give each run a pane",
+      },
+      pane: {
+        schema: z.enum(["auto", "tmux", "herdr"]),
+        flag: "--pane <kind>",
+        default: "auto",
+        about: "which multiplexer",
+      },
+      keepFailed: {
+        schema: z.boolean(),
+        flag: "--keep-failed",
+        default: false,
+        about: "keep a failed run's pane open",
+      },
+    },
+  },
+} satisfies Rows;
+
+/** For queued tasks and loops, from the same layers. `run` takes these from its own flags alone. */
+export const queued = {
+  verify: {
+    schema: text,
+    flag: "--verify <command>",
+    example: "npm test",
+    about: "a shell command that must pass before the work counts",
+  },
+  allowNoChange: {
+    schema: z.boolean(),
+    flag: "--allow-no-change",
+    default: false,
+    about: "accept a task whose agent changed nothing",
+  },
+  protect: {
+    schema: globs,
+    flag: "--protect <glob>",
+    addsUp: true,
+    default: [],
+    example: ["test/**"],
+    about: "paths that a task may not change",
+  },
+  retries: {
+    schema: wholeNumber(0, 1000),
+    flag: "--retries <n>",
+    default: 0,
+    defaultNote: "0; 2 for a plan or a source",
+    example: 2,
+    about: "further attempts after a failure",
+  },
+  fallback: {
+    schema: simpleName,
+    flag: "--fallback <agent>",
+    example: BUILT_IN_AGENTS[1],
+    about: "the agent to use while the first is at a usage limit",
+  },
+  workspace: {
+    schema: z.enum(["inplace", "worktree"]),
+    flag: "--workspace <kind>",
+    defaultNote: "a worktree when agents run in parallel",
+    example: "worktree",
+    about: "where to work",
+  },
+  land: {
+    schema: z.enum(["keep", "merge"]),
+    flag: "--land <how>",
+    default: "keep",
+    example: "merge",
+    about: "what becomes of a worktree's branch",
+  },
+  target: {
+    schema: branchName,
+    flag: "--target <branch>",
+    defaultNote: "the one checked out when the work is given",
+    example: "main",
+    about: "the branch where work lands",
+  },
+  gitHooks: {
+    schema: z.boolean(),
+    flag: "--git-hooks",
+    default: false,
+    initial: true,
+    about: "unwedge's commits run the repository's git hooks",
+    negatedAbout: "unwedge's commits skip them",
+  },
+  hooks: {
+    rows: {
+      setup: { schema: text, example: "npm ci", about: "a shell command to run before the first attempt" },
+      afterSuccess: { schema: text, about: "a shell command to run once a task has succeeded" },
+      afterFailure: { schema: text, about: "a shell command to run once a task has failed" },
+    },
+  },
+} satisfies Rows;
