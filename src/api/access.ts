@@ -18,7 +18,7 @@ export class Access {
     this.#names = new Set([...LOOPBACK, ...allowedHosts].map(nameOf));
   }
 
-  /** A web page can reach loopback too: under its own name, by DNS rebinding, or from its own origin. */
+  /** Refuses other sites' pages, which can reach loopback too: by DNS rebinding (Host), or directly (Origin). */
   checkSource({ host = "", origin }: IncomingHttpHeaders): void {
     if (!this.#names.has(nameOf(host)))
       throw new Refusal(403, "This Host is not allowed. To allow it, use `serve --allow-host`.", "Host");
@@ -41,7 +41,7 @@ export class Access {
     return createHmac("sha256", this.#token).update(challenge).digest("hex");
   }
 
-  /** A ticket can stand in a URL, where the token must not: it works once, and not for long. */
+  /** A ticket is traded for the token, once and within a minute. So it is safe in a URL, where the token is not. */
   issueTicket(): string {
     for (const [ticket, expires] of this.#tickets) if (expires < Date.now()) this.#tickets.delete(ticket);
     const ticket = randomBytes(24).toString("base64url");

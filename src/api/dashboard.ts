@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
+import type { ServerResponse } from "node:http";
 import { extname, join } from "node:path";
 import { Refusal } from "../contract/refusal.ts";
-import { Router } from "./router.ts";
 import { send } from "./send.ts";
 
 const TYPES: Record<string, string> = {
@@ -20,16 +20,14 @@ const HEADERS = {
   "cache-control": "no-cache",
 };
 
-/** The page and its assets. They hold no data, so they need no token. */
-export function dashboardRoutes(dir: string): Router {
-  const router = new Router();
-  for (const path of ["/", "/assets/:file"]) {
-    router.add({ method: "get", path, summary: "The dashboard." }, async ({ param, response }) => {
-      const file = param || "index.html";
-      const content = /^[\w-]+\.\w+$/.test(file) && (await readFile(join(dir, file)).catch(() => null));
-      if (!content) throw new Refusal(404, "No such file.");
-      return send(response, content, { ...HEADERS, "content-type": TYPES[extname(file)] ?? "text/plain" });
-    });
-  }
-  return router;
+/** The name of the dashboard's file that a request asks for, if it asks for one. */
+export function dashboardFile(method: string | undefined, { pathname }: URL): string | undefined {
+  if (method !== "GET" && method !== "HEAD") return undefined;
+  return pathname === "/" ? "index.html" : /^\/assets\/([^/]+)$/.exec(pathname)?.[1];
+}
+
+export async function sendDashboardFile(response: ServerResponse, dir: string, file: string): Promise<void> {
+  const content = /^[\w-]+\.\w+$/.test(file) && (await readFile(join(dir, file)).catch(() => null));
+  if (!content) throw new Refusal(404, "No such file.");
+  send(response, content, { ...HEADERS, "content-type": TYPES[extname(file)] ?? "text/plain" });
 }

@@ -1,53 +1,77 @@
+// Writes /openapi.json from the route table. OpenAPI 3.1 takes JSON Schema as it is, and zod writes that.
+
 import * as z from "zod";
+import * as schemas from "../contract/routes-schemas.ts";
 import { VERSION } from "../contract/version.ts";
-import type { RouteSpec } from "./router.ts";
+import { BUILT_ROUTES, type BuiltRoute } from "./router.ts";
 
-const Problem = z.object({ title: z.string(), status: z.int(), detail: z.string(), field: z.string().optional() });
+const OPTIONS = { io: "input", unrepresentable: "any" } as const;
+const uri = (name: string) => `#/components/schemas/${name}`;
 
-/** OpenAPI 3.1 takes JSON Schema as it is, and zod writes that. */
-export function openApi(specs: RouteSpec[]) {
+export function openApi() {
+  const names = schemaNames();
+  const ref = (schema: z.ZodType) => ({ $ref: uri(names.get(schema)?.id ?? "") });
   const paths: Record<string, Record<string, object>> = {};
-  for (const spec of specs) {
-    const path = spec.path.replace(/:(\w+)/, "{$1}");
-    paths[path] = { ...paths[path], [spec.method]: operationOf(spec) };
+  for (const route of BUILT_ROUTES) {
+    const path = route.path.replace(/:(\w+)/g, "{$1}");
+    paths[path] = { ...paths[path], [route.method]: operationOf(route, ref) };
   }
+  const all = z.toJSONSchema(names, { ...OPTIONS, uri }).schemas;
+  const text = JSON.stringify([paths, all], (key, value) => (key === "$id" ? undefined : value));
+  const used = Object.entries(all).filter(([name]) => text.includes(`"${uri(name)}"`));
   return {
     openapi: "3.1.0",
     info: { title: "unwedge", version: VERSION },
     security: [{ bearer: [] }],
-    components: { securitySchemes: { bearer: { type: "http", scheme: "bearer" } } },
     paths,
+    components: {
+      securitySchemes: { bearer: { type: "http", scheme: "bearer" } },
+      schemas: Object.fromEntries(used.map(([name, { $schema, $id, ...schema }]) => [name, schema])),
+    },
   };
 }
 
-function operationOf({ path, summary, query, body, reply, produces, status = 200 }: RouteSpec) {
+/** An exported schema keeps its name. Others are named after their row or route: `RunEndedRow`, `TasksReply`. */
+function schemaNames() {
+  const names = z.registry<{ id: string }>();
+  const name = (schema: unknown, id: string) => {
+    if (schema instanceof z.ZodType && !names.has(schema)) names.add(schema, { id });
+  };
+  for (const [id, schema] of Object.entries(schemas)) if (/^[A-Z]/.test(id)) name(schema, id);
+  for (const row of schemas.Row.options) name(row, `${pascalCase(row.shape.event.value)}Row`);
+  for (const route of BUILT_ROUTES) {
+    name(route.body, `${pascalCase(route.name)}Body`);
+    name(route.reply, `${pascalCase(route.name)}Reply`);
+  }
+  return names;
+}
+
+function operationOf(route: BuiltRoute, ref: (schema: z.ZodType) => object) {
+  const { name, path, summary, query, body, reply, produces = "application/json", status = 200 } = route;
   const inPath = [...path.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: "path",
     required: true,
     schema: { type: "string" },
   }));
-  const inQuery = Object.entries(query?.shape ?? {}).map(([name, schema]) => ({
-    name,
-    in: "query",
-    schema: schemaOf(schema),
-  }));
+  const inQuery = Object.entries(query?.shape ?? {}).map(([name, field]) => {
+    const { $schema, ...schema } = z.toJSONSchema(field, OPTIONS);
+    return { name, in: "query", schema };
+  });
   return {
+    operationId: name,
     summary,
     parameters: [...inPath, ...inQuery],
-    security: path === "/healthz" ? [] : undefined,
-    requestBody: body && { content: { "application/json": { schema: schemaOf(body) } } },
+    // The other public route takes a ticket as its bearer.
+    security: name === "health" ? [] : undefined,
+    requestBody: body && { content: { "application/json": { schema: ref(body) } } },
     responses: {
-      [status]: {
-        description: summary,
-        content: { [produces ?? "application/json"]: { schema: reply ? schemaOf(reply) : {} } },
-      },
-      default: { description: "A problem", content: { "application/problem+json": { schema: schemaOf(Problem) } } },
+      [status]: { description: summary, content: { [produces]: { schema: reply ? ref(reply) : { type: "string" } } } },
+      default: { description: "A problem", content: { "application/problem+json": { schema: ref(schemas.Problem) } } },
     },
   };
 }
 
-function schemaOf(schema: z.ZodType) {
-  const { $schema, ...rest } = z.toJSONSchema(schema, { io: "input", unrepresentable: "any" });
-  return rest;
+function pascalCase(name: string): string {
+  return name.replace(/(?:^|-)(\w)/g, (_, letter) => letter.toUpperCase());
 }

@@ -2,7 +2,7 @@ import { messageOf, Refusal } from "../contract/refusal.ts";
 
 const { STATUS_CODES } = process.getBuiltinModule("node:http");
 
-/** An error as RFC 9457 has it. */
+/** The HTTP reply for an error, as `application/problem+json` (RFC 9457). */
 export function problemOf(error: unknown) {
   const { status, message, field } = error instanceof Refusal ? error : new Refusal(500, messageOf(error));
   return {

@@ -1,17 +1,14 @@
 import { once } from "node:events";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import * as z from "zod";
 import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { type Access, TICKET_MS } from "./access.ts";
-import { dashboardRoutes } from "./dashboard.ts";
+import { dashboardFile, sendDashboardFile } from "./dashboard.ts";
+import type { Backend, Handlers, ServerRoute } from "./handler.ts";
+import { handlersOf } from "./handlers/index.ts";
 import { openApi } from "./openapi.ts";
 import { problemOf } from "./problem.ts";
-import { Router } from "./router.ts";
-import { controlRoutes } from "./routes/control.ts";
-import { runRoutes } from "./routes/runs.ts";
-import { statusRoutes } from "./routes/status.ts";
-import { taskRoutes } from "./routes/tasks.ts";
+import { dispatch, findRoute } from "./router.ts";
 import { send } from "./send.ts";
 import type { Service } from "./service.ts";
 import { socketServer } from "./socket.ts";
@@ -28,10 +25,14 @@ export interface ApiOptions {
   onFault(error: unknown): void;
 }
 
-export async function startApi(service: Service, options: ApiOptions) {
+export function startApi(service: Service, options: ApiOptions) {
+  return serveApi({ ...service, handlers: handlersOf(service) }, options);
+}
+
+export async function serveApi(backend: Backend, options: ApiOptions) {
   const { access } = options;
-  const sockets = socketServer(service);
-  const server = createServer(answering(service, options));
+  const sockets = socketServer(backend);
+  const server = createServer(requestListener(backend, options));
   server.on("upgrade", (request, wire, head) => {
     try {
       access.checkSource(request.headers);
@@ -70,82 +71,49 @@ export async function startApi(service: Service, options: ApiOptions) {
   };
 }
 
-/** Every request's source is checked, and all but a few need the token before they are so much as looked at. */
-function answering(service: Service, { access, webDir, onFault }: ApiOptions): RequestListener {
-  const [dashboard, open] = [dashboardRoutes(webDir), openRoutes(access)];
-  const guarded = guardedRoutes(service, access, open);
+function requestListener(backend: Backend, { access, webDir, onFault }: ApiOptions): RequestListener {
+  const handlers = { ...backend.handlers, ...serverHandlers(backend, access) };
   const answer = async (request: IncomingMessage, response: ServerResponse) => {
     access.checkSource(request.headers);
     const { method, url: target = "" } = request;
     const url = URL.parse(target, "http://host");
     if (!url) throw new Refusal(400, "The request's path cannot be read.");
-    const free = dashboard.find(method, url) ?? open.find(method, url);
-    if (free) return free(request, response);
+    // The dashboard's files hold no data, so they need no token.
+    const file = dashboardFile(method, url);
+    if (file) return sendDashboardFile(response, webDir, file);
+    const found = findRoute(method, url);
+    if (found?.route.public) return dispatch(handlers, found, request, response);
 
     access.checkToken(request.headers);
-    // A monitor that polls the status must not keep an idle daemon from leaving.
-    if (url.pathname !== "/status") response.once("close", service.keepAlive());
-    const route = guarded.find(method, url);
-    if (!route) throw new Refusal(404, "No such route. /openapi.json lists them.");
-    if (method === "GET") await service.caughtUp();
-    return route(request, response);
+    if (!found) throw new Refusal(404, "No such route. /openapi.json lists them.");
+    if (!found.route.passive) response.once("close", backend.keepAlive());
+    if (method === "GET") await backend.caughtUp();
+    return dispatch(handlers, found, request, response);
   };
   return (request, response) =>
     answer(request, response).catch((error) => {
       if (!(error instanceof Refusal)) onFault(error);
       const { body, headers, status } = problemOf(error);
-      // A client may not read the answer until it has sent all of its request.
+      // Discard the rest of the request, since some clients read no answer until they have sent it all.
       request.resume();
       if (response.headersSent) response.destroy();
       else send(response, body, headers, status);
     });
 }
 
-function openRoutes(access: Access): Router {
-  const router = new Router();
-  router.add(
-    {
-      method: "get",
-      path: "/healthz",
-      summary: "Liveness. `proof` is the HMAC-SHA256 of `challenge` under the token.",
-      query: z.object({ challenge: z.string().max(128).optional() }),
-      reply: z.object({ ok: z.boolean(), proof: z.string().optional() }),
-    },
-    ({ query: { challenge } }) => ({ ok: true, proof: challenge && access.prove(challenge) }),
-  );
-  router.add(
-    {
-      method: "post",
-      path: "/tickets/redeem",
-      summary: "Trade a ticket, sent as the bearer, for the token.",
-      reply: z.object({ token: z.string() }),
-    },
-    ({ request }) => ({ token: access.redeemTicket(request.headers) }),
-  );
-  return router;
-}
-
-function guardedRoutes(service: Service, access: Access, open: Router): Router {
-  const router = new Router();
-  statusRoutes(router, service);
-  taskRoutes(router, service);
-  runRoutes(router, service);
-  controlRoutes(router, service);
-  router.add(
-    {
-      method: "post",
-      path: "/tickets",
-      summary: "A ticket that signs a browser in, once.",
-      reply: z.object({ ticket: z.string() }),
-    },
-    () => {
-      // A browser takes longer to start than an idle daemon stays.
-      setTimeout(service.keepAlive(), TICKET_MS);
+function serverHandlers(backend: Backend, access: Access): Handlers<ServerRoute> {
+  return {
+    health: ({ query: { challenge } }) => ({ ok: true, proof: challenge && access.prove(challenge) }),
+    ticket() {
+      // An idle daemon would exit before the browser has started, so it stays for as long as the ticket is good.
+      setTimeout(backend.keepAlive(), TICKET_MS);
       return { ticket: access.issueTicket() };
     },
-  );
-  router.add({ method: "get", path: "/openapi.json", summary: "This description." }, () =>
-    openApi([...open.specs, ...router.specs]),
-  );
-  return router;
+    redeemTicket: ({ headers }) => ({ token: access.redeemTicket(headers) }),
+    openApi,
+    // Only a request without an `Upgrade` header comes here.
+    events() {
+      throw new Refusal(400, "This route is a WebSocket.", "Upgrade");
+    },
+  };
 }

@@ -3,19 +3,27 @@ import type { Duplex } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
 import { LIMITS } from "../contract/limits.ts";
 import { Refusal } from "../contract/refusal.ts";
-import type { Service } from "./service.ts";
+import { ROUTES } from "../contract/routes.ts";
+import * as schemas from "../contract/routes-schemas.ts";
+import type { QueryOf } from "../contract/routes-types.ts";
+import type { Backend } from "./handler.ts";
+import { readQuery } from "./request.ts";
+import { StatusPush } from "./status-push.ts";
 
 const PAGE = 500;
+const Query = ROUTES.events.schemas(schemas).query;
 
-/** Sends each subscriber a snapshot, then the journal's rows with no gap or repeat. */
-export function socketServer(service: Service) {
-  const { journal } = service;
+/** Sends each subscriber a snapshot, then the journal's rows with no gap or repeat, and the status if it asks. */
+export function socketServer(backend: Backend) {
+  const { journal } = backend;
   const server = new WebSocketServer({
     noServer: true,
     maxPayload: 1024,
     handleProtocols: (offered) => offered.has("unwedge") && "unwedge",
   });
+  /** The subscribers that have caught up with the journal, each with its TCP connection. */
   const live = new Map<WebSocket, Duplex>();
+  const statusPush = new StatusPush(backend);
 
   journal.subscribe((_, json) => {
     if (live.size === 0) return;
@@ -33,17 +41,22 @@ export function socketServer(service: Service) {
     }
   });
 
-  async function serve(socket: WebSocket, wire: Duplex, after: number | undefined): Promise<void> {
-    const left = service.keepAlive();
+  async function serve(socket: WebSocket, wire: Duplex, query: QueryOf<"events">): Promise<void> {
+    const release = backend.keepAlive();
     socket.on("error", () => socket.terminate());
     socket.on("close", () => {
       live.delete(socket);
-      left();
+      statusPush.remove(socket);
+      release();
     });
-    const status = service.status();
+    // A browser cannot send the protocol's own pings, and needs some way to tell a quiet daemon from a frozen one.
+    socket.on("message", (data) => {
+      if (String(data) === "ping" && socket.bufferedAmount === 0) socket.send('{"type":"pong"}');
+    });
+    const status = backend.status();
     socket.send(JSON.stringify({ type: "snapshot", seq: journal.lastSeq(), status }));
-    // The past is sent at the subscriber's pace. The turn that finds none left also joins it to the present.
-    for (let seq = after ?? journal.lastSeq(); seq < journal.lastSeq(); ) {
+    // Send old rows at the subscriber's pace. Go live in the same tick as the last check, so that no row falls between.
+    for (let seq = query.after ?? journal.lastSeq(); seq < journal.lastSeq(); ) {
       const rows = journal.read({ after: seq, limit: PAGE });
       await Promise.all(
         rows.map((event) => new Promise((sent) => socket.send(JSON.stringify({ type: "event", event }), sent))),
@@ -52,20 +65,23 @@ export function socketServer(service: Service) {
       seq = rows.at(-1)?.seq ?? journal.lastSeq();
     }
     live.set(socket, wire);
+    if (query.status) statusPush.add(socket, status);
   }
 
   return {
     upgrade(request: IncomingMessage, wire: Duplex, head: Buffer): void {
-      const { pathname, searchParams } = new URL(request.url ?? "", "http://host");
-      const after = searchParams.get("after") || undefined;
-      if (pathname !== "/ws") throw new Refusal(404, "The WebSocket is at /ws.");
-      if (after && !/^\d{1,15}$/.test(after)) throw new Refusal(400, "after: expected the `seq` of a row", "after");
+      const url = URL.parse(request.url ?? "", "http://host");
+      if (url?.pathname !== ROUTES.events.path) throw new Refusal(404, "The WebSocket is at /ws.");
+      const query = readQuery(Query, url);
       server.handleUpgrade(request, wire, head, (socket) => {
-        serve(socket, wire, after ? Number(after) : undefined).catch(() => socket.terminate());
+        serve(socket, wire, query).catch(() => socket.terminate());
       });
     },
     close(): void {
-      for (const socket of server.clients) socket.close(1001, "The daemon is stopping.");
+      for (const socket of server.clients) {
+        statusPush.remove(socket);
+        socket.close(1001, "The daemon is stopping.");
+      }
     },
   };
 }

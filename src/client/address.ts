@@ -2,17 +2,17 @@ import { createHmac, randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { readIfThere } from "../os/files.ts";
 import { probe } from "../os/processes.ts";
-import { textOf } from "./client.ts";
 import { send } from "./http.ts";
+import { textOf } from "./transport.ts";
 
 /** The content of `daemon.json`. */
 export interface Address {
   url: string;
   token: string;
   pid: number;
-  /** With the pid, it identifies the process. */
+  /** When the process started, which tells it from a later one with the same pid. */
   start: string;
-  /** Whether `serve` started it. */
+  /** True if `serve` started it. Otherwise it exits once it is idle. */
   lasting: boolean;
 }
 
@@ -22,19 +22,24 @@ export type Presence = { daemon: "running" | "unresponsive"; address: Address } 
  * Finds a project's daemon. `daemon.json` may be stale, and its port a stranger's, so whoever answers must prove that
  * it holds the token before it is sent one.
  */
-export async function findDaemon(stateDir: string, timeoutMs = 2000): Promise<Presence> {
+export async function findDaemon(stateDir: string, timeoutMs = 2000, signal?: AbortSignal): Promise<Presence> {
   const address = readAddress(stateDir);
   if (!address) return { daemon: "stopped" };
   const challenge = randomBytes(16).toString("hex");
+  const giveUp = new AbortController();
+  const abort = () => giveUp.abort();
+  const timer = setTimeout(abort, timeoutMs);
+  signal?.addEventListener("abort", abort);
   try {
-    const response = await send(`${address.url}/healthz?challenge=${challenge}`, {
-      signal: AbortSignal.timeout(timeoutMs),
-    });
+    const response = await send(`${address.url}/healthz?challenge=${challenge}`, { signal: giveUp.signal });
     const { proof } = JSON.parse(await textOf(response, 4096));
     if (proof === createHmac("sha256", address.token).update(challenge).digest("hex"))
       return { daemon: "running", address };
   } catch {
     // No answer, or not a daemon's. The process table tells a frozen daemon from a dead one.
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
   }
   return (await probe(address)) === "gone" ? { daemon: "stopped" } : { daemon: "unresponsive", address };
 }

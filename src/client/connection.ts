@@ -1,91 +1,88 @@
 import { isTaken } from "../os/processes.ts";
 import type { Project } from "../os/project.ts";
 import { type Address, findDaemon } from "./address.ts";
-import { type Answer, Client, type Transport, Unreachable } from "./client.ts";
-import { pause } from "./follow.ts";
-import { send } from "./http.ts";
-import type { SocketOpener } from "./subscribe.ts";
+import { type Client, createClient } from "./client.ts";
+import { nodeTransport } from "./node-transport.ts";
+import { pause } from "./retry.ts";
+import { type Transport, Unreachable } from "./transport.ts";
 
-/** After a daemon has gone, a service manager or the user gets this long to bring back the one that they chose. */
+/** After a daemon has gone, a service manager or the user has this long to restart it before we start our own. */
 const RESTART_AFTER_MS = 3000;
-const PATIENCE_MS = 10_000;
+const FIND_TIMEOUT_MS = 10_000;
 
-/** A command line's way to its project's daemon. It finds the daemon again whenever it has lost it. */
+/** When to start a daemon: never, only if none is there at first, or also after losing one. */
+export type StartPolicy = "never" | "first" | "always";
+
+/** A client of a project's daemon, found through the state folder, and found again after a restart. */
 export class Connection {
   readonly client: Client;
+  readonly transport: Transport;
   readonly project: Project;
-  readonly #starts: "never" | "first" | "always";
-  #address: Promise<Address> | null = null;
+  readonly #starts: StartPolicy;
+  #address: Address | undefined;
   #lostAt: number | null = null;
+  /** Shared by calls that are made at once, so that they start one daemon between them. */
+  #launching: Promise<unknown> | undefined;
 
-  /** `starts` says when it may start a daemon: only if none is there at first, or also after losing one. */
-  constructor(project: Project, starts: "never" | "first" | "always", found?: Address) {
+  constructor(project: Project, starts: StartPolicy, found?: Address) {
     this.project = project;
     this.#starts = starts;
-    this.#address = found ? Promise.resolve(found) : null;
-    this.client = new Client(this.#transport);
+    this.#address = found;
+    this.transport = nodeTransport(
+      (signal) => this.address(signal),
+      () => {
+        this.#forget();
+        return new Unreachable("The daemon went away. Try again; `unwedge status` says how it is.", true);
+      },
+    );
+    this.client = createClient(this.transport);
   }
 
-  async address(): Promise<Address> {
-    const known = this.#address;
-    // Once its process is gone, the port may be anyone's.
-    if (known && !isTaken((await known).pid) && this.#address === known) this.#lose();
-    this.#address ??= this.#find().catch((error) => {
-      this.#address = null;
-      throw error;
-    });
+  async address(signal?: AbortSignal): Promise<Address> {
+    // Once the daemon's process is gone, another program may have its port, and must not be sent the token.
+    if (this.#address && !isTaken(this.#address.pid)) this.#forget();
+    this.#address ??= await this.#find(signal);
     return this.#address;
   }
 
-  readonly openSocket: SocketOpener = async (path) => {
-    const [{ WebSocket }, { url, token }] = await Promise.all([import("ws"), this.address()]);
-    return new WebSocket(url + path, { headers: { authorization: `Bearer ${token}` } });
-  };
-
-  readonly #transport: Transport = async (method, path, body, signal): Promise<Answer> => {
-    const { url, token } = await this.address();
-    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
-    const lost = (): never => {
-      this.#lose();
-      throw new Unreachable("The daemon went away. Try again; `unwedge status` says how it is.", true);
-    };
-    const response = await send(url + path, { method, headers, signal }, body).catch(lost);
-    async function* chunks() {
-      try {
-        yield* response;
-      } catch {
-        lost();
-      }
-    }
-    return { status: response.statusCode ?? 500, header: (name) => response.headers[name]?.toString(), body: chunks() };
-  };
-
-  #lose(): void {
-    this.#address = null;
+  #forget(): void {
+    this.#address = undefined;
     this.#lostAt ??= performance.now();
   }
 
-  async #find(): Promise<Address> {
-    for (const began = performance.now(); ; await pause(50)) {
-      const presence = await findDaemon(this.project.stateDir);
+  async #find(signal?: AbortSignal): Promise<Address> {
+    for (const began = performance.now(); ; await pause(50, signal)) {
+      signal?.throwIfAborted();
+      const presence = await findDaemon(this.project.stateDir, undefined, signal);
+      signal?.throwIfAborted();
       if (presence.daemon === "running") {
         this.#lostAt = null;
         return presence.address;
       }
-      const mayStart =
-        this.#lostAt === null
-          ? this.#starts !== "never"
-          : this.#starts === "always" && performance.now() - this.#lostAt > RESTART_AFTER_MS;
-      if (presence.daemon === "stopped" && !mayStart) throw new Unreachable("No daemon is running for this project.");
-      if (performance.now() - began > PATIENCE_MS) {
+      if (presence.daemon === "stopped" && !this.#mayStart())
+        throw new Unreachable("No daemon is running for this project. `unwedge serve` starts one.");
+      if (performance.now() - began > FIND_TIMEOUT_MS) {
         const pid = presence.daemon === "unresponsive" ? ` (pid ${presence.address.pid})` : "";
         throw new Unreachable(
           `The daemon${pid} does not answer. If it is stuck, kill it: the next one adopts its workers.`,
         );
       }
-      if (presence.daemon === "unresponsive") continue;
-      const { launchDaemon } = await import("./launch.ts");
-      if (await launchDaemon({ project: this.project, flags: {}, lasting: false })) return this.#find();
+      if (presence.daemon === "stopped" && (await this.#launch())) return this.#find(signal);
     }
+  }
+
+  #mayStart(): boolean {
+    if (this.#lostAt === null) return this.#starts !== "never";
+    return this.#starts === "always" && performance.now() - this.#lostAt > RESTART_AFTER_MS;
+  }
+
+  /** Resolves to null if another process started a daemon first. */
+  #launch(): Promise<unknown> {
+    this.#launching ??= import("./launch.ts")
+      .then(({ launchDaemon }) => launchDaemon({ project: this.project, flags: {}, lasting: false }))
+      .finally(() => {
+        this.#launching = undefined;
+      });
+    return this.#launching;
   }
 }

@@ -1,66 +1,175 @@
+// Keeps the data of the TUI and the dashboard current. The status is pushed; tasks and hosts are fetched when needed.
+
+import type { RowEvent } from "../contract/row.ts";
 import type { Host, Status } from "../contract/status.ts";
 import type { Task } from "../contract/task.ts";
-import type { Client } from "./client.ts";
-import { pause } from "./follow.ts";
-import { type SocketOpener, subscribe } from "./subscribe.ts";
+import { isoTime } from "../text/units.ts";
+import { type Client, createClient } from "./client.ts";
+import { pause } from "./retry.ts";
+import { subscribe, type Update } from "./subscribe.ts";
+import type { Transport } from "./transport.ts";
 
-const POLL_MS = 1000;
-const SOONEST_MS = 150;
-const PATIENCE_MS = 2500;
-const LATEST = 100;
-const LEAST_HISTORY = 20;
+const LATEST_TASKS = 100;
+const MIN_ENDED_TASKS = 20;
+const TASK_EVENTS = new Set<RowEvent>(["task", "transition", "run-ended"]);
+
+/** Other hosts write no rows here, so they are polled. A lone host polls rarely, to notice one that joins. */
+const HOSTS_POLL_MS = { shared: 1000, alone: 5000 };
+/** A burst of messages causes one redraw in this time, and one fetch of each kind. */
+const MIN_GAP_MS = 100;
+const RETRY_MS = 1000;
 
 /** What the TUI and the dashboard show. While `connected` is false, it is what was last true, at `updatedAt`. */
 export interface DashboardState {
   connected: boolean;
+  /** When the daemon was last heard from, on this machine's clock. */
   updatedAt: number | null;
   status: Status | null;
-  /** The latest tasks, newest first. */
+  /** The latest tasks, newest first. It is a new array whenever any task may have changed. */
   tasks: Task[];
   /** This host first. It is alone unless it has joined a shared queue. */
   hosts: Host[];
+  /** The `seq` of the latest row of each kind, for a view to know when to fetch more. */
+  lastSeq: Partial<Record<RowEvent, number>>;
 }
 
-export const NO_STATE: DashboardState = { connected: false, updatedAt: null, status: null, tasks: [], hosts: [] };
+export const NO_STATE: DashboardState = {
+  connected: false,
+  updatedAt: null,
+  status: null,
+  tasks: [],
+  hosts: [],
+  lastSeq: {},
+};
 
 export async function fetchState(client: Client): Promise<DashboardState> {
-  const [status, tasks, hosts] = await Promise.all([client.status(), latestTasks(client), client.hosts()]);
-  return { connected: true, updatedAt: Date.now(), status, tasks, hosts };
+  const [status, tasks, { hosts }] = await Promise.all([client.status(), latestTasks(client), client.hosts()]);
+  return { connected: true, updatedAt: Date.now(), status, tasks, hosts, lastSeq: {} };
 }
 
-/** Keeps a picture current until `signal` aborts: at once after each journal row, and every second besides. */
+/** Calls `show` after each change, and about once a second besides, until `signal` aborts. */
 export async function watch(
-  client: Client,
-  open: SocketOpener,
-  show: (picture: DashboardState) => void,
+  transport: Transport,
+  show: (state: DashboardState) => void,
   signal: AbortSignal,
   first = NO_STATE,
 ): Promise<void> {
-  let picture = first;
-  let news = Promise.resolve();
-  let announce = () => {};
-  void subscribe(open, () => announce(), signal);
+  const client = createClient(transport);
+  let state = first;
+  let statusAt = first.updatedAt ?? 0;
+  // Until tasks and hosts have come, a view would take them for empty.
+  let loaded = first !== NO_STATE;
+
+  const redraw = throttled(signal, async () => {
+    if (loaded || !state.connected) show(loaded ? presented(state, statusAt) : { ...NO_STATE });
+  });
+  const update = (changes: Partial<DashboardState>) => {
+    state = { ...state, ...changes };
+    redraw();
+  };
+  const refreshTasks = throttled(signal, async () => {
+    const tasks = await latestTasks(client, signal);
+    if (!loaded) update(await client.hosts({ signal }));
+    loaded = true;
+    update({ tasks });
+  });
+  const refreshHosts = throttled(signal, async () => {
+    const { hosts } = await client.hosts({ signal });
+    if (remoteWork(hosts) !== remoteWork(state.hosts)) refreshTasks();
+    update({ hosts });
+  });
+  const pollHosts = async () => {
+    while (!signal.aborted) {
+      await pause(state.hosts.length > 1 ? HOSTS_POLL_MS.shared : HOSTS_POLL_MS.alone, signal);
+      if (state.connected) refreshHosts();
+    }
+  };
+
+  const take = (message: Update) => {
+    if (message.type === "disconnected") return update({ connected: false });
+    update({ connected: true, updatedAt: Date.now() });
+    if (message.type === "event") {
+      const { event, seq } = message.event;
+      update({ lastSeq: { ...state.lastSeq, [event]: seq } });
+      if (TASK_EVENTS.has(event)) refreshTasks();
+    } else if (message.type === "snapshot" || message.type === "status") {
+      // On a shared queue, the counts are the only sign of a task that was added on another host.
+      const countsChanged = JSON.stringify(message.status.queue) !== JSON.stringify(state.status?.queue);
+      if (message.type === "snapshot" || countsChanged) refreshTasks();
+      statusAt = Date.now();
+      update({ status: message.status });
+    }
+  };
+
+  void pollHosts();
   while (!signal.aborted) {
-    news = new Promise((resolve) => {
-      announce = resolve;
-    });
-    // A frozen daemon refuses nothing, so silence must count as a failure too.
-    const late = setTimeout(() => show({ ...picture, connected: false }), PATIENCE_MS);
-    picture = await fetchState(client).catch(() => ({ ...picture, connected: false }));
-    clearTimeout(late);
-    if (signal.aborted) return;
-    show(picture);
-    await Promise.all([pause(SOONEST_MS), Promise.race([news, pause(POLL_MS)])]);
+    try {
+      for await (const message of subscribe(transport, { status: true, signal })) take(message);
+    } catch {
+      // The daemon refused the socket. A view has nothing better to do than say so, and try again.
+      take({ type: "disconnected" });
+      await pause(RETRY_MS, signal);
+    }
   }
 }
 
-/** A long queue must not crowd out the history. */
-async function latestTasks(client: Client): Promise<Task[]> {
-  const { tasks, next } = await client.tasks({ limit: LATEST });
-  if (next === null || tasks.filter((task) => task.endedAt).length >= LEAST_HISTORY) return tasks;
+/** The passing of time is not pushed, so the status's clocks are moved on here. This host's entry follows the status. */
+function presented(state: DashboardState, statusAt: number): DashboardState {
+  const { status, updatedAt, hosts } = state;
+  if (!status) return state;
+  const ms = Math.max(0, (updatedAt ?? 0) - statusAt);
+  const { lastLoop, workers, concurrency, degraded, intake } = status;
+  const health = degraded.length > 0 ? "degraded" : intake === "draining" ? "draining" : "up";
+  return {
+    ...state,
+    status: {
+      ...status,
+      now: isoTime(Date.parse(status.now) + ms),
+      uptimeMs: status.uptimeMs + ms,
+      lastLoop: lastLoop && !lastLoop.stopped ? { ...lastLoop, elapsedMs: lastLoop.elapsedMs + ms } : lastLoop,
+    },
+    hosts: hosts.map((host, index) => (index === 0 ? { ...host, state: health, workers, concurrency } : host)),
+  };
+}
+
+/** A text that changes when a run on another host starts, changes state or ends. */
+function remoteWork(hosts: Host[]): string {
+  return JSON.stringify(hosts.slice(1).flatMap(({ workers }) => workers.map(({ id, state }) => [id, state])));
+}
+
+/** Returns a function that asks for `work` to run. Runs never overlap, requests merge, and a failed run is repeated. */
+function throttled(signal: AbortSignal, work: () => Promise<void>): () => void {
+  let wanted = false;
+  let running = false;
+  const run = async () => {
+    running = true;
+    // Lets the messages that came together be taken first.
+    await pause(0);
+    while (wanted && !signal.aborted) {
+      wanted = false;
+      try {
+        await work();
+        await pause(MIN_GAP_MS, signal);
+      } catch {
+        wanted = true;
+        await pause(RETRY_MS, signal);
+      }
+    }
+    running = false;
+  };
+  return () => {
+    wanted = true;
+    if (!running) void run();
+  };
+}
+
+/** The newest tasks. If a long queue fills that page, some that have ended are added, so that there is a history. */
+async function latestTasks(client: Client, signal?: AbortSignal): Promise<Task[]> {
+  const { tasks, next } = await client.tasks({ limit: LATEST_TASKS, signal });
+  if (next === null || tasks.filter((task) => task.endedAt).length >= MIN_ENDED_TASKS) return tasks;
   const endings = ["succeeded", "failed", "cancelled"] as const;
   const pages = await Promise.all(
-    endings.map((status) => client.tasks({ status, before: next, limit: LEAST_HISTORY })),
+    endings.map((status) => client.tasks({ status, before: next, limit: MIN_ENDED_TASKS, signal })),
   );
   const older = pages.flatMap((page) => page.tasks).filter(({ id }) => !tasks.some((task) => task.id === id));
   return [...tasks, ...older.sort((a, b) => b.createdAt.localeCompare(a.createdAt))];

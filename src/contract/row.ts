@@ -1,53 +1,99 @@
-import type { MachineName } from "./chart.ts";
-import type { LoopSummary } from "./loop.ts";
-import type { Activity, Attention, Run, RunState, Visibility } from "./run.ts";
-import type { Phase, Status } from "./status.ts";
-import type { TaskReason, TaskStatus } from "./task.ts";
+// The journal's rows, and the socket's messages that carry them.
 
-interface OfRun {
-  runId: string;
-  taskId: string;
+import * as z from "zod";
+import { MachineName } from "./chart.ts";
+import { LoopSummary } from "./loop.ts";
+import { Activity, Attention, Run, RunState, time, Visibility } from "./run.ts";
+import { Phase, Status } from "./status.ts";
+import { TaskReason, TaskStatus } from "./task.ts";
+
+function row<Event extends string, Fields extends z.ZodRawShape>(event: Event, when: string, fields: Fields) {
+  return z.object({ seq: z.int(), ts: time, event: z.literal(event), ...fields }).describe(when);
 }
 
-interface Health extends OfRun {
-  attempt: number;
-  agent: string;
-  state: RunState;
-  activity: Activity | null;
-  attention: Attention | null;
-  visibility: Visibility;
-  wallClockMs: number;
-  idleMs: number;
-  clockResets: number;
-  meaningfulBytes: number;
-  noProgressTimeoutMs: number | null;
-  watchdogFired: boolean;
-}
+const ofRun = { runId: z.string(), taskId: z.string() };
+const maybeOfRun = z.object(ofRun).partial().shape;
 
-interface Entries {
-  transition: OfRun & { from: RunState | null; to: RunState; detail?: string };
-  "watchdog-health": Health;
-  "loop-phase": { iteration: number; phase: Phase };
-  /** Any change of an actor's states. `offsets` says how far a worker's output had come. */
-  step: Partial<OfRun> & {
-    machine: MachineName;
-    states: string[];
-    edges: string[];
-    offsets?: { stdout: number; stderr: number; transcript: number };
-  };
-  tool: OfRun & { callId: string; name: string; call: string; failed: boolean; durationMs: number; endedAt: string };
-  blocked: OfRun & { detail: string };
-  warning: Partial<OfRun> & { detail: string };
-  adopted: OfRun;
-  "run-ended": OfRun & { run: Run; model: string | null; provider: string | null };
-  task: { taskId: string; status: TaskStatus; title: string; reason?: TaskReason | null; detail?: string | null };
-  parked: { agent: string; until: string; detail: string };
-  "loop-ended": { loop: LoopSummary };
-}
+export const Row = z.discriminatedUnion("event", [
+  row("transition", "A run has changed state.", {
+    ...ofRun,
+    from: RunState.nullable().describe("null for a run's first state"),
+    to: RunState,
+    detail: z.string().optional(),
+  }),
+  row("watchdog-health", "Written at every tick for every live worker, and once more when it ends.", {
+    ...ofRun,
+    attempt: z.int(),
+    agent: z.string(),
+    state: RunState,
+    activity: Activity.nullable(),
+    attention: Attention.nullable(),
+    visibility: Visibility,
+    wallClockMs: z.number(),
+    idleMs: z.number(),
+    clockResets: z.int(),
+    meaningfulBytes: z.number(),
+    noProgressTimeoutMs: z.number().nullable(),
+    watchdogFired: z.boolean(),
+  }),
+  row("loop-phase", "The loop has entered a phase.", { iteration: z.int(), phase: Phase }),
+  row("step", "An actor has moved in its statechart.", {
+    ...maybeOfRun,
+    machine: MachineName,
+    states: z.array(z.string()),
+    edges: z.array(z.string()),
+    offsets: z
+      .object({ stdout: z.int(), stderr: z.int(), transcript: z.int() })
+      .optional()
+      .describe("how many bytes of each stream a worker had written by then"),
+  }),
+  row("tool", "A tool call has ended.", {
+    ...ofRun,
+    callId: z.string(),
+    name: z.string(),
+    call: z.string(),
+    failed: z.boolean(),
+    durationMs: z.number(),
+    endedAt: time,
+  }),
+  row("blocked", "A run waits for a person.", { ...ofRun, detail: z.string() }),
+  row("warning", "Something that a person should know.", { ...maybeOfRun, detail: z.string() }),
+  row("adopted", "This daemon has taken over a run that an earlier one started.", ofRun),
+  row("run-ended", "A run has its final outcome. For an attempt with a verify command, that is after the check.", {
+    ...ofRun,
+    run: Run,
+    model: z.string().nullable(),
+    provider: z.string().nullable(),
+  }),
+  row("task", "A task has been queued or claimed, or has ended.", {
+    taskId: z.string(),
+    status: TaskStatus,
+    title: z.string(),
+    reason: TaskReason.nullish(),
+    detail: z.string().nullish(),
+  }),
+  row("parked", "An agent is at a usage limit, and gets no tasks until then.", {
+    agent: z.string(),
+    until: time,
+    detail: z.string(),
+  }),
+  row("loop-ended", "A loop is done, or has halted.", { loop: LoopSummary }),
+]);
 
-/** A fact for the journal, before it has a place there. */
-export type Entry<Event extends keyof Entries = keyof Entries> = { [E in Event]: { event: E } & Entries[E] }[Event];
+export const SocketMessage = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("snapshot"), seq: z.int(), status: Status }).describe("The first message."),
+  z.object({ type: z.literal("event"), event: Row }),
+  z.object({ type: z.literal("status"), seq: z.int(), status: Status }).describe("Sent only with `?status=1`."),
+  z.object({ type: z.literal("pong") }).describe("The answer to the text `ping`."),
+]);
 
-export type Row<Event extends keyof Entries = keyof Entries> = { seq: number; ts: string } & Entry<Event>;
+type AnyRow = z.infer<typeof Row>;
+export type RowEvent = AnyRow["event"];
 
-export type SocketMessage = { type: "snapshot"; seq: number; status: Status } | { type: "event"; event: Row };
+/** @example Row<"task"> */
+export type Row<Event extends RowEvent = RowEvent> = Extract<AnyRow, { event: Event }>;
+
+/** A row that is still to be appended. The journal gives it its `seq` and `ts`. */
+export type Entry<Event extends RowEvent = RowEvent> = { [E in Event]: Omit<Row<E>, "seq" | "ts"> }[Event];
+
+export type SocketMessage = z.infer<typeof SocketMessage>;

@@ -5,7 +5,8 @@ import { print, say } from "./terminal.ts";
 
 /** The link holds a ticket that works once, and holds it in the fragment, which no server or log sees. */
 export async function openDashboard(connection: Connection, printOnly: boolean): Promise<void> {
-  const link = `${(await connection.address()).url}/#ticket=${await connection.client.ticket()}`;
+  const { ticket } = await connection.client.ticket();
+  const link = `${(await connection.address()).url}/#ticket=${ticket}`;
   const opener = findProgram(
     process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open"),
     process.env.PATH,

@@ -1,10 +1,10 @@
 import type { Client } from "../../client/client.ts";
-import { persistently } from "../../client/follow.ts";
+import { untilAnswered } from "../../client/retry.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { liveLine, sentenceOf } from "../format/run.ts";
 import { workersOf } from "./invocation.ts";
-import { LiveLine } from "./live-line.ts";
+import { LiveLine, RECONNECTING } from "./live-line.ts";
 import { showOutput } from "./show-output.ts";
 
 const PATIENCE_MS = 2500;
@@ -34,7 +34,7 @@ export async function followTask(
     if (narrate && (run.role !== "task" || run.attempt > 1))
       line.say(run.role === "task" ? `Attempt ${run.attempt}` : `${run.role}: ${run.title}`);
     if (as) await showOutput(client, run, line, { as, follow: true });
-    if (narrate) tell(await persistently(() => client.run(run.id)));
+    if (narrate) tell(await untilAnswered(() => client.run(run.id)));
   };
   const warn = (run: Run) => {
     const once = (topic: string, note: string) => {
@@ -53,8 +53,8 @@ export async function followTask(
 
   for (let seq = 0; ; ) {
     // The line must not go on vouching for a worker of which nothing is heard.
-    const late = setTimeout(() => narrate && line.set("the daemon does not answer; reconnecting"), PATIENCE_MS);
-    const answer = persistently(() => client.task(taskId, seq));
+    const late = setTimeout(() => narrate && line.set(RECONNECTING), PATIENCE_MS);
+    const answer = untilAnswered(() => client.task(taskId, { after: seq }));
     const { seq: latest = 0, ...task } = await answer.finally(() => clearTimeout(late));
     seq = latest;
     const all = workersOf(task);

@@ -1,5 +1,5 @@
 import type { Client } from "../../client/client.ts";
-import { Connection } from "../../client/connection.ts";
+import { Connection, type StartPolicy } from "../../client/connection.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Caller, Task } from "../../contract/task.ts";
@@ -15,7 +15,7 @@ export interface Invocation<Options = { json?: boolean }, Settings = unknown> {
 }
 
 /** A daemon that is started only to answer a question leaves the queue alone, and exits once idle. */
-export function connect(starts: ConstructorParameters<typeof Connection>[1] = "first"): Client {
+export function connect(starts: StartPolicy = "first"): Client {
   return new Connection(findProject(), starts).client;
 }
 

@@ -4,6 +4,8 @@ import { paint, say, write } from "./terminal.ts";
 const ERASE = "\r\x1b[K";
 const STALL_MS = 3000;
 
+export const RECONNECTING = "the daemon does not answer; reconnecting";
+
 /** A line of status that stays under the output, on a terminal. Anywhere else it shows nothing. */
 export class LiveLine {
   readonly #enabled = Boolean(process.stderr.isTTY) && process.env.TERM !== "dumb";

@@ -1,5 +1,5 @@
 import type { Client } from "../../client/client.ts";
-import { type FollowOptions, outputOf, readableStreams } from "../../client/follow.ts";
+import { type FollowOptions, outputOf, readableStreams } from "../../client/output.ts";
 import type { Run, Stream } from "../../contract/run.ts";
 import { plainText } from "../../text/text.ts";
 import type { LiveLine } from "./live-line.ts";

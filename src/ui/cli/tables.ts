@@ -12,7 +12,7 @@ export function workerTable(workers: Run[], now: number): string[] {
       run.id,
       run.role === "task" ? run.agent : run.role,
       run.state,
-      run.attention ? `! ${ATTENTION[run.attention]}` : (run.activity ?? "-"),
+      run.attention && run.activity !== "stopping" ? `! ${ATTENTION[run.attention]}` : (run.activity ?? "-"),
       formatDuration(durationOf(run, now)),
       formatDuration(idleOf(run, now)),
       deadlineOf(run, now),

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { silenceWarning } from "../../agents/silence.ts";
 import { type Client, Unreachable } from "../../client/client.ts";
-import { persistently } from "../../client/follow.ts";
+import { untilAnswered } from "../../client/retry.ts";
 import { LIMITS } from "../../contract/limits.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { TaskRequest } from "../../contract/task.ts";
@@ -37,7 +37,7 @@ export async function submit(client: Client, call: WorkCall, extra: TaskRequest 
   if (Buffer.byteLength(JSON.stringify(request)) > LIMITS.requestBytes) throw tooLong();
   const send = () => client.submit(request);
   const { id } = await send().catch((error) =>
-    error instanceof Unreachable && error.lost ? persistently(send) : Promise.reject(error),
+    error instanceof Unreachable && error.lost ? untilAnswered(send) : Promise.reject(error),
   );
   return id;
 }

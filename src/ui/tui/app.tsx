@@ -34,34 +34,34 @@ export async function showApp(connection: Connection, first: DashboardState): Pr
 }
 
 function App({ connection, first, screen }: { connection: Connection; first: DashboardState; screen: Screen }) {
-  const { client, openSocket } = connection;
+  const { client, transport } = connection;
   const { exit } = useApp();
   const [, redraw] = useReducer((frames: number) => frames + 1, 0);
   const [steering] = useState(() => new Steering(client, { change: redraw, quit: exit }));
-  const [picture, setPicture] = useState(first);
+  const [state, setState] = useState(first);
   useEffect(() => {
     const left = new AbortController();
-    void watch(client, openSocket, setPicture, left.signal, first);
+    void watch(transport, setState, left.signal, first);
     screen.on("resize", redraw);
     return () => left.abort();
-  }, [client, openSocket, screen, first]);
+  }, [transport, screen, first]);
   useEffect(() => {
-    // A frozen daemon sends no new picture, and the old one's age must go on rising.
-    const timer = picture.connected ? undefined : setInterval(redraw, 1000);
+    // A frozen daemon sends no new state, and the old one's age must go on rising.
+    const timer = state.connected ? undefined : setInterval(redraw, 1000);
     return () => clearInterval(timer);
-  }, [picture.connected]);
+  }, [state.connected]);
 
   const { columns, rows } = screen;
-  const now = picture.connected ? Date.now() : (picture.updatedAt ?? 0);
-  const lists = listsOf(picture, now, columns >= WIDE);
+  const now = state.connected ? Date.now() : (state.updatedAt ?? 0);
+  const lists = listsOf(state, now, columns >= WIDE);
   const selected = steering.selected(lists);
   const run = selected?.run;
-  const output = useOutput(client, run && (run.outcome || run.host === picture.status?.host) ? run : undefined);
+  const output = useOutput(client, run && (run.outcome || run.host === state.status?.host) ? run : undefined);
   useInput((input, key) => {
-    for (const pressed of keysOf(input, key)) steering.press(pressed, { picture, lists, outputLines: output.length });
+    for (const pressed of keysOf(input, key)) steering.press(pressed, { state, lists, outputLines: output.length });
   });
   const { mode, notice } = steering;
-  return <View {...{ picture, lists, selected, output, mode, notice, columns, rows, now }} />;
+  return <View {...{ state, lists, selected, output, mode, notice, columns, rows, now }} />;
 }
 
 function useOutput(client: Client, run: Run | undefined): string[] {

@@ -137,6 +137,7 @@ function only<T>(wanted: boolean, column: Column<T>): Column<T>[] {
 }
 
 function activityOf({ attention, activity, role }: Run): Cell {
+  if (activity === "stopping") return { text: activity, tone: "yellow" };
   if (attention) return { text: `! ${ATTENTION[attention]}`, tone: "yellow" };
   return { text: role === "task" ? (activity ?? "-") : role };
 }

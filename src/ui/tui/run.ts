@@ -4,10 +4,10 @@ import { snapshotLines } from "./snapshot.ts";
 
 /** Shows the TUI until the user leaves it. Where there is no terminal to steer it from, prints one snapshot. */
 export async function runTui(connection: Connection): Promise<void> {
-  const picture = await fetchState(connection.client);
-  if (!isInteractive()) return void process.stdout.write(`${snapshotLines(picture).join("\n")}\n`);
+  const state = await fetchState(connection.client);
+  if (!isInteractive()) return void process.stdout.write(`${snapshotLines(state).join("\n")}\n`);
   const { showApp } = await withEnv(loadingEnv(), () => import("./app.tsx"));
-  await showApp(connection, picture);
+  await showApp(connection, state);
 }
 
 export function isInteractive(): boolean {

@@ -4,12 +4,12 @@ import { notesOf, summaryOf } from "./header.ts";
 import { type List, listsOf } from "./lists.ts";
 
 /** The header and the lists as plain text, with each column as wide as its content. */
-export function snapshotLines(picture: DashboardState): string[] {
+export function snapshotLines(state: DashboardState): string[] {
   const now = Date.now();
   return [
-    summaryOf(picture),
-    ...notesOf(picture, now).map(({ text }) => oneLine(text, 500)),
-    ...listsOf(picture, now, true).flatMap((list) => ["", `${list.name} (${list.total})`, ...tableOf(list)]),
+    summaryOf(state),
+    ...notesOf(state, now).map(({ text }) => oneLine(text, 500)),
+    ...listsOf(state, now, true).flatMap((list) => ["", `${list.name} (${list.total})`, ...tableOf(list)]),
   ];
 }
 

@@ -19,7 +19,7 @@ export type Mode =
 
 /** What is on the screen when a key is pressed. */
 export interface Scene {
-  picture: DashboardState;
+  state: DashboardState;
   lists: List[];
   /** How far back the attached output can be scrolled. */
   outputLines: number;
@@ -89,7 +89,7 @@ export class Steering {
     this.#selection = next?.key;
   }
 
-  #command(key: string, { lists, picture: { status, hosts } }: Scene): Mode | undefined {
+  #command(key: string, { lists, state: { status, hosts } }: Scene): Mode | undefined {
     const client = this.#client;
     const { task, run } = this.selected(lists) ?? {};
     if (key === "?") return { name: "page", title: "Keys", lines: HELP, top: 0 };

@@ -1,5 +1,6 @@
 import type { Client } from "../../client/client.ts";
-import { outputOf, pause, readableStreams } from "../../client/follow.ts";
+import { outputOf, readableStreams } from "../../client/output.ts";
+import { pause } from "../../client/retry.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { Run, Stream } from "../../contract/run.ts";
 import { plainText } from "../../text/text.ts";

@@ -11,7 +11,7 @@ import type { Mode, Scene } from "./steering.ts";
 
 const MOST_NOTES = 2;
 
-interface ViewProps extends Pick<Scene, "picture" | "lists"> {
+interface ViewProps extends Pick<Scene, "state" | "lists"> {
   mode: Mode;
   notice: Cell | null;
   selected: Item | undefined;
@@ -23,15 +23,15 @@ interface ViewProps extends Pick<Scene, "picture" | "lists"> {
 }
 
 export function View(props: ViewProps) {
-  const { picture, mode, notice, columns, rows } = props;
-  const notes = notesOf(picture, Date.now()).slice(0, MOST_NOTES);
+  const { state, mode, notice, columns, rows } = props;
+  const notes = notesOf(state, Date.now()).slice(0, MOST_NOTES);
   const height = Math.max(0, rows - notes.length - 2);
-  const link: Cell = picture.connected
+  const link: Cell = state.connected
     ? { text: "● live", tone: "green", width: 6 }
     : { text: "○ stale", tone: "red", width: 7 };
   return (
     <Box flexDirection="column" width={columns}>
-      <Line cells={[{ text: summaryOf(picture), tone: picture.connected ? "bold" : "dim" }, link]} />
+      <Line cells={[{ text: summaryOf(state), tone: state.connected ? "bold" : "dim" }, link]} />
       {notes.map((note) => (
         <Line key={note.text} cells={[note]} />
       ))}
@@ -44,7 +44,7 @@ export function View(props: ViewProps) {
 }
 
 function Body(props: ViewProps & { height: number }) {
-  const { mode, lists, selected, picture, output, columns, height } = props;
+  const { mode, lists, selected, state, output, columns, height } = props;
   if (mode.name === "attached") return <Output {...props} output={output.slice(0, output.length - mode.back)} />;
   if (mode.name === "page") {
     return (
@@ -57,7 +57,7 @@ function Body(props: ViewProps & { height: number }) {
   const { windows, outputHeight } = layOut(lists, selected, height);
   return windows.map((window) => (
     <Fragment key={window.list.name}>
-      <ListView window={window} selected={selected} stale={!picture.connected} />
+      <ListView window={window} selected={selected} stale={!state.connected} />
       {window.list.name === "Workers" && outputHeight > 0 && <Output {...props} height={outputHeight} />}
     </Fragment>
   ));
@@ -74,11 +74,11 @@ function Output(props: ViewProps & { height: number }) {
   );
 }
 
-function standingOf({ selected, picture, now }: ViewProps): Cell {
+function standingOf({ selected, state, now }: ViewProps): Cell {
   const run = selected?.run;
   if (!run) return { text: selected ? "Nothing has run." : "No tasks yet. Press a to add one.", tone: "dim" };
   if (run.outcome) return { text: sentenceOf(run, now), tone: run.outcome === "succeeded" ? "green" : "red" };
-  if (run.host !== picture.status?.host) return { text: `Its output is on the host ${run.host}.`, tone: "dim" };
+  if (run.host !== state.status?.host) return { text: `Its output is on the host ${run.host}.`, tone: "dim" };
   if (run.visibilityCause) return { text: `No pane: ${run.visibilityCause} · ${liveLine(run, now)}`, tone: "yellow" };
   return { text: liveLine(run, now), tone: "dim" };
 }

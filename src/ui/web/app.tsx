@@ -18,14 +18,14 @@ const TOAST_MS = 5000;
 
 export function App({ link }: { link: Link }) {
   const { client } = link;
-  const [picture, setPicture] = useState(NO_STATE);
+  const [state, setState] = useState(NO_STATE);
   const [toast, setToast] = useState<{ text: string } | null>(null);
-  const { value: actors = [] } = useFetched(client.actors, picture.updatedAt);
+  const actors = useFetched(client.actors, actorsRevision(state)).value?.actors ?? [];
   const route = useRoute();
 
   useEffect(() => {
     const leaving = new AbortController();
-    void watch(link.client, link.openSocket, setPicture, leaving.signal);
+    void watch(link, setState, leaving.signal);
     addEventListener("keydown", onShortcut, { signal: leaving.signal });
     return () => leaving.abort();
   }, [link]);
@@ -35,20 +35,19 @@ export function App({ link }: { link: Link }) {
     return () => clearTimeout(timer);
   }, [toast]);
   useEffect(() => {
-    if (!route && picture.status) location.replace(hrefOf(firstRoute(picture)));
-  }, [route, picture]);
+    if (!route && state.status) location.replace(hrefOf(firstRoute(state)));
+  }, [route, state]);
 
-  const stale = !picture.connected && picture !== NO_STATE && (
-    <Stale since={picture.updatedAt} stranger={link.stranger} />
-  );
-  const { status } = picture;
+  const stale = !state.connected && state !== NO_STATE && <Stale since={state.updatedAt} stranger={link.stranger} />;
+  const { status } = state;
   if (!status) return stale;
   const live: Live = {
-    ...picture,
+    ...state,
     client,
     status,
     actors,
     now: Date.parse(status.now),
+    second: Math.floor((state.updatedAt ?? 0) / 1000),
     act: (command, done) => void command.then(() => done, messageOf).then((text) => setToast({ text })),
   };
   return (
@@ -68,6 +67,12 @@ export function App({ link }: { link: Link }) {
       <output class="toast">{toast?.text}</output>
     </LiveContext.Provider>
   );
+}
+
+/** Changes when an actor may have moved, or its timers restarted. Progress counts once a second at the most. */
+function actorsRevision({ status, lastSeq }: DashboardState): string {
+  const progress = status?.workers.map(({ lastProgressAt }) => lastProgressAt?.slice(0, 19) ?? "").sort();
+  return JSON.stringify([lastSeq.step, status?.loop, status?.intake, status?.parked, progress?.at(-1)]);
 }
 
 /** A worker in trouble, or else any worker, or else the latest run. */

@@ -17,7 +17,7 @@ const WINDOW_BYTES = 64 * 1024;
 export async function excerptOf(client: Client, runId: string, stream: Stream, end?: number): Promise<Excerpt> {
   const enough = new AbortController();
   const range = end === undefined ? { tail: WINDOW_BYTES } : { offset: Math.max(0, end - WINDOW_BYTES) };
-  const answer = await client.output(runId, { stream, ...range }, enough.signal);
+  const answer = await client.output(runId, { stream, ...range, signal: enough.signal });
   const skipped = Number(answer.header("x-offset"));
   const decoder = new TextDecoder();
   let wanted = end === undefined ? WINDOW_BYTES : end - skipped;

@@ -1,10 +1,19 @@
-import { type Answer, Client, type Transport, Unreachable } from "../../client/client.ts";
-import type { SocketOpener } from "../../client/subscribe.ts";
+import { type Client, createClient } from "../../client/client.ts";
+import {
+  type RawReply,
+  type Socket,
+  type SocketListener,
+  type Transport,
+  Unreachable,
+} from "../../client/transport.ts";
 
 const PROOF_MS = 5000;
 
-/** The page's way to its daemon. Once that has gone the port may be anyone's, so the token waits for a proof. */
-export class Link {
+/**
+ * The page's connection to its daemon. After a lost connection another program may have the port, so whoever answers
+ * must prove that it holds the token before it is sent one.
+ */
+export class Link implements Transport {
   readonly client: Client;
   /** Whether something answers here that does not hold the token. */
   stranger = false;
@@ -13,20 +22,33 @@ export class Link {
 
   constructor(token: string) {
     this.#token = token;
-    this.client = new Client(this.#transport);
+    this.client = createClient(this);
   }
 
-  readonly openSocket: SocketOpener = async (path) => {
-    await this.#proven();
+  async openSocket(path: string, { onMessage, onClose }: SocketListener, signal: AbortSignal): Promise<Socket> {
+    await this.#requireProof();
+    signal.throwIfAborted();
     const socket = new WebSocket(location.origin.replace(/^http/, "ws") + path, ["unwedge", `bearer.${this.#token}`]);
-    socket.addEventListener("close", () => this.#doubt());
-    return socket;
-  };
+    signal.addEventListener("abort", () => {
+      this.#forgetProof();
+      socket.close();
+    });
+    socket.addEventListener("message", ({ data }) => onMessage(data), { signal });
+    socket.addEventListener(
+      "close",
+      () => {
+        this.#forgetProof();
+        onClose();
+      },
+      { signal },
+    );
+    return { send: (text) => socket.readyState === socket.OPEN && socket.send(text) };
+  }
 
-  readonly #transport: Transport = async (method, path, body, signal): Promise<Answer> => {
-    await this.#proven();
+  async request(method: string, path: string, body: string | undefined, signal?: AbortSignal): Promise<RawReply> {
+    await this.#requireProof();
     const lost = (): never => {
-      if (!signal?.aborted) this.#doubt();
+      if (!signal?.aborted) this.#forgetProof();
       throw new Unreachable("The daemon went away.", true);
     };
     const headers = { authorization: `Bearer ${this.#token}`, "content-type": "application/json" };
@@ -40,22 +62,22 @@ export class Link {
       }
     }
     return { status: response.status, header: (name) => response.headers.get(name), body: chunks() };
-  };
+  }
 
-  #doubt(): void {
+  #forgetProof(): void {
     this.#proof = null;
   }
 
-  #proven(): Promise<void> {
+  #requireProof(): Promise<void> {
     this.#proof ??= this.#challenge().catch(() => {
-      this.#doubt();
+      this.#forgetProof();
       throw new Unreachable("The daemon does not answer.");
     });
     return this.#proof;
   }
 
   async #challenge(): Promise<void> {
-    // Browsers withhold HMAC from plain HTTP beyond loopback, where the token has no secrecy to lose.
+    // Browsers offer no HMAC on plain HTTP beyond loopback. There the token travels in the clear anyway.
     if (!isSecureContext) return;
     const challenge = crypto.randomUUID();
     const response = await fetch(`/healthz?challenge=${challenge}`, { signal: AbortSignal.timeout(PROOF_MS) }).catch(

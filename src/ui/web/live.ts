@@ -3,8 +3,8 @@
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
 import { type Client, Unreachable } from "../../client/client.ts";
-import { pause } from "../../client/follow.ts";
 import type { DashboardState } from "../../client/live.ts";
+import { pause } from "../../client/retry.ts";
 import type { ActorView } from "../../contract/chart.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { Status } from "../../contract/status.ts";
@@ -13,8 +13,10 @@ export interface Live extends DashboardState {
   client: Client;
   status: Status;
   actors: ActorView[];
-  /** The time of the picture, on the daemon's clock. */
+  /** The time of the state, on the daemon's clock. */
   now: number;
+  /** Changes once a second while connected: the revision for what grows with no journal row, such as output. */
+  second: number;
   /** Runs a command, and tells the user how it went. */
   act(command: Promise<unknown>, done: string): void;
 }

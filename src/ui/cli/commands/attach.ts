@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Connection } from "../../../client/connection.ts";
-import { persistently } from "../../../client/follow.ts";
+import { untilAnswered } from "../../../client/retry.ts";
 import { findProject } from "../../../os/project.ts";
 import { RunFiles } from "../../../os/run-files.ts";
 import { followTask } from "../follow-task.ts";
@@ -19,7 +19,7 @@ export default async function attach({
   if (stateDir && !keepFailed) leaveOnceOver(new RunFiles(stateDir, argument));
   // An Enter that is typed while the run goes on must not close the pane later.
   if (keepFailed) process.stdin.resume();
-  const ask = <T>(call: () => Promise<T>) => (stateDir ? persistently(call) : call());
+  const ask = <T>(call: () => Promise<T>) => (stateDir ? untilAnswered(call) : call());
   const { taskId, runId } = await ask(() => client.lookUp(argument));
   const { title, runs } = await ask(() => client.task(taskId));
   const from = runId ?? runs.at(-1)?.id;

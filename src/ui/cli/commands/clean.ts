@@ -2,7 +2,7 @@ import { connect, type Invocation } from "../invocation.ts";
 import { print, printJson, say, table } from "../terminal.ts";
 
 export default async function clean({ options }: Invocation): Promise<undefined> {
-  const worktrees = await connect().clean();
+  const { worktrees } = await connect().clean();
   if (options.json) return void printJson({ worktrees });
   if (worktrees.length === 0) return void say("There are no worktrees to remove.");
   const rows = worktrees.map(({ branch, removed, branchKept, savedRef, problem }) => [

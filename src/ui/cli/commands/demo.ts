@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client } from "../../../client/client.ts";
 import { Connection } from "../../../client/connection.ts";
-import { pause } from "../../../client/follow.ts";
+import { pause } from "../../../client/retry.ts";
 import type { Task } from "../../../contract/task.ts";
 import { probe, processes } from "../../../os/processes.ts";
 import { liveLine } from "../../format/run.ts";
@@ -41,7 +41,7 @@ export default async function demo({
     return right ? 0 : EXIT.failed;
   } finally {
     const address = await connection.address();
-    await client.stop("now");
+    await client.stop({ mode: "now" });
     while ((await probe(address)) === "alive") await pause(25);
     rmSync(root, { recursive: true, force: true });
   }
@@ -68,7 +68,7 @@ async function watchSamples(client: Client, all: Sample[]): Promise<Task[]> {
       drawn = table(["WORKER", "STATE", "NOW"], rows);
       print(...drawn);
     } else {
-      for (const row of await client.events({ after, event: "transition" })) {
+      for (const row of (await client.journal({ after, event: "transition" })).events) {
         if (row.event === "transition")
           print(`${row.taskId.padEnd(11)}${row.to}${row.detail ? `: ${row.detail}` : ""}`);
         after = row.seq;

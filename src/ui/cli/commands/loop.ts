@@ -1,6 +1,6 @@
 import type { Client } from "../../../client/client.ts";
 import { Connection } from "../../../client/connection.ts";
-import { pause, persistently } from "../../../client/follow.ts";
+import { untilAnswered } from "../../../client/retry.ts";
 import { subscribe } from "../../../client/subscribe.ts";
 import type { LoopRequest } from "../../../contract/loop.ts";
 import type { Row } from "../../../contract/row.ts";
@@ -9,7 +9,7 @@ import { findProject } from "../../../os/project.ts";
 import { liveLine, sentenceOf, spendOf } from "../../format/run.ts";
 import { EXIT } from "../exit.ts";
 import { caller, type Invocation } from "../invocation.ts";
-import { LiveLine } from "../live-line.ts";
+import { LiveLine, RECONNECTING } from "../live-line.ts";
 import { reportLines } from "../report.ts";
 import { showOutput } from "../show-output.ts";
 import { print, printJson } from "../terminal.ts";
@@ -23,11 +23,11 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   warnIfSilent(call);
   const prompt =
     settings.promptFile === "-" ? { prompt: await readPrompt("-"), promptFile: undefined } : { prompt: argument };
-  const [before] = await client.events({ last: true, limit: 1 });
+  const [before] = (await client.journal({ last: true, limit: 1 })).events;
   const started = client.startLoop({ ...settings, ...prompt, command, caller: caller() });
 
   let interrupts = 0;
-  const stop = (now: boolean) => started.then(() => persistently(() => client.stopLoop(now))).catch(() => {});
+  const stop = (now: boolean) => started.then(() => untilAnswered(() => client.stopLoop({ now }))).catch(() => {});
   process.on("SIGTERM", () => stop(true));
   process.on("SIGINT", () => {
     if (++interrupts > 2) process.exit(EXIT.interrupted);
@@ -36,38 +36,36 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   });
 
   const { id } = await started;
-  const over = new AbortController();
-  const ended = new Promise((resolve) => over.signal.addEventListener("abort", resolve));
   const narrator = new Narrator(client, line);
-  const onRow = (row: Row) => {
-    if (!options.json) narrator.take(row);
-    if (row.event === "loop-ended" && row.loop.id === id) over.abort();
-  };
-  const { concurrency, intake } = await persistently(client.status);
-  if (intake === "paused") line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
-  narrator.showsOutput = concurrency === 1;
-  void subscribe(connection.openSocket, onRow, over.signal, before?.seq ?? 0);
-  while (!over.signal.aborted) {
-    const status = await persistently(client.status);
-    // A daemon that this command had to start again leaves the queue alone until it is told.
-    if (status.intake === "dormant" && !status.lastLoop?.stopped) await client.wake().catch(() => {});
-    if (!options.json) line.set(statusLine(status));
-    await Promise.race([ended, pause(1000)]);
+  let status = await untilAnswered(client.status);
+  if (status.intake === "paused")
+    line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
+  narrator.showsOutput = status.concurrency === 1;
+  for await (const update of subscribe(connection.transport, { after: before?.seq ?? 0, status: true })) {
+    if (update.type === "snapshot" || update.type === "status") status = update.status;
+    // A daemon that this command had to restart is dormant: it claims no task until it is woken.
+    if (update.type !== "event" && update.type !== "disconnected" && needsWaking(status))
+      status = await client.wake().catch(() => status);
+    const row = update.type === "event" ? update.event : undefined;
+    if (row && !options.json) narrator.take(row);
+    if (row?.event === "loop-ended" && row.loop.id === id) break;
+    if (!options.json) line.set(update.type === "disconnected" ? RECONNECTING : statusLine(status));
   }
   await narrator.told;
   line.set("");
 
-  const report = await persistently(client.report);
+  const report = await untilAnswered(client.report);
   const { stopped, iterations, usage } = report.loop ?? {};
   if (options.json) printJson({ stopped, iterations, usage });
   else print("", ...reportLines(report));
   return stopped === "done" ? 0 : EXIT.failed;
 }
 
-/** Tells a loop's story from its journal rows, in order. */
+/** Prints what happens in a loop, from its journal rows, in order. */
 class Narrator {
-  /** Several agents' output at once could not be read. */
+  /** Off when tasks run side by side, since their output would be interleaved. */
   showsOutput = false;
+  /** Resolves once all the rows taken so far have been printed. */
   told: Promise<void> = Promise.resolve();
   readonly #client: Client;
   readonly #line: LiveLine;
@@ -97,10 +95,14 @@ class Narrator {
         line.say(`${run.role === "task" ? "Attempt" : run.role} ${run.id}: ${sentenceOf(run, 0)}`, "yellow");
     }
     if (row.event === "transition" && row.from === null && this.showsOutput) {
-      const run = await persistently(() => this.#client.run(row.runId));
+      const run = await untilAnswered(() => this.#client.run(row.runId));
       if (run.role !== "source") await showOutput(this.#client, run, line, { as: "text", follow: true });
     }
   }
+}
+
+function needsWaking({ intake, lastLoop }: Status): boolean {
+  return intake === "dormant" && !lastLoop?.stopped;
 }
 
 function statusLine({ loop, workers, usage }: Status): string {

@@ -1,4 +1,4 @@
-import { persistently } from "../../../client/follow.ts";
+import { untilAnswered } from "../../../client/retry.ts";
 import { PLAIN } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { EXIT } from "../exit.ts";
@@ -16,7 +16,7 @@ export default async function run(call: WorkCall): Promise<number> {
   let interrupts = 0;
   const cancel = () => {
     if (++interrupts > 1) process.exit(EXIT.interrupted);
-    submitted.then((id) => persistently(() => client.cancel(id))).catch(() => {});
+    submitted.then((id) => untilAnswered(() => client.cancel(id))).catch(() => {});
   };
   process.on("SIGINT", cancel).on("SIGTERM", cancel);
 

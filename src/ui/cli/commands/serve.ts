@@ -1,7 +1,7 @@
 import { findDaemon } from "../../../client/address.ts";
 import { Connection } from "../../../client/connection.ts";
-import { pause } from "../../../client/follow.ts";
 import { type LaunchOrder, launchDaemon } from "../../../client/launch.ts";
+import { pause } from "../../../client/retry.ts";
 import { Refusal } from "../../../contract/refusal.ts";
 import { findProject } from "../../../os/project.ts";
 import type { ServeSettings } from "../../../settings/config.ts";
@@ -39,6 +39,6 @@ async function onceFree<Daemon>(
       );
     }
     if (presence.daemon === "running")
-      await new Connection(order.project, "never").client.stop("leave").catch(() => {});
+      await new Connection(order.project, "never").client.stop({ mode: "leave" }).catch(() => {});
   }
 }

@@ -22,7 +22,7 @@ export default async function status({
   const signal = AbortSignal.timeout(PATIENCE_MS);
   const presence = await findDaemon(project.stateDir, PATIENCE_MS);
   const client = presence.daemon === "running" ? new Connection(project, "never", presence.address).client : null;
-  const live = await client?.status(signal).catch(() => null);
+  const live = await client?.status({ signal }).catch(() => null);
   if (!client || !live) {
     const { absence } = await import("../absence.ts");
     const { facts, lines } = await absence(project, presence.daemon === "stopped" ? null : presence.address.pid);
@@ -31,7 +31,7 @@ export default async function status({
     return EXIT.noDaemon;
   }
 
-  const hosts = options.all ? await client.hosts() : undefined;
+  const hosts = options.all ? (await client.hosts()).hosts : undefined;
   const troubles = troublesOf(live, hosts ?? []);
   if (options.json) printJson({ daemon: "running", ...live, hosts });
   else if (options.check) print(troubles.length > 0 ? plainText(troubles.join("; ")) : `ok: ${summaryOf(live)}`);

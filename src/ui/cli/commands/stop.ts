@@ -1,6 +1,6 @@
 import { findDaemon } from "../../../client/address.ts";
 import { Connection } from "../../../client/connection.ts";
-import { pause } from "../../../client/follow.ts";
+import { pause } from "../../../client/retry.ts";
 import { probe } from "../../../os/processes.ts";
 import { findProject } from "../../../os/project.ts";
 import { liveRuns } from "../../../os/run-files.ts";
@@ -19,7 +19,7 @@ export default async function stop({ options: { now } }: Invocation<{ now?: bool
   }
   const connection = new Connection(project, "first");
   const address = await connection.address();
-  const { runs } = await connection.client.stop(now ? "now" : "drain");
+  const { runs } = await connection.client.stop({ mode: now ? "now" : "drain" });
   if (!now && runs.active > 0)
     say(`Waiting for ${plural(runs.active, "worker")}. \`unwedge stop --now\` cancels instead.`);
   while ((await probe(address)) !== "gone") await pause(25);

@@ -18,7 +18,7 @@ export default async function takeover({ argument = "" }: Invocation): Promise<n
   const session = spawn("/bin/sh", ["-c", 'eval "$(cat <&3)"'], { stdio: ["inherit", "inherit", "inherit", "pipe"] });
   await once(session, "spawn");
   const ended = once(session, "exit");
-  const { cwd, command } = await client.takeOver(taskId, Number(session.pid));
+  const { cwd, command } = await client.takeOver(taskId, { pid: Number(session.pid) });
   const [program = ""] = command;
   if (!findProgram(program, process.env.PATH, cwd))
     throw new Refusal(404, `The managed run has stopped, but ${program} is not on PATH.`);

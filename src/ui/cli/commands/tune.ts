@@ -7,7 +7,7 @@ import { print, printJson, say, table } from "../terminal.ts";
 const ENOUGH_RUNS = 20;
 
 export default async function tune({ options }: Invocation): Promise<undefined> {
-  const proposals = await connect().tune();
+  const { proposals } = await connect().tune();
   if (options.json) return void printJson({ proposals });
   if (proposals.length === 0) return void say("No run has succeeded yet, so there are no gaps to learn from.");
   const rows = proposals.map(({ agent, budget, samples, longestMs, currentMs, proposedMs, savedMs, wouldKill }) => [

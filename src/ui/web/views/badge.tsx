@@ -44,6 +44,7 @@ export function toneOf(word: string): Tone {
 /** A run's standing, in a word. What a silent host last said of a live run is no longer known. */
 export function standingOf(run: Run, hearsay = false): { word: string; tone: Tone } {
   if (hearsay && !run.outcome) return { word: "unknown", tone: "unknown" };
+  if (run.activity === "stopping" && !run.outcome && run.state !== "wedged") return { word: "stopping", tone: "warn" };
   const word = run.reason === "cancelled" ? run.reason : (run.outcome ?? run.state);
   if (word !== "progressing") return { word, tone: toneOf(word) };
   return { word: run.activity ?? word, tone: run.attention ? "warn" : "busy" };

@@ -7,8 +7,8 @@ import { standingOf } from "./badge.tsx";
 import { Facts } from "./facts.tsx";
 
 export function Diagnosis({ run }: { run: Run }) {
-  const { client, updatedAt } = useLive();
-  const { value } = useFetched(() => client.explain(run.id), run.endedAt ?? updatedAt);
+  const { client, second } = useLive();
+  const { value } = useFetched(() => client.explain(run.id), run.endedAt ? `${run.outcome} ${run.reason}` : second);
   if (!value) return null;
   const { summary, budget, tools, lastProgress, noise, processes, savedRef, advice } = value;
   const after = (time: string) => `${formatDuration(Date.parse(time) - Date.parse(run.startedAt))} after the start`;

@@ -9,16 +9,16 @@ import { clockTime, Facts, usageFacts } from "./facts.tsx";
 import { ago } from "./rows.tsx";
 
 const LATEST = 50;
+const SHOWN = ["task", "warning", "parked"] as const;
 
 export function LoopPage() {
-  const { client, status, actors, now, updatedAt } = useLive();
+  const { client, status, actors, now, lastSeq } = useLive();
   const { loop, lastLoop } = status;
   const { value = [] } = useFetched(
-    () =>
-      Promise.all(["task", "warning", "parked"].map((event) => client.events({ event, last: true, limit: LATEST }))),
-    updatedAt,
+    () => Promise.all(SHOWN.map((event) => client.journal({ event, last: true, limit: LATEST }))),
+    SHOWN.map((event) => lastSeq[event]).join(),
   );
-  const rows = value.flat().sort((a, b) => b.seq - a.seq);
+  const rows = value.flatMap(({ events }) => events).sort((a, b) => b.seq - a.seq);
   return (
     <article class="page" aria-label="Loop driver">
       <header class="subject">

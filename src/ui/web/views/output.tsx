@@ -2,7 +2,7 @@
 import Anser from "anser";
 import { h } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { readableStreams } from "../../../client/follow.ts";
+import { readableStreams } from "../../../client/output.ts";
 import type { Run, Stream } from "../../../contract/run.ts";
 import { plainText } from "../../../text/text.ts";
 import { formatSize } from "../../../text/units.ts";
@@ -13,12 +13,12 @@ const RAW: Stream[] = ["stdout", "stderr"];
 
 /** A run's output: the latest, or as far as it had come at `offsets`. */
 export function Output({ run, offsets }: { run: Run; offsets?: Record<Stream, number> }) {
-  const { client, updatedAt } = useLive();
+  const { client, second } = useLive();
   const [raw, setRaw] = useState(false);
   const streams = raw ? RAW : readableStreams(run);
   const { value, problem } = useFetched(
     () => Promise.all(streams.map((stream) => excerptOf(client, run.id, stream, offsets?.[stream]))),
-    JSON.stringify([raw, offsets ?? run.endedAt ?? updatedAt]),
+    JSON.stringify([raw, offsets ?? run.endedAt ?? second]),
   );
   const frame = useRef<HTMLDivElement>(null);
   const following = useRef(true);

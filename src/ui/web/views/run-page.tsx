@@ -14,22 +14,18 @@ import { Stepper, useSteps } from "./stepper.tsx";
 import { TaskControls } from "./task-controls.tsx";
 
 export function RunPage({ id }: { id: string }) {
-  const { client, status, hosts, tasks, updatedAt } = useLive();
-  const { value: own, problem } = useFetched(() => client.run(id), updatedAt);
-  const reported = [
-    ...status.workers,
-    ...hosts.flatMap(({ workers }) => workers),
-    ...tasks.flatMap(({ runs }) => runs),
-  ];
-  const run = own ?? reported.find((candidate) => candidate.id === id);
+  const { client, status, hosts, tasks } = useLive();
+  const { value: own, problem } = useFetched(() => client.run(id), tasks);
+  const reported = [...hosts.flatMap(({ workers }) => workers), ...tasks.flatMap(({ runs }) => runs)];
+  const run = status.workers.find((live) => live.id === id) ?? own ?? reported.find((candidate) => candidate.id === id);
   if (!run) return <p class="empty">{problem}</p>;
   return <RunView run={run} here={own !== undefined || run.host === status.host} />;
 }
 
 function RunView({ run, here }: { run: Run; here: boolean }) {
-  const { client, hosts, now, updatedAt } = useLive();
-  const { value: task } = useFetched(() => client.task(run.taskId), updatedAt);
-  const steps = useSteps("worker", run.id, run.endedAt ?? updatedAt);
+  const { client, hosts, tasks, now, lastSeq } = useLive();
+  const { value: task } = useFetched(() => client.task(run.taskId), tasks);
+  const steps = useSteps("worker", run.id, lastSeq.step);
   const [asked, setAsked] = useState<boolean>();
   const explained = asked ?? (run.state === "wedged" || run.reason !== null);
   const hearsay = !here && !hosts.some(({ name, state }) => name === run.host && state !== "unknown");

@@ -29,7 +29,12 @@ export function useSteps(machine: "worker" | "iteration", id: string, revision: 
   const read = useRef<Step[]>([]).current;
   const readOn = async () => {
     for (let more = true; more; ) {
-      const rows = await client.events({ ...subject, event: "step", after: read.at(-1)?.seq, limit: PAGE });
+      const { events: rows } = await client.journal({
+        ...subject,
+        event: "step",
+        after: read.at(-1)?.seq,
+        limit: PAGE,
+      });
       read.push(...rows.filter((row) => row.event === "step"));
       more = rows.length === PAGE;
     }

@@ -9,11 +9,13 @@ import { Stepper, useSteps } from "./stepper.tsx";
 import { TaskControls } from "./task-controls.tsx";
 
 export function TaskPage({ id }: { id: string }) {
-  const { client, hosts, now, updatedAt } = useLive();
-  const { value: task, problem } = useFetched(() => client.task(id), updatedAt);
-  const steps = useSteps("iteration", id, task?.endedAt ?? updatedAt);
+  const { client, status, hosts, tasks, now, lastSeq } = useLive();
+  const { value: task, problem } = useFetched(() => client.task(id), tasks);
+  const steps = useSteps("iteration", id, lastSeq.step);
   if (!task) return <p class="empty">{problem}</p>;
-  const runs = [...task.runs, ...task.steps].sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+  const runs = [...task.runs, ...task.steps]
+    .map((run) => status.workers.find((live) => live.id === run.id) ?? run)
+    .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
   const silent = new Set(hosts.filter(({ state }) => state === "unknown").map(({ name }) => name));
   return (
     <article class="page" aria-label="Task">

@@ -1,5 +1,7 @@
 import type { Run, Stream } from "../contract/run.ts";
-import { type Client, Unreachable } from "./client.ts";
+import type { Client } from "./client.ts";
+import { pause, RECONNECT_MS } from "./retry.ts";
+import { Unreachable } from "./transport.ts";
 
 export interface FollowOptions {
   /** Go on until the run ends, across restarts of the daemon. */
@@ -14,7 +16,7 @@ export function readableStreams(run: Run): Stream[] {
   return run.log === "transcript" ? ["transcript"] : ["stdout", "stderr"];
 }
 
-/** A stream's bytes, each exactly once. */
+/** Yields a stream's bytes. After a lost connection it goes on from where it was, so each byte comes once. */
 export async function* outputOf(
   client: Client,
   runId: string,
@@ -24,7 +26,7 @@ export async function* outputOf(
   let offset: number | undefined;
   while (!signal?.aborted) {
     try {
-      const answer = await client.output(runId, { stream, offset, tail, follow }, signal);
+      const answer = await client.output(runId, { stream, offset, tail, follow, signal });
       offset = Number(answer.header("x-offset"));
       for await (const chunk of answer.body) {
         offset += chunk.length;
@@ -34,25 +36,7 @@ export async function* outputOf(
     } catch (error) {
       if (signal?.aborted) return;
       if (!follow || !(error instanceof Unreachable)) throw error;
-      await pause(RECONNECT_MS);
+      await pause(RECONNECT_MS, signal);
     }
   }
-}
-
-/** Calls until a daemon answers. */
-export async function persistently<T>(call: () => Promise<T>): Promise<T> {
-  for (;;) {
-    try {
-      return await call();
-    } catch (error) {
-      if (!(error instanceof Unreachable)) throw error;
-      await pause(RECONNECT_MS);
-    }
-  }
-}
-
-export const RECONNECT_MS = 200;
-
-export function pause(ms: number): Promise<void> {
-  return new Promise((resolve) => setTimeout(resolve, ms));
 }

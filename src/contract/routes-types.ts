@@ -1,0 +1,56 @@
+// What an entry of the route table holds, and how the types of its request and reply are read from it.
+
+import type * as z from "zod";
+import type { ROUTES } from "./routes.ts";
+import type * as schemas from "./routes-schemas.ts";
+
+export interface Route {
+  method: "get" | "post" | "patch";
+  path: string;
+  summary: string;
+  /** A function, so that a client can read the table without loading zod. Only the server calls it. */
+  schemas?(s: typeof schemas): RouteSchemas;
+  /** The media type of a reply that is not JSON. */
+  produces?: string;
+  /** 200 unless given. */
+  status?: 202;
+  /** Answered without the token. */
+  public?: true;
+  /** Calling it does not keep an idle daemon from exiting. */
+  passive?: true;
+}
+
+export interface RouteSchemas {
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  reply?: z.ZodType;
+}
+
+export type Routes = typeof ROUTES;
+export type RouteName = keyof Routes;
+
+type SchemaOf<Name extends RouteName, Part extends keyof RouteSchemas> = Routes[Name] extends {
+  schemas(s: never): Record<Part, infer Schema>;
+}
+  ? Schema
+  : undefined;
+
+export type QueryOf<Name extends RouteName> = z.output<SchemaOf<Name, "query">>;
+export type BodyOf<Name extends RouteName> = z.output<SchemaOf<Name, "body">>;
+export type ReplyOf<Name extends RouteName> = z.output<SchemaOf<Name, "reply">>;
+
+/** What a caller gives: the body, or else the query. Fields that have defaults may be left out. */
+export type InputOf<Name extends RouteName> =
+  SchemaOf<Name, "body"> extends undefined ? Partial<QueryOf<Name>> : Fields<z.input<SchemaOf<Name, "body">>>;
+
+/** zod types an empty object so that no key may be added to it, and the client adds `signal`. */
+type Fields<Body> = Body extends Record<string, never> ? object : Body;
+
+/** The names of a route's path parameters, in order: `["id", "requestId"]` for `/runs/:id/requests/:requestId`. */
+export type ParamsOf<Name extends RouteName> = ParamsIn<Routes[Name]["path"]>;
+
+type ParamsIn<Path> = Path extends `${string}:${infer Param}/${infer Rest}`
+  ? [Param, ...ParamsIn<Rest>]
+  : Path extends `${string}:${infer Param}`
+    ? [Param]
+    : [];

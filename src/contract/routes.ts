@@ -1,0 +1,248 @@
+// Every route of the API. An entry's key names its handler, the client's method and the OpenAPI operation.
+// To add a route, add an entry here; the compiler then asks for its handler.
+
+import type { Route } from "./routes-types.ts";
+
+export const ROUTES = {
+  // Status and history
+  status: {
+    method: "get",
+    path: "/status",
+    summary: "A snapshot of the live actors.",
+    schemas: (s) => ({ reply: s.Status }),
+    passive: true,
+  },
+  actors: {
+    method: "get",
+    path: "/actors",
+    summary: "The supervision tree, with each actor's states and timers.",
+    schemas: (s) => ({ reply: s.object({ actors: s.array(s.ActorView) }) }),
+  },
+  hosts: {
+    method: "get",
+    path: "/hosts",
+    summary: "Every host on the queue, as it last reported. This one is first.",
+    schemas: (s) => ({ reply: s.object({ hosts: s.array(s.Host) }) }),
+  },
+  journal: {
+    method: "get",
+    path: "/events",
+    summary: "Journal rows, oldest first. With `last`, the newest `limit` of them.",
+    schemas: (s) => ({
+      query: s.object({
+        after: s.count.optional(),
+        runId: s.string().optional(),
+        taskId: s.string().optional(),
+        event: s.string().optional(),
+        limit: s.count.min(1).default(1000),
+        last: s.flag.optional(),
+      }),
+      reply: s.object({ events: s.array(s.Row) }),
+    }),
+  },
+  events: {
+    method: "get",
+    path: "/ws",
+    summary: "A WebSocket: a snapshot, then each journal row. With `status`, also each change of the status.",
+    schemas: (s) => ({
+      query: s.object({ after: s.count.optional(), status: s.flag.optional() }),
+      reply: s.SocketMessage,
+    }),
+  },
+  chart: {
+    method: "get",
+    path: "/machines/:name",
+    summary: "A statechart as a graph.",
+    schemas: (s) => ({ reply: s.Chart }),
+  },
+  metrics: { method: "get", path: "/metrics", summary: "Prometheus text.", produces: "text/plain" },
+
+  // Tasks
+  submit: {
+    method: "post",
+    path: "/tasks",
+    summary: "Queue a task. It is on disk once this answers.",
+    schemas: (s) => ({ body: s.TaskRequest, reply: s.Accepted }),
+    status: 202,
+  },
+  tasks: {
+    method: "get",
+    path: "/tasks",
+    summary: "Tasks, newest first. For the next page, pass `next` as `before`.",
+    schemas: (s) => ({
+      query: s.object({
+        status: s.TaskStatus.optional(),
+        before: s.count.optional(),
+        limit: s.count.min(1).default(100),
+      }),
+      reply: s.object({ tasks: s.array(s.Task), next: s.int().nullable() }),
+    }),
+  },
+  task: {
+    method: "get",
+    path: "/tasks/:id",
+    summary: "One task. With `after`, it waits up to a second for news since that `seq`.",
+    schemas: (s) => ({
+      query: s.object({ after: s.count.optional() }),
+      reply: s.Task.and(s.object({ seq: s.int().optional() })),
+    }),
+  },
+  cancel: {
+    method: "post",
+    path: "/tasks/:id/cancel",
+    summary: "Cancel a task, and kill its worker.",
+    schemas: (s) => ({ reply: s.Task }),
+  },
+  retry: {
+    method: "post",
+    path: "/tasks/:id/retry",
+    summary: "Queue a task that has ended again.",
+    schemas: (s) => ({ body: s.RetryRequest, reply: s.Accepted }),
+    status: 202,
+  },
+  takeOver: {
+    method: "post",
+    path: "/tasks/:id/takeover",
+    summary: "Stop a task's worker, and hold the task for as long as the process `pid` lives.",
+    schemas: (s) => ({ body: s.strictObject({ pid: s.int().min(1) }), reply: s.Takeover }),
+  },
+  lookUp: {
+    method: "get",
+    path: "/ids/:prefix",
+    summary: "The task, and the run if one is named, that a unique prefix of either's id means.",
+    schemas: (s) => ({ reply: s.object({ taskId: s.string(), runId: s.string().nullable() }) }),
+  },
+
+  // Runs
+  runs: {
+    method: "get",
+    path: "/runs",
+    summary: "The live runs, then those that ended last.",
+    schemas: (s) => ({ query: s.recentRuns, reply: s.object({ runs: s.array(s.Run) }) }),
+  },
+  run: { method: "get", path: "/runs/:id", summary: "One run.", schemas: (s) => ({ reply: s.Run }) },
+  output: {
+    method: "get",
+    path: "/runs/:id/output",
+    summary:
+      "A run's output, masked, from the byte `offset` or the last `tail` bytes. `X-Offset` says where it starts.",
+    schemas: (s) => ({
+      query: s.object({
+        stream: s.Stream.default("stdout"),
+        offset: s.count.optional(),
+        tail: s.count.optional(),
+        follow: s.flag.optional(),
+      }),
+    }),
+    produces: "text/plain",
+  },
+  explain: {
+    method: "get",
+    path: "/runs/:id/explanation",
+    summary: "Why a run ended.",
+    schemas: (s) => ({ reply: s.Explanation }),
+  },
+  recording: {
+    method: "get",
+    path: "/runs/:id/recording",
+    summary: "An ended run, masked, as `replay` reads it.",
+    produces: "application/x-ndjson",
+  },
+  timeline: {
+    method: "get",
+    path: "/timeline",
+    summary: "Recent runs, with when each entered each state.",
+    schemas: (s) => ({ query: s.recentRuns, reply: s.Timeline }),
+  },
+  tune: {
+    method: "get",
+    path: "/tune",
+    summary: "Budgets proposed from the latest runs.",
+    schemas: (s) => ({ reply: s.object({ proposals: s.array(s.Proposal) }) }),
+  },
+
+  // The loop and the daemon
+  startLoop: {
+    method: "post",
+    path: "/loop",
+    summary: "Start a loop.",
+    schemas: (s) => ({ body: s.LoopRequest, reply: s.LoopSummary }),
+    status: 202,
+  },
+  stopLoop: {
+    method: "post",
+    path: "/loop/stop",
+    summary: "End the loop after its running iterations, or cancel those `now`.",
+    schemas: (s) => ({ body: s.strictObject({ now: s.boolean().default(false) }), reply: s.Status }),
+  },
+  report: {
+    method: "get",
+    path: "/report",
+    summary: "The latest loop and its tasks; with no loop, the latest tasks.",
+    schemas: (s) => ({ reply: s.Report }),
+  },
+  pause: {
+    method: "post",
+    path: "/pause",
+    summary: "Claim no more tasks. Those that run go on.",
+    schemas: (s) => ({ body: s.strictObject({}), reply: s.Status }),
+  },
+  wake: {
+    method: "post",
+    path: "/wake",
+    summary: "Have a dormant daemon work its queue. A pause or a halt stays.",
+    schemas: (s) => ({ body: s.strictObject({}), reply: s.Status }),
+  },
+  resume: {
+    method: "post",
+    path: "/resume",
+    summary: "Claim tasks again, and go on with a halted loop.",
+    schemas: (s) => ({ body: s.RetryRequest, reply: s.Status }),
+  },
+  stop: {
+    method: "post",
+    path: "/stop",
+    summary: "Exit after the running tasks (`drain`), cancel them (`now`), or leave them to the next daemon (`leave`).",
+    schemas: (s) => ({
+      body: s.strictObject({ mode: s.enum(["drain", "now", "leave"]).default("drain") }),
+      reply: s.Status,
+    }),
+  },
+  clean: {
+    method: "post",
+    path: "/clean",
+    summary: "Remove worktrees whose work has landed or is saved.",
+    schemas: (s) => ({ reply: s.object({ worktrees: s.array(s.Cleaned) }) }),
+  },
+
+  // The server itself
+  health: {
+    method: "get",
+    path: "/healthz",
+    summary: "Liveness. `proof` is the HMAC-SHA256 of `challenge` under the token.",
+    schemas: (s) => ({
+      query: s.object({ challenge: s.string().max(128).optional() }),
+      reply: s.object({ ok: s.boolean(), proof: s.string().optional() }),
+    }),
+    public: true,
+  },
+  ticket: {
+    method: "post",
+    path: "/tickets",
+    summary: "A ticket that signs a browser in, once.",
+    schemas: (s) => ({ reply: s.object({ ticket: s.string() }) }),
+  },
+  redeemTicket: {
+    method: "post",
+    path: "/tickets/redeem",
+    summary: "Trade a ticket, sent as the bearer, for the token.",
+    schemas: (s) => ({ reply: s.object({ token: s.string() }) }),
+    public: true,
+  },
+  openApi: {
+    method: "get",
+    path: "/openapi.json",
+    summary: "This description.",
+    schemas: (s) => ({ reply: s.looseObject({}) }),
+  },
+} as const satisfies Record<string, Route>;
