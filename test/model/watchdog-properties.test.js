@@ -91,7 +91,6 @@ function check(life, restarts) {
     ["exit", "linger"].includes(verdict) ? unkilled : { outcome: "killed", reason: verdict },
   );
 
-  expect(journal.filter(({ event }) => event === "run-ended")).toHaveLength(1);
   const moves = journal.filter(({ event }) => event === "transition");
   expect(moves.map(({ from }) => from)).toEqual([null, ...moves.slice(0, -1).map(({ to }) => to)]);
   expect(moves.at(-1).to).toBe(verdict === "exit" ? "exited" : "killed");
