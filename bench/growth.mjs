@@ -5,20 +5,16 @@ import Sqlite from "libsql";
 import { WebSocket } from "ws";
 import { until } from "../test/support/sandbox.js";
 import { figure, median, printTable, spread, timings } from "./measure.mjs";
-import { underLoad } from "./peers.mjs";
+import { statusTimes } from "./peers.mjs";
 import { unwedge, withSupervisor } from "./supervisors.mjs";
 
 export async function growth() {
   const byWorkers = [];
   for (const count of [20, 200, 1000]) {
-    const { p50, p99, startCpu, perWorker } = await underLoad(unwedge, count);
-    byWorkers.push([count, ...[p50, p99, startCpu / count, perWorker].map(figure)]);
+    const { p50, p99 } = await statusTimes(unwedge, count);
+    byWorkers.push([count, figure(p50), figure(p99)]);
   }
-  printTable(
-    "Growth with live workers",
-    ["Workers", "Status p50 (ms)", "p99", "CPU to start one (ms)", "Memory for each (MiB)"],
-    byWorkers,
-  );
+  printTable("Growth with live workers", ["Workers", "Status p50 (ms)", "p99"], byWorkers);
   printTable(
     "Growth with history",
     ["Finished runs", "Status p50 (ms)", "Start-up (ms)"],
@@ -26,7 +22,7 @@ export async function growth() {
   );
 }
 
-/** History is one real run, copied with its task and its journal rows. */
+/** Times status and start-up with `count` finished runs: one real run, copied with its task and its journal rows. */
 function withHistory(count) {
   return withSupervisor(unwedge, async ({ box, start, client }) => {
     await box.ended(await box.add("echo a"));
@@ -47,6 +43,7 @@ function withHistory(count) {
   });
 }
 
+/** Runs 10,000 short tasks, to see whether the heap, the open descriptors or the number of actors grow. */
 export async function soak() {
   const options = { env: { NODE_OPTIONS: "--inspect=127.0.0.1:9339" } };
   const rows = await withSupervisor(

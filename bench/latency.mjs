@@ -28,7 +28,7 @@ export async function latency({ rounds }) {
   );
 }
 
-/** Each worker notes for itself when the signal came. */
+/** How long after its budget ends each of `count` workers gets SIGTERM, while `flooders` others print without pause. */
 export function killDelays(count, flooders) {
   return withSupervisor(unwedge, async ({ box, launch }) => {
     const lines = box.write("lines", agentLines(1e6));
@@ -47,6 +47,7 @@ export function killDelays(count, flooders) {
   });
 }
 
+/** How long a transition takes to reach each of 100 subscribers. */
 export function fanOut() {
   return withSupervisor(unwedge, async ({ box, launch }) => {
     await launch(sleepers(200));
@@ -69,6 +70,7 @@ export function fanOut() {
   });
 }
 
+/** How long a restarted daemon takes to adopt 200 workers. */
 export function adoption() {
   return withSupervisor(unwedge, async ({ box, launch, start, pid }) => {
     await launch(sleepers(200));
@@ -87,7 +89,7 @@ export function adoption() {
   });
 }
 
-/** The machine's speed drifts, so each run is timed next to a bare Node. */
+/** Times `unwedge run -- true`. The machine's speed drifts, so each run is paired with a `node -e 0` to compare with. */
 export function runTrue() {
   return withSupervisor(unwedge, async ({ box }) => {
     const times = { node: [], up: [], down: [] };

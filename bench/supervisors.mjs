@@ -1,6 +1,6 @@
 // Each supervisor behind one interface. A worker is `{ script, agent?, budgets? }`, and none is ever restarted.
 
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -26,10 +26,6 @@ function findProgram(name, path = "/usr/bin") {
     .find(existsSync);
 }
 
-function bytesIn(dir) {
-  return readdirSync(dir).reduce((sum, name) => sum + statSync(join(dir, name)).size, 0);
-}
-
 export function unwedge(box) {
   const post = (worker) => box.add(worker.script, { agent: worker.agent, budgets: worker.budgets });
   return {
@@ -50,7 +46,6 @@ export function unwedge(box) {
       return { list: async () => JSON.parse(await call(options)), close() {} };
     },
     status: () => box.cli(["status"]),
-    hasTaken: async () => (await box.api("/status")).queue.claimed === 0,
     stopWorker: (id) => box.cli(["kill", id]),
   };
 }
@@ -89,7 +84,6 @@ export function pm2(box) {
       };
     },
     status: () => cli("ls"),
-    hasTaken: (bytes) => bytesIn(join(home, "logs")) >= bytes,
     stopWorker: (name) => cli("stop", name),
   };
 }
@@ -125,12 +119,11 @@ export function supervisord(box) {
       };
     },
     status: () => cli("status"),
-    hasTaken: (bytes) => bytesIn(logs) >= bytes,
     stopWorker: (name) => cli("stop", name),
   };
 }
 
-/** Its workers write straight to files, so it takes no output in, and it has no client but its command. */
+/** pueue has no client library for Node, so only its command is timed. */
 export function pueue(box) {
   const [client, daemon] = ["pueue", "pueued"].map(pueueProgram);
   const cli = (...args) => box.exec(client, args);
@@ -181,7 +174,7 @@ export async function available() {
   ];
 }
 
-/** Runs `work` with a supervisor started in a scratch home. It has a secret to mask, as an agent's would. */
+/** Runs `work` with a supervisor started in a scratch home. Its environment holds an API key, so masking is on. */
 export async function withSupervisor(make, work, options) {
   const box = new Sandbox({ env: { BENCH_API_KEY: "sk-bench-0123456789abcdef" } });
   const supervisor = make(box);

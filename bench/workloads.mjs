@@ -1,12 +1,10 @@
 import { readdirSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { until } from "../test/support/sandbox.js";
-import { commandOf } from "./measure.mjs";
 
-export const SLEEPER = "sleep 86399";
-
+/** Workers that print a line, leave a file in $OUT to show that they have started, and sleep. */
 export const sleepers = (count) =>
-  Array.from({ length: count }, () => ({ script: `echo up; : >$OUT/$$; exec ${SLEEPER}` }));
+  Array.from({ length: count }, () => ({ script: "echo up; : >$OUT/$$; exec sleep 86399" }));
 
 /** Resolves once the workers have all started, and the supervisor has had a moment to see so. */
 export async function started(box, count) {
@@ -14,16 +12,10 @@ export async function started(box, count) {
   await setTimeout(500);
 }
 
-/** The supervisor and all its helpers. */
-export function overhead(box, pid) {
-  return [...new Set([pid, ...box.processes()])].filter((process) => commandOf(process) !== SLEEPER);
-}
-
-/** Text deltas of claude's, 200 bytes to a line. A `lead` of other fields keeps them from the adapter's shortcut. */
-export function agentLines(bytes, lead = {}) {
+/** `bytes` of claude's text deltas, 200 bytes to a line. */
+export function agentLines(bytes) {
   const line = (n) => {
     const event = (text) => ({
-      ...lead,
       type: "stream_event",
       event: { type: "content_block_delta", index: 0, delta: { type: "text_delta", text } },
       session_id: "9c585e6d-1244-4f66-b6ae-8d59c0619232",
