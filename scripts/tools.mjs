@@ -46,7 +46,7 @@ function recentNode() {
   return join(dir, "bin/node");
 }
 
-/** The stamp is written last, so an interrupted install, or one of another version, is made afresh. */
+/** Runs `make` unless `dir` has a marker file for `what`. The marker is written last, so a broken install is redone. */
 function makeOnce(dir, what, make) {
   const stamp = join(dir, `.has-${encodeURIComponent(what)}`);
   if (existsSync(stamp)) return;

@@ -8,8 +8,8 @@ import { build } from "esbuild";
 export const CHARTS_DIR = fileURLToPath(new URL("../../docs/charts", import.meta.url));
 
 /**
- * Resolves to each chart's file name and SVG. A chart ends with the digest of the graph that it shows, so with `reuse`
- * the one in docs/charts stands in for a layout, which takes seconds, for as long as its machine is the same.
+ * Resolves to each chart's file name and SVG. Laying a chart out takes seconds, so each SVG ends with a hash of its
+ * machine's graph, and with `reuse` the file in docs/charts is used as long as that hash still matches.
  */
 export function drawCharts({ reuse }) {
   return loadSource().then(({ MACHINES, chartOf, toSvg }) =>

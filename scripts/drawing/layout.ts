@@ -34,7 +34,7 @@ interface Way {
 }
 
 const GAP = 10;
-/** Room beside a child for the arrows that pass it, and the more that is tried if the whole does not fit. */
+/** Pixels kept free beside the children for arrows. Each is tried in turn, until a layout fits the width. */
 const GUTTERS = [0, 100, 200];
 const SHELF_WIDTH = 660;
 const COUNTDOWN_WIDTH = 48;
@@ -46,7 +46,7 @@ const WAYS: Way[] = ["RIGHT", "DOWN"].flatMap((direction) => [
   { direction, placement: "BRANDES_KOEPF" },
 ]);
 
-/** Lays a box out from the inside, as low as it can be within `limit` pixels of width. */
+/** Lays out a box, children first, with the least height that fits in `limit` pixels of width. */
 export async function layOut(elk: ELK, box: Box, limit: number): Promise<Figure> {
   const room = limit - 2 * PADDING;
   const content = await contentOf(elk, box, room);
@@ -63,7 +63,7 @@ export async function layOut(elk: ELK, box: Box, limit: number): Promise<Figure>
   return { box, notes, content, x: 0, y: 0, width, height, inset: { x: (width - content.width) / 2, y: top } };
 }
 
-/** No one way of placing states suits every graph, so several are tried, and charged for their size and their bends. */
+/** Lays out a box's children with several ELK strategies, and keeps the smallest layout with the fewest bends. */
 async function contentOf(elk: ELK, { type, children, arrows }: Box, room: number): Promise<Content> {
   const within = (limit: number) => Promise.all(children.map((child) => layOut(elk, child, limit)));
   if (arrows.length === 0) return shelve(await within(room), type === "parallel" ? room : Math.min(room, SHELF_WIDTH));
@@ -78,12 +78,14 @@ async function contentOf(elk: ELK, { type, children, arrows }: Box, room: number
   return layouts.reduce((best, layout) => (cost(layout) < cost(best) ? layout : best));
 }
 
-/** States with no arrows between them stand in rows, each row stretched to the widest. */
+/** Packs states that have no arrows between them into rows, and stretches each row to the widest. */
 function shelve(figures: Figure[], room: number): Content {
   const widthOfRow = (row: Figure[]) => row.reduce((sum, { width }) => sum + width + GAP, -GAP);
   const rows: Figure[][] = [];
   for (const figure of figures) {
-    const row = rows.find((candidate) => widthOfRow([...candidate, figure]) <= room && isLike(candidate, figure));
+    const row = rows.find(
+      (candidate) => widthOfRow([...candidate, figure]) <= room && hasSimilarHeight(candidate, figure),
+    );
     if (row) row.push(figure);
     else rows.push([figure]);
   }
@@ -106,8 +108,8 @@ function shelve(figures: Figure[], room: number): Content {
   return { figures: placed, routes: [], width, height: Math.max(0, y - GAP) };
 }
 
-/** A small box beside a tall one would be stretched into an empty column. */
-function isLike(row: Figure[], { height }: Figure): boolean {
+/** Whether a box may join a row. Boxes are stretched to their row's height, so a short one would be mostly empty. */
+function hasSimilarHeight(row: Figure[], { height }: Figure): boolean {
   return row.every((other) => Math.max(other.height, height) < 3 * Math.min(other.height, height));
 }
 
@@ -130,7 +132,7 @@ async function layered(elk: ELK, figures: Figure[], arrows: Arrow[], way: Way): 
       "elk.layered.spacing.nodeNodeBetweenLayers": "14",
       "elk.layered.spacing.edgeNodeBetweenLayers": "12",
       "elk.layered.spacing.edgeEdgeBetweenLayers": "8",
-      // States are written in the order in which they are passed, so an arrow to an earlier one points back.
+      // A machine lists its states in the order in which they run, so draw an arrow to an earlier one backwards.
       "elk.layered.cycleBreaking.strategy": "MODEL_ORDER",
       "elk.layered.nodePlacement.strategy": placement,
       "elk.layered.nodePlacement.networkSimplex.nodeFlexibility.default": "PORT_POSITION",

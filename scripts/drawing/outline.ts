@@ -7,7 +7,7 @@ type Edge = Chart["edges"][number];
 export interface Box extends Node {
   /** Whether it has an `after`, and so needs room for a countdown. */
   timed: boolean;
-  /** Whether it leads to a sibling. If not, it can stand aside from the others' arrows. */
+  /** Whether it has a transition to a sibling state. If not, the layout can place it away from the arrows. */
   leadsOn: boolean;
   notes: Note[];
   children: Box[];
@@ -30,7 +30,7 @@ export interface Arrow {
   indirect: boolean;
 }
 
-/** A state that can lead to more states than this lists them, since its arrows would cross the whole chart. */
+/** A state with more `always` transitions than this lists them as text, since arrows would cross the whole chart. */
 const MOST_ARROWS = 5;
 
 /**
@@ -70,7 +70,7 @@ export function outline({ name, nodes, edges }: Chart): Box {
   return top;
 }
 
-/** `from` and `to` each run from the machine down to a state. */
+/** Adds a transition as an arrow, a note or both. `from` and `to` are the paths from the root to its two states. */
 function place(edge: string, label: string, from: Box[], to: Box[], listed: boolean): void {
   const [source, target] = [from.at(-1), to.at(-1)];
   if (!source || !target) return;
@@ -82,7 +82,8 @@ function place(edge: string, label: string, from: Box[], to: Box[], listed: bool
   const inward = to.includes(source);
   const fork = inward ? from.length : from.findIndex((box, depth) => box !== to[depth]);
   const [parent, head] = [from[fork - 1], to[fork]];
-  // A parent's transition holds for each of its children, so its arrow, from the first, is no record of a move.
+  // A transition from a parent to its child is drawn from the initial child, though it can start in any of them.
+  // It is therefore left out of the arrow's `edges`, which the dashboard highlights.
   const tail = inward ? source.children.find(({ initial }) => initial) : from[fork];
   const arrow = parent && tail && head && !listed ? arrowBetween(parent, tail, head) : null;
   if (!inward) arrow?.edges.push(edge);
@@ -97,7 +98,7 @@ function place(edge: string, label: string, from: Box[], to: Box[], listed: bool
 function arrowBetween({ type, children, arrows }: Box, tail: Box, head: Box): Arrow | null {
   const [first, last] = [children.indexOf(tail), children.indexOf(head)].sort((a, b) => a - b);
   const isGroup = (box: Box) => box.children.length > 0;
-  // The long way round a group is kept for the main roads, from group to group.
+  // An arrow that must bypass a compound state is long, so it is drawn only between two compound states.
   const passed = children.slice((first ?? 0) + 1, last);
   const roundabout = passed.some((box) => isGroup(box) && box.leadsOn) && !(isGroup(tail) && isGroup(head));
   if (type === "parallel" || tail === head || roundabout) return null;
@@ -107,7 +108,7 @@ function arrowBetween({ type, children, arrows }: Box, tail: Box, head: Box): Ar
   return arrow;
 }
 
-/** A state names what it invokes, so its transitions need not. */
+/** A transition's label, without the name of the invoked actor, which the state's box already shows. */
 function wording({ label, event }: Edge): string {
   return event.startsWith("xstate.") ? label.replace(/^\S+ (?=done|error)/, "") : label;
 }

@@ -112,7 +112,7 @@ function head(points: ElkPoint[]): string {
   return `M${pair(tip)} L${barb(3.5)} L${barb(-3.5)} Z`;
 }
 
-/** Goes at most halfway along a level or upright line. */
+/** The point `distance` along a horizontal or vertical line, but no further than halfway. */
 function towards(from: ElkPoint, to: ElkPoint, distance: number): ElkPoint {
   const part = (span: number) => Math.sign(span) * Math.min(distance, Math.abs(span) / 2);
   return { x: from.x + part(to.x - from.x), y: from.y + part(to.y - from.y) };
