@@ -1,51 +1,48 @@
-// Builds dist/. Libraries on the paths that must start fast are bundled; the others are loaded from node_modules.
+// Builds dist/. Every library is bundled, except libsql, which loads a native module for the platform.
+// What the source loads with `import()` goes into a chunk of its own, so a command loads only what it uses.
 
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { licencesOf } from "./licences.mjs";
 import { buildWeb } from "./web.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
 
-const BUNDLED = ["commander", "execa", "pino", "ws", "xstate", "zod"];
-const { dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+/** Packages that bundled libraries use if they are installed, and work without. */
+const OPTIONAL = ["@valkey/valkey-glide", "msgpackr-extract", "pg-native", "react-devtools-core"];
 
-const program = await build({
-  entryPoints: ["src/ui/cli/unwedge.ts", "src/daemon/detached.ts", "src/daemon/guard.ts"],
-  entryNames: "[name]",
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  // Less to parse and to keep in memory. Names stay, for stack traces.
-  minifyWhitespace: true,
-  minifySyntax: true,
-  lineLimit: 200,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  mainFields: ["module", "main"],
-  conditions: ["module"],
-  external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
-  banner: {
-    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-  },
-  metafile: true,
-  logLevel: "warning",
-});
+const [program, page] = await Promise.all([
+  build({
+    entryPoints: {
+      unwedge: "src/ui/cli/unwedge.ts",
+      detached: "src/daemon/detached.ts",
+      guard: "src/daemon/guard.ts",
+    },
+    outdir: "dist",
+    bundle: true,
+    splitting: true,
+    // Identifiers are not shortened, so that stack traces can be read.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    format: "esm",
+    platform: "node",
+    target: "node20",
+    mainFields: ["module", "main"],
+    conditions: ["module"],
+    external: ["libsql", ...OPTIONAL],
+    // Leaves out React's development build.
+    define: { "process.env.NODE_ENV": '"production"' },
+    // Bundled CommonJS libraries call `require` for Node's own modules.
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+    metafile: true,
+    logLevel: "warning",
+  }),
+  buildWeb("dist/web"),
+]);
 chmodSync("dist/unwedge.js", 0o755);
-
-const page = await buildWeb("dist/web");
-
-writeFileSync("dist/THIRD-PARTY.txt", licences([program, page]));
-
-function licences(results) {
-  const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
-  const packages = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const texts = [...packages].sort().map((dir) => {
-    const { name, version, license } = JSON.parse(readFileSync(`${dir}/package.json`, "utf8"));
-    const file = readdirSync(dir).find((entry) => /^licen[cs]e/i.test(entry));
-    return `${name} ${version} (${license})\n\n${file ? readFileSync(`${dir}/${file}`, "utf8") : ""}`;
-  });
-  return texts.join(`\n${"-".repeat(80)}\n`);
-}
+writeFileSync("dist/THIRD-PARTY.txt", licencesOf([program, page]));

@@ -1,8 +1,8 @@
-// Takes a fresh clone to a built one: installs what is missing, then builds.
+// Makes a fresh clone ready to use: installs the dependencies if they are missing, then builds.
 //
-// For a global install from a git URL, npm prepares the clone with a second global install into the same folder, which
-// races with the unpacking of our dependencies. It unpacks a package that has `bundleDependencies` before any of those,
-// and that is the one reason why package.json lists one.
+// package.json lists `bundleDependencies` only to keep `npm install -g --install-links GIT_URL` working. To prepare the
+// clone, npm runs a second global install into the same folder, which can delete dependencies that the first is
+// unpacking. When a package has `bundleDependencies`, npm finishes preparing it before it unpacks any dependency.
 
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";

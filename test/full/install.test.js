@@ -1,9 +1,16 @@
 // These reach the npm registry, and install what is committed.
 
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { expect, test } from "vitest";
-import { ROOT, sandbox } from "../support/index.js";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { ENGINES, startDatabase } from "../support/databases.js";
+import { ROOT, sandbox, until } from "../support/index.js";
+import { Sandbox } from "../support/sandbox.js";
+import { Tmux } from "../support/tmux.js";
+
+const INSTALL_TIMEOUT_MS = 300_000;
+const SIZE_LIMIT_BYTES = 45e6;
 
 const npm = (args, cwd) => execa("npm", [...args, "--no-audit", "--no-fund", "--prefer-offline"], { cwd });
 
@@ -13,28 +20,86 @@ async function clone(box) {
   return dir;
 }
 
-async function worksAfterInstalling(box, what) {
+/** Installs globally, into a folder of the sandbox. Resolves to the paths of the command and of the package. */
+async function install(box, args) {
   const prefix = join(box.base, "prefix");
-  await npm(["install", "--global", "--prefix", prefix, ...what], box.base);
-  const unwedge = (...args) => box.exec(join(prefix, "bin/unwedge"), args);
-  expect(await unwedge("run", "--", "echo", "hi")).toMatchObject({ exitCode: 0, stdout: "hi" });
-  expect((await unwedge("tui")).stdout).toMatch(/iteration 1 · phase idle/);
-  expect((await box.fetch("/")).status).toBe(200);
+  await npm(["install", "--global", "--prefix", prefix, ...args], box.base);
+  return { bin: join(prefix, "bin/unwedge"), dir: join(prefix, "lib/node_modules/unwedge") };
 }
 
-test("in a fresh clone `npm start` runs any command, and the packed tarball installs", {
-  timeout: 300_000,
-}, async () => {
-  const box = sandbox();
-  const dir = await clone(box);
-  expect((await execa("npm", ["start", "--silent", "--", "--version"], { cwd: dir })).stdout).toMatch(
-    /^\d+\.\d+\.\d+$/,
-  );
-  const { stdout } = await npm(["pack", "--silent"], dir);
-  await worksAfterInstalling(box, [join(dir, stdout)]);
+/** A sandbox whose `cli` and `serve` run the installed command. */
+function sandboxFor({ bin }, options) {
+  const box = sandbox(options);
+  box.cli = (args, more) => box.exec(bin, args, more);
+  return box;
+}
+
+async function expectToWork(installed) {
+  const box = sandboxFor(installed);
+  expect(await box.cli(["run", "--", "echo", "hi"])).toMatchObject({ exitCode: 0, stdout: "hi" });
+  expect((await box.cli(["tui"])).stdout).toMatch(/iteration 1 · phase idle/);
+  expect((await box.fetch("/")).status).toBe(200);
+  const kibibytes = Number.parseInt((await execa("du", ["-sk", installed.dir])).stdout, 10);
+  expect(kibibytes * 1024).toBeLessThanOrEqual(SIZE_LIMIT_BYTES);
+}
+
+describe("the packed package", () => {
+  let home;
+  let version;
+  let installed;
+  beforeAll(async () => {
+    home = new Sandbox();
+    const dir = await clone(home);
+    version = (await execa("npm", ["start", "--silent", "--", "--version"], { cwd: dir })).stdout;
+    const { stdout: tarball } = await npm(["pack", "--silent"], dir);
+    installed = await install(home, ["--ignore-scripts", join(dir, tarball)]);
+  }, INSTALL_TIMEOUT_MS);
+  afterAll(() => home.dispose());
+
+  test("is made in a fresh clone, where `npm start` runs any command", () => {
+    expect(version).toMatch(/^\d+\.\d+\.\d+$/);
+  });
+
+  test("works with no install script, and is within the size limit", () => expectToWork(installed));
+
+  test("shows the daemon's log and the TUI on a terminal", async () => {
+    const box = sandboxFor(installed);
+    const tmux = new Tmux(box, "terminals");
+    onTestFinished(() => tmux.dispose());
+    const open = (...args) => tmux.call("new-session", "-d", "-P", "-F", "#{pane_id}", "--", installed.bin, ...args);
+    const log = open("serve", "--port", "0");
+    await until(() => /INFO/.test(tmux.screen(log)));
+    await box.worker(await box.add("echo printed-$((6 * 7)); sleep 600"));
+    const tui = open("tui");
+    expect(await until(() => /● live.*printed-42/s.exec(tmux.screen(tui)))).toBeTruthy();
+  });
+
+  test("works through a plan, with settings from unwedge.yaml", async () => {
+    const files = { "PLAN.md": "- [ ] One\n", "unwedge.yaml": "loop:\n  plan: PLAN.md\n" };
+    const box = sandboxFor(installed, { files });
+    expect(await box.json(["loop", "--", "sh", "-c", "cat >done"])).toMatchObject({ stopped: "done", iterations: 1 });
+    expect(box.read("PLAN.md")).toBe("- [x] One\n");
+  });
+
+  test.each(ENGINES)("runs a task from a queue in %s, and counts it in /metrics", async (engine) => {
+    const database = await startDatabase(engine);
+    onTestFinished(() => database.dispose());
+    const box = sandboxFor(installed);
+    await box.serve([], { env: { UNWEDGE_QUEUE: database.url() } });
+    await until(async () => (await box.fetch("/healthz")).ok);
+    expect((await box.ended(await box.add("true", { id: "shared-task" }))).status).toBe("succeeded");
+    expect(String(await database.dump())).toContain("shared-task");
+    expect(await (await box.fetch("/metrics")).text()).toMatch(/^unwedge_runs_total\{.*succeeded.*\} 1$/m);
+  });
+
+  test("holds the licences of what it bundles", () => {
+    const licences = readFileSync(join(installed.dir, "dist/THIRD-PARTY.txt"), "utf8");
+    for (const name of ["bullmq", "ink", "pg", "preact", "xstate", "@opentelemetry/api"])
+      expect(licences).toMatch(new RegExp(`^${name} \\d.*\\n\\n\\s*\\w`, "m"));
+  });
 });
 
-test("it installs from a git URL", { timeout: 300_000 }, async () => {
+test("it installs from a git URL", { timeout: INSTALL_TIMEOUT_MS }, async () => {
   const box = sandbox();
-  await worksAfterInstalling(box, ["--install-links", `git+file://${await clone(box)}`]);
+  await expectToWork(await install(box, ["--install-links", `git+file://${await clone(box)}`]));
 });
