@@ -1,5 +1,8 @@
 // Builds dist/. Every library is bundled, except libsql, which loads a native module for the platform.
 // What the source loads with `import()` goes into a chunk of its own, so a command loads only what it uses.
+//
+// The types of `unwedge/client` take longer, so only the `prepare` script adds them, before a pack or an install. They
+// refer to zod's types, which is why package.json depends on zod although it is bundled too.
 
 import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
@@ -19,6 +22,7 @@ const [program, page] = await Promise.all([
       unwedge: "src/ui/cli/unwedge.ts",
       detached: "src/daemon/detached.ts",
       guard: "src/daemon/guard.ts",
+      client: "src/client/index.ts",
     },
     outdir: "dist",
     bundle: true,

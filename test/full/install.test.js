@@ -1,6 +1,6 @@
 // These reach the npm registry, and install what is committed.
 
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
@@ -34,11 +34,41 @@ function sandboxFor({ bin }, options) {
   return box;
 }
 
+/** A project that has the installed package, and nothing else, in its node_modules. */
+function consumerOf(installed, files) {
+  const box = sandboxFor(installed, { files });
+  mkdirSync(join(box.dir, "node_modules"));
+  symlinkSync(installed.dir, join(box.dir, "node_modules/unwedge"));
+  return box;
+}
+
+// Were a type `any`, the line after a @ts-expect-error would pass, and that is itself an error.
+const TYPED_CONSUMER = `import { connect, type Task } from "unwedge/client";
+const client = await connect({ cwd: "." });
+const { id } = await client.submit({ command: ["true"], protect: ["test/**"], budgets: { wall: "1m" } });
+const task: Task = await client.task(id);
+const pending: number = (await client.status()).queue.pending;
+// @ts-expect-error
+await client.submit({ budgets: { wal: "1m" } });
+// @ts-expect-error
+const status: "done" = task.status;
+// @ts-expect-error
+const tokens: string = (await client.status()).workers[0].usage.inputTokens;
+for await (const row of client.events({ after: 0, signal: AbortSignal.timeout(1) })) {
+  if (row.event === "task") console.log(row.title.trim());
+  // @ts-expect-error
+  if (row.event === "task") console.log(row.title.toFixed());
+}
+`;
+
 async function expectToWork(installed) {
   const box = sandboxFor(installed);
   expect(await box.cli(["run", "--", "echo", "hi"])).toMatchObject({ exitCode: 0, stdout: "hi" });
   expect((await box.cli(["tui"])).stdout).toMatch(/iteration 1 · phase idle/);
   expect((await box.fetch("/")).status).toBe(200);
+  const consumer = consumerOf(installed, { "main.mts": TYPED_CONSUMER });
+  const options = ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2022", "main.mts"];
+  expect(await consumer.exec(join(ROOT, "node_modules/.bin/tsc"), options)).toMatchObject({ exitCode: 0, stdout: "" });
   const kibibytes = Number.parseInt((await execa("du", ["-sk", installed.dir])).stdout, 10);
   expect(kibibytes * 1024).toBeLessThanOrEqual(SIZE_LIMIT_BYTES);
 }
@@ -60,7 +90,23 @@ describe("the packed package", () => {
     expect(version).toMatch(/^\d+\.\d+\.\d+$/);
   });
 
-  test("works with no install script, and is within the size limit", () => expectToWork(installed));
+  test("works with no install script, has types for its client, and is within the size limit", () =>
+    expectToWork(installed));
+
+  test("runs the subscriber of docs/api.md", async () => {
+    const [, example] = /^```js\n(.*?)^```/ms.exec(readFileSync(join(ROOT, "docs/api.md"), "utf8"));
+    const box = consumerOf(installed, { "subscriber.mjs": example });
+    await box.serve();
+    await box.ended(await box.add("true", { id: "before" }));
+    let printed = "";
+    box.exec(process.execPath, ["subscriber.mjs"]).stdout.on("data", (chunk) => {
+      printed += chunk;
+    });
+    await until(() => printed.includes("before"));
+    await box.add("false", { id: "after" });
+    await until(() => printed.includes("after"));
+    expect(printed).toMatch(/^before succeeded: .*\nafter failed: /);
+  });
 
   test("shows the daemon's log and the TUI on a terminal", async () => {
     const box = sandboxFor(installed);
