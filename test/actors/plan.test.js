@@ -32,7 +32,7 @@ const PLAN = `# Plän
 `;
 
 const planFile = (text) => sandbox().write("PLAN.md", text);
-const open = (file) => readPlan(file).filter((item) => !item.checked);
+const open = (file) => readPlan(readFileSync(file, "utf8"), file).filter((item) => !item.checked);
 
 test.each([
   ["clean", PLAN],
@@ -70,6 +70,6 @@ test("a tick survives edits around and to its item", () => {
 test.each(["• [ ] Task", "-[ ] Task", "- [] Task", "- [ ]Task", "[ ] Task"])(
   "%j is refused, not silently skipped",
   (line) => {
-    expect(() => readPlan(planFile(`- [ ] Fine\n\n${line}\n`))).toThrow(/PLAN.md:3 looks like a task/);
+    expect(() => readPlan(`- [ ] Fine\n\n${line}\n`, "PLAN.md")).toThrow(/PLAN.md:3 looks like a task/);
   },
 );

@@ -21,8 +21,11 @@ const BOX = /^\[([ xX])\](?=\s|$)/;
 const NEAR_MISS = /^\s*(?:(?:[-*+•◦▪·–—]|\d+[.)])\s*)?\[\s?\](?![(:[])\s*\S/;
 
 /** The items of a Markdown checklist, in the order in which they are worked: each after those nested in it. */
-export function readPlan(file: string): Checkbox[] {
-  const boxes = parsePlan(readUserFile(file, LIMITS.planBytes, true), file);
+export function readPlan(source: string, file: string): Checkbox[] {
+  return markPrefixes(parsePlan(source, file));
+}
+
+function markPrefixes(boxes: Checkbox[]): Checkbox[] {
   // In order of text, whatever begins with an item's text comes right after it.
   const texts = [...new Set(boxes.map(({ text }) => text))].sort();
   const prefixes = new Set(texts.filter((text, at) => texts[at + 1]?.startsWith(`${text} `)));
@@ -33,15 +36,11 @@ export function readPlan(file: string): Checkbox[] {
  * Ticks or unticks an item by overwriting one byte, in the file as it is now. Whatever else has been edited meanwhile stays.
  * Returns false if the item is so already, or is no longer there.
  */
-export function tick({ file, text, occurrence, isPrefix }: PlanItem, checked = true): boolean {
+export function tick(item: PlanItem, checked = true): boolean {
+  const { file } = item;
   if (!existsSync(file)) return false;
   const source = readUserFile(file, LIMITS.planBytes, true);
-  const boxes = parsePlan(source, file, false);
-  // An agent that notes something after an item has not made it another item.
-  const extended = boxes.filter((box) => !isPrefix && box.text.startsWith(`${text} `));
-  const box =
-    boxes.find((box) => box.text === text && box.occurrence === occurrence) ??
-    (extended.length === 1 ? extended[0] : undefined);
+  const box = findBox(parsePlan(source, file, false), item);
   if (!box || box.checked === checked) return false;
   const fd = openSync(file, "r+");
   try {
@@ -50,6 +49,33 @@ export function tick({ file, text, occurrence, isPrefix }: PlanItem, checked = t
     closeSync(fd);
   }
   return true;
+}
+
+/** A plan's text with an item ticked or unticked. It is unchanged if the item is no longer there. */
+export function tickInText(source: string, item: PlanItem, checked = true): string {
+  const box = findBox(parsePlan(source, item.file, false), item);
+  return box && box.checked !== checked ? withMark(source, box, checked ? "x" : " ") : source;
+}
+
+/** A plan's text with each item ticked as it is in `other`. Items that `other` lacks stay as they are. */
+export function withTicksOf(source: string, other: string): string {
+  const boxes = parsePlan(source, "", false);
+  return markPrefixes(parsePlan(other, "", false)).reduce((text, item) => {
+    const box = findBox(boxes, item);
+    return box ? withMark(text, box, other.charAt(item.index)) : text;
+  }, source);
+}
+
+function withMark(source: string, { index }: Checkbox, mark: string): string {
+  return source.charAt(index) === mark ? source : source.slice(0, index) + mark + source.slice(index + 1);
+}
+
+function findBox(boxes: Checkbox[], { text, occurrence, isPrefix }: PlanItem): Checkbox | undefined {
+  const exact = boxes.find((box) => box.text === text && box.occurrence === occurrence);
+  if (exact || isPrefix) return exact;
+  // An agent that notes something after an item has not made it another item.
+  const extended = boxes.filter((box) => box.text.startsWith(`${text} `));
+  return extended.length === 1 ? extended[0] : undefined;
 }
 
 function parsePlan(source: string, file: string, strict = true): Checkbox[] {

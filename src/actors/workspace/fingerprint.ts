@@ -1,8 +1,10 @@
 import { createHash } from "node:crypto";
 import { lstat, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { gitRoot } from "../../os/files.ts";
-import { ask, changedPaths } from "./git.ts";
+import { checkoutAround } from "./checkout.ts";
+import { idOf } from "./git.ts";
+import { onDisk, realPath } from "./paths.ts";
+import { status } from "./trees.ts";
 
 const MOST_FILES = 5000;
 const LARGEST_HASHED = 256 * 1024;
@@ -13,21 +15,24 @@ const LARGEST_HASHED = 256 * 1024;
  */
 export async function fingerprint(cwd: string, ignored: string[]): Promise<string | null> {
   try {
-    const root = gitRoot(cwd);
+    const checkout = await checkoutAround(cwd);
+    const ownPaths = ignored.map(realPath);
     const wanted = (path: string) =>
-      !ignored.some((own) => path === own || path.startsWith(`${own}/`) || path === `${own}.tmp`);
-    const paths = root ? (await changedPaths(root, true)).map((path) => join(root, path)) : await walk(cwd, wanted);
+      !ownPaths.some((own) => path === own || path.startsWith(`${own}/`) || path === `${own}.tmp`);
+    const paths = checkout
+      ? (await status(checkout, ["-uall"])).map(({ path }) => join(checkout.root, path))
+      : await walk(realPath(cwd), wanted);
     if (paths.length > MOST_FILES) return null;
     // The tree rather than the commit, since an empty commit is no work.
-    const hash = createHash("sha1").update((root && (await ask(root, ["rev-parse", "HEAD^{tree}"]))) ?? "");
-    for (const path of paths.filter(wanted)) hash.update(`\0${path}\0`).update(await contentOf(path));
+    const hash = createHash("sha1").update((checkout && (await idOf(checkout, "HEAD^{tree}"))) ?? "");
+    for (const path of paths.filter(wanted)) hash.update(`\0${path}\0`).update(await contentOf(onDisk("/", path)));
     return hash.digest("hex");
   } catch {
     return null;
   }
 }
 
-/** Lets workers in one directory share a look at it. A look is taken again once it is older than its asker allows. */
+/** Caches fingerprints by directory, so that workers in one directory share them. Each caller says how old one may be. */
 export function sharing(look: (cwd: string) => Promise<string | null>) {
   const latest = new Map<string, { at: number; until: number; result: Promise<string | null> }>();
   return (cwd: string, maxAgeMs: number): Promise<string | null> => {
@@ -54,7 +59,7 @@ async function walk(root: string, wanted: (path: string) => boolean): Promise<st
   return files.sort();
 }
 
-async function contentOf(path: string): Promise<Buffer | string> {
+async function contentOf(path: Buffer): Promise<Buffer | string> {
   const stat = await lstat(path).catch(() => null);
   if (!stat) return "deleted";
   return stat.isFile() && stat.size <= LARGEST_HASHED ? readFile(path) : `${stat.size} ${stat.mtimeMs}`;

@@ -1,71 +1,176 @@
+// Runs git on a repository that we name. It never searches for one.
+
+import { existsSync } from "node:fs";
 import { execa } from "execa";
 import { checkRoomToSpawn, despiteShortage } from "../../os/shortage.ts";
 import { oneLine } from "../../text/text.ts";
+import { joinFields, splitFields } from "./paths.ts";
+import { runWriter } from "./writers.ts";
 
-const TIMEOUT_MS = 120_000;
+const QUERY_TIMEOUT_MS = 120_000;
+/** A checkout may have large files to download, and a hook may run tests. */
+const WRITE_TIMEOUT_MS = 600_000;
 
-/**
- * Our own git calls are not workers, so they run nothing that could hang: no hook, signing or prompt. They take no
- * optional lock, which would make the agent's own git fail.
- */
+/** A folder of files, and the repository that it belongs to. */
+export interface Checkout {
+  root: string;
+  /** Holds this checkout's HEAD and index. */
+  gitDir: string;
+  /** Holds the objects and branches, which all of a repository's worktrees share. */
+  commonDir: string;
+}
+
+export interface GitOptions {
+  env?: NodeJS.ProcessEnv;
+  input?: Buffer | string;
+  /** Run the repository's hooks, with this environment in place of ours. */
+  hookEnv?: NodeJS.ProcessEnv;
+  timeoutMs?: number;
+}
+
+/** No watchdog covers our git, so it does nothing that could hang. An optional lock would make the agent's git fail. */
 const FLAGS = [
   "--no-optional-locks",
-  ...["core.hooksPath=/dev/null", "commit.gpgSign=false", "gc.auto=0", "maintenance.auto=false"].flatMap((setting) => [
-    "-c",
-    setting,
-  ]),
+  ...[
+    "commit.gpgSign=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+    "core.filesRefLockTimeout=10000",
+    "core.packedRefsTimeout=10000",
+  ].flatMap((setting) => ["-c", setting]),
 ];
+const NO_HOOKS = ["-c", "core.hooksPath=/dev/null"];
 
-/** Variables that would point git at another repository, as when unwedge is started from a git hook. */
-const UNSET = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+/** The variables of git's that are passed on. Others could redirect it, as when unwedge is started from a git hook. */
+const HARMLESS = /^GIT_(AUTHOR_|COMMITTER_|CONFIG_|SSH|SSL_|HTTP_|PROXY_|LFS_|ASKPASS|EXEC_PATH|ALLOW_PROTOCOL|TEST_)/;
 
-export async function tryGit(cwd: string, args: string[], env: Record<string, string> = {}) {
-  // A git that could not be started has given no answer, so it is waited for.
-  const { stdout, stderr, failed, timedOut, shortMessage } = await despiteShortage(() => runGit(cwd, args, env));
-  const problem = timedOut ? "it timed out" : oneLine(stderr || stdout || shortMessage || "", 400);
-  return { ok: !failed, stdout, problem: problem.replace(/\/\/[^/@\s]+@/g, "//") };
+/** For a command that makes or finds a repository, where `cwd` is all that it is given. */
+export const NO_REPOSITORY = { GIT_DIR: undefined, GIT_WORK_TREE: undefined };
+
+function environment({ root, gitDir }: Checkout, { env, hookEnv }: GitOptions): NodeJS.ProcessEnv {
+  const inherited = Object.entries(hookEnv ?? process.env).filter(
+    ([name]) => !name.startsWith("GIT_") || HARMLESS.test(name),
+  );
+  return {
+    ...Object.fromEntries(inherited),
+    ...(hookEnv ? {} : { LC_ALL: "C" }),
+    GIT_DIR: gitDir,
+    GIT_WORK_TREE: root,
+    GIT_TERMINAL_PROMPT: "0",
+    ...env,
+  };
 }
 
-async function runGit(cwd: string, args: string[], env: Record<string, string>) {
-  checkRoomToSpawn(2);
-  const result = await execa("git", [...FLAGS, ...args], {
-    cwd,
-    env: { ...UNSET, GIT_TERMINAL_PROMPT: "0", LC_ALL: "C", ...env },
-    stdin: "ignore",
-    // In a session of its own, so that a Ctrl-C meant for `serve` does not cut a merge short.
-    detached: true,
-    timeout: TIMEOUT_MS,
-    reject: false,
+/** git's complaint as one line, without any password in a URL. */
+export function complaint(output: string): string {
+  return oneLine(output.replace(/\/\/[^/@\s]+@/g, "//"), 500);
+}
+
+/** For commands that only read, or add objects. `write` is for the rest. */
+export function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}) {
+  return despiteShortage(async () => {
+    if (!existsSync(checkout.root)) throw new Error(`${checkout.root} no longer exists`);
+    checkRoomToSpawn(3);
+    const result = await execa("git", [...FLAGS, ...NO_HOOKS, ...args], {
+      cwd: checkout.root,
+      env: environment(checkout, options),
+      extendEnv: false,
+      input: options.input ?? "",
+      encoding: "buffer",
+      stripFinalNewline: false,
+      maxBuffer: 2 ** 31,
+      // A Ctrl-C that is meant for `serve` must not reach it.
+      detached: true,
+      timeout: QUERY_TIMEOUT_MS,
+      reject: false,
+    });
+    if (result.code === "EAGAIN") throw result;
+    // A git that was killed, or never started, has not answered "no".
+    if (result.exitCode === undefined)
+      throw new Error(`git ${args[0]} failed: ${complaint(result.shortMessage ?? "")}`);
+    const { buffer, byteOffset, length } = result.stdout;
+    const problem = complaint(Buffer.from(result.stderr).toString());
+    return { ok: !result.failed, stdout: Buffer.from(buffer, byteOffset, length), problem };
   });
-  if (result.code === "EAGAIN") throw result;
-  return result;
 }
 
-export async function git(cwd: string, args: string[], env?: Record<string, string>): Promise<string> {
-  const { ok, stdout, problem } = await tryGit(cwd, args, env);
+export async function gitBytes(checkout: Checkout, args: string[], options?: GitOptions): Promise<Buffer> {
+  const { ok, stdout, problem } = await tryGit(checkout, args, options);
   if (!ok) throw new Error(`git ${args[0]} failed: ${problem}`);
   return stdout;
 }
 
-/** The output of a query that fails when there is no answer. */
-export async function ask(cwd: string, args: string[]): Promise<string | null> {
-  const { ok, stdout } = await tryGit(cwd, args);
-  return ok ? stdout : null;
+export async function git(checkout: Checkout, args: string[], options?: GitOptions): Promise<string> {
+  return (await gitBytes(checkout, args, options)).toString().replace(/\n$/, "");
 }
 
-export async function isAncestor(cwd: string, ancestor: string, of: string): Promise<boolean> {
-  return (await tryGit(cwd, ["merge-base", "--is-ancestor", ancestor, of])).ok;
+/** The output of a command that is given `-z`. */
+export async function gitFields(checkout: Checkout, args: string[], options?: GitOptions): Promise<string[]> {
+  return splitFields(await gitBytes(checkout, args, options));
+}
+
+/** The output of a query that fails when there is no answer. */
+export async function ask(checkout: Checkout, args: string[]): Promise<string | null> {
+  const { ok, stdout } = await tryGit(checkout, args);
+  return ok ? stdout.toString().replace(/\n$/, "") : null;
+}
+
+/** Runs a shell script, in which `git` has our settings. It runs to its end even if we die. */
+export function runScript(checkout: Checkout, script: string, args: string[], options: GitOptions = {}) {
+  const flags = [...FLAGS, ...(options.hookEnv ? [] : NO_HOOKS)].join(" ");
+  return despiteShortage(() =>
+    runWriter(checkout.commonDir, `git() { command git ${flags} "$@"; }\n${script}`, args, {
+      cwd: checkout.root,
+      env: environment(checkout, options),
+      input: options.input,
+      timeoutMs: options.timeoutMs ?? WRITE_TIMEOUT_MS,
+    }),
+  );
+}
+
+/** For commands that change files, an index or refs. */
+export async function tryWrite(checkout: Checkout, args: string[], options?: GitOptions) {
+  const { exitCode, output } = await runScript(checkout, 'git "$@"', args, options);
+  return { ok: exitCode === 0, output };
+}
+
+export async function write(checkout: Checkout, args: string[], options?: GitOptions): Promise<void> {
+  const { ok, output } = await tryWrite(checkout, args, options);
+  if (!ok) throw new Error(`git ${args[0]} failed: ${complaint(output)}`);
+}
+
+/** Sets these entries of the index to what `commit` has. */
+export async function resetPaths(checkout: Checkout, commit: string, paths: string[]): Promise<void> {
+  if (paths.length === 0) return;
+  await write(checkout, ["reset", "-q", commit, "--pathspec-from-file=-", "--pathspec-file-nul"], {
+    input: joinFields(paths),
+    env: { GIT_LITERAL_PATHSPECS: "1" },
+  });
+}
+
+export function idOf(checkout: Checkout, revision: string): Promise<string | null> {
+  return ask(checkout, ["rev-parse", "--verify", "--quiet", revision]);
+}
+
+export async function isAncestor(checkout: Checkout, ancestor: string, of: string): Promise<boolean> {
+  return ancestor === of || (await tryGit(checkout, ["merge-base", "--is-ancestor", ancestor, of])).ok;
 }
 
 /** Variables that give commits an author where the user has set none. */
-export async function identity(cwd: string): Promise<Record<string, string>> {
-  if (await ask(cwd, ["var", "GIT_COMMITTER_IDENT"])) return {};
+export async function identity(checkout: Checkout): Promise<Record<string, string>> {
+  if (await ask(checkout, ["var", "GIT_COMMITTER_IDENT"])) return {};
   const [name, email] = ["unwedge", "unwedge@localhost"];
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }
 
-/** Paths that differ from HEAD, from the repository's root. */
-export async function changedPaths(cwd: string, untracked: boolean): Promise<string[]> {
-  const status = await git(cwd, ["status", "--porcelain", "-z", "--no-renames", untracked ? "-uall" : "-uno"]);
-  return status.split("\0").flatMap((entry) => entry.slice(3) || []);
+/** Makes a commit that is on no branch. */
+export async function commitTree(
+  checkout: Checkout,
+  tree: string,
+  parents: string[],
+  message: string,
+): Promise<string> {
+  const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])];
+  return git(checkout, args, { env: await identity(checkout), input: `${message.replaceAll("\0", "").trim()}\n` });
 }

@@ -1,65 +1,224 @@
-import { join, relative } from "node:path";
-import type { Landing } from "../../machines/iteration/effects.ts";
-import type { Job } from "../../machines/iteration/job.ts";
-import { ask, changedPaths, git, identity, isAncestor, tryGit } from "./git.ts";
-import { commitAll, type Worktree } from "./worktree.ts";
+// Lands a task's change on its target, as one commit.
 
-/** Undoes a merge of ours that a crash cut short. All work was committed before it began. */
-export async function abortOwnMerge({ path }: Worktree): Promise<void> {
-  const merging = await ask(path, ["rev-parse", "--verify", "--quiet", "MERGE_HEAD"]);
-  if (merging && (await ask(path, ["rev-parse", "--verify", "--quiet", OUR_MERGE])) === merging)
-    await git(path, ["merge", "--abort"]);
+import { existsSync } from "node:fs";
+import { readFile, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { PlanItem } from "../../machines/iteration/job.ts";
+import type { Landing, Worktree } from "../../machines/iteration/workspace.ts";
+import { readIfThere } from "../../os/files.ts";
+import { oneLine, plainText } from "../../text/text.ts";
+import {
+  type Branch,
+  checkoutAround,
+  checkoutAt,
+  findBranch,
+  inTurn,
+  linkedWorktrees,
+  requireBranch,
+  unfinishedCommand,
+} from "./checkout.ts";
+import { ask, type Checkout, commitTree, complaint, git, isAncestor, tryGit, tryWrite } from "./git.ts";
+import { conflictIn, isMerging, mergeTarget, undoInterruptedMerge } from "./merge-target.ts";
+import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBranch } from "./move-branch.ts";
+import { pathFrom, someOf, textOf } from "./paths.ts";
+import { clearLocks, note, ownCommits, type Task, updateBase, withTask } from "./task.ts";
+import { mergePlans, planAt, planFormat, storePlan } from "./ticks.ts";
+import { status, treeWith } from "./trees.ts";
+
+/** How often to start again when the target or its checkout changes under us. */
+const MOST_TRIES = 20;
+
+export interface LandOptions {
+  id: string;
+  title: string;
+  summary: string | null;
+  planItem?: PlanItem;
+  /** The plan, for a task that is not one of its items. Uncommitted edits to it do not stop a landing. */
+  planFile?: string;
+  gitHooks: boolean;
+  /** The whole environment for the repository's hooks. */
+  env: NodeJS.ProcessEnv;
+  /** Whether a check runs after "behind". If so, that stays the answer until one has, so a crash cannot skip it. */
+  hasCheck?: boolean;
 }
 
-/** Per worktree. It names the commit that we are merging, which tells our merge from one of the agent's. */
-const OUR_MERGE = "refs/worktree/unwedge-merge";
+/** Tracked files, other than the plan, that are modified in the checkout which has `target` checked out. */
+export async function uncommittedInTarget(cwd: string, target: string, planFile?: string): Promise<string[]> {
+  const repo = await checkoutAround(cwd);
+  if (!repo) return [];
+  return inTurn(`landing in ${repo.commonDir}`, async () => {
+    await finishInterruptedMoves(repo);
+    const root = (await findBranch(repo, target))?.checkedOutAt;
+    const plan = pathFrom(repo.root, planFile);
+    return root ? (await modifiedIn(await checkoutAt(root))).filter((path) => path !== plan) : [];
+  });
+}
 
-/**
- * One step towards landing a branch. The user's checkout only ever moves forward, to a commit that has been verified.
- * It can be repeated after a crash at any point.
- */
-export async function merge(job: Job, worktree: Worktree): Promise<Landing> {
-  const { path, repo, branch } = worktree;
-  const target = `refs/heads/${worktree.target}`;
-  if (await isAncestor(repo, `refs/heads/${branch}`, target)) return { result: "landed" };
-  if (!(await isAncestor(repo, target, `refs/heads/${branch}`))) return catchUp(job, worktree, target);
+async function modifiedIn(checkout: Checkout): Promise<string[]> {
+  return (await status(checkout, ["-uno", "--ignore-submodules=all"])).map(({ path }) => path);
+}
 
-  const checkedOut = (await ask(repo, ["symbolic-ref", "HEAD"])) === target;
-  const dirty = checkedOut ? await changedPaths(repo, false) : [];
-  const plan = job.planItem && relative(repo, job.planItem.file);
-  const inTheWay = dirty.filter((file) => file !== plan);
-  const kept = (why: string): Landing => ({ result: "dirty", detail: `${why}, so the work is kept on ${branch}` });
-  if (inTheWay.length > 0) return kept(`the checkout has uncommitted changes (${inTheWay.slice(0, 5).join(", ")})`);
+/** Takes one step towards landing. It can be repeated after a crash at any point. */
+export function land(worktree: Worktree, options: LandOptions): Promise<Landing> {
+  return withTask(worktree, (task) =>
+    inTurn(`landing in ${task.commonDir}`, async () => {
+      if (!worktree.target) throw new Error(`${task.branch} has no branch to land on. Name one with --target`);
+      if (task.notes.hasSecret) throw new Error(`${task.branch} holds a secret, so it does not land`);
+      clearLocks(task, task.branch);
+      await finishInterruptedMoves(task);
+      await undoInterruptedMerge(task);
+      const conflicts = isMerging(task) && task.notes.merge?.conflicts;
+      if (conflicts)
+        return conflictIn(
+          task,
+          worktree.target,
+          conflicts.map(([path]) => path),
+        );
+      for (let tries = 0; tries < MOST_TRIES; tries++) {
+        const landing = await tryLanding(task, await requireBranch(task.repo, worktree.target), options);
+        if (landing) return landing;
+      }
+      return dirty(task, `git could not move ${worktree.target}, which is locked or keeps changing`);
+    }),
+  );
+}
 
-  // A plan that git tracks is ticked in the same move that lands the work, which keeps the checkout clean.
-  if (job.planItem && plan && !dirty.includes(plan) && (await ask(path, ["ls-files", "--error-unmatch", "--", plan]))) {
-    const { tick } = await import("../source/plan.ts");
-    if (tick({ ...job.planItem, file: join(path, plan) })) {
-      await git(path, ["commit", "-m", `Tick: ${job.title}`, "--", plan], await identity(path));
+function dirty(task: Task, why: string): Landing {
+  return { result: "dirty", detail: `${why}, so the work is kept on ${task.branch}` };
+}
+
+/** Null if the target or its checkout changed meanwhile. */
+async function tryLanding(task: Task, target: Branch, options: LandOptions): Promise<Landing | null> {
+  const tip = await git(task, ["rev-parse", "--verify", task.ref]);
+  const { landing } = task.notes;
+  if (landing?.tip === tip && (await isAncestor(task, landing.commit, target.commit)))
+    return { result: "landed", commit: landing.commit };
+  await updateBase(task, tip, target.commit);
+  const plan = pathFrom(task.repo.root, options.planItem?.file ?? options.planFile);
+  const [tipTree = "", baseTree] = (await git(task, ["rev-parse", `${tip}^{tree}`, `${task.notes.base}^{tree}`])).split(
+    "\n",
+  );
+  const isEmpty = tipTree === baseTree;
+  if (!isEmpty && baseTree !== target.tree) return mergeTarget(task, tip, target, plan);
+  if (!isEmpty && options.hasCheck && task.notes.unchecked) return { result: "behind" };
+  const tree = await withTick(task, isEmpty ? target.tree : tipTree, target, plan, options.planItem);
+  if (tree === target.tree) return { result: "landed", commit: null };
+
+  if (isBeingRebased(task.repo, target)) return dirty(task, `${target.name} is being rebased`);
+  const checkout = target.checkedOutAt ? await checkoutAt(target.checkedOutAt) : null;
+  let editedPlan: EditedPlan | null = null;
+  if (checkout) {
+    const lock = join(checkout.gitDir, "index.lock");
+    if (existsSync(lock))
+      return (await awaitIndex(checkout))
+        ? null
+        : dirty(task, `${lock} is still there (remove it if no git is running)`);
+    const unfinished = unfinishedCommand(checkout);
+    if (unfinished) return dirty(task, `a ${unfinished} is in progress in ${checkout.root}`);
+    const modified = await modifiedIn(checkout);
+    const others = modified.filter((path) => path !== plan);
+    // A git that is at work in the checkout makes files look modified.
+    if (others.length > 0 && existsSync(lock)) return null;
+    if (others.length > 0) return dirty(task, `the checkout has uncommitted changes (${someOf(others)})`);
+    if (plan && modified.includes(plan)) {
+      const kept = await keepPlanEdits(checkout, target, tree, plan, options.planItem);
+      if (kept === "conflict") return dirty(task, `the uncommitted changes to ${plan} conflict with the task's`);
+      editedPlan = kept;
     }
   }
-  const forward = checkedOut
-    ? ["merge", "--ff-only", "--no-overwrite-ignore", branch]
-    : ["fetch", ".", `refs/heads/${branch}:${target}`];
-  const { ok, problem } = await tryGit(repo, forward);
-  if (ok) return { result: "landed" };
-  return (await isAncestor(repo, target, branch))
-    ? kept(`git would not move ${worktree.target} (${problem})`)
-    : catchUp(job, worktree, target);
+
+  const parents = (await keepsAgentCommits(task, tip, target, options.title)) ? [target.commit, tip] : [target.commit];
+  const commit = await commitTree(task, tree, parents, await messageFor(task, options));
+  note(task, { landing: { commit, tip } });
+  if (!checkout) {
+    // Unlike update-ref, a fetch refuses to move a branch that has just been checked out.
+    const flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune"];
+    const now = await requireBranch(task.repo, target.name);
+    if (now.commit !== target.commit) return null;
+    const { ok, output } = await tryWrite(task.repo, ["fetch", ...flags, ".", `${commit}:${target.ref}`], {
+      env: { GIT_ALLOW_PROTOCOL: "file" },
+    });
+    if (ok) return { result: "landed", commit };
+    const after = await requireBranch(task.repo, target.name);
+    return after.commit !== target.commit || after.checkedOutAt
+      ? null
+      : dirty(task, `git would not move ${target.name} (${complaint(output)})`);
+  }
+  const outcome = await moveCheckedOutBranch(checkout, target, commit, editedPlan);
+  return outcome === "moved"
+    ? { result: "landed", commit }
+    : outcome === "changed"
+      ? null
+      : dirty(task, outcome.refused);
 }
 
-async function catchUp(job: Job, worktree: Worktree, target: string): Promise<Landing> {
-  const { path, branch } = worktree;
-  await commitAll(worktree, job.title);
-  await git(path, ["update-ref", OUR_MERGE, target]);
-  const message = `Merge ${worktree.target} into ${branch}`;
-  const { ok, problem } = await tryGit(path, ["merge", "--ff", "-m", message, OUR_MERGE], await identity(path));
-  if (ok) return { result: "behind" };
-  const files = (await git(path, ["diff", "--name-only", "--diff-filter=U"])).split("\n").slice(0, 5).join(", ");
-  await abortOwnMerge(worktree);
-  if (!files) throw new Error(`git merge failed: ${problem}`);
-  return {
-    result: "conflict",
-    detail: `it conflicts with ${worktree.target} in ${files}, so the work is kept on ${branch}`,
+/** `tree` with the target's ticks in its plan, and the task's own. */
+async function withTick(
+  task: Task,
+  tree: string,
+  target: Branch,
+  path: string | null,
+  item?: PlanItem,
+): Promise<string> {
+  const [plan, onTarget] = await Promise.all([planAt(task, tree, path), planAt(task, target.commit, path)]);
+  if (!plan) return tree;
+  const { tickInText, withTicksOf } = await planFormat();
+  const unticked = onTarget && onTarget.id !== plan.id ? withTicksOf(plan.text, onTarget.text) : plan.text;
+  const text = item ? tickInText(unticked, item) : unticked;
+  return text === plan.text ? tree : treeWith(task, tree, [await storePlan(task, plan, text)]);
+}
+
+/** Works out how the user's edited plan, on disk and in the index, takes in what lands. */
+async function keepPlanEdits(checkout: Checkout, target: Branch, tree: string, path: string, item?: PlanItem) {
+  const [old, landed] = [await planAt(checkout, target.commit, path), await planAt(checkout, tree, path)];
+  if (!old || !landed) return "conflict";
+  const { tickInText } = await planFormat();
+  const update = async (text: string) => {
+    const merged = await mergePlans(checkout, text, old.text, landed.text);
+    return merged !== null && item ? tickInText(merged, item) : merged;
   };
+  const before = await textOf(checkout.root, path);
+  const inIndex = await tryGit(checkout, ["cat-file", "blob", `:0:${path}`]);
+  const [after, staged] = [await update(before), await update(inIndex.ok ? inIndex.stdout.toString() : old.text)];
+  if (after === null || staged === null) return "conflict";
+  return { landed, staged: await storePlan(checkout, landed, staged), before, after };
+}
+
+/** A rebase detaches HEAD, and fails at its end if its branch has moved. */
+function isBeingRebased(repo: Checkout, { ref }: Branch): boolean {
+  return [repo.commonDir, ...linkedWorktrees(repo).map(({ gitDir }) => gitDir)].some((gitDir) =>
+    ["rebase-merge", "rebase-apply"].some((dir) => readIfThere(join(gitDir, dir, "head-name"))?.trim() === ref),
+  );
+}
+
+/** Whether the agent made commits of its own, and they can be a second parent without bringing in anything else. */
+async function keepsAgentCommits(task: Task, tip: string, target: Branch, title: string): Promise<boolean> {
+  const { base, earlierBases, hasLeftovers } = task.notes;
+  const subjects = await git(task, [
+    "log",
+    "--no-show-signature",
+    "--no-merges",
+    "--format=%s",
+    ...ownCommits(task.notes, tip),
+  ]);
+  const ours = ["", oneLine(title), oneLine(`Unfinished: ${title}`)];
+  if (hasLeftovers || subjects.split("\n").every((subject) => ours.includes(oneLine(subject)))) return false;
+  return (await ask(task, ["rev-list", "--max-count=1", base, ...earlierBases, `^${target.commit}`, "--"])) === "";
+}
+
+/** With `gitHooks`, the repository's commit-msg hook may edit or refuse the message. */
+async function messageFor(task: Task, { id, title, summary, gitHooks, env }: LandOptions): Promise<string> {
+  const paragraphs = [oneLine(title) || id, plainText(summary ?? "").trim(), `Unwedge-Task: ${oneLine(id)}`];
+  const message = `${paragraphs.filter(Boolean).join("\n\n")}\n`;
+  if (!gitHooks) return message;
+  const file = resolve(task.gitDir, "COMMIT_EDITMSG");
+  await writeFile(file, message);
+  const { ok, output } = await tryWrite(task, ["hook", "run", "--ignore-missing", "commit-msg", "--", file], {
+    hookEnv: env,
+  });
+  if (!ok)
+    throw new Error(
+      `The commit-msg hook refused the commit (${complaint(output)}), so the work is kept on ${task.branch}`,
+    );
+  return readFile(file, "utf8");
 }

@@ -1,136 +1,124 @@
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
-import { rm } from "node:fs/promises";
-import { basename, join, relative, resolve } from "node:path";
-import type { Cleaned } from "../../contract/insight.ts";
-import { messageOf } from "../../contract/refusal.ts";
-import type { Job } from "../../machines/iteration/job.ts";
-import type { Workspace } from "../../machines/iteration/workspace.ts";
-import { gitRoot } from "../../os/files.ts";
+// Makes a task's worktree, and pushes its branch.
+
+import { existsSync, mkdirSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import type { Workspace, Worktree } from "../../machines/iteration/workspace.ts";
+import { readIfThere } from "../../os/files.ts";
+import { identify, probe, processes } from "../../os/processes.ts";
 import { shortHash, slug } from "../../os/project.ts";
-import { ask, changedPaths, git, identity, isAncestor } from "./git.ts";
-import { rescue } from "./rescue.ts";
+import { checkoutAround, checkoutAt, forget, inTurn, linkedWorktrees, requireBranch } from "./checkout.ts";
+import { type Checkout, git, idOf, write } from "./git.ts";
+import { isWithin, realPath } from "./paths.ts";
+import { updateSubmodules } from "./submodules.ts";
+import { addWorktree, clearLocks, loadTask, readNotes, startOf, withTask, writeNotes } from "./task.ts";
+import { entriesOf } from "./writers.ts";
 
-export type Worktree = NonNullable<Workspace["worktree"]>;
-
-/** Git reads all worktrees to add or remove one, and fails on one that is half made. */
-let turn: Promise<unknown> = Promise.resolve();
-
-function inTurn<T>(work: () => Promise<T>): Promise<T> {
-  const result = turn.then(work);
-  turn = result.catch(() => {});
-  return result;
+export interface WorktreeRequest {
+  id: string;
+  title: string;
+  cwd: string;
+  /** The branch to start from and land on. Null starts from HEAD. */
+  target: string | null;
+  stateDir: string;
+  /** Gives each lease on a shared queue a branch of its own. */
+  salt: string;
 }
 
-/** Makes a task's worktree, or finds it again. `salt` gives each lease on a shared queue a branch of its own. */
-export async function openWorktree(
-  job: Job,
-  stateDir: string,
-  salt: string,
-  earlier?: Worktree | null,
-): Promise<Workspace> {
-  const repo = gitRoot(job.cwd);
+/** Makes a task's worktree, finds it again, or remakes it from its branch. */
+export async function openWorktree(request: WorktreeRequest, earlier?: Worktree | null): Promise<Workspace> {
+  const repo = earlier ? await checkoutAt(earlier.repo) : await checkoutAround(request.cwd);
   if (!repo)
     throw new Error(
-      `A worktree needs a git repository, and ${job.cwd} is in none. Run \`git init\`, or use --workspace inplace`,
+      `A worktree needs a git repository, and ${request.cwd} is in none. Run \`git init\`, or use --workspace inplace`,
     );
-  if (!(await ask(repo, ["rev-parse", "--verify", "HEAD"])))
-    throw new Error(`${repo} has no commit yet to start a worktree from. Make one`);
-  const target = earlier?.target ?? (await ask(repo, ["symbolic-ref", "--short", "HEAD"]));
-  if (!target && job.land === "merge")
-    throw new Error("--land merge needs a branch to land on, and HEAD is detached. Check one out");
-
-  const name = `${slug(job.title)}-${shortHash(job.id + salt)}`;
-  const { path, branch } = earlier ?? {
-    path: join(realpathSync(stateDir), "worktrees", name),
-    branch: `unwedge/${name}`,
+  const name = `${slug(request.title)}-${shortHash(request.id + request.salt)}`;
+  const worktree = {
+    path: earlier?.path ?? join(realPath(request.stateDir), "worktrees", name),
+    repo: repo.root,
+    branch: earlier?.branch ?? `unwedge/${name}`,
+    target: earlier?.target ?? request.target,
   };
-  await inTurn(async () => {
-    if (existsSync(join(path, ".git"))) return;
-    const exists = await ask(repo, ["rev-parse", "--verify", `refs/heads/${branch}`]);
-    await git(repo, ["worktree", "add", "--force", ...(exists ? [path, branch] : ["-b", branch, path, "HEAD"])]);
+  await inTurn(worktree.path, async () => {
+    const notes = readNotes(repo, worktree.path);
+    const isWhole = notes ? !notes.incomplete : earlier || (await wasCompleted(repo, worktree.path));
+    if (isWhole && entriesOf(worktree.path).length > 0) await loadTask(worktree);
+    else await create(repo, worktree);
   });
-  const cwd = join(path, relative(repo, job.cwd));
+  const cwd = join(worktree.path, relative(repo.root, realPath(request.cwd)));
   mkdirSync(cwd, { recursive: true });
-  return { cwd, worktree: { path, repo, branch, target } };
+  return { cwd, worktree };
+}
+
+async function create(repo: Checkout, { path, branch, target }: Worktree): Promise<void> {
+  const exists = await idOf(repo, `refs/heads/${branch}`);
+  const earlier = exists ? readNotes(repo, path) : null;
+  const tip = async () => (target ? (await requireBranch(repo, target)).commit : idOf(repo, "HEAD"));
+  const base = earlier?.base ?? (exists ? await startOf(repo, branch, target) : await tip());
+  if (!base) throw new Error(`${repo.root} has no commit yet to start a worktree from. Make one`);
+  const notes = { ...earlier, target, base, beforeSetup: [], leftovers: [], leftoverRepositories: [], committed: null };
+  writeNotes(repo, path, { ...notes, incomplete: true });
+  await deleteCheckout(repo, path);
+  try {
+    await rm(join(repo.commonDir, "refs/heads", `${branch}.lock`), { force: true }).catch(() => {});
+    if (!exists) await write(repo, ["update-ref", "--create-reflog", `refs/heads/${branch}`, base, ""]);
+    await fill(await addWorktree(repo, realPath(path), [branch]), repo);
+  } catch (error) {
+    await deleteCheckout(repo, path);
+    throw error;
+  }
+  writeNotes(repo, path, { ...notes, incomplete: false });
+}
+
+/** Writes the files of a worktree that was added without them. */
+export async function fill(checkout: Checkout, repo: Checkout): Promise<void> {
+  await write(checkout, ["reset", "--quiet", "--hard"]);
+  await updateSubmodules(checkout, repo.root);
+}
+
+/** Deletes a worktree and those within it. It is renamed first, so that a crash cannot leave what looks like deleted files. */
+export async function deleteCheckout(repo: Checkout, path: string): Promise<void> {
+  const root = realPath(path);
+  const remove = (dir: string) => rm(dir, { recursive: true, force: true, maxRetries: 3 });
+  await remove(`${root}.removed`);
+  if (existsSync(root)) await rename(root, `${root}.removed`);
+  await inTurn(`worktrees of ${repo.commonDir}`, async () => {
+    for (const linked of linkedWorktrees(repo)) if (isWithin(linked.root, root)) await remove(linked.gitDir);
+  });
+  await remove(`${root}.removed`);
+  forget(root);
+}
+
+/** Whether an earlier release, which kept no notes, finished making a worktree. Its git may still be at it. */
+async function wasCompleted(repo: Checkout, path: string): Promise<boolean> {
+  if (!existsSync(path)) return false;
+  const gitDir = linkedWorktrees(repo).find(({ root }) => root === path)?.gitDir;
+  if (!gitDir) return entriesOf(path).length > 1;
+  const isWhole = () =>
+    existsSync(join(gitDir, "index")) && readIfThere(join(gitDir, "locked"))?.trim() !== "initializing";
+  for (const { pid } of isWhole() ? [] : await processes.all()) {
+    const command = await processes.commandOf(pid);
+    const adder = command.includes(" worktree add ") && command.includes(path) ? await identify(pid) : null;
+    while (adder && (await probe(adder)) !== "gone") await setTimeout(100);
+  }
+  return isWhole();
 }
 
 /** Call this only once the worktree's processes are gone: a lock that is left then belongs to nobody. */
-export async function clearLock({ path }: Worktree): Promise<void> {
-  await rm(resolve(path, await git(path, ["rev-parse", "--git-path", "index.lock"])), { force: true });
-}
-
-export async function commitAll(worktree: Worktree, message: string): Promise<void> {
-  const { path, branch } = worktree;
-  await clearLock(worktree);
-  const changed = await changedPaths(path, true);
-  // Git lists a repository within another as a folder, and would commit only a pointer to it.
-  const nested = changed.find((entry) => entry.endsWith("/"));
-  if (nested)
-    throw new Error(`${nested} is a repository of its own, which cannot be committed. The work is kept in ${path}`);
-  if (changed.length > 0) {
-    await git(path, ["add", "--all"]);
-    if ((await changedPaths(path, false)).length > 0) await git(path, ["commit", "-m", message], await identity(path));
-  }
-  // An agent may have moved to a branch of its own. Its work is what HEAD holds.
-  const current = await ask(path, ["symbolic-ref", "--short", "HEAD"]);
-  if (current !== branch && (await isAncestor(path, branch, "HEAD"))) await git(path, ["checkout", "-B", branch]);
-  else if (current !== branch)
-    throw new Error(`the agent left ${branch} for ${current ?? "a detached HEAD"}, which lacks its commits`);
+export function clearLock(worktree: Worktree): Promise<void> {
+  return withTask(worktree, async (task) => clearLocks(task, task.branch));
 }
 
 /** Pushes the branch, so that another host or a person can pick it up. Without a remote there is nothing to do. */
-export async function pushBranch({ path, branch }: Worktree): Promise<void> {
-  const remotes = (await git(path, ["remote"])).split("\n");
-  const remote = remotes.includes("origin") ? "origin" : remotes[0];
-  if (remote) await git(path, ["push", remote, `refs/heads/${branch}:refs/heads/${branch}`]);
-}
-
-/** Removes a worktree once its uncommitted work is saved, and its branch too if `target` has all of it. */
-export async function removeWorktree({ path, repo, branch, target }: Worktree) {
-  const there = existsSync(join(path, ".git"));
-  const nested = there && (await nestedRepository(path));
-  if (nested) throw new Error(`${path} is kept: no ref can hold the repository at ${nested} in it`);
-  const savedRef = there ? await rescue(path, `${basename(path)}-${Date.now()}`) : null;
-  const onBranch = !there || (await ask(path, ["for-each-ref", "--count=1", "--contains", "HEAD"]));
-  if (!onBranch) throw new Error("its HEAD has commits that are on no branch");
-  const merged = await isAncestor(repo, `refs/heads/${branch}`, target ?? "HEAD");
-  await inTurn(async () => {
-    if (there) await git(repo, ["worktree", "remove", "--force", path]);
-    if (merged) await git(repo, ["branch", "-D", branch]);
+export function pushBranch(worktree: Worktree): Promise<void> {
+  return withTask(worktree, async (task) => {
+    const remotes = (await git(task, ["remote"])).split("\n");
+    const remote = remotes.includes("origin") ? "origin" : remotes[0];
+    if (!remote) return;
+    if (task.notes.hasSecret) throw new Error(`${task.branch} is not pushed, since it holds a secret`);
+    // Git LFS sends its files from a pre-push hook, and our push runs no hooks.
+    if (entriesOf(join(task.commonDir, "lfs/objects")).length > 0) await write(task, ["lfs", "push", remote, task.ref]);
+    await write(task, ["push", "--quiet", "--no-follow-tags", remote, `${task.ref}:${task.ref}`]);
   });
-  return { savedRef, branchKept: !merged };
-}
-
-async function nestedRepository(path: string): Promise<string | undefined> {
-  const entries = (await git(path, ["ls-files", "--stage", "-z"])).split("\0");
-  const links = entries.flatMap((entry) => (entry.startsWith("160000") ? entry.slice(entry.indexOf("\t") + 1) : []));
-  return [...links, ...(await changedPaths(path, true))].find((entry) => existsSync(join(path, entry, ".git")));
-}
-
-/** Removes our worktrees, other than those `inUse`. */
-export async function cleanWorktrees(
-  repo: string,
-  stateDir: string,
-  inUse: (path: string) => boolean,
-): Promise<Cleaned[]> {
-  const ours = `${join(realpathSync(stateDir), "worktrees")}/`;
-  const listed = (gitRoot(repo) ? await git(repo, ["worktree", "list", "--porcelain"]) : "").split("\n");
-  const paths = listed.flatMap((line) => (line.startsWith(`worktree ${ours}`) ? line.slice("worktree ".length) : []));
-  const results: Cleaned[] = [];
-  for (const path of paths.filter(existsSync)) {
-    const branch = `unwedge/${basename(path)}`;
-    const kept = { path, branch, removed: false, branchKept: true, savedRef: null };
-    try {
-      if (inUse(path)) throw new Error("its task has not ended");
-      results.push({
-        ...kept,
-        ...(await removeWorktree({ path, repo, branch, target: null })),
-        removed: true,
-        problem: null,
-      });
-    } catch (error) {
-      results.push({ ...kept, problem: messageOf(error) });
-    }
-  }
-  return results;
 }

@@ -1,0 +1,229 @@
+// Commits an agent's work on its task's branch.
+
+import { writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { PlanItem } from "../../machines/iteration/job.ts";
+import type { Change, Worktree } from "../../machines/iteration/workspace.ts";
+import { plainText } from "../../text/text.ts";
+import type { Secrets } from "../secrets.ts";
+import { compare } from "./change.ts";
+import { branchOf, findBranch, unfinishedCommand } from "./checkout.ts";
+import {
+  ask,
+  commitTree,
+  complaint,
+  git,
+  gitFields,
+  identity,
+  idOf,
+  isAncestor,
+  resetPaths,
+  tryWrite,
+  write,
+} from "./git.ts";
+import { untouchedLeftovers } from "./leftovers.ts";
+import { isMerging, undoInterruptedMerge } from "./merge-target.ts";
+import { describeNestedWork, statusWithIgnored } from "./nested.ts";
+import { digestOf, pathFrom, someOf, statOf, textOf } from "./paths.ts";
+import { saveFiles } from "./saved.ts";
+import { secretsInChange, secretsInCommits } from "./secret-scan.ts";
+import { clearLocks, moveBase, note, ownCommits, type Task, updateBase, withTask } from "./task.ts";
+import { planAt, planFormat } from "./ticks.ts";
+import { isUnmerged, type StatusEntry, stage, status, treeOfFiles } from "./trees.ts";
+
+const HOOK_OUTPUT_CHARS = 4000;
+
+export interface CommitOptions {
+  title: string;
+  gitHooks: boolean;
+  /** The whole environment for the repository's hooks. */
+  env: NodeJS.ProcessEnv;
+  secrets: Secrets;
+  planFile?: string;
+  planItem?: PlanItem;
+  hookTimeoutMs?: number;
+}
+
+/** Commits all of the agent's work, which concludes a merge in progress, and describes the task's whole change. */
+export function commitWork(worktree: Worktree, options: CommitOptions): Promise<Change> {
+  return withTask(worktree, async (task) => {
+    clearLocks(task, task.branch);
+    await undoInterruptedMerge(task);
+    note(task, { committed: null, beforeSetup: null });
+    const plan = pathFrom(task.repo.root, options.planFile ?? options.planItem?.file);
+    const target = (worktree.target && (await findBranch(task.repo, worktree.target))?.commit) || undefined;
+    const problem = (await returnToBranch(task)) ?? (await commitFiles(task, plan, target, options));
+    const tip = await git(task, ["rev-parse", "--verify", task.ref]);
+    const { landing } = task.notes;
+    // A task that has landed and is run again starts a new change.
+    if (landing && target && landing.tip !== tip && (await isAncestor(task, landing.commit, target)))
+      moveBase(task, landing.tip, { landing: null });
+    await updateBase(task, tip, target);
+
+    const { merge, base } = task.notes;
+    const from = merge && isMerging(task) ? merge.commit : base;
+    const to =
+      problem && problem.reason !== "land" ? await treeOfFiles(task, await workAmong(task, await status(task))) : tip;
+    const { change, changed } = await compare(task, from, to, plan);
+    const inFiles = await secretsInChange(task, options.secrets, from, changed);
+    const kept =
+      task.notes.hasSecret && inFiles.length === 0 && !problem ? await squash(task, tip, options.title) : tip;
+    const inCommits =
+      inFiles.length > 0 ? [] : await secretsInCommits(task, options.secrets, base, ownCommits(task.notes, kept));
+    const secretIn = [...new Set([...inFiles, ...inCommits])];
+    note(task, {
+      committed: problem ? null : kept,
+      hasSecret: secretIn.length > 0,
+      ...(problem ? {} : { merge: null }),
+    });
+    return { ...change, secretIn, problem };
+  });
+}
+
+/** Commits what an attempt that failed has left, so that another host can go on from the pushed branch. */
+export async function commitUnfinished(worktree: Worktree, title: string, secrets: Secrets): Promise<void> {
+  const { problem, secretIn } = await commitWork(worktree, {
+    title: `Unfinished: ${title}`,
+    gitHooks: false,
+    env: {},
+    secrets,
+  });
+  if (secretIn.length > 0)
+    throw new Error(`${worktree.branch} is not pushed, since there is a secret in ${someOf(secretIn)}`);
+  if (problem) throw new Error(problem.detail);
+}
+
+/** An agent may have moved to a branch of its own. Its work is what HEAD holds. */
+async function returnToBranch(task: Task): Promise<Change["problem"]> {
+  if (unfinishedCommand(task) === "rebase")
+    return { reason: "conflict", detail: `a rebase was left unfinished in ${task.root}. Finish it or abort it` };
+  const current = await branchOf(task);
+  if (current === task.branch) return null;
+  const tip = await idOf(task, task.ref);
+  if (tip && !(await isAncestor(task, tip, "HEAD"))) {
+    const detail = `the agent left ${task.branch} for ${current ?? "a detached HEAD"}, which lacks its commits. The work is kept in ${task.root}`;
+    return { reason: "land", detail };
+  }
+  await write(task, ["update-ref", task.ref, "HEAD"]);
+  await write(task, ["symbolic-ref", "HEAD", task.ref]);
+  return null;
+}
+
+async function workAmong(task: Task, entries: StatusEntry[]): Promise<StatusEntry[]> {
+  const leftovers = await untouchedLeftovers(task);
+  return entries.filter(({ path, code }) => code !== "!!" && !leftovers.has(path));
+}
+
+async function commitFiles(
+  task: Task,
+  plan: string | null,
+  target: string | undefined,
+  options: CommitOptions,
+): Promise<Change["problem"]> {
+  await updateBase(task, "HEAD", target);
+  const base = (isMerging(task) && task.notes.merge?.commit) || task.notes.base;
+  if (plan) await undoAgentTicks(task, base, plan);
+  const entries = await statusWithIgnored(task);
+  const conflict = (paths: string[]) =>
+    ({
+      reason: "conflict",
+      detail: `conflicts are left in ${someOf(paths)}. Resolve each, and \`git add\` it`,
+    }) as const;
+  const unresolved = await unresolvedAmong(task, entries);
+  if (unresolved.length > 0) return conflict(unresolved);
+
+  const nested = await describeNestedWork(task, entries);
+  const leftovers = await untouchedLeftovers(task);
+  note(task, { leftovers: task.notes.leftovers.filter(([path]) => leftovers.has(path)) });
+  await stage(
+    task,
+    entries.filter(({ path }) => !leftovers.has(path)),
+  );
+  await unstageLeftovers(task, base, leftovers);
+  const marked = await filesWithMarkers(task, base);
+  if (marked.length > 0) return conflict(marked);
+
+  if (
+    isMerging(task) ||
+    (await ask(task, ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"])) === null
+  ) {
+    const { ok, output } = await tryWrite(
+      task,
+      ["commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-"],
+      {
+        input: options.title,
+        env: await identity(task),
+        ...(options.gitHooks ? { hookEnv: options.env, timeoutMs: options.hookTimeoutMs } : {}),
+      },
+    );
+    const said = plainText(options.secrets.mask(output)).trim();
+    if (!ok && !options.gitHooks) throw new Error(`git commit failed: ${complaint(said)}`);
+    if (!ok) return { reason: "hook", detail: `a git hook refused the commit:\n${said.slice(-HOOK_OUTPUT_CHARS)}` };
+  }
+  return nested ? { reason: "land", detail: `${nested}. It is kept in ${task.root}` } : null;
+}
+
+/** Only our tick counts, and it is made when the task lands. */
+async function undoAgentTicks(task: Task, base: string, plan: string): Promise<void> {
+  const original = await planAt(task, base, plan);
+  if (!original || !(await statOf(task.root, plan))?.isFile()) return;
+  const text = await textOf(task.root, plan);
+  const restored = text === original.text ? text : (await planFormat()).withTicksOf(text, original.text);
+  if (restored !== text) await writeFile(join(task.root, plan), restored);
+}
+
+/** The agent may have added or committed setup's leftovers along with its own files. */
+async function unstageLeftovers(task: Task, base: string, leftovers: Set<string>): Promise<void> {
+  if (leftovers.size === 0) return;
+  const staged = await gitFields(task, ["diff-index", "--cached", "--name-only", "-z", base, "--"]);
+  const paths = staged.filter((path) => leftovers.has(path));
+  if (paths.length > 0) note(task, { hasLeftovers: true });
+  await resetPaths(task, base, paths);
+}
+
+/** A conflicted file counts as resolved without `git add` if it has been edited, and has no markers left. */
+async function unresolvedAmong(task: Task, entries: StatusEntry[]): Promise<string[]> {
+  const asLeft = new Map(task.notes.merge?.conflicts);
+  const unresolved: string[] = [];
+  for (const { path, code } of entries.filter(isUnmerged)) {
+    const text = await textOf(task.root, path);
+    const couldHaveMarkers = (code === "UU" || code === "AA") && !text.includes("\0");
+    const untouched = asLeft.has(path) ? asLeft.get(path) === (await digestOf(task.root, path)) : !couldHaveMarkers;
+    if (untouched || countMarkers(text) > 0) unresolved.push(path);
+  }
+  return unresolved;
+}
+
+/** Staged files that have gained conflict markers. A new file may have them on purpose, unless our merge made it. */
+async function filesWithMarkers(task: Task, base: string): Promise<string[]> {
+  const filter = task.notes.merge ? "--diff-filter=AM" : "--diff-filter=M";
+  const suspects = await gitFields(task, [
+    "diff-index",
+    "--cached",
+    "--name-only",
+    "-z",
+    filter,
+    "-G^(<{7}|>{7}) ",
+    base,
+    "--",
+  ]);
+  const marked: string[] = [];
+  for (const path of suspects) {
+    const before = await ask(task, ["cat-file", "blob", `${base}:${path}`]);
+    if (before === null && !new Map(task.notes.merge?.conflicts).has(path)) continue;
+    if (countMarkers(await textOf(task.root, path)) > countMarkers(before ?? "")) marked.push(path);
+  }
+  return marked;
+}
+
+function countMarkers(text: string): number {
+  return text.match(/^(<{7}|>{7}) /gm)?.length ?? 0;
+}
+
+/** Replaces the branch's commits with one, so that a secret which has been removed is not in its history either. */
+async function squash(task: Task, tip: string, title: string): Promise<string> {
+  await saveFiles(task, `${basename(task.root)}-with-secret`, [], true);
+  const commit = await commitTree(task, `${tip}^{tree}`, [task.notes.base], title);
+  await write(task, ["update-ref", task.ref, commit, tip]);
+  return commit;
+}
