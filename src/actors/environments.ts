@@ -56,6 +56,7 @@ export class Environments {
   forget(owner: string): void {
     rmSync(this.#path(owner), { force: true });
     rmSync(leaseFile(this.#stateDir, owner), { force: true });
+    rmSync(summaryFile(this.#stateDir, owner), { force: true });
   }
 
   /** Removes what a crash left behind between a task's end and its clean-up. */
@@ -69,6 +70,11 @@ export class Environments {
   #path(owner: string): string {
     return join(this.#stateDir, "tasks", `${shortHash(owner, 24)}.env`);
   }
+}
+
+/** `UNWEDGE_SUMMARY_FILE`. It goes with the task's environment. */
+export function summaryFile(stateDir: string, taskId: string): string {
+  return join(stateDir, "tasks", `${shortHash(taskId, 24)}.summary`);
 }
 
 export function withoutNesting(env: Env): Env {

@@ -101,6 +101,13 @@ function noticeOf(row: Row): Notice | null {
       return row.status === "failed"
         ? { event: "failed", text: `"${row.title}" failed (${row.reason}): ${row.detail}` }
         : null;
+    case "run-ended": {
+      const { role, outcome, reason, title, detail } = row.run;
+      const failedHook = role.startsWith("after") && outcome !== "succeeded" && reason !== "cancelled";
+      return failedHook
+        ? { event: "failed", text: `the ${role} hook \`${title}\` of task ${row.taskId} failed: ${detail}` }
+        : null;
+    }
     case "loop-ended": {
       const { stopped, detail, iterations, usage } = row.loop;
       const cost = usage.costUsd === null ? "" : ` and ${formatDollars(usage.costUsd)}`;

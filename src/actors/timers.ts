@@ -1,59 +1,57 @@
-import type { AnyActorRef, EventObject } from "xstate";
-import type { PendingTimer, Time } from "../machines/time.ts";
+import type { Time } from "../machines/time.ts";
 
+/** Node fires a longer timeout at once. */
 const LONGEST_TIMEOUT = 2 ** 31 - 1;
 
-interface Timer extends PendingTimer {
-  /** On the watchdog's clock. */
-  due: number;
-  handle?: NodeJS.Timeout;
+interface Timeouts {
+  setTimeout(fire: () => void, delay: number): unknown;
+  clearTimeout(handle: never): void;
+}
+
+interface Timer {
+  handle?: unknown;
+  cancelled: boolean;
 }
 
 /**
- * Runs the machines' `after` transitions on the watchdog's clock, in place of XState's scheduler. That one fires a very
- * long delay at once, and goes through all of the system's timers whenever any actor stops.
+ * XState's `clock` for the machines' `after` transitions. Unlike its default, it takes a delay of any length, never
+ * fires an infinite one, and counts on `time`, so that a timer stands still while the daemon does.
  */
 export class Timers {
-  readonly #byActor = new WeakMap<AnyActorRef, Map<unknown, Timer>>();
   readonly #time: Time;
-  readonly #prepare: (actor: AnyActorRef) => void;
+  readonly #timeouts: Timeouts;
+  readonly #beforeFiring: () => void;
+  #preparedAt = -Infinity;
 
-  /** `prepare` is called when an actor's timer falls due, and the timer fires only if that has not cancelled it. */
-  constructor(time: Time, prepare: (actor: AnyActorRef) => void) {
+  /** `beforeFiring` is called once timers have fallen due, and those that it cancels do not fire. */
+  constructor(time: Time, beforeFiring: () => void, timeouts: Timeouts = globalThis) {
     this.#time = time;
-    this.#prepare = prepare;
+    this.#beforeFiring = beforeFiring;
+    this.#timeouts = timeouts;
   }
 
-  schedule(source: AnyActorRef, target: AnyActorRef, event: EventObject, delay: number, id: unknown = event): void {
-    if (delay === Infinity) return;
-    const timer: Timer = { type: event.type, at: this.#time.epoch() + delay, delay, due: this.#time.now() + delay };
-    const timers = this.#byActor.get(source) ?? new Map<unknown, Timer>();
-    this.#byActor.set(source, timers.set(id, timer));
+  setTimeout(fire: () => void, delay: number): Timer {
+    const timer: Timer = { cancelled: false };
+    const due = this.#time.now() + delay;
     const wait = (ms: number) => {
-      timer.handle = setTimeout(check, Math.min(Math.ceil(ms), LONGEST_TIMEOUT));
+      timer.handle = this.#timeouts.setTimeout(fireIfDue, Math.min(ms, LONGEST_TIMEOUT));
     };
-    const check = () => {
-      const left = timer.due - this.#time.now();
-      if (left > 0) return wait(left);
-      this.#prepare(source);
-      if (timers.get(id) !== timer) return;
-      timers.delete(id);
-      target.send(event);
+    const fireIfDue = () => {
+      const now = this.#time.now();
+      if (now < due) return wait(due - now);
+      // Timers that fall due together, as all ticks do, share one call.
+      if (this.#preparedAt < due) {
+        this.#preparedAt = now;
+        this.#beforeFiring();
+      }
+      if (!timer.cancelled) fire();
     };
-    wait(delay);
+    if (delay !== Infinity) wait(delay);
+    return timer;
   }
 
-  cancel(source: AnyActorRef, id: unknown): void {
-    const timers = this.#byActor.get(source);
-    clearTimeout(timers?.get(id)?.handle);
-    timers?.delete(id);
-  }
-
-  cancelAll(source: AnyActorRef): void {
-    for (const id of this.#byActor.get(source)?.keys() ?? []) this.cancel(source, id);
-  }
-
-  of(actor: AnyActorRef): PendingTimer[] {
-    return [...(this.#byActor.get(actor)?.values() ?? [])];
+  clearTimeout(timer: Timer): void {
+    timer.cancelled = true;
+    this.#timeouts.clearTimeout(timer.handle as never);
   }
 }

@@ -5,12 +5,10 @@ import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { type Access, TICKET_MS } from "./access.ts";
 import { dashboardFile, sendDashboardFile } from "./dashboard.ts";
 import type { Backend, Handlers, ServerRoute } from "./handler.ts";
-import { handlersOf } from "./handlers/index.ts";
 import { openApi } from "./openapi.ts";
 import { problemOf } from "./problem.ts";
 import { dispatch, findRoute } from "./router.ts";
 import { send } from "./send.ts";
-import type { Service } from "./service.ts";
 import { socketServer } from "./socket.ts";
 
 // From Node 22, an import of node:http would load fetch too.
@@ -23,10 +21,6 @@ export interface ApiOptions {
   access: Access;
   webDir: string;
   onFault(error: unknown): void;
-}
-
-export function startApi(service: Service, options: ApiOptions) {
-  return serveApi({ ...service, handlers: handlersOf(service) }, options);
 }
 
 export async function serveApi(backend: Backend, options: ApiOptions) {

@@ -25,6 +25,7 @@ export const LoopSummary = z.object({
   usage: Usage,
   startedAt: time,
   elapsedMs: z.number(),
+  warnings: z.array(z.string()),
 });
 
 export const Report = z.object({ loop: LoopSummary.nullable(), tasks: z.array(Task) });

@@ -32,6 +32,9 @@ export const Status = z.object({
   parked: z.array(z.object({ agent: z.string(), until: time })),
   usage: Usage.describe("of all runs since the daemon or the latest loop started"),
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
+  failedHooks: z
+    .array(z.object({ taskId: z.string(), detail: z.string() }))
+    .describe("of the last day, since the latest loop started"),
   spawn: z.object({ visibility: z.enum(["visible", "headless"]) }),
   workers: z.array(Run),
 });

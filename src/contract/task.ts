@@ -26,6 +26,8 @@ export const RetryRequest = TaskRequest.pick({ env: true, caller: true });
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
 export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land"]);
 
+export const Changes = z.object({ files: z.int(), insertions: z.int(), deletions: z.int() });
+
 export const Task = z.object({
   id: z.string(),
   status: TaskStatus,
@@ -36,8 +38,15 @@ export const Task = z.object({
   endedAt: time.nullable(),
   reason: TaskReason.nullable(),
   detail: z.string().nullable(),
+  summary: z.string().nullable().describe("the agent's final message, masked"),
+  warnings: z.array(z.string()).describe("whatever a person should know, though the task may have succeeded"),
   branch: z.string().nullable(),
+  target: z.string().nullable().describe("the branch that its worktree started from, and that it lands on"),
+  worktree: z.string().nullable().describe("the path of its worktree, while that exists"),
   landed: z.boolean(),
+  commit: z.string().nullable().describe("the commit on the target that holds its work"),
+  changes: Changes.nullable().describe("null if unknown"),
+  workFinished: z.boolean().describe("it did not succeed, but a retry only has to check and land its work"),
   savedRefs: z.array(z.string()),
   usage: Usage,
   runs: z.array(Run).describe("the attempts, oldest first"),
@@ -53,5 +62,6 @@ export type TaskRequest = z.infer<typeof TaskRequest>;
 export type RetryRequest = z.infer<typeof RetryRequest>;
 export type TaskStatus = z.infer<typeof TaskStatus>;
 export type TaskReason = z.infer<typeof TaskReason>;
+export type Changes = z.infer<typeof Changes>;
 export type Task = z.infer<typeof Task>;
 export type Takeover = z.infer<typeof Takeover>;

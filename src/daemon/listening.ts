@@ -1,11 +1,9 @@
 import { isIPv6 } from "node:net";
 import { Refusal } from "../contract/refusal.ts";
-import type { ServeSettings } from "../settings/config.ts";
-
-const STANDARD_PORT = 7788;
+import type { resolveDaemon } from "../settings/resolve.ts";
 
 /** Where the daemon listens, and under which names. */
-export function listening({ listen: address = "127.0.0.1", allowHosts = [], port }: ServeSettings) {
+export function listening({ listen: address, allowHosts = [], port }: ReturnType<typeof resolveDaemon>) {
   const loopback = /^(127\.[\d.]+|::1|localhost)$/.test(address);
   if (!loopback && allowHosts.length === 0) {
     throw new Refusal(
@@ -18,8 +16,7 @@ export function listening({ listen: address = "127.0.0.1", allowHosts = [], port
     address,
     names: [own, ...allowHosts],
     /** Any free port will do for 0, and the last daemon's is the one that open pages and scripts still have. */
-    ports: (last: number | undefined) =>
-      [port ?? STANDARD_PORT, last].filter((candidate): candidate is number => Boolean(candidate)),
+    ports: (last: number | undefined) => [port, last].filter((candidate): candidate is number => Boolean(candidate)),
     url: (bound: number) => `http://${own}:${bound}`,
   };
 }

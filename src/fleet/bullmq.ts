@@ -180,7 +180,7 @@ export class BullQueue implements Queue {
       }
       // What the last holder showed as live must not read so under this lease.
       if (progressOf(job)) await this.#publish(lane, shown);
-      const past = { earlier: shown.runs, forgiven: listing?.forgiven };
+      const past = { earlier: shown.runs, runsBeforeRetry: listing?.forgiven };
       return { task, lease: { taskId: task.id, lane, token, durationMs: this.#leaseMs, renewedAt, ...past } };
     }
   }

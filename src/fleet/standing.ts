@@ -3,6 +3,7 @@
 import type { Run } from "../contract/run.ts";
 import type { Task } from "../contract/task.ts";
 import { CANCELLED_IN_QUEUE } from "../store/queue.ts";
+import { NOTHING_YET } from "../store/waiting.ts";
 import { isoTime } from "../text/units.ts";
 import { unpackIfAny } from "./packed.ts";
 
@@ -12,7 +13,7 @@ export interface Listing {
   /** The task as it stood when it last joined the queue or was cancelled. */
   task: Task;
   cancelledAt: string | null;
-  /** How many runs it had when it was last retried by hand. */
+  /** How many runs it had when it was last retried by hand. Hosts of every release read this name. */
   forgiven: number;
 }
 
@@ -35,8 +36,9 @@ export const resultOf = (job: LaneJob) => unpackIfAny<Result>(job?.returnvalue);
 
 export function standing(listing: Listing, job: LaneJob, held: boolean): Task {
   const [result, progress] = [resultOf(job), progressOf(job)];
-  if (result) return result.task;
-  const task = { ...(progress?.task ?? listing.task), endedAt: null, reason: null, detail: null };
+  // A host of an older release leaves out the fields that it does not know.
+  if (result) return { ...NOTHING_YET, ...result.task };
+  const task = { ...NOTHING_YET, ...(progress?.task ?? listing.task), endedAt: null, reason: null, detail: null };
   if (held) return { ...task, status: "running" };
   const end = (run: Run) => (run.outcome || !progress ? run : lapsed(run, progress.at));
   const waiting: Task = { ...task, status: "queued", runs: task.runs.map(end), steps: task.steps.map(end) };

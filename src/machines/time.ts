@@ -5,13 +5,6 @@ export interface Time {
   epoch(): number;
 }
 
-/** An `after` transition that has yet to fire: its event's type, and when it will, in epoch milliseconds. */
-export interface PendingTimer {
-  type: string;
-  at: number;
-  delay: number;
-}
-
 /**
  * The time to the next multiple of `tickMs`. All actors tick on that one grid, so that a tick costs one wake-up and
  * one transaction however many there are.

@@ -1,107 +1,90 @@
-import { type AnyActor, type AnyEventObject, createActor, fromPromise } from "xstate";
-import type { Panes } from "../actors/pane/panes.ts";
-import { sharing } from "../actors/workspace/fingerprint.ts";
-import { messageOf } from "../contract/refusal.ts";
+import { createActor } from "xstate";
+import { Timers } from "../actors/timers.ts";
 import type { Entry } from "../contract/row.ts";
+import type { Heartbeat } from "../contract/status.ts";
 import { iterationMachine } from "../machines/iteration/machine.ts";
-import { childId } from "../machines/loop/context.ts";
+import type { DriverInput } from "../machines/loop/context.ts";
+import type { Driver } from "../machines/loop/machine.ts";
 import { loopMachine } from "../machines/loop/machine.ts";
-import type { RunFacts } from "../machines/worker/facts.ts";
+import { workersOf } from "../machines/loop/observe.ts";
+import { parkMachine } from "../machines/loop/park.ts";
+import { nearestDeadline } from "../machines/worker/deadlines.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
-import { resolveWatchdog } from "../settings/resolve.ts";
-import { feed } from "./feed.ts";
-import type { Jobs } from "./jobs.ts";
-import { newId, type Parts } from "./parts.ts";
-import { abandon } from "./post-mortem.ts";
-import type { Queues } from "./queues.ts";
-import { fingerprintOf, stepActors } from "./steps.ts";
-import type { Takeovers } from "./takeovers.ts";
-import type { Trace } from "./trace.ts";
+import { runEndedRow } from "../machines/worker/present.ts";
+import type { Store } from "../store/store.ts";
+import { Recorder } from "./recorder.ts";
+import { Trace } from "./trace.ts";
 
-const SHARED_POLL_MS = 500;
-/** The daemon is told of every change to its own queue. This only recovers from a claim that failed. */
-const LOCAL_POLL_MS = 10_000;
+type ActorsOf<Machine extends { provide(implementations: never): unknown }> = NonNullable<
+  Parameters<Machine["provide"]>[0]["actors"]
+>;
 
-interface Pieces {
-  jobs: Jobs;
-  queues: Queues;
-  holds: Takeovers;
-  panes: Panes;
-  trace: Trace;
+/** All that the machines reach the world through. */
+export interface DriverEffects {
+  worker: ActorsOf<typeof workerMachine>;
+  iteration: ActorsOf<typeof iterationMachine>;
+  loop: ActorsOf<typeof loopMachine>;
+  /** Reads what a run has printed since it was last read. */
+  catchUp(runId: string): void;
+  writeHeartbeat(beat: Heartbeat): void;
   housekeep(): void;
+  /** A reading of the clock as one that the next daemon's clock can go on from. */
+  toSystemTime(reading: number): number;
+  timeouts?: ConstructorParameters<typeof Timers>[2];
 }
 
-/** Gives the pure machines their real effects, and the driver all that the last daemon left. It is not started yet. */
-export function createDriver(parts: Parts, { jobs, queues, holds, panes, trace, housekeep }: Pieces, lasting: boolean) {
-  const { store, clock, runs, health, config, flags, heartbeat } = parts;
+/** Joins the pure machines to their effects, the store and the clock. The driver is not started yet. */
+export function createDriver(store: Store, effects: DriverEffects, input: Omit<DriverInput, "saved">) {
+  const { time } = input.sources;
   const record = (_: unknown, entry: Entry) => store.journal.append(entry);
-  const savedOrigins = new WeakMap<RunFacts, number>();
-  const lookAt = sharing((cwd) => fingerprintOf(parts, cwd));
+  const recorder = new Recorder(store, time, () => driver.getSnapshot(), effects.writeHeartbeat);
+  const trace = new Trace(store.journal, time);
+
   const worker = workerMachine.provide({
-    actors: {
-      ...runs.actors,
-      pane: panes.actor,
-      fingerprint: fromPromise(({ input }) => lookAt(input.cwd, input.maxAgeMs)),
-    },
-    actions: {
-      record,
-      save(_, run) {
-        // A quiet worker offers the same facts at each tick.
-        const origin = clock.toSystem(run.origin);
-        if (savedOrigins.get(run) !== origin) store.runs.save({ ...run, origin });
-        savedOrigins.set(run, origin);
-      },
-    },
+    actors: effects.worker,
+    actions: { record, save: (_, run) => store.runs.save({ ...run, origin: effects.toSystemTime(run.origin) }) },
   });
   const iteration = iterationMachine.provide({
-    actors: { worker, ...stepActors(parts, queues, holds) },
-    actions: { record, saveTask: (_, { facts, lease }) => store.tasks.saveProgress(facts, lease) },
+    actors: { worker, ...effects.iteration },
+    actions: { record, giveVerdict: (_, { runId, failedCheck }) => announceAttempt(store, runId, failedCheck) },
   });
   const machine = loopMachine.provide({
-    actors: {
-      iteration,
-      worker,
-      claim: fromPromise(({ input }) => queues.claim(input)),
-      feed: fromPromise(({ input }) => feed(parts, jobs, queues, input)),
-    },
-    actions: {
-      record,
-      housekeep,
-      saveDriver: (_, facts) => store.saveNote("driver", facts),
-      writeHeartbeat: (_, beat) => heartbeat.write(beat),
-    },
+    actors: { iteration, worker, park: parkMachine.provide({ actions: { record } }), ...effects.loop },
+    actions: { record, beat: () => recorder.beat(), housekeep: effects.housekeep },
   });
 
-  const saved = store.note("driver");
-  const inherited = queues.inherited(saved?.loop ?? null);
-  const adopted = new Set(inherited.map(({ run }) => run?.id));
-  for (const run of store.runs.unfinished().filter(({ id }) => !adopted.has(id))) {
-    abandon(parts, run, "the daemon that watched it is gone").catch((error) => health.warn(messageOf(error)));
-  }
-  const input = {
-    sources: { time: clock, newId, random: Math.random },
-    pid: process.pid,
-    concurrency: flags.concurrency ?? config.current.concurrency ?? 1,
-    tickMs: resolveWatchdog([flags, config.current]).tickMs,
-    pollMs: queues.fleet ? SHARED_POLL_MS : LOCAL_POLL_MS,
-    lasting,
-    saved,
-    inherited,
-    sourceWorker: jobs.sourceWorker,
+  // No verdict may rest on old news, so before any timer fires, the runs that are out of time are read once more.
+  const readOverdueRuns = () => {
+    for (const actor of workersOf(driver)) {
+      const { run } = actor.getSnapshot().context;
+      if ((nearestDeadline(run)?.ms ?? Infinity) <= time.now() - run.origin + 1) effects.catchUp(run.id);
+    }
   };
-  const driver = createActor(machine, { input, inspect: trace.inspect });
-  driver.system.scheduler = parts.timers;
-  shareDoneType(driver);
-  return driver;
+  const driver: Driver = createActor(machine, {
+    input: { ...input, saved: store.note("driver") },
+    clock: new Timers(time, readOverdueRuns, effects.timeouts),
+    inspect(event) {
+      trace.inspect(event);
+      recorder.inspect(event);
+    },
+  });
+  return { driver, recorder, trace };
 }
 
-/**
- * XState remembers each type of event that a machine has seen, for good, and an iteration's end has its task's id in
- * its type. The driver reads that id from the output, so all ends can share one type.
- */
-function shareDoneType(driver: AnyActor): void {
-  const mailbox = driver as unknown as { _send(event: AnyEventObject): void };
-  const deliver = mailbox._send.bind(driver);
-  const done = `xstate.done.actor.${childId("")}`;
-  mailbox._send = (event) => deliver(event.type.startsWith(done) ? { ...event, type: `${done}any` } : event);
+/** An agent's word that it is done counts for nothing if the check then fails. */
+function announceAttempt({ runs, journal }: Store, runId: string, failedCheck: string | null): void {
+  let run = runs.get(runId);
+  if (!run?.end) return;
+  if (failedCheck !== null) {
+    run = { ...run, end: { ...run.end, outcome: "failed", reason: "verify", detail: failedCheck } };
+    runs.save(run);
+  }
+  journal.append(runEndedRow(run));
+}
+
+/** `drain` lets the running tasks end, `now` cancels them, and `leave` leaves them to the next daemon. */
+export type StopMode = "drain" | "now" | "leave";
+
+export function stopDriver(driver: Driver, mode: StopMode): void {
+  driver.send(mode === "leave" ? { type: "leave" } : { type: "drain", now: mode === "now" });
 }

@@ -1,15 +1,15 @@
 import { programOf } from "../agents/registry.ts";
-import { messageOf, Refusal } from "../contract/refusal.ts";
+import { messageOf } from "../contract/refusal.ts";
 import { PLAIN } from "../contract/run.ts";
 import type { Host, Status } from "../contract/status.ts";
 import type { BullQueue } from "../fleet/bullmq.ts";
 import type { Engine, EngineOptions } from "../fleet/engine.ts";
 import { type HostReport, publishReport, REPORT_MS, readReports, withAge } from "../fleet/hosts.ts";
 import { findProgram } from "../os/files.ts";
-import { ServeSettings } from "../settings/config.ts";
 import { agentNames } from "../settings/resolve.ts";
-import type { Parts } from "./parts.ts";
+import type { Services } from "./services.ts";
 
+type FleetServices = Pick<Services, "config" | "root" | "host" | "health">;
 type Counts = Status["queue"];
 
 /** PostgreSQL counts by reading every task, so a host spends at most this share of its time on counting. */
@@ -19,7 +19,7 @@ const COUNTING_SHARE = 1 / 50;
 export class Fleet {
   readonly queue: BullQueue;
   readonly #engine: Engine;
-  readonly #parts: Parts;
+  readonly #services: FleetServices;
   #lanes: string[];
   #counts: Counts = { pending: 0, claimed: 0, done: 0 };
   #reports: HostReport[] = [];
@@ -28,21 +28,18 @@ export class Fleet {
   #round: Promise<void> | undefined;
 
   /** BullMQ and its drivers are loaded here, and only here. */
-  static async join(parts: Parts, options: EngineOptions): Promise<Fleet> {
-    // Flags come unchecked. The value is not repeated, since it may hold a password.
-    const [issue] = ServeSettings.safeParse({ queue: options.url, queueName: options.name }).error?.issues ?? [];
-    if (issue) throw new Refusal(400, `${issue.path[0] === "queue" ? "--queue" : "--queue-name"}: ${issue.message}.`);
+  static async join(services: FleetServices, options: EngineOptions): Promise<Fleet> {
     const [{ Engine }, { BullQueue }] = await Promise.all([import("../fleet/engine.ts"), import("../fleet/bullmq.ts")]);
     // Git, notification commands and multiplexers inherit the daemon's environment, and the URL may hold a password.
     delete process.env.UNWEDGE_QUEUE;
     const engine = new Engine(options);
-    return new Fleet(parts, engine, (lanes) => new BullQueue(engine, options.leaseMs, lanes));
+    return new Fleet(services, engine, (lanes) => new BullQueue(engine, options.leaseMs, lanes));
   }
 
-  private constructor(parts: Parts, engine: Engine, queue: (lanes: () => string[]) => BullQueue) {
-    this.#parts = parts;
+  private constructor(services: FleetServices, engine: Engine, queue: (lanes: () => string[]) => BullQueue) {
+    this.#services = services;
     this.#engine = engine;
-    this.#lanes = runnableAgents(parts);
+    this.#lanes = runnableAgents(services);
     this.queue = queue(() => this.#lanes);
   }
 
@@ -59,13 +56,13 @@ export class Fleet {
   /** Reports until `leave`. The reports come from the event loop that runs the watchdog, so they stop if it does. */
   startReporting(status: () => Status): void {
     const round = async () => {
-      this.#lanes = runnableAgents(this.#parts);
+      this.#lanes = runnableAgents(this.#services);
       try {
         await publishReport(this.#engine, reportOf(status(), this.#lanes));
         if (performance.now() >= this.#countAgainAt) await this.#count();
-        this.#parts.health.clear("queue");
+        this.#services.health.clear("queue");
       } catch (error) {
-        this.#parts.health.report("queue", messageOf(error));
+        this.#services.health.report("queue", messageOf(error));
       }
       this.#timer &&= setTimeout(begin, REPORT_MS);
     };
@@ -78,7 +75,7 @@ export class Fleet {
   /** While the queue is down, the other hosts' last reports age into `unknown`. */
   async others(): Promise<Host[]> {
     if (!this.#engine.outage) this.#reports = await readReports(this.#engine).catch(() => this.#reports);
-    return this.#reports.filter(({ name }) => name !== this.#parts.host).map(withAge);
+    return this.#reports.filter(({ name }) => name !== this.#services.host).map(withAge);
   }
 
   async leave(status: Status): Promise<void> {
@@ -92,7 +89,7 @@ export class Fleet {
 
   async #count(): Promise<void> {
     const began = performance.now();
-    this.#counts = await this.queue.counts([PLAIN, ...agentNames(this.#parts.config.current)]);
+    this.#counts = await this.queue.counts([PLAIN, ...agentNames(this.#services.config.current)]);
     this.#countAgainAt = began + Math.min((performance.now() - began) / COUNTING_SHARE, 30_000);
   }
 }
@@ -103,7 +100,7 @@ export function reportOf({ host, now, degraded, intake, concurrency, workers }: 
 }
 
 /** The agents that are installed here, and plain commands. */
-export function runnableAgents({ config, root }: Parts): string[] {
+export function runnableAgents({ config, root }: FleetServices): string[] {
   const installed = (name: string) =>
     findProgram(programOf({ name, ...config.current.agents?.[name] }), process.env.PATH, root);
   return [PLAIN, ...agentNames(config.current).filter(installed)];

@@ -1,7 +1,5 @@
-import type { Logger } from "pino";
 import type { Journal } from "../contract/journal.ts";
 import { codeOf, messageOf } from "../contract/refusal.ts";
-import type { Row } from "../contract/row.ts";
 
 /** What is wrong with the daemon itself. Each trouble is told once, and shows in the status while it lasts. */
 export class Health {
@@ -38,15 +36,4 @@ export class Health {
   troubles(): string[] {
     return [...this.#troubles.values()].flatMap(({ message, until }) => (until > performance.now() ? message : []));
   }
-}
-
-/** The daemon's log is the part of the journal that a person would want to see go by. */
-export function logRow(log: Logger, row: Row): void {
-  if (row.event === "warning") log.warn({ run: row.runId, task: row.taskId }, row.detail);
-  else if (row.event === "transition" && row.to === "wedged") log.warn({ run: row.runId }, `wedged: ${row.detail}`);
-  else if (row.event === "adopted") log.info({ run: row.runId }, "adopted");
-  else if (row.event === "parked") log.warn(`${row.agent} is parked until ${row.until}`);
-  else if (row.event === "loop-ended") log.info(`the loop stopped (${row.loop.stopped}): ${row.loop.detail}`);
-  else if (row.event === "task" && row.status !== "queued")
-    log.info({ task: row.taskId, reason: row.reason ?? undefined }, `${row.status}: ${row.title}`);
 }

@@ -1,127 +1,193 @@
-import type { TaskEnv } from "../actors/environments.ts";
+// A task's three shapes meet here: what was asked (a request), what is stored, and what an iteration runs (a job).
+
+import type { Env, TaskEnv } from "../actors/environments.ts";
+import { summaryFile } from "../actors/environments.ts";
 import { Secrets } from "../actors/secrets.ts";
 import { BUILT_IN_AGENTS } from "../agents/registry.ts";
 import { Refusal } from "../contract/refusal.ts";
+import type { Usage } from "../contract/run.ts";
 import { PLAIN } from "../contract/run.ts";
 import { zipUsage } from "../contract/usage.ts";
+import type { Assignment } from "../machines/iteration/assignments.ts";
+import { shellSpec } from "../machines/iteration/assignments.ts";
 import type { Lease } from "../machines/iteration/facts.ts";
-import type { Job, StoredRequest } from "../machines/iteration/job.ts";
-import { type Assignment, shellSpec } from "../machines/iteration/steps.ts";
+import type { Job, ResolvedJob, StoredRequest } from "../machines/iteration/job.ts";
 import type { LoopFacts } from "../machines/loop/facts.ts";
+import type { RunFacts } from "../machines/worker/facts.ts";
 import { gitRoot } from "../os/files.ts";
-import { agentOf, type Defaults, resolveBudgets, resolveJob, resolveWatchdog } from "../settings/resolve.ts";
+import type { Defaults, Place } from "../settings/resolve.ts";
+import {
+  agentOf,
+  resolveBudgets,
+  resolveDaemon,
+  resolveJob,
+  resolveWatchdog,
+  taskDefaults,
+} from "../settings/resolve.ts";
+import { mergeLayers } from "../settings/setting.ts";
+import { LAYERED } from "../settings/table/index.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { oneLine, shellLine } from "../text/text.ts";
-import type { Parts } from "./parts.ts";
+import type { Services } from "./services.ts";
 
-/** Turns requests into tasks, and claimed tasks into jobs, by the settings that hold at the time. */
-export class Jobs {
-  readonly #parts: Parts;
+type JobServices = Pick<Services, "flags" | "config" | "store" | "environments" | "host" | "root" | "stateDir">;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
-  }
-
-  /** Refuses a request that could never run. */
-  newTask(
-    id: string,
-    request: StoredRequest,
-    given: TaskEnv,
-    { priority = 0, loopId = null as string | null, shared = false },
-  ): QueuedTask {
-    const { prompt, command, executable, planItem } = request;
-    const agent = agentOf(request, this.#defaults(null));
-    if (agent !== PLAIN && !command && !prompt?.trim()) throw new Refusal(400, `${agent} needs a prompt.`, "prompt");
-    const subject = planItem?.text ?? (prompt?.trim() || shellLine(command ?? [agent]));
-    const title = oneLine(new Secrets(this.#parts.environments.merge(given)).mask(subject.slice(0, 20_000)), 120);
-    const task: QueuedTask = {
-      id,
-      title,
-      agent,
-      lanes: [agent],
-      priority,
-      createdAt: Date.now(),
-      loopId,
-      request: { ...request, agent },
-    };
-    // Another host may know an agent that this one does not, and a command that is given whole needs none installed.
-    if (shared)
-      return {
-        ...task,
-        lanes: [(command || executable) && BUILT_IN_AGENTS.some((name) => name === agent) ? PLAIN : agent],
-      };
-    const [, fallback] = this.#resolve(task, null).agents;
-    return fallback ? { ...task, lanes: [agent, fallback.name] } : task;
-  }
-
-  jobOf(task: QueuedTask, lease: Lease, latest: LoopFacts | null): Job {
-    const current = latest && !latest.ended ? latest : null;
-    const counts = current && (task.loopId === current.id || (current.source.kind === "queue" && !task.request.now));
-    const loop = counts ? current : null;
-    const resumed = task.request.resume ? this.#parts.store.runs.lastOfSession(task.request.resume) : undefined;
-    const job = this.#resolve(task, loop, current?.concurrency);
-    const shells = [job.verify, ...Object.values(job.hooks)].filter((shell) => shell !== undefined);
-    return {
-      ...job,
-      titles: Object.fromEntries(shells.map((shell) => [shell, this.#masked(shell, task.id)])),
-      resumedUsage: resumed && zipUsage(resumed.progress.meter.session, resumed.sessionUsage, (now, old) => now ?? old),
-      loop: loop && {
-        until: loop.request.until,
-        repeats: loop.source.kind === "repeat",
-        watchesChanges: loop.rules.idle !== null,
-      },
-      leaseMs: lease.durationMs,
-    };
-  }
-
-  /** For a task whose agent has been taken out of `unwedge.yaml` since it was queued. It fails as it starts. */
-  orphanedJob(task: QueuedTask, lease: Lease, latest: LoopFacts | null): Job {
-    const request = {
-      ...task.request,
-      agent: PLAIN,
-      fallback: undefined,
-      command: task.request.command ?? [task.agent],
-    };
-    return this.jobOf({ ...task, request }, lease, latest);
-  }
-
-  readonly sourceWorker = (loop: LoopFacts, id: string): Assignment => {
-    const { flags, config, host, root } = this.#parts;
-    const layers = [loop.request, flags, config.current];
-    const shell = loop.source.kind === "command" ? loop.source.command : "";
-    const place = { id, taskId: loop.id, attempt: 1, host, cwd: loop.request.cwd ?? root };
-    return {
-      spec: {
-        ...shellSpec(this.#masked(shell, loop.id), resolveBudgets(layers)),
-        ...place,
-        role: "source",
-        watchdog: resolveWatchdog(layers),
-      },
-      launch: { program: { shell }, stdin: "", owner: loop.id, env: {}, pane: null, leaseMs: null },
-    };
-  };
-
-  #resolve(task: QueuedTask, loop: LoopFacts | null, loopConcurrency?: number | null) {
-    const { flags, config, host, root } = this.#parts;
-    const concurrency = loopConcurrency ?? flags.concurrency ?? config.current.concurrency ?? 1;
-    const needsWorktree = concurrency > 1 && gitRoot(task.request.cwd ?? root) !== null;
-    return resolveJob(task, this.#defaults(loop), {
-      host,
-      root,
-      needsWorktree,
-      inMultiplexer: inMultiplexer(process.env),
-    });
-  }
-
-  #masked(text: string, owner: string): string {
-    return new Secrets(this.#parts.environments.of(owner)).mask(text);
-  }
-
-  #defaults(loop: LoopFacts | null): Defaults {
-    return { config: this.#parts.config.current, serve: this.#parts.flags, loop: loop?.request };
-  }
+interface NewTask {
+  id: string;
+  request: StoredRequest;
+  env: TaskEnv;
+  /** The text whose first line is the title. By default the prompt, or else the command. */
+  subject?: string;
+  priority?: number;
+  loop?: LoopFacts;
+  /** For a shared queue, whose tasks get the defaults of the host that claims them. */
+  shared?: boolean;
 }
 
-export function inMultiplexer(env: Record<string, string | undefined>): boolean {
+/** The flags of `serve` and unwedge.yaml, as they are now. */
+export function currentDefaults({ flags, config }: Pick<Services, "flags" | "config">): Defaults {
+  return taskDefaults(flags, config.current);
+}
+
+/** The defaults for work that a person starts again: today's unwedge.yaml, and the flags of every daemon that had it. */
+export function refreshedDefaults(
+  services: Pick<Services, "flags" | "config">,
+  earlier: Defaults | undefined,
+): Defaults {
+  const { config, serve } = currentDefaults(services);
+  return { config, serve: mergeLayers(LAYERED, [serve, earlier?.serve ?? {}]) };
+}
+
+/** Makes a request into a task for a queue, or refuses one that could never run. */
+export function queuedTask(services: JobServices, given: NewTask): QueuedTask {
+  const { id, request, env, priority = 0, loop, shared } = given;
+  const { prompt, command, executable } = request;
+  const defaults = loop?.defaults ?? currentDefaults(services);
+  const agent = agentOf(request, defaults);
+  if (agent !== PLAIN && !command && !prompt?.trim()) throw new Refusal(400, `${agent} needs a prompt.`, "prompt");
+  const firstLine = (given.subject ?? prompt)
+    ?.trimStart()
+    .slice(0, 20_000)
+    .split(/[\r\n]/, 1)[0];
+  const secrets = new Secrets(services.environments.merge(env));
+  const task: QueuedTask = {
+    id,
+    title: oneLine(secrets.mask(firstLine || shellLine(command ?? [agent]).slice(0, 20_000)), 120),
+    agent,
+    lanes: [agent],
+    priority,
+    createdAt: Date.now(),
+    loopId: loop?.id ?? null,
+    request: { ...request, agent },
+  };
+  if (shared) {
+    // A command that is given whole needs no agent installed, so any host may take it.
+    const anyHost = (command || executable) && BUILT_IN_AGENTS.some((name) => name === agent);
+    return { ...task, lanes: [anyHost ? PLAIN : agent] };
+  }
+  const [, fallback] = previewJob(services, { ...task, defaults }).agents;
+  return { ...task, defaults, lanes: fallback ? [agent, fallback.name] : [agent] };
+}
+
+/** The settings that a task would get if it were claimed now, outside any loop. */
+export function previewJob(services: JobServices, task: QueuedTask): ResolvedJob {
+  return resolveJob(task, task.defaults ?? currentDefaults(services), placeOf(services, task, null));
+}
+
+/** The job of a claimed task. Its settings are resolved the first time, and stored with the task from then on. */
+export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease, latest: LoopFacts | null): Job {
+  const { store, environments, root, stateDir } = services;
+  const { id, request } = task;
+  const loop = loopOf(task, latest);
+  const settings = store.tasks.job(id) ?? resolveOnce(services, task, loop, latest);
+  const secrets = new Secrets(environments.of(id));
+  const shells = [settings.verify, ...Object.values(settings.hooks)].filter((shell) => shell !== undefined);
+  const resumed = request.resume ? store.runs.lastOfSession(request.resume) : undefined;
+  const listed = request.origin === "plan" || request.origin === "source";
+  const toLand = settings.land === "merge" && !request.now && request.origin !== "repeat";
+  return {
+    ...settings,
+    prompt: request.prompt ?? "",
+    // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
+    immediate: settings.immediate && !store.tasks.get(id)?.facts?.requeued,
+    listed,
+    expectsChange: settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange,
+    root,
+    summaryFile: summaryFile(stateDir, id),
+    titles: Object.fromEntries(shells.map((shell) => [shell, secrets.mask(shell)])),
+    resumedUsage: resumed && sessionUsageAfter(resumed),
+    loop: loop && {
+      id: loop.id,
+      until: loop.request.until,
+      repeats: loop.source.kind === "repeat",
+      watchesChanges: loop.rules.idle !== null,
+    },
+    leaseMs: lease.durationMs,
+  };
+}
+
+/** The totals of a run's session once that run is over. */
+export function sessionUsageAfter({ progress, sessionUsage }: RunFacts): Usage {
+  return zipUsage(progress.meter.session, sessionUsage, (now, before) => now ?? before);
+}
+
+/** The worker that runs a loop's source command. */
+export function sourceWorker({ environments, host, root }: JobServices, loop: LoopFacts, id: string): Assignment {
+  const layers = [loop.request, loop.defaults.serve, loop.defaults.config];
+  const shell = loop.source.kind === "command" ? loop.source.command : "";
+  const title = new Secrets(environments.of(loop.id)).mask(shell);
+  return {
+    spec: {
+      ...shellSpec(title, resolveBudgets(layers)),
+      id,
+      taskId: loop.id,
+      role: "source",
+      attempt: 1,
+      host,
+      cwd: loop.request.cwd ?? root,
+      watchdog: resolveWatchdog(layers),
+    },
+    launch: {
+      program: { shell },
+      stdin: "",
+      owner: loop.id,
+      env: { UNWEDGE_PROJECT: root },
+      pane: null,
+      leaseMs: null,
+    },
+  };
+}
+
+export function inMultiplexer(env: Env): boolean {
   return Boolean(env.TMUX || env.HERDR_ENV);
+}
+
+/** The latest loop, if the task is one of its own, or if that loop is working through the whole queue. */
+function loopOf({ loopId, request }: QueuedTask, latest: LoopFacts | null): LoopFacts | null {
+  const takesQueue = latest?.source.kind === "queue" && !latest.ended && !request.now;
+  return takesQueue || loopId === latest?.id ? latest : null;
+}
+
+function resolveOnce(services: JobServices, task: QueuedTask, loop: LoopFacts | null, latest: LoopFacts | null) {
+  const defaults = { ...(task.defaults ?? currentDefaults(services)), loop: loop?.request };
+  const place = placeOf(services, task, latest);
+  let job: ResolvedJob;
+  try {
+    job = resolveJob(task, defaults, place);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    // Its agent is no longer in unwedge.yaml. Run as a plain command of that name, the task fails as it starts.
+    const request = { ...task.request, agent: PLAIN, command: task.request.command ?? [task.agent] };
+    job = resolveJob({ ...task, request }, defaults, place);
+  }
+  // The prompt is stored already, in the request.
+  job = { ...job, prompt: "", target: job.target ?? task.request.branch ?? loop?.request.branch };
+  services.store.tasks.saveJob(task.id, job);
+  return job;
+}
+
+function placeOf({ flags, config, host, root }: JobServices, task: QueuedTask, latest: LoopFacts | null): Place {
+  const concurrency = (!latest?.ended && latest?.concurrency) || resolveDaemon(flags, config.current).concurrency;
+  const needsWorktree = concurrency > 1 && gitRoot(task.request.cwd ?? root) !== null;
+  return { host, root, needsWorktree, inMultiplexer: inMultiplexer(process.env) };
 }

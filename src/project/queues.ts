@@ -2,37 +2,38 @@ import { renameSync, utimesSync, writeFileSync } from "node:fs";
 import { messageOf, Refusal } from "../contract/refusal.ts";
 import type { Task } from "../contract/task.ts";
 import type { Renewal, TaskInput } from "../machines/iteration/effects.ts";
+import { failedAs } from "../machines/iteration/endings.ts";
 import type { Lease } from "../machines/iteration/facts.ts";
+import { isShared } from "../machines/iteration/facts.ts";
 import type { Claim, Claimed, ClaimFilter, ClaimInput } from "../machines/loop/effects.ts";
 import type { LoopFacts } from "../machines/loop/facts.ts";
 import { leaseFile } from "../os/run-files.ts";
 import { noteShortage } from "../os/shortage.ts";
-import { SqliteQueue } from "../store/local-queue.ts";
+import { LocalQueue } from "../store/local-queue.ts";
 import type { Grant, Queue } from "../store/queue.ts";
-import type { TaskRecord } from "../store/tasks.ts";
+import type { TaskRecord } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
 import { isoTime } from "../text/units.ts";
 import type { Fleet } from "./fleet.ts";
-import type { Jobs } from "./jobs.ts";
-import type { Parts } from "./parts.ts";
-import type { Views } from "./views.ts";
+import { claimedJob } from "./jobs.ts";
+import type { Services } from "./services.ts";
+
+type QueueServices = Omit<Services, "clock" | "runs" | "heartbeatFile">;
 
 /**
  * The daemon's own queue, and the shared one if it has joined one. A task that is claimed from the shared queue gets a
  * row in the store too, so that it is adopted after a restart like any other.
  */
 export class Queues {
-  readonly local: SqliteQueue;
+  readonly local: LocalQueue;
   readonly fleet: Fleet | null;
-  readonly #parts: Parts;
-  readonly #jobs: Jobs;
-  readonly #views: Views;
+  readonly #services: QueueServices;
+  readonly #present: (record: TaskRecord) => Task;
 
-  constructor(parts: Parts, jobs: Jobs, views: Views, fleet: Fleet | null) {
-    this.#parts = parts;
-    this.#jobs = jobs;
-    this.#views = views;
-    this.local = new SqliteQueue(parts.store, views.task);
+  constructor(services: QueueServices, present: (record: TaskRecord) => Task, fleet: Fleet | null) {
+    this.#services = services;
+    this.#present = present;
+    this.local = new LocalQueue(services.store, present);
     this.fleet = fleet;
   }
 
@@ -41,25 +42,50 @@ export class Queues {
     return this.fleet && (!record || isShared(record.lease)) ? this.fleet.queue : this.local;
   }
 
+  /** A task of either queue. Refuses an id that neither knows. */
+  async get(id: string): Promise<Task> {
+    const record = this.#services.store.tasks.get(id);
+    const here = record && this.#present(record);
+    if (here && (record.status === "running" || !isShared(record.lease))) return here;
+    // A shared task that has ended here may have been queued again since.
+    const found = (await this.fleet?.queue.get(id).catch((error) => here ?? Promise.reject(error))) ?? here;
+    if (!found) throw new Refusal(404, `No task has the id ${id}.`, "id");
+    return found;
+  }
+
+  /** Cancels what a loop had queued. A task that never ran is forgotten, so that its id can be taken again. */
+  dropTasksOfLoop(loopId: string): void {
+    const { store, environments } = this.#services;
+    const left = store.tasks.list({ loopId, status: "queued", limit: -1 }).filter((task) => !task.retriedByHand);
+    if (left.length === 0) return;
+    store.db.commit(() => {
+      for (const { id, facts } of left) {
+        if (facts?.attempt) store.tasks.move(id, "cancelled", null);
+        else store.tasks.remove(id);
+      }
+    });
+    for (const { id } of left) environments.forget(id);
+  }
+
   counts() {
-    return this.fleet?.withShared(this.#parts.store.tasks.counts()) ?? this.#parts.store.tasks.counts();
+    return this.fleet?.withShared(this.#services.store.tasks.counts()) ?? this.#services.store.tasks.counts();
   }
 
   async claim({ filter, most, loop }: ClaimInput): Promise<Claimed> {
     // No worker is started whose run could not be recorded.
-    if (this.#parts.store.db.failure) return { claims: [], more: false, backlog: this.counts().pending };
+    if (this.#services.store.db.failure) return { claims: [], more: false, backlog: this.counts().pending };
     const local = this.local.claimSeveral(filter, most);
     const grants = local.length > 0 ? local : await this.#claimShared(filter);
     const more = local.length === most || this.fleet !== null;
     return { more, backlog: this.counts().pending, claims: this.begin(grants, loop) };
   }
 
-  /** All is read before anything is written, since a read commits the writes that came before it. */
+  /** Makes granted tasks into claims for the driver, or gives them back if that fails. */
   begin(grants: Grant[], loop: LoopFacts | null): Claim[] {
     try {
       const claims = grants.map((grant) => this.#claimOf(grant, loop));
       for (const { id: taskId, title } of grants.map(({ task }) => task))
-        this.#parts.store.journal.append({ event: "task", taskId, status: "running", title });
+        this.#services.store.journal.append({ event: "task", taskId, status: "running", title });
       return claims;
     } catch (error) {
       throw this.#giveBack(grants, error);
@@ -68,19 +94,19 @@ export class Queues {
 
   /** The tasks that the last daemon had claimed, and any that it had settled but not yet counted towards its loop. */
   inherited(loop: LoopFacts | null): Claim[] {
-    const { tasks } = this.#parts.store;
+    const { tasks } = this.#services.store;
     const uncounted = (loop?.ended ? [] : (loop?.open ?? []))
       .flatMap((id) => tasks.get(id) ?? [])
       .filter((record) => record.endedAt);
     return [...tasks.running(), ...uncounted].flatMap((record) =>
-      record.lease ? this.#claimOf({ task: tasks.whole(record), lease: record.lease }, loop) : [],
+      record.lease ? this.#claimOf({ task: tasks.withRequest(record), lease: record.lease }, loop) : [],
     );
   }
 
   async renew(input: TaskInput): Promise<Renewal> {
     const renewal = await this.#queueOf(input.lease).renew(input.lease, this.#view(input));
     // The answer may come after the task has ended here, or been claimed again.
-    const record = this.#parts.store.tasks.get(input.job.id);
+    const record = this.#services.store.tasks.get(input.job.id);
     const current = record?.status === "running" && record.lease?.token === input.lease.token;
     if (renewal.result !== "refused" && current) this.#tellGuards({ ...input.lease, renewedAt: renewal.renewedAt });
     return renewal;
@@ -88,8 +114,9 @@ export class Queues {
 
   async settle(input: TaskInput): Promise<void> {
     const { job, lease, facts } = input;
-    const { store, environments, health } = this.#parts;
-    const ending = facts.ending ?? ({ status: "failed", reason: "internal", detail: null } as const);
+    const { store, environments, health } = this.#services;
+    const { status, reason, detail } = facts.ending ?? failedAs("internal", null);
+    const ending = { status, reason, detail };
     const accepted = await this.#queueOf(lease).settle(lease, {
       ...this.#view(input),
       ...ending,
@@ -108,7 +135,7 @@ export class Queues {
   /** Never fails: a shared lease that cannot be handed back lapses, and the next daemon inherits a local one. */
   async release(input: TaskInput): Promise<void> {
     const { job, lease, facts } = input;
-    const { store, environments } = this.#parts;
+    const { store, environments } = this.#services;
     const progress = { ...this.#view(input), reason: facts.stop?.reason ?? null };
     await this.#queueOf(lease)
       .release(lease, progress)
@@ -121,7 +148,7 @@ export class Queues {
 
   /** One at a time, since a lease runs from its claim, and the next claim may hang. */
   async #claimShared(filter: ClaimFilter): Promise<Grant[]> {
-    const { store, environments } = this.#parts;
+    const { store, environments } = this.#services;
     const grant = await this.fleet?.queue.claim(filter);
     if (!grant) return [];
     const { task, lease } = grant;
@@ -147,7 +174,7 @@ export class Queues {
 
   /** Tasks that were claimed but cannot be begun must not read as running. Returns `error`, having reported it. */
   #giveBack(grants: Grant[], error: unknown): unknown {
-    const { store, environments, health } = this.#parts;
+    const { store, environments, health } = this.#services;
     for (const { task, lease } of grants) {
       // Whoever asked for a task to start at once is told that it failed.
       const stays = !isShared(lease) && !(task.request.now && !store.tasks.get(task.id)?.facts);
@@ -161,16 +188,15 @@ export class Queues {
   }
 
   #claimOf({ task, lease }: Grant, loop: LoopFacts | null): Claim {
-    const { tasks, runs } = this.#parts.store;
+    const { tasks, runs } = this.#services.store;
     const facts = tasks.get(task.id)?.facts ?? null;
     const saved = facts?.runId ? runs.get(facts.runId) : undefined;
-    const known = { lease, facts, run: saved && !saved.end ? saved : null };
-    try {
-      return { job: this.#jobs.jobOf(task, lease, loop), ...known };
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      return { job: this.#jobs.orphanedJob(task, lease, loop), ...known };
-    }
+    return {
+      job: claimedJob(this.#services, task, lease, loop),
+      lease,
+      facts,
+      run: saved && !saved.end ? saved : null,
+    };
   }
 
   /**
@@ -178,7 +204,7 @@ export class Queues {
    * a wrapper can compare before it starts a command.
    */
   #tellGuards({ taskId, renewedAt, durationMs }: Lease): void {
-    const [file, endsAt] = [leaseFile(this.#parts.stateDir, taskId), renewedAt + ((durationMs ?? 0) * 2) / 3];
+    const [file, endsAt] = [leaseFile(this.#services.stateDir, taskId), renewedAt + ((durationMs ?? 0) * 2) / 3];
     writeFileSync(`${file}.tmp`, String(endsAt), { mode: 0o600 });
     utimesSync(`${file}.tmp`, endsAt / 1000, endsAt / 1000);
     renameSync(`${file}.tmp`, file);
@@ -189,9 +215,9 @@ export class Queues {
   }
 
   #view({ job }: { job: { id: string } }): Task {
-    const record = this.#parts.store.tasks.get(job.id);
+    const record = this.#services.store.tasks.get(job.id);
     if (!record) throw new Error(`task ${job.id} is not in the store`);
-    return this.#views.task(record);
+    return this.#present(record);
   }
 }
 
@@ -201,7 +227,3 @@ const NOT_JOINED = {
   settle: async () => false,
   release: async () => {},
 };
-
-export function isShared(lease: Lease | null): boolean {
-  return lease !== null && lease.durationMs !== null;
-}

@@ -3,48 +3,50 @@ import type { ProcessId } from "../os/processes.ts";
 import { probe } from "../os/processes.ts";
 import type { Store } from "../store/store.ts";
 
-/** Tasks that a person has taken over. A hold lasts as long as the process that asked for it, across restarts too. */
+const POLL_MS = 200;
+
+/** Tasks that a person has taken over. A takeover lasts as long as the person's process does, across restarts too. */
 export class Takeovers {
   readonly #store: Store;
-  readonly #holders: Map<string, ProcessId>;
+  readonly #people: Map<string, ProcessId>;
 
   constructor(store: Store) {
     this.#store = store;
-    this.#holders = new Map(store.note("holds"));
+    this.#people = new Map(store.note("takeovers"));
   }
 
-  take(taskId: string, holder: ProcessId): void {
-    this.#holders.set(taskId, holder);
+  begin(taskId: string, person: ProcessId): void {
+    this.#people.set(taskId, person);
     this.#save();
   }
 
-  /** A holder whose state is unknown still holds. */
-  async isHeld(taskId: string): Promise<boolean> {
-    const holder = this.#holders.get(taskId);
-    if (holder && (await probe(holder)) === "gone" && this.#holders.get(taskId) === holder) {
-      this.#holders.delete(taskId);
+  /** A process that cannot be probed counts as still there. */
+  async isTakenOver(taskId: string): Promise<boolean> {
+    const person = this.#people.get(taskId);
+    if (person && (await probe(person)) === "gone" && this.#people.get(taskId) === person) {
+      this.#people.delete(taskId);
       this.#save();
     }
-    return this.#holders.has(taskId);
+    return this.#people.has(taskId);
   }
 
-  async released(taskId: string, signal: AbortSignal): Promise<void> {
-    while (await this.isHeld(taskId)) await setTimeout(200, null, { signal });
+  async ended(taskId: string, signal: AbortSignal): Promise<void> {
+    while (await this.isTakenOver(taskId)) await setTimeout(POLL_MS, null, { signal });
   }
 
   async taskIds(): Promise<string[]> {
-    for (const taskId of [...this.#holders.keys()]) await this.isHeld(taskId);
-    return [...this.#holders.keys()];
+    for (const taskId of [...this.#people.keys()]) await this.isTakenOver(taskId);
+    return [...this.#people.keys()];
   }
 
   /** Resolves once no person is at work in that directory. */
   async vacated(cwd: string, signal: AbortSignal): Promise<void> {
-    for (const taskId of [...this.#holders.keys()]) {
-      if (this.#store.tasks.get(taskId)?.facts?.workspace?.cwd === cwd) await this.released(taskId, signal);
+    for (const taskId of [...this.#people.keys()]) {
+      if (this.#store.tasks.get(taskId)?.facts?.workspace?.cwd === cwd) await this.ended(taskId, signal);
     }
   }
 
   #save(): void {
-    this.#store.saveNote("holds", [...this.#holders]);
+    this.#store.saveNote("takeovers", [...this.#people]);
   }
 }

@@ -1,97 +1,122 @@
-import type { AnyActorRef, AnyMachineSnapshot, AnyStateNode, AnyTransitionDefinition, InspectionEvent } from "xstate";
+import type {
+  AnyActorRef,
+  AnyMachineSnapshot,
+  AnyStateNode,
+  AnyTransitionDefinition,
+  EventObject,
+  InspectionEvent,
+} from "xstate";
+import { isMachineSnapshot } from "xstate";
 import type { ActorView, MachineName } from "../contract/chart.ts";
 import type { Journal } from "../contract/journal.ts";
 import { edgeId, stateId } from "../inspect/chart.ts";
-import type { PendingTimer } from "../machines/time.ts";
+import { jobOf } from "../machines/loop/context.ts";
+import type { Driver } from "../machines/loop/machine.ts";
+import { workerOf } from "../machines/loop/observe.ts";
+import { activeStates } from "../machines/meta.ts";
+import type { Time } from "../machines/time.ts";
 import { isoTime } from "../text/units.ts";
-import { type Driver, iterationsOf, runOf, workerOf } from "./status.ts";
 
 interface Path {
   /** The innermost state of the machine's main region. */
   main: AnyStateNode | undefined;
-  /** The transitions since that last changed, and those that changed it. */
+  /** The transitions taken while the present event is handled. */
   pending: AnyTransitionDefinition[];
+  /** Those that last changed `main`. */
   last: AnyTransitionDefinition[];
+  /** When each `after` transition was last set to fire, on the monotonic clock, by the type of its event. */
+  timers: Map<string, { due: number; totalMs: number }>;
 }
 
 /** Follows the actors through their charts, for the journal's `step` rows and for the live view. */
 export class Trace {
   readonly #paths = new WeakMap<object, Path>();
   readonly #journal: Journal;
+  readonly #time: Time;
 
-  constructor(journal: Journal) {
+  constructor(journal: Journal, time: Time) {
     this.#journal = journal;
+    this.#time = time;
   }
 
-  readonly inspect = (event: InspectionEvent): void => {
-    if (event.type !== "@xstate.microstep" && event.type !== "@xstate.snapshot") return;
-    if (!("machine" in event.snapshot)) return;
-    const snapshot = event.snapshot as AnyMachineSnapshot;
-    const path = this.#paths.get(event.actorRef) ?? { main: undefined, pending: [], last: [] };
-    this.#paths.set(event.actorRef, path);
-    if (event.type === "@xstate.microstep") {
-      path.pending.push(...event._transitions.filter((transition) => transition.target));
-      return;
+  inspect(event: InspectionEvent): void {
+    if (event.type === "@xstate.action" && event.action.type === "xstate.raise") {
+      const { event: raised, delay } = event.action.params as { event: EventObject; delay?: number };
+      if (delay)
+        this.#pathOf(event.actorRef).timers.set(raised.type, { due: this.#time.now() + delay, totalMs: delay });
+    } else if (event.type === "@xstate.microstep") {
+      this.#pathOf(event.actorRef).pending.push(...event._transitions.filter((transition) => transition.target));
+    } else if (event.type === "@xstate.snapshot" && isMachineSnapshot(event.snapshot)) {
+      this.#takeStep(this.#pathOf(event.actorRef), event.snapshot);
     }
-    const machine = snapshot.machine.id as MachineName;
-    const taken = path.pending.splice(0);
-    // Ticks and lease renewals go round in the other regions, and would drown what a reader is after.
-    const [main] = innermost(snapshot);
-    if (machine === "loop" ? taken.length === 0 : main === path.main) return;
-    Object.assign(path, { main, last: taken });
-    if (machine === "loop") return;
-    const { run, job } = snapshot.context;
-    const subject = run ? { runId: run.id, taskId: run.taskId, offsets: run.cursor } : { taskId: job.id };
-    this.#journal.append({
-      event: "step",
-      machine,
-      ...subject,
-      states: innermost(snapshot).map(stateId),
-      edges: taken.map(edgeId),
-    });
-  };
+  }
 
   /** The supervision tree, parents first. */
-  actors(driver: Driver, timers: { of(actor: AnyActorRef): PendingTimer[] }): ActorView[] {
-    const view = (actor: AnyActorRef, id: string, parent: string | null, title: string): ActorView => {
-      const snapshot: AnyMachineSnapshot = actor.getSnapshot();
-      const afters = snapshot._nodes.flatMap((node) => node.after);
-      return {
-        id,
-        parent,
-        machine: snapshot.machine.id as MachineName,
-        title,
-        states: innermost(snapshot).map(stateId),
-        timers: timers.of(actor).flatMap(({ type, at, delay: totalMs }) => {
-          const after = afters.find(({ eventType }) => eventType === type);
-          return after && totalMs > 0
-            ? { state: stateId(after.source), delay: String(after.delay), at: isoTime(Math.round(at)), totalMs }
-            : [];
-        }),
-        edges: this.#paths.get(actor)?.last.map(edgeId) ?? [],
-      };
-    };
+  actors(driver: Driver): ActorView[] {
     const withWorker = (actor: AnyActorRef, id: string, parent: string | null, title: string) => {
       const worker = workerOf(actor);
-      const run = runOf(worker);
-      return [
-        view(actor, id, parent, title),
-        ...(worker && run ? [view(worker, run.id, id, `${run.role}: ${run.title}`)] : []),
-      ];
+      const run = worker?.getSnapshot().context.run;
+      const own = this.#view(actor, id, parent, title);
+      return worker && run ? [own, this.#view(worker, run.id, id, `${run.role}: ${run.title}`)] : [own];
     };
     return [
       ...withWorker(driver, "loop", null, "loop driver"),
-      ...iterationsOf(driver).flatMap((iteration) => {
-        const { job } = iteration.getSnapshot().context;
-        return withWorker(iteration, job.id, "loop", job.title);
+      ...driver.getSnapshot().context.iterations.flatMap((iteration) => {
+        const { id, title } = jobOf(iteration);
+        return withWorker(iteration, id, "loop", title);
       }),
     ];
+  }
+
+  #takeStep(path: Path, snapshot: AnyMachineSnapshot): void {
+    const taken = path.pending.splice(0);
+    const machine = snapshot.machine.id;
+    if (taken.length === 0 && path.main) return;
+    // Ticks and lease renewals go round in the other regions, and would drown what a reader is after.
+    const states = innermostStates(snapshot);
+    if (machine !== "loop" && states[0] === path.main) return;
+    Object.assign(path, { main: states[0], last: taken });
+    if (machine !== "worker" && machine !== "iteration") return;
+    const { run, job } = snapshot.context;
+    const subject = run ? { runId: run.id, taskId: run.taskId, offsets: run.cursor } : { taskId: job.id };
+    this.#journal.append({ event: "step", machine, ...subject, states: states.map(stateId), edges: taken.map(edgeId) });
+  }
+
+  #view(actor: AnyActorRef, id: string, parent: string | null, title: string): ActorView {
+    const snapshot: AnyMachineSnapshot = actor.getSnapshot();
+    const path = this.#pathOf(actor);
+    const afters = new Map(activeStates(snapshot).flatMap(({ after }) => after.map((edge) => [edge.eventType, edge])));
+    const timers = [...afters].flatMap(([type, { source, delay }]) => {
+      const { due = 0, totalMs = Infinity } = path.timers.get(type) ?? {};
+      const leftMs = due - this.#time.now();
+      if (totalMs === Infinity || leftMs < 0) return [];
+      return {
+        state: stateId(source),
+        delay: String(delay),
+        at: isoTime(Math.round(this.#time.epoch() + leftMs)),
+        totalMs,
+      };
+    });
+    const machine = snapshot.machine.id as MachineName;
+    return {
+      id,
+      parent,
+      machine,
+      title,
+      states: innermostStates(snapshot).map(stateId),
+      timers,
+      edges: path.last.map(edgeId),
+    };
+  }
+
+  #pathOf(actor: object): Path {
+    const path = this.#paths.get(actor) ?? { main: undefined, pending: [], last: [], timers: new Map() };
+    this.#paths.set(actor, path);
+    return path;
   }
 }
 
 /** In the order in which the machine is written, so the state of its main region is first. */
-function innermost(snapshot: AnyMachineSnapshot): AnyStateNode[] {
-  return snapshot._nodes
-    .filter((node) => node.type === "atomic" || node.type === "final")
-    .sort((a, b) => a.order - b.order);
+function innermostStates(snapshot: AnyMachineSnapshot): AnyStateNode[] {
+  return activeStates(snapshot).filter(({ type }) => type === "atomic" || type === "final");
 }

@@ -1,60 +1,88 @@
-import { readOutput, recordedLines } from "../actors/process/output.ts";
-import type { RunService } from "../api/service.ts";
+import { existsSync } from "node:fs";
 import { Refusal } from "../contract/refusal.ts";
+import type { Run } from "../contract/run.ts";
 import type { Task } from "../contract/task.ts";
-import { childId } from "../machines/loop/context.ts";
+import { addUsage, isUnpriced, NO_USAGE, UNPRICED } from "../contract/usage.ts";
+import type { TaskFacts } from "../machines/iteration/facts.ts";
+import { iterationOf } from "../machines/loop/context.ts";
+import type { Driver } from "../machines/loop/machine.ts";
+import { workerOf } from "../machines/loop/observe.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
-import { presentRun } from "../machines/worker/present.ts";
-import { RunFiles } from "../os/run-files.ts";
-import type { TaskRecord } from "../store/tasks.ts";
-import type { Parts } from "./parts.ts";
-import { type Driver, presentTask, runOf, workerOf } from "./status.ts";
+import { presentRun, presentWorker } from "../machines/worker/present.ts";
+import type { TaskRecord } from "../store/task-record.ts";
+import { waitingTask } from "../store/waiting.ts";
+import { isoTime } from "../text/units.ts";
+import type { Services } from "./services.ts";
 
-/** History from the store, with each live run taken from its actor instead. */
-export function views({ store, clock, runs, stateDir }: Parts, driver: () => Driver) {
-  const fresh = (saved: RunFacts): RunFacts => {
-    if (saved.end) return saved;
-    const parent = saved.role === "source" ? driver() : driver().getSnapshot().children[childId(saved.taskId)];
-    const live = runOf(workerOf(parent));
-    return live?.id === saved.id ? live : saved;
-  };
-  const filesOf = (run: RunFacts) => new RunFiles(stateDir, run.id);
+/** Shows runs and tasks: history from the store, with each live run taken from its worker instead. */
+export class Views {
+  readonly #services: Pick<Services, "store" | "clock">;
+  readonly #driver: () => Driver;
 
-  const runService: RunService = {
-    get(id) {
-      const run = store.runs.get(id);
-      if (!run) throw new Refusal(404, `No run on this host has the id ${id}.`, "id");
-      return fresh(run);
-    },
-    recent: (since, limit) => store.runs.recent(since, limit).map(fresh),
-    show: (run) => presentRun(run, clock.instant()),
-    size: (run, stream) => filesOf(run).size(stream),
-    read: (run, stream, offset) => readOutput(filesOf(run), stream, offset, runs.secretsOf(run)),
-    recording(run) {
-      const { end, agent, dialect, budgets, sessionUsage } = run;
-      if (!end) throw new Refusal(409, `Run ${run.id} has not ended yet.`, "id");
-      const cutOff = run.kill !== null || end.outcome === "killed" || end.exitCode === null;
-      // What a process prints as it dies is our doing, and no part of what it would have done.
-      const t = Math.round(run.kill?.ms ?? end.ms);
-      return (async function* () {
-        for await (const line of recordedLines(run, filesOf(run))) if (!run.kill || line.t <= t) yield line;
-        yield {
-          t,
-          exit: cutOff ? null : end.exitCode,
-          signal: null,
-          cutOff,
-          agent,
-          settings: { dialect, budgets, sessionUsage },
-        };
-      })();
-    },
-    savedRef: (run) => store.tasks.get(run.taskId)?.facts?.savedRefs.find((ref) => ref.endsWith(run.id)) ?? null,
+  constructor(services: Pick<Services, "store" | "clock">, driver: () => Driver) {
+    this.#services = services;
+    this.#driver = driver;
+  }
+
+  /** The latest facts of a run. Refuses an id that this host does not know. */
+  facts(id: string): RunFacts {
+    const saved = this.#services.store.runs.get(id);
+    if (!saved) throw new Refusal(404, `No run on this host has the id ${id}.`, "id");
+    return this.#workerOf(saved)?.context.run ?? saved;
+  }
+
+  readonly run = (saved: RunFacts): Run => {
+    const worker = this.#workerOf(saved);
+    const instant = this.#services.clock.instant();
+    return worker ? presentWorker(worker, instant) : presentRun(saved, instant);
   };
 
+  readonly task = (record: TaskRecord): Task =>
+    presentTask(record, this.#services.store.runs.ofTask(record.id).map(this.run));
+
+  #workerOf({ id, taskId, role, end }: RunFacts) {
+    if (end) return undefined;
+    const driver = this.#driver();
+    const worker = workerOf(
+      role === "source" ? driver : iterationOf(driver.getSnapshot().context, taskId),
+    )?.getSnapshot();
+    return worker?.context.run.id === id ? worker : undefined;
+  }
+}
+
+function presentTask(record: TaskRecord, runs: Run[]): Task {
+  const { status, facts, lease, endedAt } = record;
+  const elsewhere = lease?.earlier.filter(({ id }) => !runs.some((run) => run.id === id)) ?? [];
+  const attempts = [...elsewhere, ...runs.filter((run) => run.role === "task")].sort((a, b) => a.attempt - b.attempt);
+  const ending = endedAt === null ? null : facts?.ending;
+  const worktree = facts?.workspace?.worktree;
   return {
-    runService,
-    task: (record: TaskRecord): Task => presentTask(record, store.runs.ofTask(record.id).map(fresh), clock.instant()),
+    ...waitingTask(record),
+    status,
+    endedAt: isoTime(endedAt),
+    reason: ending?.reason ?? (status === "cancelled" ? status : null),
+    detail: ending?.detail ?? null,
+    summary: facts?.summary ?? null,
+    warnings: facts ? warningsOf(facts, attempts) : [],
+    branch: worktree?.branch ?? null,
+    target: worktree?.target ?? null,
+    worktree: worktree && existsSync(worktree.path) ? worktree.path : null,
+    landed: facts?.landed ?? false,
+    commit: facts?.commit ?? null,
+    changes: facts?.changes ?? null,
+    workFinished: endedAt !== null && status !== "succeeded" && Boolean(facts?.finished),
+    savedRefs: facts?.savedRefs ?? [],
+    usage: attempts.map((run) => run.usage).reduce(addUsage, NO_USAGE),
+    runs: attempts,
+    steps: runs.filter((run) => run.role !== "task"),
   };
 }
 
-export type Views = ReturnType<typeof views>;
+function warningsOf({ changeWarnings, warnings, failedHook }: TaskFacts, attempts: Run[]): string[] {
+  const ofAttempts = attempts.flatMap((run) => run.warnings);
+  const unpriced = !ofAttempts.includes(UNPRICED) && attempts.some((run) => run.outcome && isUnpriced(run.usage));
+  const unknownCost = unpriced ? ["Its cost is not known. Give its model `prices` in unwedge.yaml"] : [];
+  return [
+    ...new Set([...changeWarnings, ...(failedHook ? [failedHook] : []), ...warnings, ...ofAttempts, ...unknownCost]),
+  ];
+}

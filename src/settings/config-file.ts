@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { LIMITS } from "../contract/limits.ts";
+import { messageOf } from "../contract/refusal.ts";
 import { readUserFile } from "../os/files.ts";
 import type { Config } from "./config.ts";
 
@@ -13,9 +14,11 @@ export function heartbeatPath(root: string, config: Config): string {
 /** A project's `unwedge.yaml`, read again whenever it has changed. */
 export class ConfigFile {
   readonly #path: string;
-  #stamp = "";
-  /** The last content that was valid. Work that is under way goes on with it while the file is broken. */
+  #stamp: string | null = null;
+  /** The last content that was valid. It goes on holding while the file is broken. */
   current: Config = {};
+  /** What is wrong with the file, as of the last `refresh`. */
+  problem: string | null = null;
 
   constructor(root: string) {
     this.#path = join(root, CONFIG_FILE);
@@ -26,9 +29,19 @@ export class ConfigFile {
     const stat = statSync(this.#path, { throwIfNoEntry: false });
     const stamp = stat ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
     if (stamp === this.#stamp) return this.current;
-    const text = stat && readUserFile(this.#path, LIMITS.configBytes);
-    this.current = text ? (await import("./parse.ts")).parseConfig(text, CONFIG_FILE) : {};
+    try {
+      const text = stat && readUserFile(this.#path, LIMITS.configBytes);
+      this.current = text ? (await import("./parse.ts")).parseConfig(text, CONFIG_FILE) : {};
+    } catch (error) {
+      this.problem = messageOf(error);
+      throw error;
+    }
     this.#stamp = stamp;
+    this.problem = null;
+    this.onChange(this.current);
     return this.current;
   }
+
+  /** Called with each new valid content. */
+  onChange: (config: Config) => void = () => {};
 }

@@ -3,7 +3,7 @@ import { ADAPTERS, BUILT_IN_AGENTS } from "../agents/registry.ts";
 import { Refusal } from "../contract/refusal.ts";
 import { PLAIN } from "../contract/run.ts";
 import type { Work } from "../contract/task.ts";
-import type { Job } from "../machines/iteration/job.ts";
+import type { ResolvedJob } from "../machines/iteration/job.ts";
 import type { Watchdog } from "../machines/worker/facts.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { nearest } from "../text/nearest.ts";
@@ -44,11 +44,7 @@ export function resolveDaemon(serveFlags: ServeSettings, config: Config): Resolv
 }
 
 /** Decides every setting of a task: its own, then its loop's, then the flags of `serve`, `unwedge.yaml`, the default. */
-export function resolveJob(
-  { id, title, request }: QueuedTask,
-  defaults: Defaults,
-  place: Place,
-): Omit<Job, "loop" | "leaseMs"> {
+export function resolveJob({ id, title, request }: QueuedTask, defaults: Defaults, place: Place): ResolvedJob {
   const { config, serve, loop = {} } = defaults;
   const layers = [request, loop, serve, config];
   const { agent: _agent, watchdog: _watchdog, spawn, ...general } = resolveSettings(SETTINGS.task, layers);

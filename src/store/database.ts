@@ -2,8 +2,8 @@ import { closeSync, openSync } from "node:fs";
 import Sqlite from "libsql";
 import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { sizeOf } from "../os/files.ts";
+import { LogSyncer } from "./log-syncer.ts";
 import { MIGRATIONS } from "./migrations.ts";
-import { WAL_PRAGMAS, WriteAheadLog } from "./wal.ts";
 
 /** Checking takes time in proportion to the file, so a larger one's damage is found when it is met. */
 const LARGEST_CHECKED = 4 * 2 ** 20;
@@ -12,13 +12,13 @@ const RETRY_MS = 1000;
 type Value = string | number | null;
 
 /**
- * SQLite, with writes that nobody waits for gathered into one transaction for each turn of the event loop. What the
- * machines decide in one step is so saved whole or not at all. If the disk refuses it, it is kept and tried again, and
+ * SQLite, with writes that nobody waits for gathered into one transaction for each turn of the event loop. So all
+ * that the machines decide on one event is saved whole, or not at all. If the disk refuses it, it is kept and tried again, and
  * the watchdog goes on meanwhile.
  */
 export class Database {
   readonly #sqlite: Sqlite.Database;
-  readonly #wal: WriteAheadLog;
+  readonly #log: LogSyncer;
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #pending = new Map<unknown, () => void>();
   #afterCommit: (() => void)[] = [];
@@ -39,7 +39,7 @@ export class Database {
         throw new Refusal(507, `Cannot open ${path}: ${messageOf(error)}.`);
       throw corrupt(path, messageOf(error));
     }
-    this.#wal = new WriteAheadLog(path, () => this.#checkpoint());
+    this.#log = new LogSyncer(path);
   }
 
   /** Reads see all earlier writes, unless the disk is refusing those. */
@@ -78,7 +78,7 @@ export class Database {
     this.#committing = true;
     try {
       const result = this.#transact(write);
-      this.#wal.tend();
+
       for (const callback of this.#afterCommit.splice(0)) callback();
       return result;
     } finally {
@@ -88,7 +88,7 @@ export class Database {
 
   /** Resolves once all that has been committed would outlast a power cut too. */
   sync(): Promise<void> {
-    return this.#wal.sync();
+    return this.#log.sync();
   }
 
   #transact<T>(write: (() => T) | undefined): T {
@@ -115,7 +115,7 @@ export class Database {
     this.flush();
     // So that the one file is the whole database, for whoever copies it. A full disk can refuse, and loses nothing.
     if (!this.failure) this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)");
-    this.#wal.close();
+    this.#log.close();
     this.#sqlite.close();
   }
 
@@ -129,18 +129,12 @@ export class Database {
       sizeOf(path) > LARGEST_CHECKED ? "ok" : this.one<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
     if (check !== "ok") throw corrupt(path, check?.replaceAll("\n", " ") ?? "");
     if (format === 0) this.#sqlite.exec("PRAGMA auto_vacuum = INCREMENTAL");
-    this.#sqlite.exec(WAL_PRAGMAS);
+    this.#sqlite.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304");
     for (const [from, migration] of MIGRATIONS.entries()) {
-      if (from >= format) this.#sqlite.exec(`BEGIN; ${migration}; PRAGMA user_version = ${from + 1}; COMMIT`);
-    }
-  }
-
-  /** The first write after a checkpoint starts the log afresh, with one more sync, so that write is made at once. */
-  #checkpoint(): void {
-    try {
-      this.#sqlite.exec(`PRAGMA wal_checkpoint(PASSIVE); PRAGMA user_version = ${MIGRATIONS.length}`);
-    } catch {
-      // A full disk can refuse. The log still holds everything.
+      if (from < format) continue;
+      this.#sqlite.exec("BEGIN");
+      migration(this.#sqlite);
+      this.#sqlite.exec(`PRAGMA user_version = ${from + 1}; COMMIT`);
     }
   }
 

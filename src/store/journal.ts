@@ -6,7 +6,7 @@ import type { Database } from "./database.ts";
 /** While the disk refuses writes, rows wait in memory. Past this many, the periodic ones are let go. */
 const MOST_WAITING = 20_000;
 
-export class SqliteJournal implements Journal {
+export class StoredJournal implements Journal {
   readonly #db: Database;
   readonly #listeners = new Set<(row: Row, json: string) => void>();
   /** Rows are committed in the order in which they are numbered, and none is dropped once it has a number. */

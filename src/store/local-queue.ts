@@ -1,17 +1,16 @@
 import { randomUUID } from "node:crypto";
 import { LIMITS } from "../contract/limits.ts";
 import type { Task, TaskStatus } from "../contract/task.ts";
-import { NO_USAGE } from "../contract/usage.ts";
 import type { Renewal } from "../machines/iteration/effects.ts";
 import type { Lease } from "../machines/iteration/facts.ts";
 import type { ClaimFilter } from "../machines/loop/effects.ts";
 import type { QueuedTask } from "./queue.ts";
 import { CANCELLED_IN_QUEUE, type Grant, type Queue, queueFull } from "./queue.ts";
 import type { Store } from "./store.ts";
-import type { TaskRecord } from "./tasks.ts";
+import type { TaskRecord } from "./task-record.ts";
 
 /** The queue of one daemon. Its leases never expire: the next daemon inherits them. */
-export class SqliteQueue implements Queue {
+export class LocalQueue implements Queue {
   readonly #store: Store;
   readonly #present: (record: TaskRecord) => Task;
 
@@ -41,7 +40,7 @@ export class SqliteQueue implements Queue {
   claimSeveral(filter: ClaimFilter, most: number): Grant[] {
     const { db, tasks } = this.#store;
     const records = tasks.next(filter, most);
-    return records.length > 0 ? db.commit(() => records.map((record) => this.#grant(tasks.whole(record)))) : [];
+    return records.length > 0 ? db.commit(() => records.map((record) => this.#grant(tasks.withRequest(record)))) : [];
   }
 
   async renew(lease: Lease): Promise<Renewal> {
@@ -68,20 +67,18 @@ export class SqliteQueue implements Queue {
     const { db, tasks } = this.#store;
     const record = tasks.get(id);
     if (!record?.endedAt) return false;
-    // A retry by hand is a new allowance. The workspace, the session and the note of what went wrong carry over.
-    const fresh = {
-      step: "preflight",
-      retriesUsed: 0,
-      setUp: false,
-      stop: null,
-      ending: null,
-      landed: false,
-      runId: null,
-    } as const;
-    const facts = record.facts && { ...record.facts, ...fresh, spent: { ms: 0, usage: NO_USAGE } };
+    db.commit(() => tasks.requeue(record, true));
+    return true;
+  }
+
+  /** Makes a task that has ended wait again for a loop, under that loop's request. Returns false for any other. */
+  requeueAs(task: QueuedTask): boolean {
+    const { db, tasks } = this.#store;
+    const record = tasks.get(task.id);
+    if (!record?.endedAt) return false;
     db.commit(() => {
-      tasks.move(id, "queued", null, facts);
-      tasks.detach(id);
+      tasks.replaceRequest(task);
+      tasks.requeue(record, false);
     });
     return true;
   }

@@ -5,6 +5,7 @@ import type { Renewal } from "../machines/iteration/effects.ts";
 import type { Lease } from "../machines/iteration/facts.ts";
 import type { StoredRequest } from "../machines/iteration/job.ts";
 import type { ClaimFilter } from "../machines/loop/effects.ts";
+import type { Defaults } from "../settings/resolve.ts";
 
 export interface Grant {
   task: QueuedTask;
@@ -54,4 +55,6 @@ export interface QueuedTask {
   createdAt: number;
   loopId: string | null;
   request: StoredRequest;
+  /** The layers of settings under the request, as they were when it was given. A task of a shared queue has none. */
+  defaults?: Defaults;
 }

@@ -51,6 +51,19 @@ export class RunStore {
     ];
   }
 
+  /** The runs of other tasks that were live at some time while this one was. */
+  alongside({ taskId, startedAt, end }: RunFacts): RunFacts[] {
+    const runs = this.#select("WHERE (ended_at IS NULL OR ended_at > ?) AND task_id != ?", startedAt, taskId);
+    return runs.filter((other) => other.startedAt < (end?.at ?? Infinity));
+  }
+
+  /** Whether the agent's model has answered in a run that was live at some time after `since`. */
+  hasAnswered(agent: string, since: number): boolean {
+    const sql = `SELECT 1 FROM runs WHERE (ended_at IS NULL OR ended_at > ?) AND facts ->> '$.agent' = ?
+      AND facts ->> '$.progress.last' IS NOT NULL LIMIT 1`;
+    return this.#db.one(sql, since, agent) !== undefined;
+  }
+
   idsStartingWith(prefix: string): string[] {
     const sql = "SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id LIMIT 5";
     return this.#db.all<{ id: string }>(sql, prefix).map(({ id }) => id);

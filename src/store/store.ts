@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import type { DriverFacts } from "../machines/loop/facts.ts";
 import type { ProcessId } from "../os/processes.ts";
+import type { Config } from "../settings/config.ts";
+import type { Defaults } from "../settings/resolve.ts";
 import { Database } from "./database.ts";
-import { SqliteJournal } from "./journal.ts";
+import { StoredJournal } from "./journal.ts";
 import { RunStore } from "./runs.ts";
 import { TaskStore } from "./tasks.ts";
 
@@ -10,20 +12,32 @@ import { TaskStore } from "./tasks.ts";
 interface Notes {
   driver: DriverFacts;
   /** The process of whoever has taken a task over, by the task's id. */
-  holds: [taskId: string, holder: ProcessId][];
+  takeovers: [taskId: string, person: ProcessId][];
+  /** The last valid content of unwedge.yaml. */
+  config: Config;
 }
 
 export class Store {
   readonly db: Database;
-  readonly journal: SqliteJournal;
+  readonly journal: StoredJournal;
   readonly runs: RunStore;
   readonly tasks: TaskStore;
 
   constructor(stateDir: string) {
     this.db = new Database(join(stateDir, "unwedge.db"));
-    this.journal = new SqliteJournal(this.db);
+    this.journal = new StoredJournal(this.db);
     this.runs = new RunStore(this.db);
     this.tasks = new TaskStore(this.db);
+  }
+
+  /** Format 1 stored no settings, so its unfinished work gets those that hold when it is first opened. */
+  fillInDefaults(defaults: Defaults): void {
+    const driver = this.note("driver");
+    if (driver?.loop && !driver.loop.defaults)
+      this.saveNote("driver", { ...driver, loop: { ...driver.loop, defaults } });
+    const sql = `UPDATE requests SET defaults = ? WHERE defaults IS NULL
+      AND task_id IN (SELECT id FROM tasks WHERE status IN ('queued', 'running'))`;
+    this.db.later(() => this.db.run(sql, JSON.stringify(defaults)));
   }
 
   note<Key extends keyof Notes>(key: Key): Notes[Key] | null {

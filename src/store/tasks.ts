@@ -1,24 +1,14 @@
+import type { Status } from "../contract/status.ts";
 import type { TaskStatus } from "../contract/task.ts";
-import type { Lease, TaskFacts } from "../machines/iteration/facts.ts";
+import type { Lease, SavedTask } from "../machines/iteration/facts.ts";
+import { requeuedTask } from "../machines/iteration/facts.ts";
+import type { PlanItem, ResolvedJob } from "../machines/iteration/job.ts";
 import type { ClaimFilter } from "../machines/loop/effects.ts";
+import type { Defaults } from "../settings/resolve.ts";
 import type { Database } from "./database.ts";
 import type { QueuedTask } from "./queue.ts";
-
-interface TaskRow {
-  seq: number;
-  id: string;
-  status: TaskStatus;
-  title: string;
-  agent: string;
-  lane: string;
-  other_lane: string | null;
-  priority: number;
-  loop_id: string | null;
-  created_at: number;
-  ended_at: number | null;
-  lease: string | null;
-  facts: string | null;
-}
+import type { TaskRecord, TaskRow } from "./task-record.ts";
+import { recordOf } from "./task-record.ts";
 
 export interface TaskQuery {
   status?: TaskStatus;
@@ -36,18 +26,19 @@ export class TaskStore {
   }
 
   /** Within a transaction. False if there is a task of that id already. */
-  insert({ id, title, agent, lanes, priority, loopId, createdAt, request }: QueuedTask): boolean {
+  insert(task: QueuedTask): boolean {
+    const { id, title, agent, lanes, priority, loopId, createdAt } = task;
     const added = this.#db.run(
       `INSERT INTO tasks (id, status, title, agent, lane, other_lane, priority, loop_id, created_at)
        VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
       ...[id, title, agent, lanes[0], lanes[1] ?? null, priority, loopId, createdAt],
     );
-    if (added) this.#db.run("REPLACE INTO requests VALUES (?, ?)", id, JSON.stringify(request));
+    if (added) this.#writeRequest(task);
     return added > 0;
   }
 
   /** Within a transaction. Facts that are left out stay as they are. */
-  move(id: string, status: TaskStatus, lease: Lease | null, facts?: TaskFacts | null): void {
+  move(id: string, status: TaskStatus, lease: Lease | null, facts?: SavedTask | null): void {
     const endedAt = status === "queued" || status === "running" ? null : Date.now();
     this.#db.run(
       "UPDATE tasks SET status = ?, ended_at = ?, lease = ? WHERE id = ?",
@@ -65,12 +56,46 @@ export class TaskStore {
     this.#db.run("DELETE FROM tasks WHERE id = ?", id);
   }
 
-  /** Within a transaction. The task leaves its loop, and waits like any other. */
-  detach(id: string): void {
-    this.#db.run("UPDATE tasks SET loop_id = NULL WHERE id = ?", id);
+  /** Within a transaction. A task that has ended waits again, and its settings are resolved afresh once it is claimed. */
+  requeue({ id, facts }: TaskRecord, byHand: boolean): void {
+    this.move(id, "queued", null, facts && requeuedTask(facts));
+    this.#db.run("UPDATE tasks SET retried_by_hand = ? WHERE id = ?", Number(byHand), id);
+    this.#db.run("UPDATE requests SET job = NULL WHERE task_id = ?", id);
   }
 
-  saveProgress(facts: TaskFacts, lease: Lease): void {
+  /** Within a transaction. The task keeps its history, and takes the loop, agents and request of `task`. */
+  replaceRequest(task: QueuedTask): void {
+    const { id, agent, lanes, loopId } = task;
+    const sql = "UPDATE tasks SET agent = ?, lane = ?, other_lane = ?, loop_id = ? WHERE id = ?";
+    this.#db.run(sql, agent, lanes[0], lanes[1] ?? null, loopId, id);
+    this.#writeRequest(task);
+  }
+
+  saveDefaults(id: string, defaults: Defaults): void {
+    this.#db.later(() =>
+      this.#db.run("UPDATE requests SET defaults = ? WHERE task_id = ?", JSON.stringify(defaults), id),
+    );
+  }
+
+  saveJob(id: string, job: ResolvedJob): void {
+    this.#db.later(() => this.#db.run("UPDATE requests SET job = ? WHERE task_id = ?", JSON.stringify(job), id));
+  }
+
+  /** The task's settings, if it has been claimed since it was last queued. */
+  job(id: string): ResolvedJob | null {
+    return JSON.parse(
+      this.#db.one<{ job: string | null }>("SELECT job FROM requests WHERE task_id = ?", id)?.job ?? "null",
+    );
+  }
+
+  /** Notes that the workspace of a task that has ended holds finished work. */
+  markFinished(id: string): void {
+    const sql =
+      "UPDATE tasks SET facts = json_set(facts, '$.finished', json('true')) WHERE id = ? AND ended_at IS NOT NULL";
+    this.#db.commit(() => this.#db.run(sql, id));
+  }
+
+  saveProgress(facts: SavedTask, lease: Lease): void {
     const sql = "UPDATE tasks SET facts = ?, lease = ? WHERE id = ? AND status = 'running'";
     this.#db.later(
       () => this.#db.run(sql, JSON.stringify(facts), JSON.stringify(lease), lease.taskId),
@@ -82,11 +107,13 @@ export class TaskStore {
     return this.#select("WHERE id = ?", id)[0];
   }
 
-  /** With its request, which may be large. */
-  whole(record: TaskRecord): QueuedTask {
+  /** The request is kept apart, since it may be large. */
+  withRequest(record: TaskRecord): QueuedTask {
     const { id, title, agent, lanes, priority, createdAt, loopId } = record;
-    const body = this.#db.one<{ body: string }>("SELECT body FROM requests WHERE task_id = ?", id)?.body;
-    return { id, title, agent, lanes, priority, createdAt, loopId, request: JSON.parse(body ?? "{}") };
+    const sql = "SELECT body, defaults FROM requests WHERE task_id = ?";
+    const { body = "{}", defaults } = this.#db.one<{ body: string; defaults: string | null }>(sql, id) ?? {};
+    const given = { request: JSON.parse(body), defaults: defaults ? JSON.parse(defaults) : undefined };
+    return { id, title, agent, lanes, priority, createdAt, loopId, ...given };
   }
 
   /** The queued tasks whose turn it is. */
@@ -95,7 +122,7 @@ export class TaskStore {
     return this.#select(
       `INDEXED BY tasks_by_turn
        WHERE status = 'queued' AND NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed})
-         AND (loop_id IS NULL OR loop_id = ?2)
+         AND (loop_id IS NULL OR loop_id = ?2 OR retried_by_hand)
          AND (facts IS NOT NULL OR ?3 = 'none' OR (?3 = 'loop' AND loop_id IS NULL))
        ORDER BY priority DESC, seq LIMIT ?4`,
       ...[JSON.stringify(closedLanes), loopId, holdNew, most],
@@ -112,6 +139,23 @@ export class TaskStore {
       ...filters.map(([, value]) => value ?? null),
       limit,
     );
+  }
+
+  /** The tasks of a plan's items, oldest first: those of one loop, and those of any loop whose finished work is kept. */
+  ofPlan(file: string, loopId: string): { item: PlanItem; record: TaskRecord }[] {
+    const sql = `SELECT tasks.*, body -> '$.planItem' AS item FROM tasks JOIN requests ON task_id = id
+      WHERE seq IN (SELECT seq FROM tasks WHERE loop_id = ?2
+        UNION SELECT seq FROM tasks WHERE status = 'failed' AND facts ->> '$.finished')
+      AND body ->> '$.planItem.file' = ?1 ORDER BY loop_id IS ?2, seq`;
+    const rows = this.#db.all<TaskRow & { item: string }>(sql, file, loopId);
+    return rows.map((row) => ({ item: JSON.parse(row.item), record: recordOf(row) }));
+  }
+
+  /** Of the tasks that have ended since then, newest first. */
+  failedHooks(since: number): Status["failedHooks"] {
+    const sql = `SELECT id AS taskId, facts ->> '$.failedHook' AS detail FROM tasks INDEXED BY tasks_by_failed_hook
+      WHERE facts ->> '$.failedHook' IS NOT NULL AND ended_at >= ? ORDER BY ended_at DESC LIMIT 20`;
+    return this.#db.all(sql, since);
   }
 
   running(): TaskRecord[] {
@@ -142,27 +186,11 @@ export class TaskStore {
   }
 
   #select(clause: string, ...values: (string | number | null)[]): TaskRecord[] {
-    return this.#db.all<TaskRow>(`SELECT * FROM tasks ${clause}`, ...values).map((row) => ({
-      seq: row.seq,
-      id: row.id,
-      status: row.status,
-      title: row.title,
-      agent: row.agent,
-      lanes: row.other_lane ? [row.lane, row.other_lane] : [row.lane],
-      priority: row.priority,
-      loopId: row.loop_id,
-      createdAt: row.created_at,
-      endedAt: row.ended_at,
-      lease: JSON.parse(row.lease ?? "null"),
-      facts: JSON.parse(row.facts ?? "null"),
-    }));
+    return this.#db.all<TaskRow>(`SELECT * FROM tasks ${clause}`, ...values).map(recordOf);
   }
-}
 
-export interface TaskRecord extends Omit<QueuedTask, "request"> {
-  seq: number;
-  status: TaskStatus;
-  endedAt: number | null;
-  lease: Lease | null;
-  facts: TaskFacts | null;
+  #writeRequest({ id, request, defaults }: QueuedTask): void {
+    const sql = "REPLACE INTO requests (task_id, body, defaults) VALUES (?, ?, ?)";
+    this.#db.run(sql, id, JSON.stringify(request), defaults ? JSON.stringify(defaults) : null);
+  }
 }

@@ -3,23 +3,27 @@ import { NO_USAGE } from "../contract/usage.ts";
 import { isoTime } from "../text/units.ts";
 import type { QueuedTask } from "./queue.ts";
 
-/** A task as it is shown before anything has happened to it. */
+/** What a task shows of its work before any has been done. */
+export const NOTHING_YET = {
+  endedAt: null,
+  reason: null,
+  detail: null,
+  summary: null,
+  warnings: [],
+  branch: null,
+  target: null,
+  worktree: null,
+  landed: false,
+  commit: null,
+  changes: null,
+  workFinished: false,
+  savedRefs: [],
+  usage: NO_USAGE,
+  runs: [],
+  steps: [],
+} satisfies Partial<Task>;
+
+/** A task as it is shown while it waits for its first claim. */
 export function waitingTask({ id, title, agent, priority, createdAt }: Omit<QueuedTask, "request">): Task {
-  return {
-    id,
-    status: "queued",
-    title,
-    agent,
-    priority,
-    createdAt: isoTime(createdAt),
-    endedAt: null,
-    reason: null,
-    detail: null,
-    branch: null,
-    landed: false,
-    savedRefs: [],
-    usage: NO_USAGE,
-    runs: [],
-    steps: [],
-  };
+  return { id, status: "queued", title, agent, priority, createdAt: isoTime(createdAt), ...NOTHING_YET };
 }

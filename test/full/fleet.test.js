@@ -334,7 +334,12 @@ test("BullMQ and its drivers are loaded only with --queue", async () => {
     await box.serve(flags, { env: { NODE_OPTIONS: `--import=${join(box.base, "spy.mjs")}` } });
     await box.ended(await box.add("true"));
     await box.api("/hosts");
-    return box.recorded("loaded").filter((url) => /node_modules\/(bullmq|ioredis|pg)\//.test(url));
+    return box
+      .recorded("loaded")
+      .filter(
+        (url) =>
+          url.startsWith("file:") && /node_modules\/(bullmq|ioredis|pg)\//.test(readFileSync(new URL(url), "utf8")),
+      );
   };
   const [without, withQueue] = await Promise.all([loadedBy(), loadedBy("--queue", databases.redis.url())]);
   expect(without).toEqual([]);

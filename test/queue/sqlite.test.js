@@ -2,8 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { presentTask } from "../../src/project/status.ts";
-import { SqliteQueue } from "../../src/store/local-queue.ts";
+import { LocalQueue } from "../../src/store/local-queue.ts";
 import { Store } from "../../src/store/store.ts";
 import { queueContract } from "./contract.js";
 
@@ -14,5 +13,5 @@ queueContract(() => {
     store.db.close();
     rmSync(dir, { recursive: true });
   });
-  return new SqliteQueue(store, (record) => presentTask(record, [], { now: 0, epoch: Date.now() }));
+  return new LocalQueue(store, (record) => presentTask(record, [], { now: 0, epoch: Date.now() }));
 });

@@ -8,25 +8,27 @@ export async function compare(checkout: Checkout, from: string, to: string, plan
   const changed: Difference[] = [];
   for (const entry of await differences(checkout, from, to))
     if (entry.path !== plan || !(await differsOnlyInTicks(checkout, entry))) changed.push(entry);
+  const numstat = ["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to];
+  const counts = new Map<string, { insertions: number; deletions: number }>();
+  for (const line of changed.length > 0 ? await gitFields(checkout, numstat) : []) {
+    // A binary file has dashes for its counts.
+    const [, added, removed, path] = /^(\d+)\t(\d+)\t(.*)$/s.exec(line) ?? [];
+    if (path) counts.set(path, { insertions: Number(added), deletions: Number(removed) });
+  }
+  const total = (kind: "insertions" | "deletions") =>
+    changed.reduce((sum, { path }) => sum + (counts.get(path)?.[kind] ?? 0), 0);
   const change: Change = {
     files: changed.map(({ path, before, after }) => ({
       path,
       status: before.mode === ABSENT ? "added" : after.mode === ABSENT ? "deleted" : "modified",
+      deletions: counts.get(path)?.deletions ?? 0,
     })),
-    insertions: 0,
-    deletions: 0,
+    from,
+    to,
+    insertions: total("insertions"),
+    deletions: total("deletions"),
     secretIn: [],
     problem: null,
   };
-  const paths = new Set(changed.map(({ path }) => path));
-  const counts =
-    paths.size > 0 ? await gitFields(checkout, ["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to]) : [];
-  for (const line of counts) {
-    // A binary file has dashes for its counts.
-    const [, added, removed, path = ""] = /^(\d+)\t(\d+)\t(.*)$/s.exec(line) ?? [];
-    if (!paths.has(path)) continue;
-    change.insertions += Number(added);
-    change.deletions += Number(removed);
-  }
   return { change, changed };
 }

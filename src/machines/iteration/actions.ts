@@ -1,113 +1,123 @@
+// The actions and building blocks that several of the iteration's states use.
+
+import type { AnyActorRef, DoneActorEvent, ErrorActorEvent } from "xstate";
 import { assertEvent } from "xstate";
 import { messageOf } from "../../contract/refusal.ts";
-import type { Phase } from "../../contract/status.ts";
+import { PLAIN } from "../../contract/run.ts";
 import type { TaskReason } from "../../contract/task.ts";
+import { isUnpriced } from "../../contract/usage.ts";
+import type { LockName } from "../lock.ts";
 import type { Stop } from "../worker/effects.ts";
+import type { RunFacts } from "../worker/facts.ts";
+import { usageOf } from "../worker/meter.ts";
+import { runEndedRow } from "../worker/present.ts";
 import type { WorkerInput } from "../worker/setup.ts";
-import type { Landing, Review } from "./effects.ts";
-import type { Step, TaskFacts } from "./facts.ts";
-import { backoffMs, endingFor, failed } from "./policy.ts";
-import { type IterationContext, type IterationEvent, type IterationNews, iterationSetup } from "./setup.ts";
-import type { Assignment } from "./steps.ts";
+import type { Assignment } from "./assignments.ts";
+import type { TaskInput } from "./effects.ts";
+import { afterRun, failedAs } from "./endings.ts";
+import type { TaskFacts } from "./facts.ts";
+import type { IterationContext, IterationReport } from "./setup.ts";
+import { iterationSetup } from "./setup.ts";
 
 const { assign, enqueueActions } = iterationSetup;
 
-type Change = Partial<IterationContext>;
+type Args = { context: IterationContext };
 
-/** An order to stop gives way only to a stronger one. A loop's spend is the weakest: it lets finished work land. */
-const STOP_RANK: Record<Stop["reason"], number> = { cost: 0, cancelled: 1, "lease-lost": 2, internal: 3 };
+/** The input of every effect. */
+export const task = ({ context }: Args): TaskInput => context;
 
-export function amend({ facts }: IterationContext, change: Partial<TaskFacts>): Change {
+/** The context with some facts changed. */
+export function withFacts({ facts }: IterationContext, change: Partial<TaskFacts>): Pick<IterationContext, "facts"> {
   return { facts: { ...facts, ...change } };
 }
 
-export const save = enqueueActions(({ context, enqueue }) => enqueue({ type: "saveTask", params: context }));
+export const setFacts = (change: Partial<TaskFacts>) => assign(({ context }) => withFacts(context, change));
 
-/** Tells the loop driver. */
-export const tell = (news: (context: IterationContext, event: IterationEvent) => IterationNews | null) =>
-  enqueueActions(({ context, event, enqueue, self }) => {
-    const message = news(context, event);
-    if (message && self._parent) enqueue.sendTo(self._parent, { ...message, taskId: context.job.id });
+/** An `onError` that fails the attempt with the effect's error. */
+export const failAs = (reason: TaskReason) =>
+  ({
+    target: "#postMortem",
+    actions: {
+      type: "fail",
+      params: ({ event }: { event: ErrorActorEvent }) => failedAs(reason, messageOf(event.error)),
+    },
+  }) as const;
+
+export const tellDriver = (report: (context: IterationContext) => IterationReport | null) =>
+  enqueueActions(({ context, enqueue }) => {
+    const message = report(context);
+    if (message) enqueue.sendTo(context.driver, { ...message, taskId: context.job.id });
   });
 
-export const phase = (phase: Phase) => tell(() => ({ type: "task.phase", phase }));
+export const acquire = (lock: LockName, exclusive: boolean) =>
+  enqueueActions(({ context, enqueue, self }) =>
+    enqueue.sendTo(context.locks[lock], { type: "acquire", by: self, exclusive }),
+  );
 
-/** Records the step before its effect begins, so that a restarted daemon goes on from it. */
-export const mark = (step: Step) => [assign(({ context }) => amend(context, { step })), save];
+export const release = (lock: LockName) =>
+  enqueueActions(({ context, enqueue, self }) => enqueue.sendTo(context.locks[lock], { type: "release", by: self }));
 
-/** Marks a step that has a worker, and names the run, unless that run is there to be adopted. */
-export const begin = (step: Step) => [
-  assign(({ context }) => {
-    const { saved, facts, sources } = context;
-    if (saved) return {};
-    const runId = sources.newId();
-    const attempt = step === "task" ? { attempt: facts.attempt + 1, attemptRunId: runId } : {};
-    return amend(context, { step, runId, ...attempt });
-  }),
-  save,
-];
+/** Of two orders to stop, the one with the higher rank stands. */
+const STOP_RANK: Record<Stop["reason"], number> = { cost: 0, cancelled: 1, "lease-lost": 2, internal: 3 };
 
-export function workerInput(context: IterationContext, assignment: Assignment): WorkerInput {
-  return { ...assignment, time: context.sources.time, saved: context.saved };
-}
-
-export const askToStart = tell(({ job, facts }) => ({
-  type: "task.admit",
-  agents: job.agents.map((profile) => profile.name),
-  ignoreParking: job.immediate && facts.attempt === 0,
-}));
-
-export const relayReport = tell((_, event) => {
-  assertEvent(event, ["answered", "spent"]);
-  return event.type === "spent" ? { type: "task.spent", usage: event.usage } : { type: "task.answered" };
+export const noteStop = assign(({ context, event }) => {
+  assertEvent(event, "stop");
+  const earlier = context.facts.stop;
+  if (earlier && STOP_RANK[earlier.reason] >= STOP_RANK[event.stop.reason]) return {};
+  return withFacts(context, { stop: event.stop });
 });
 
-export const reportLimit = tell(({ facts, review }) =>
-  review?.limit
-    ? { type: "task.limited", agent: facts.agent, ...review.limit, detail: facts.ending?.detail ?? "" }
-    : null,
+/** Writes the `run-ended` row of an attempt that was waiting for its check. */
+export const giveVerdict = enqueueActions(({ context, enqueue }) => {
+  const { awaitsVerdict, attemptRunId: runId, ending } = context.facts;
+  if (!awaitsVerdict || !runId) return;
+  enqueue({ type: "giveVerdict", params: { runId, failedCheck: ending?.reason === "verify" ? ending.detail : null } });
+  enqueue.assign(withFacts(context, { awaitsVerdict: false }));
+});
+
+/** Gives the next run its id, unless an earlier daemon's run is there to be adopted. */
+const nameRun = assign(({ context }) =>
+  context.adopted ? {} : withFacts(context, { runId: context.sources.newId() }),
 );
 
-export const takeStop = enqueueActions(({ context, event, enqueue }) => {
+const stopWorker = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "stop");
-  const { stop } = event;
-  const earlier = context.facts.stop;
-  if (!earlier || STOP_RANK[stop.reason] > STOP_RANK[earlier.reason]) enqueue.assign(amend(context, { stop }));
-  enqueue(save);
+  enqueue(noteStop);
+  const { runId, attemptRunId } = context.facts;
+  // A stop for the loop's spend ends only an attempt, since a check or a hook costs no money.
+  if (event.stop.reason !== "cost" || runId === attemptRunId) enqueue.sendTo("worker", event);
 });
 
-export const stopWorker = enqueueActions(({ context, event, enqueue }) => {
-  assertEvent(event, "stop");
-  enqueue(takeStop);
-  if (event.stop.reason !== "cost" || context.facts.step === "task") enqueue.sendTo("worker", event);
+const takeRun = enqueueActions(({ context, event, enqueue }) => {
+  const run = (event as DoneActorEvent<RunFacts>).output;
+  const facts = afterRun(context, run);
+  enqueue.assign({ facts, adopted: null });
+  if (run.role !== "task" || !facts.awaitsVerdict) enqueue({ type: "record", params: runEndedRow(run) });
+  if (run.role !== "task") return;
+  const usage = usageOf(run);
+  const succeeded = run.end?.outcome === "succeeded";
+  const unpriced = isUnpriced(usage) || (succeeded && run.agent !== PLAIN && usage.costUsd === null);
+  enqueue(tellDriver(() => ({ type: "attempted", usage, unpriced })));
+  enqueue(tellDriver(() => ({ type: succeeded ? "trial.passed" : "trial.ended" })));
 });
 
-export const stopWith = (stop: Stop) => iterationSetup.raise({ type: "stop", stop });
+/** The parts of a state that runs one process under a worker, and goes to `next` once its run has ended. */
+export const runsWorker = (assignment: (task: TaskInput) => Assignment, next: string) =>
+  ({
+    entry: nameRun,
+    on: { stop: { actions: stopWorker } },
+    invoke: {
+      id: "worker",
+      src: "worker",
+      input: ({ context, self }: Args & { self: AnyActorRef }): WorkerInput => ({
+        ...assignment(context),
+        time: context.sources.time,
+        saved: context.adopted,
+        parent: self,
+      }),
+      onDone: { target: next, actions: takeRun },
+    },
+  }) as const;
 
-export const endIfStopped = assign(({ context }) => {
-  const { stop, ending } = context.facts;
-  return stop && (stop.reason !== "cost" || !ending) ? amend(context, { ending: endingFor(stop) }) : {};
-});
-
-export function fail(context: IterationContext, reason: TaskReason, error: unknown): Change {
-  return amend(context, { ending: failed(reason, messageOf(error)) });
-}
-
-export function takeLanding(context: IterationContext, landing: Landing): Change {
-  if ("detail" in landing) return fail(context, landing.result, landing.detail);
-  return landing.result === "landed" ? amend(context, { landed: true }) : { unverified: true };
-}
-
-export function takeReview(context: IterationContext, review: Review): Change {
-  const { note, session, savedRef } = review;
-  const savedRefs = [...new Set([...context.facts.savedRefs, ...(savedRef ? [savedRef] : [])])];
-  return { review, ...amend(context, { note, session, savedRefs }) };
-}
-
-export const chargeRetry = assign(({ context }) => {
-  const { job, facts, sources } = context;
-  const retryAt = sources.time.epoch() + backoffMs(job, facts, sources.random());
-  return amend(context, { retriesUsed: facts.retriesUsed + 1, retryAt });
-});
-
-export const startAfresh = assign(({ context }) => amend(context, { ending: null, runId: null }));
+/** For a state in which it is too late to cancel, or in which there is nothing of ours to end. */
+export const CANNOT_CANCEL = { cancel: undefined };

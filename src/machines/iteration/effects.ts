@@ -1,34 +1,78 @@
-// The contract between the machines, which decide, and the actors, which act.
+// What the iteration asks of the world, and what it is answered. project/effects has the real thing for each.
 
+import { promised } from "../effect.ts";
 import type { Lease, TaskFacts } from "./facts.ts";
 import type { Job } from "./job.ts";
+import type { Change, Landing, Workspace } from "./workspace.ts";
 
+/** Every effect is given the whole task. */
 export interface TaskInput {
   job: Job;
   facts: TaskFacts;
   lease: Lease;
 }
 
-/** What a failed attempt left behind. */
-export interface Review {
-  savedRef: string | null;
-  /** For the next attempt's prompt. */
-  note: string | null;
-  /** Set if the agent is at a rate or usage limit. `until` is null if it named no time. */
-  limit: { until: number | null } | null;
-  /** Whether the agent's session can be continued. */
-  session: TaskFacts["session"];
-  /** Whether a person has taken the task over. */
-  held: boolean;
-}
-
-/** `behind` means that the target moved, so the work must be verified on top of it. */
-export type Landing = { result: "landed" | "behind" } | { result: "conflict" | "dirty"; detail: string };
-
-export interface Closing {
+/** What an attempt has changed. */
+export interface Inspection {
+  /** Null outside a git repository, and for a task whose changes nobody asks about. */
+  change: Change | null;
   /** Null if unknown. */
   changed: boolean | null;
+  /** The changed files that the verify command runs, or is configured by. */
+  checkFiles: string[];
+  /** Whether the agent was refused a call for lack of permission. */
+  denied: boolean;
+}
+
+export interface AfterCheck {
+  /** Whether another task's check ran at the same time. */
+  overlapped: boolean;
+}
+
+/** A failure that waiting can mend. `until` is null if the agent named no time. */
+export interface Interruption {
+  cause: "limit" | "outage" | "login";
+  until: number | null;
+}
+
+/** What a failed or stopped attempt left behind. */
+export interface PostMortem extends Pick<TaskFacts, "note" | "session"> {
+  savedRef: string | null;
+  interruption: Interruption | null;
+  takenOver: boolean;
+}
+
+export interface Closing {
+  /** Whether the task changed any file. Null if unknown. */
+  changed: boolean | null;
+  /** Whether the final message held the loop's `until` marker. */
   markerSeen: boolean;
+  /** The facts that tidying up has changed. */
+  facts: Partial<TaskFacts>;
 }
 
 export type Renewal = { result: "renewed" | "cancelled"; renewedAt: number } | { result: "refused" };
+
+export const iterationEffects = {
+  /** Makes the workspace, or finds it again. */
+  prepare: promised<TaskInput, Workspace>(),
+  /** Notes what the setup hook left, and how the workspace is before the first attempt. */
+  noteBefore: promised<TaskInput, NonNullable<TaskFacts["before"]>>(),
+  /** Commits the work in a worktree, and lists what has changed. */
+  inspect: promised<TaskInput, Inspection>(),
+  /** Removes what the check left in a worktree. */
+  afterCheck: promised<TaskInput, AfterCheck>(),
+  /** Resolves to the directory of a checkout that lacks the task's change. */
+  openBaseline: promised<TaskInput, string>(),
+  closeBaseline: promised<TaskInput>(),
+  merge: promised<TaskInput, Landing>(),
+  postMortem: promised<TaskInput, PostMortem>(),
+  /** Resolves once the person who took the task over has left. */
+  takeover: promised<TaskInput>(),
+  close: promised<TaskInput, Closing>(),
+  /** Gives the queue the task's result. */
+  settle: promised<TaskInput>(),
+  /** Hands the task back to its queue, unfinished. */
+  release: promised<TaskInput>(),
+  renew: promised<TaskInput, Renewal>(),
+};

@@ -25,8 +25,8 @@ export type JobSettings = Omit<
   "agent" | "fallback" | "watchdog" | "spawn"
 >;
 
-/** A task with every setting decided: all that an iteration needs. It is plain JSON, so that it can be stored. */
-export interface Job extends JobSettings {
+/** A task with every setting decided. It is stored as it is when the task is first claimed. */
+export interface ResolvedJob extends JobSettings {
   id: string;
   title: string;
   host: string;
@@ -37,24 +37,42 @@ export interface Job extends JobSettings {
   /** The agent, then its fallback. */
   agents: [Profile, ...Profile[]];
   resume?: string;
-  /** The totals that the agent last reported for that session, if it was run here. */
-  resumedUsage?: Usage;
+
   /** Budgets for verify commands and hooks. */
   stepBudgets: Budgets;
   watchdog: Watchdog;
   prices: Record<string, Price>;
   pane: PaneChoice | null;
-  /** Maps the verify command and each hook to the text that may be shown for it, with any secret masked. */
-  titles?: Record<string, string>;
+
   workspace: "inplace" | "worktree";
-  /** Set for a task that counts towards a loop. */
-  loop: { until?: string; repeats: boolean; watchesChanges: boolean } | null;
   planItem?: PlanItem;
+}
+
+/** All that an iteration needs to know of its task: the settings, and what is worked out again at each claim. */
+export interface Job extends ResolvedJob {
+  /** Whether it is an item of a plan or a line of a source. */
+  listed: boolean;
+  /** Whether it fails as `no-change` if it changes nothing. */
+  expectsChange: boolean;
+  /** The project's root. */
+  root: string;
+  summaryFile: string;
+  /** The verify command and each hook, with the text that may be shown for it, in which any secret is masked. */
+  titles: Record<string, string>;
+  /** The totals that the agent last reported for the session `resume`, if that was run here. */
+  resumedUsage?: Usage;
+  /** Set for a task of the latest loop. */
+  loop: { id: string; until?: string; repeats: boolean; watchesChanges: boolean } | null;
   /** Set for a task from a shared queue. */
   leaseMs: number | null;
 }
 
+/** What was asked for, with what is known of where and how it was asked. */
 export interface StoredRequest extends Work {
+  /** The kind of source from which a loop took it. */
+  origin?: "plan" | "source" | "repeat";
+  /** The branch that was checked out when it was given. */
+  branch?: string;
   now?: boolean;
   cwd?: string;
   /** Whether the caller was inside tmux or herdr. */

@@ -1,36 +1,49 @@
-import { type DoneActorEvent, enqueueActions, setup } from "xstate";
+import type { AnyActorRef, DoneActorEvent } from "xstate";
+import { assign, setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
 import type { Usage } from "../../contract/run.ts";
 import type { Phase } from "../../contract/status.ts";
-import { promised } from "../effect.ts";
+import type { LockName } from "../lock.ts";
 import type { Time } from "../time.ts";
 import type { Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
-import { usageOf } from "../worker/meter.ts";
 import type { WorkerReport } from "../worker/setup.ts";
-import type { Closing, Landing, Renewal, Review, TaskInput } from "./effects.ts";
-import type { Step, TaskFacts } from "./facts.ts";
-import { afterRun, hasAllowance, mayRetry } from "./policy.ts";
+import { hasClosingHook } from "./assignments.ts";
+import type { AfterCheck, Closing, Interruption, PostMortem, Renewal, TaskInput } from "./effects.ts";
+import { iterationEffects } from "./effects.ts";
+import type { TaskEnding, TaskFacts } from "./facts.ts";
+import { mayRetry, surroundingsInDoubt, waitsForAgent } from "./retries.ts";
 
-/** All that a machine would otherwise take from the world. */
+/** The clock, ids and randomness. They are passed in, so that the machines stay pure. */
 export interface Sources {
   time: Time;
   newId(): string;
   random(): number;
 }
 
-export interface IterationInput extends TaskInput {
+export interface IterationContext extends TaskInput {
   sources: Sources;
-  /** The worker that was live under an earlier daemon. */
-  saved: RunFacts | null;
+  driver: AnyActorRef;
+  locks: Record<LockName, AnyActorRef>;
+  /** The id of the state in which the iteration starts. */
+  startAt: string;
+  /** The run that was live under an earlier daemon, until a worker has seen it to its end. */
+  adopted: RunFacts | null;
+  /** Whether the daemon has been told to stop once its running attempts are through. */
+  draining: boolean;
+  postMortem: PostMortem | null;
+  closing: Closing | null;
 }
 
-export interface IterationContext extends IterationInput {
-  /** After a restart during landing, nobody knows whether the merged tree has been verified. */
-  unverified: boolean;
-  review: Review | null;
-  closing: Closing | null;
+export type IterationInput = Omit<IterationContext, "postMortem" | "closing">;
+
+/** What a state says of itself. The innermost active state that says a thing decides it. */
+export interface IterationMeta {
+  /** Shown in the status and the heartbeat. A short step with none belongs to the phase before it. */
+  phase: Phase;
+  /** The id of the state from which a restarted daemon goes on. It is stored, so renaming one needs a migration. */
+  resume: string;
 }
 
 export type IterationEvent =
@@ -38,28 +51,35 @@ export type IterationEvent =
   | DoneActorEvent
   | { type: "admitted"; agent: string }
   | { type: "refused" }
-  | { type: "land.granted" }
+  | { type: `${LockName}.granted` }
   | { type: "drain" }
-  | { type: "stop"; stop: Stop };
+  /** From the driver or the lease. Every state takes it. */
+  | { type: "stop"; stop: Stop }
+  /** From a person. A state that has nothing to cancel does not take it, and the person is told so. */
+  | { type: "cancel"; detail: string };
 
-/** What an iteration tells the loop driver. */
-export type IterationNews =
-  | { type: "task.phase"; phase: Phase }
-  | { type: "task.admit"; agents: string[]; ignoreParking: boolean }
-  | { type: "task.answered" }
-  | { type: "task.spent"; usage: Usage }
-  | { type: "task.attempted"; usage: Usage }
-  | { type: "task.limited"; agent: string; until: number | null; detail: string }
-  | { type: "land.request" }
-  | { type: "land.release" };
+/** What an iteration tells the driver. */
+export type IterationReport =
+  /** Asks which of these agents may run. The answer is `admitted` or `refused`. */
+  | { type: "admit"; agents: string[]; ignoreParking: boolean }
+  | ({ type: "interrupted"; agent: string; detail: string } & Interruption)
+  /** The model has answered. */
+  | { type: "trial.passed" }
+  /** The attempt is over. If the model never answered, it has shown nothing about a parked agent. */
+  | { type: "trial.ended" }
+  /** The live attempt has used more. */
+  | { type: "spent" }
+  /** An attempt has ended. `unpriced` means that it used a model, at a cost that is not known. */
+  | { type: "attempted"; usage: Usage; unpriced: boolean };
 
 export interface IterationOutput {
   taskId: string;
+  facts: TaskFacts;
   /** Null if the task went back to its queue. */
   closing: Closing | null;
-  facts: TaskFacts;
 }
 
+/** The iteration's vocabulary: its effects, conditions and timers. */
 export const iterationSetup = setup({
   types: {
     input: {} as IterationInput,
@@ -67,68 +87,48 @@ export const iterationSetup = setup({
     events: {} as IterationEvent,
     output: {} as IterationOutput,
   },
-  actors: {
-    worker: workerMachine,
-    prepare: promised<TaskInput, Pick<TaskFacts, "workspace" | "before">>(),
-    commit: promised<TaskInput>(),
-    merge: promised<TaskInput, Landing>(),
-    review: promised<TaskInput, Review>(),
-    /** Resolves once the person who took the task over has left. */
-    holder: promised<TaskInput>(),
-    close: promised<TaskInput, Closing>(),
-    settle: promised<TaskInput>(),
-    release: promised<TaskInput>(),
-    renew: promised<TaskInput, Renewal>(),
-  },
+  actors: { worker: workerMachine, ...iterationEffects },
   actions: {
-    saveTask: (_, _task: TaskInput) => {},
+    fail: assign({ facts: ({ context }, ending: TaskEnding) => ({ ...context.facts, ending }) }),
     record: (_, _entry: Entry) => {},
-    takeRun: enqueueActions(({ context, enqueue, self }, run: RunFacts) => {
-      enqueue.assign({ facts: afterRun(context.facts, run), saved: null, unverified: false });
-
-      if (run.role !== "task" || !self._parent) return;
-      enqueue.sendTo(self._parent, { type: "task.attempted", taskId: context.job.id, usage: usageOf(run) });
-    }),
+    /** Writes an attempt's `run-ended` row. With `failedCheck`, the attempt is first marked as failed for that. */
+    giveVerdict: (_, _verdict: { runId: string; failedCheck: string | null }) => {},
   },
   guards: {
-    savedAt: ({ context }, step: Step) => context.facts.step === step,
+    startsAt: ({ context }, id: string) => context.startAt === id,
+    draining: ({ context }) => context.draining,
     stopped: ({ context }) => context.facts.stop !== null,
-    // Verifying and landing cost no money, so a loop's spend does not stop them.
-    unsuccessful: ({ context: { facts } }) =>
-      facts.ending?.status !== "succeeded" || (facts.stop !== null && facts.stop.reason !== "cost"),
-    hasEnding: ({ context }) => context.facts.ending !== null,
+    // Checking and landing cost no money, so a stop for the loop's spend lets them finish.
+    stoppedForGood: ({ context: { facts } }) => facts.stop !== null && facts.stop.reason !== "cost",
+    failed: ({ context: { facts } }) => facts.ending !== null && facts.ending.status !== "succeeded",
+
+    inPlace: ({ context }) => context.job.workspace === "inplace",
     needsSetup: ({ context: { job, facts } }) => Boolean(job.hooks.setup) && !facts.setUp,
-    hasVerify: ({ context }) => Boolean(context.job.verify),
-    hasWorktree: ({ context }) => Boolean(context.facts.workspace?.worktree),
-    keepsBranch: ({ context }) => context.job.land === "keep",
-    adoptsVerify: ({ context }) => context.saved !== null,
-    needsVerify: ({ context }) => context.unverified && Boolean(context.job.verify),
+
+    workIsFinished: ({ context }) => context.facts.finished,
+
+    hasCheck: ({ context }) => Boolean(context.job.verify),
+    ranBesideAnother: (_, { overlapped }: AfterCheck) => overlapped,
+    surroundingsInDoubt: ({ context }) => surroundingsInDoubt(context),
+    uncommitted: ({ context: { facts } }) => Boolean(facts.workspace?.worktree) && !facts.committed,
+    merges: ({ context: { job, facts } }) => job.land === "merge" && Boolean(facts.workspace?.worktree),
     landed: ({ context }) => context.facts.landed,
-    hasHook: ({ context }) => hookOf(context) !== undefined,
-    // Preparing in place can wait as long as a person works there, and has nothing to undo.
-    stoppedInPlace: ({ context }) => Boolean(context.facts.stop) && context.job.workspace === "inplace",
-    takenOver: ({ context }) => context.review?.held === true,
+
     leaseLost: ({ context }) => context.facts.stop?.reason === "lease-lost",
-    waitsOutLimit: ({ context: { job, facts, review } }) =>
-      Boolean(review?.limit) &&
-      hasAllowance(job, facts) &&
-      (!job.immediate || job.retries > 0 || facts.agent !== job.agents.at(-1)?.name),
-    mayRetry: ({ context }) => mayRetry(context.job, context.facts),
-    refused: (_, renewal: Renewal) => renewal.result === "refused",
-    shared: ({ context }) => context.lease.durationMs !== null,
+    takenOver: ({ context }) => context.postMortem?.takenOver === true,
+    waitsForAgent: ({ context }) => waitsForAgent(context, context.postMortem?.interruption),
+    mayRetry: ({ context }) => mayRetry(context),
+    hasHook: ({ context }) => hasClosingHook(context),
+
+    sharedQueue: ({ context }) => context.lease.durationMs !== null,
+    renewalRefused: (_, renewal: Renewal) => renewal.result === "refused",
   },
   delays: {
     backoff: ({ context }) => Math.max(0, context.facts.retryAt - context.sources.time.epoch()),
     saveAgain: 1000,
     renewal: ({ context }) => Math.min(2000, (context.lease.durationMs ?? Infinity) / 12),
+    // The last third of a lease is for ending the task's processes before another host can claim it.
     leaseSafety: ({ context: { lease, sources } }) =>
       Math.max(0, lease.renewedAt + ((lease.durationMs ?? Infinity) * 2) / 3 - sources.time.epoch()),
   },
 });
-
-export function hookOf({ job, facts }: TaskInput) {
-  if (!facts.workspace || facts.ending?.status === "cancelled") return undefined;
-  const role = facts.ending?.status === "succeeded" ? "afterSuccess" : "afterFailure";
-  const shell = job.hooks[role];
-  return shell === undefined ? undefined : ({ role, shell } as const);
-}

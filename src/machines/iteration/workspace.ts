@@ -16,7 +16,10 @@ export interface Workspace {
 
 /** All that a task has changed. Paths are from the repository's root. Ticks in the plan do not count. */
 export interface Change {
-  files: { path: string; status: "added" | "modified" | "deleted" }[];
+  files: { path: string; status: "added" | "modified" | "deleted"; deletions: number }[];
+  /** The git trees, or commits, between which it lies. */
+  from: string;
+  to: string;
   insertions: number;
   deletions: number;
   /** The files to which it adds a secret, in any of its commits. */

@@ -1,68 +1,60 @@
+import { afterFailure, stop } from "./rules.ts";
+// What happens to the loop: its start, its spend, and its end.
+
+import type { DoneActorEvent } from "xstate";
 import { assertEvent } from "xstate";
 import type { Stopped } from "../../contract/loop.ts";
-import type { Phase } from "../../contract/status.ts";
-import { NO_USAGE } from "../../contract/usage.ts";
-import { formatDuration, isoTime } from "../../text/units.ts";
-import type { Stop } from "../worker/effects.ts";
-import { childId, type DriverContext, endedTasks, loopNow, phaseOf, type Slot } from "./context.ts";
+import { addUsage, NO_USAGE } from "../../contract/usage.ts";
+import { formatDuration } from "../../text/units.ts";
+import type { RunFacts } from "../worker/facts.ts";
+import { runEndedRow } from "../worker/present.ts";
+import type { DriverContext } from "./context.ts";
+import { endedTasks, iterationOf, jobOf, liveUsage, loopIterations, loopNow } from "./context.ts";
+import type { Feed } from "./effects.ts";
 import type { LoopFacts } from "./facts.ts";
-import { afterWithdrawal, resume, stop, summarise } from "./rules.ts";
-import { loopSetup } from "./setup.ts";
+import { afterSkipping, afterWithdrawal, overCost, resume, summarise } from "./rules.ts";
+import { loopSetup, stopIterations, wake } from "./setup.ts";
 
 const { assign, enqueueActions } = loopSetup;
 
-export const wake = loopSetup.raise({ type: "wake" });
+const NO_PRICE =
+  "the agent's cost is not known, so --max-cost cannot hold. Name its model with --model, and if need be give that model `prices` in unwedge.yaml. For an agent that reports no tokens, use --max-iterations instead";
 
-export const save = enqueueActions(({ context, enqueue }) => {
-  const { iteration, paused, parks } = context;
-  enqueue({ type: "saveDriver", params: { iteration, paused, parks, loop: loopNow(context) } });
-});
-
-/** The driver writes its own heartbeat, so the heartbeat cannot outlive its subject. */
-function beat(always: boolean, fixed?: Phase) {
-  return enqueueActions(({ context, enqueue }) => {
-    const { iteration, beat: last, sources } = context;
-    const phase = fixed ?? phaseOf(context);
-    const boundary = phase !== last.phase || iteration !== last.iteration;
-    if (!boundary && !always) return;
-    const now = isoTime(sources.time.epoch());
-    const beat = { ...last, iteration, phase, beatAt: now, updatedAt: boundary ? now : last.updatedAt };
-    enqueue.assign({ beat });
-    if (boundary) enqueue({ type: "record", params: { event: "loop-phase", iteration, phase } });
-    if (context.beatsToFile) enqueue({ type: "writeHeartbeat", params: beat });
-  });
-}
-
-export const showPhase = beat(false);
-export const tick = [beat(true), save, { type: "housekeep" } as const];
-export const signOff = [beat(true, "stopped"), save];
-export const publish = [showPhase, save];
-
-export const changeLoop = (change: (loop: LoopFacts) => LoopFacts) =>
-  assign(({ context: { loop } }) => ({ loop: loop && change(loop) }));
+export const changeLoop = (change: (loop: LoopFacts, context: DriverContext) => LoopFacts) =>
+  assign(({ context }) => ({ loop: context.loop && change(context.loop, context) }));
 
 export const stopLoop = (stopped: Stopped, detail: string) => changeLoop((loop) => stop(loop, stopped, detail));
 
-export const stopIterations = (which: (slot: Slot) => boolean, stop: Stop) =>
-  enqueueActions(({ context, enqueue }) => {
-    for (const slot of context.slots.filter(which)) enqueue.sendTo(childId(slot.taskId), { type: "stop", stop });
-  });
-
 export const startLoop = assign(({ context, event }) => {
   assertEvent(event, "loop.start");
-  return { loop: event.loop, iteration: 0, usage: NO_USAGE, ...restartClock(context) };
+  const loopClock = context.sources.time.now();
+  return { loop: event.loop, iteration: 0, usage: NO_USAGE, loopClock, writesHeartbeat: true };
 });
 
-export const resumeLoop = assign(({ context }) => ({
-  loop: context.loop && resume(context.loop),
-  ...restartClock(context),
-}));
+export const resumeLoop = assign(({ context: { loop, sources }, event }) => {
+  assertEvent(event, "loop.resume");
+  const resumed = loop && { ...resume(loop, sources.time.epoch()), defaults: event.defaults };
+  return { loop: resumed, loopClock: sources.time.now(), writesHeartbeat: true };
+});
 
-/** Begins a look at the loop's source. */
-export const look = (byCommand: boolean) =>
-  assign(({ context }) => ({
-    look: { runId: byCommand ? context.sources.newId() : null, ended: endedTasks(context) },
-  }));
+export const beginScan = assign(({ context }) => {
+  const runId = context.loop?.source.kind === "command" ? context.sources.newId() : null;
+  return { sourceScan: { runId, ended: endedTasks(context), unticked: [] } };
+});
+
+export const takeFeed = assign(({ context: { loop, sourceScan }, event }) => {
+  const { unticked, skipped } = (event as DoneActorEvent<Feed>).output;
+  return { sourceScan: { ...sourceScan, unticked }, loop: loop && afterSkipping(loop, skipped) };
+});
+
+export const announceSourceRun = enqueueActions(({ event, enqueue }) =>
+  enqueue({ type: "record", params: runEndedRow((event as DoneActorEvent<RunFacts>).output) }),
+);
+
+export const countSourceFailure = assign(({ context: { loop }, event }) => {
+  const { end } = (event as DoneActorEvent<RunFacts>).output;
+  return { loop: loop && afterFailure(loop, `the source command: ${end?.detail}`) };
+});
 
 export const stopSource = loopSetup.sendTo("source", {
   type: "stop",
@@ -72,22 +64,39 @@ export const stopSource = loopSetup.sendTo("source", {
 export const withdrawTask = enqueueActions(({ event, enqueue }) => {
   assertEvent(event, "withdrawn");
   enqueue(changeLoop((loop) => afterWithdrawal(loop, event.taskId)));
-  enqueue(save);
   enqueue(wake);
+});
+
+/** Adds a finished attempt to the totals. A task that is retried after its loop has ended still adds to that loop's. */
+export const addSpend = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "attempted");
+  const iteration = iterationOf(context, event.taskId);
+  enqueue.assign({ usage: addUsage(context.usage, event.usage) });
+  if (!iteration || !context.loop || jobOf(iteration).loop?.id !== context.loop.id) return;
+  enqueue(changeLoop((loop) => ({ ...loop, usage: addUsage(loop.usage, event.usage) })));
+  if (event.unpriced && !context.loop.ended && context.loop.rules.costUsd !== null)
+    enqueue(stopLoop("max-cost", NO_PRICE));
+});
+
+export const enforceMaxCost = enqueueActions(({ context, enqueue }) => {
+  if (!context.loop?.rules.costUsd) return;
+  const detail = overCost(context.loop, liveUsage(loopIterations(context)).costUsd ?? 0);
+  if (!detail) return;
+  enqueue(stopLoop("max-cost", detail));
+  enqueue(stopIterations(loopIterations, { reason: "cost", detail: `the loop ${detail}` }));
 });
 
 export const interruptLoop = enqueueActions(({ event, enqueue }) => {
   assertEvent(event, "loop.stop");
   const detail = "it was interrupted";
   enqueue(stopLoop("cancelled", detail));
-  if (event.now) enqueue(stopIterations((slot) => slot.counted, { reason: "cancelled", detail }));
-  enqueue(save);
+  if (event.now) enqueue(stopIterations(loopIterations, { reason: "cancelled", detail }));
 });
 
 export const timeOutLoop = enqueueActions(({ context, enqueue }) => {
   const detail = `the loop's ${formatDuration(context.loop?.rules.timeMs ?? 0)} ran out`;
   enqueue(stopLoop("max-time", detail));
-  enqueue(stopIterations((slot) => slot.counted, { reason: "cancelled", detail }));
+  enqueue(stopIterations(loopIterations, { reason: "cancelled", detail }));
 });
 
 export const endLoop = enqueueActions(({ context, enqueue }) => {
@@ -97,15 +106,3 @@ export const endLoop = enqueueActions(({ context, enqueue }) => {
   enqueue.assign({ loop });
   enqueue({ type: "record", params: { event: "loop-ended", loop: summarise(loop) } });
 });
-
-export const drain = enqueueActions(({ context, event, enqueue }) => {
-  assertEvent(event, "drain");
-  if (event.now) enqueue(stopIterations(() => true, { reason: "cancelled", detail: "the daemon was stopped" }));
-  else
-    for (const slot of context.slots.filter(({ immediate }) => !immediate))
-      enqueue.sendTo(childId(slot.taskId), { type: "drain" });
-});
-
-function restartClock({ sources }: DriverContext) {
-  return { loopClock: sources.time.now(), beatsToFile: true };
-}

@@ -1,49 +1,62 @@
-import { and, assign, raise, stateIn } from "xstate";
-import * as act from "./actions.ts";
+import type { DoneActorEvent } from "xstate";
+import { and, not, stateIn } from "xstate";
 import { nextClaim } from "./context.ts";
 import type { Claimed } from "./effects.ts";
 import { loopSetup } from "./setup.ts";
-import { takeClaims } from "./supervise.ts";
+import { startIteration } from "./supervisor.ts";
 
 const claimed = <Name extends string>(type: Name) =>
   ({ type, params: ({ event }: { event: { output: Claimed } }) => event.output }) as const;
 
-/** The driver's region that takes tasks from the queue, for as long as it has room for them. */
+const startClaimed = loopSetup.enqueueActions(({ event, enqueue }) => {
+  const { claims, backlog } = (event as DoneActorEvent<Claimed>).output;
+  enqueue.assign({ backlog });
+  for (const claim of claims) enqueue(startIteration(claim));
+});
+
+const starve = loopSetup.raise({ type: "starved" });
+
+/** The driver's region that takes tasks from the queue, for as long as it has free slots. */
 export const claims = loopSetup.createStateConfig({
   initial: "waiting",
   states: {
     waiting: { id: "waiting", on: { wake: "checking" }, after: { poll: "checking" } },
     checking: {
       id: "checking",
-      always: [{ guard: and([stateIn("#open"), "hasRoom"]), target: "claiming" }, { target: "waiting" }],
+      always: [
+        { guard: and([stateIn("#open"), not(stateIn("#draining")), "hasFreeSlot"]), target: "claiming" },
+        { target: "waiting" },
+      ],
     },
     claiming: {
       id: "claiming",
-      entry: assign({ claimedAt: ({ context }) => context.sources.time.epoch() }),
       invoke: {
         id: "claim",
         src: "claim",
         input: ({ context }) => nextClaim(context),
         onDone: [
-          { guard: stateIn("#outdated"), target: "breathing", actions: takeClaims },
-          { guard: claimed("foundTheLast"), target: "breathing.emptied", actions: takeClaims },
-          { guard: claimed("found"), target: "breathing", actions: takeClaims },
-          { target: "waiting", actions: [takeClaims, act.showPhase, raise({ type: "starved" })] },
+          { guard: stateIn("#outdated"), target: "yielding", actions: startClaimed },
+          { guard: claimed("foundTheLast"), target: "yielding.emptied", actions: startClaimed },
+          { guard: claimed("foundSome"), target: "yielding", actions: startClaimed },
+          { target: "waiting", actions: [startClaimed, starve] },
         ],
         onError: "waiting",
       },
       initial: "current",
-      states: { current: { on: { wake: "outdated" } }, outdated: { id: "outdated" } },
+      states: {
+        current: { on: { wake: "outdated" } },
+        outdated: { id: "outdated", description: "Something changed during the claim, so another one follows." },
+      },
     },
-    breathing: {
-      id: "breathing",
+    yielding: {
+      id: "yielding",
       initial: "wanting",
       states: {
-        wanting: { after: { breath: "#checking" } },
+        wanting: { after: { nextTurn: "#checking" } },
         emptied: {
           description: "The claim took all that there was, so another is made only if more comes.",
           on: { wake: "wanting" },
-          after: { breath: { target: "#waiting", actions: raise({ type: "starved" }) } },
+          after: { nextTurn: { target: "#waiting", actions: starve } },
         },
       },
     },

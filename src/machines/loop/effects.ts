@@ -1,7 +1,27 @@
-import type { Lease, TaskFacts } from "../iteration/facts.ts";
+// What the driver asks of the queue and of a loop's source, and what it is answered.
+
+import type { Lease, SavedTask } from "../iteration/facts.ts";
 import type { Job } from "../iteration/job.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import type { LoopFacts } from "./facts.ts";
+
+/** A task handed to the driver. One that has run before comes with its facts, and with its run if that is still live. */
+export interface Claim {
+  job: Job;
+  lease: Lease;
+  facts: SavedTask | null;
+  run: RunFacts | null;
+}
+
+/** Which queued tasks may be claimed now. */
+export interface ClaimFilter {
+  /** The parked agents. A task is passed over if all its agents are here. */
+  closedLanes: string[];
+  /** The loop whose tasks may run. */
+  loopId: string | null;
+  /** Which tasks that have had no attempt yet are passed over: none, the loop's, or all. */
+  holdNew: "none" | "loop" | "all";
+}
 
 export interface ClaimInput {
   filter: ClaimFilter;
@@ -13,7 +33,7 @@ export interface Claimed {
   claims: Claim[];
   /** Whether another claim could find more. */
   more: boolean;
-  /** The tasks that are still queued. */
+  /** How many tasks are still queued. */
   backlog: number;
 }
 
@@ -25,23 +45,11 @@ export interface FeedInput {
   peek: boolean;
 }
 
-/** `queued`: there are new tasks. `waiting`: there are more, which cannot start yet. `dry`: there are none. */
-export type Feed = "queued" | "waiting" | "dry";
-
-/** A task handed to the loop driver. After a restart it comes with its facts, and with its worker's if one was live. */
-export interface Claim {
-  job: Job;
-  lease: Lease;
-  facts: TaskFacts | null;
-  run: RunFacts | null;
-}
-
-/** Which queued tasks may be claimed now. */
-export interface ClaimFilter {
-  /** A task is passed over if all its lanes are here. */
-  closedLanes: string[];
-  /** The loop whose tasks may run. */
-  loopId: string | null;
-  /** Tasks that have had no attempt yet are passed over: those of the loop, or all. */
-  holdNew: "none" | "loop" | "all";
+export interface Feed {
+  /** `queued`: there are new tasks. `waiting`: there are more, which cannot start yet. `dry`: there are none. */
+  result: "queued" | "waiting" | "dry";
+  /** The plan's items whose tasks succeeded, but whose ticks have since been undone. */
+  unticked: string[];
+  /** The ids that the source listed, but that belong to tasks from before this loop. */
+  skipped: string[];
 }

@@ -1,7 +1,10 @@
 import type { LoopRequest, Stopped } from "../../contract/loop.ts";
 import type { Usage } from "../../contract/run.ts";
+import { NO_USAGE } from "../../contract/usage.ts";
+import type { Defaults } from "../../settings/resolve.ts";
 import type { StoredRequest } from "../iteration/job.ts";
 
+/** Where a loop's tasks come from. */
 export type Source =
   | { kind: "queue" }
   | { kind: "repeat"; file?: string }
@@ -20,7 +23,9 @@ export interface StopRules {
 /** What is known of a loop. */
 export interface LoopFacts {
   id: string;
-  request: Omit<LoopRequest, "caller"> & Pick<StoredRequest, "cwd" | "inMultiplexer">;
+  request: Omit<LoopRequest, "caller"> & Pick<StoredRequest, "cwd" | "inMultiplexer" | "branch">;
+  /** The flags of `serve` and unwedge.yaml, as they were when the loop was started or last resumed. */
+  defaults: Defaults;
   source: Source;
   rules: StopRules;
   concurrency: number | null;
@@ -28,29 +33,55 @@ export interface LoopFacts {
   elapsedMs: number;
   iterations: number;
   usage: Usage;
-  /** The counters as they stood at the last `resume`, from which the stop rules count. */
-  resumed: { iterations: number; elapsedMs: number; costUsd: number; times: number };
+  /** The time of the start or the last `resume`, and the counters as they stood then. The stop rules count from there. */
+  resumed: { at: number; iterations: number; elapsedMs: number; costUsd: number; times: number };
   failuresInRow: number;
+  /** Passes in a row that changed no file. */
   idleInRow: number;
-  failed: number;
-  /** Tasks that have begun and not ended, parked ones too. */
+  /** The ids of the tasks that have begun and not ended, parked ones too. */
   open: string[];
+  /** The ids of the tasks that did not succeed, since the last `resume`. */
+  failed: string[];
+  /** The ids that the source listed, but that belong to tasks from before this loop. */
+  skipped: string[];
+  /** For a repeated prompt: what the next pass is told of this one's failed check. */
   note: string | null;
   stop: { stopped: Stopped; detail: string } | null;
   ended: boolean;
 }
 
-/** An agent at a usage limit. Once `until` has passed, one task (`trial`) finds out whether it is over. */
+/** An agent that cannot work for now. Once `until` has passed, one task (`trial`) finds out whether it can again. */
 export interface Park {
   until: number;
+  /** How many trials have failed. */
   strikes: number;
   trial: string | null;
 }
 
-/** What the loop driver keeps over a restart. */
+/** What is kept of the driver over a restart. */
 export interface DriverFacts {
   iteration: number;
   paused: boolean;
   parks: Record<string, Park>;
   loop: LoopFacts | null;
+}
+
+export function newLoop(
+  definition: Pick<LoopFacts, "id" | "request" | "defaults" | "source" | "rules" | "concurrency" | "startedAt">,
+): LoopFacts {
+  return {
+    ...definition,
+    elapsedMs: 0,
+    iterations: 0,
+    usage: NO_USAGE,
+    resumed: { at: definition.startedAt, iterations: 0, elapsedMs: 0, costUsd: 0, times: 0 },
+    failuresInRow: 0,
+    idleInRow: 0,
+    open: [],
+    failed: [],
+    skipped: [],
+    note: null,
+    stop: null,
+    ended: false,
+  };
 }

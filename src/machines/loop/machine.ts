@@ -1,121 +1,105 @@
-import { and, assign, enqueueActions, not, or, stateIn } from "xstate";
-import * as act from "./actions.ts";
+import type { ActorRefFrom, SnapshotFrom } from "xstate";
+import { and, assertEvent, not, or, stateIn } from "xstate";
 import { claims } from "./claims.ts";
-import { newContext } from "./context.ts";
+import { jobOf, newContext } from "./context.ts";
 import { goal } from "./goal.ts";
-import { loopSetup } from "./setup.ts";
-import * as supervise from "./supervise.ts";
+import { parking } from "./parking.ts";
+import { loopSetup, stopIterations, wake } from "./setup.ts";
+import { supervisor } from "./supervisor.ts";
+
+const drainIterations = loopSetup.enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "drain");
+  const stop = { reason: "cancelled", detail: "the daemon was stopped" } as const;
+  if (event.now) return enqueue(stopIterations(({ iterations }) => iterations, stop));
+  // Someone is waiting for a task of `run`, so it keeps its retries. Any other goes back to the queue between attempts.
+  for (const iteration of context.iterations) {
+    if (!jobOf(iteration).immediate) enqueue.sendTo(iteration, { type: "drain" });
+  }
+});
+
+const countClients = (change: number) => loopSetup.assign({ clients: ({ context }) => context.clients + change });
+
+/** Whether queued tasks may be claimed. */
+const intake = loopSetup.createStateConfig({
+  initial: "dormant",
+  states: {
+    dormant: {
+      description: "Started only to answer a question or for `run`, so the queue is left alone.",
+      always: [
+        { guard: "wasPaused", target: "paused" },
+        { guard: "persistent", target: "open" },
+      ],
+      on: { queued: "open", resume: "open", "loop.start": "open", "loop.resume": "open", pause: "paused" },
+    },
+    open: { id: "open", entry: wake, on: { pause: "paused", queued: { actions: wake } } },
+    paused: { on: { resume: { guard: not(stateIn("#draining")), target: "open" } } },
+  },
+});
+
+/** When the daemon exits. */
+const lifetime = loopSetup.createStateConfig({
+  initial: "transient",
+  on: { drain: { target: ".draining", actions: drainIterations } },
+  states: {
+    transient: {
+      description: "Started by a command that needed a daemon, so it exits once nothing does.",
+      always: { guard: "persistent", target: "persistent" },
+      after: {
+        idleExit: [
+          {
+            guard: and([
+              stateIn("#idle"),
+              "noClients",
+              not(stateIn("#claiming")),
+              not(and([stateIn("#open"), or(["waitsForAgent", stateIn("#active"), stateIn("#yielding")])])),
+            ]),
+            target: "#stopped",
+          },
+          { target: "transient", reenter: true },
+        ],
+      },
+      on: {
+        "client.came": { actions: countClients(1) },
+        "client.left": { target: "transient", reenter: true, actions: countClients(-1) },
+      },
+    },
+    persistent: {},
+    draining: { id: "draining", description: "Nothing new starts, and the daemon exits once the supervisor is idle." },
+  },
+});
+
+const heartbeat = loopSetup.createStateConfig({
+  initial: "beating",
+  states: {
+    beating: {
+      after: { tick: { target: "beating", reenter: true, actions: ["beat", "housekeep"] } },
+      // A new task may ask for a shorter tick.
+      on: { started: { target: "beating", reenter: true } },
+    },
+  },
+});
 
 /**
- * The root of the supervision tree. It claims tasks up to the concurrency and runs an iteration for each, feeds the
- * queue from a loop's source until a stop rule holds, and writes the heartbeat.
+ * The driver: the root of the supervision tree, of which a project has one. It claims tasks up to the concurrency and
+ * runs an iteration for each, and feeds the queue from a loop's source until a stop rule holds.
  */
 export const loopMachine = loopSetup.createMachine({
   id: "loop",
-  context: ({ input }) => newContext(input),
+  context: ({ input, spawn }) =>
+    newContext(input, {
+      landing: spawn("lock", { id: "lock.landing", input: { name: "landing" } }),
+      checks: spawn("lock", { id: "lock.checks", input: { name: "checks" } }),
+    }),
   initial: "running",
   states: {
     running: {
       type: "parallel",
-      entry: [supervise.adoptInherited, act.showPhase],
       on: { leave: "stopped" },
-      states: {
-        intake: {
-          initial: "dormant",
-          on: { drain: { target: ".draining", actions: act.drain } },
-          states: {
-            dormant: {
-              description: "Started only to answer a question or for `run`, so the queue is left alone.",
-              always: [
-                { guard: "wasPaused", target: "paused" },
-                { guard: "lasting", target: "open" },
-              ],
-              on: { queued: "open", resume: "open", "loop.start": "open", pause: "paused" },
-            },
-            open: { id: "open", entry: act.wake, on: { pause: "paused", queued: { actions: act.wake } } },
-            paused: {
-              entry: [assign({ paused: true }), ...act.publish],
-              on: { resume: { target: "open", actions: [assign({ paused: false }), ...act.publish] } },
-            },
-            draining: {
-              id: "draining",
-              always: {
-                guard: and(["noIterations", not(stateIn("#claiming")), not(stateIn("#active"))]),
-                target: "#stopped",
-              },
-            },
-          },
-        },
-        claims,
-        iterations: {
-          description: "One iteration runs for each claimed task. One that throws fails its own task alone.",
-          on: {
-            start: { actions: enqueueActions(({ event, enqueue }) => enqueue(supervise.startIteration(event.claim))) },
-            cancel: { actions: supervise.cancelIteration },
-            "task.admit": { actions: supervise.admit },
-            "task.phase": { actions: supervise.notePhase },
-            "task.answered": { actions: supervise.reopenAgent },
-            "task.spent": { actions: supervise.noteSpend },
-            "task.attempted": { actions: supervise.noteSpend },
-            "land.request": { actions: supervise.queueLanding },
-            "land.release": { actions: supervise.endLanding },
-            "xstate.done.actor.iteration.*": { actions: supervise.endIteration },
-            "xstate.error.actor.iteration.*": { actions: supervise.containCrash },
-          },
-        },
-        goal,
-        parking: {
-          description: "An agent at a usage limit is parked, for all tasks, until its reset time.",
-          initial: "counting",
-          states: {
-            counting: {
-              after: { reset: { target: "counting", reenter: true, actions: act.wake } },
-              on: { "task.limited": { target: "counting", reenter: true, actions: supervise.parkAgent } },
-            },
-          },
-        },
-        heartbeat: {
-          initial: "beating",
-          states: {
-            beating: {
-              after: { tick: { target: "beating", reenter: true, actions: act.tick } },
-              on: { started: { target: "beating", reenter: true } },
-            },
-          },
-        },
-        presence: {
-          initial: "transient",
-          states: {
-            transient: {
-              always: { guard: "lasting", target: "lasting" },
-              after: {
-                idleExit: [
-                  {
-                    guard: and([
-                      "noIterations",
-                      "noClients",
-                      not(stateIn("#claiming")),
-                      not(and([stateIn("#open"), or(["waitsForAgent", stateIn("#active"), stateIn("#breathing")])])),
-                    ]),
-                    target: "#stopped",
-                  },
-                  { target: "transient", reenter: true },
-                ],
-              },
-              on: {
-                "client.came": { actions: assign({ clients: ({ context }) => context.clients + 1 }) },
-                "client.left": {
-                  target: "transient",
-                  reenter: true,
-                  actions: assign({ clients: ({ context }) => context.clients - 1 }),
-                },
-              },
-            },
-            lasting: {},
-          },
-        },
-      },
+      states: { intake, claims, supervisor, parking, goal, heartbeat, lifetime },
     },
-    stopped: { id: "stopped", type: "final", entry: act.signOff },
+    stopped: { id: "stopped", type: "final" },
   },
 });
+
+export type Driver = ActorRefFrom<typeof loopMachine>;
+export type DriverSnapshot = SnapshotFrom<typeof loopMachine>;

@@ -1,23 +1,41 @@
 import type { LoopSummary, Stopped } from "../../contract/loop.ts";
-import { plural } from "../../text/text.ts";
+import { oneLine, plural } from "../../text/text.ts";
 import { formatDollars, isoTime } from "../../text/units.ts";
+import type { Job } from "../iteration/job.ts";
 import type { IterationOutput } from "../iteration/setup.ts";
 import type { LoopFacts } from "./facts.ts";
+
+const MOST_SKIPPED = 100;
+const SKIPPED =
+  "These ids from the source were skipped, since earlier tasks have them (`unwedge retry ID` runs one again)";
 
 /** The first reason to stop is the one that stands. */
 export function stop(loop: LoopFacts, stopped: Stopped, detail: string): LoopFacts {
   return loop.stop ? loop : { ...loop, stop: { stopped, detail } };
 }
 
-/** Counts a task's end, and applies the stop rules that hang on it. */
-export function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutput): LoopFacts {
-  const { status, reason, detail } = facts.ending ?? {};
+export function afterStart(loop: LoopFacts, taskId: string): LoopFacts {
+  if (loop.open.includes(taskId)) return loop;
+  const failed = loop.failed.filter((id) => id !== taskId);
+  return { ...loop, iterations: loop.iterations + 1, open: [...loop.open, taskId], failed };
+}
+
+export function afterIteration(loop: LoopFacts, job: Job, output: IterationOutput): LoopFacts {
+  if (output.closing || output.facts.stop?.reason === "lease-lost") return afterTask(loop, output);
+  // A task that goes back to a shared queue may end on another host, so the loop cannot wait for it.
+  return job.leaseMs === null ? loop : without(loop, job.id);
+}
+
+/** Counts a task's end, and applies the stop rules that depend on it. */
+function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutput): LoopFacts {
+  const { status, reason, detail, baseline } = facts.ending ?? {};
   const loop = without(before, taskId);
-  if (status === "cancelled") return { ...loop, failed: loop.failed + 1 };
+  if (status === "cancelled") return { ...loop, failed: [...loop.failed, taskId] };
   if (status !== "succeeded") {
-    const failed = { ...loop, failed: loop.failed + 1, note: reason === "verify" ? facts.note : null };
+    const failed = { ...loop, failed: [...loop.failed, taskId], note: reason === "verify" ? facts.note : null };
     if (reason === "auth" || reason === "quota") return stop(failed, "auth", `${facts.agent}: ${detail}`);
-    if (reason === "spawn") return stop(failed, "failures", detail ?? "a task could not start");
+    // Every further task would fail in the same way.
+    if (reason === "spawn" || baseline === "cannot-run") return stop(failed, "failures", detail ?? "");
     return afterFailure(failed, `${reason}: ${detail}`);
   }
   const idleInRow = closing?.changed === false ? loop.idleInRow + 1 : 0;
@@ -27,13 +45,17 @@ export function afterTask(before: LoopFacts, { taskId, facts, closing }: Iterati
   return stop(passed, "no-change", `${plural(idleInRow, "pass", "passes")} in a row changed nothing`);
 }
 
-/** A task that had begun is cancelled while it waits in the queue. It counts as one cancelled while it runs. */
+/** A task that had begun, and is cancelled while it waits in the queue, counts as one cancelled while it runs. */
 export function afterWithdrawal(loop: LoopFacts, taskId: string): LoopFacts {
-  return loop.open.includes(taskId) ? { ...without(loop, taskId), failed: loop.failed + 1 } : loop;
+  return loop.open.includes(taskId) ? { ...without(loop, taskId), failed: [...loop.failed, taskId] } : loop;
 }
 
-export function without(loop: LoopFacts, taskId: string): LoopFacts {
+function without(loop: LoopFacts, taskId: string): LoopFacts {
   return { ...loop, open: loop.open.filter((id) => id !== taskId) };
+}
+
+export function afterSkipping(loop: LoopFacts, ids: string[]): LoopFacts {
+  return ids.length === 0 ? loop : { ...loop, skipped: [...new Set([...loop.skipped, ...ids])].slice(0, MOST_SKIPPED) };
 }
 
 export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
@@ -42,12 +64,24 @@ export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
   return stop(loop, "failures", `${plural(loop.failuresInRow, "failure")} in a row, the last with ${detail}`);
 }
 
-/** A loop is done only if all its work succeeded, so that exit 0 can be trusted. */
-export function afterLastTask(loop: LoopFacts): LoopFacts {
-  if (loop.failed === 0) return stop(loop, "done", "no work is left");
-  return stop(loop, "failures", `nothing is left to try, but ${plural(loop.failed, "task")} did not succeed`);
+/** A loop is done only if all its work succeeded and is still there, so that exit 0 can be trusted. */
+export function afterLastTask(loop: LoopFacts, unticked: string[]): LoopFacts {
+  if (loop.failed.length > 0)
+    return stop(loop, "failures", `nothing is left to try, but ${plural(loop.failed.length, "task")} did not succeed`);
+  if (unticked.length === 0) return stop(loop, "done", "no work is left");
+  const items = unticked.slice(0, 5).map((text) => `"${oneLine(text, 60)}"`);
+  return stop(
+    loop,
+    "failures",
+    `the plan no longer has the tick of ${items.join(", ")}, so that work may have been undone`,
+  );
 }
 
+export function afterLastIteration(loop: LoopFacts): LoopFacts {
+  return stop(loop, "max-iterations", `it has run its ${plural(loop.rules.iterations ?? 0, "iteration")}`);
+}
+
+/** Says how the loop's limit on spend is used up, if it is. `liveUsd` is the cost of its running attempts. */
 export function overCost(loop: LoopFacts, liveUsd: number): string | null {
   const spent = (loop.usage.costUsd ?? 0) + liveUsd - loop.resumed.costUsd;
   const limit = loop.rules.costUsd;
@@ -63,10 +97,10 @@ export function iterationsLeftOf(loop: LoopFacts): number {
 }
 
 /** A resumed loop keeps its totals, and each stop rule counts from here. */
-export function resume(loop: LoopFacts): LoopFacts {
+export function resume(loop: LoopFacts, at: number): LoopFacts {
   const { iterations, elapsedMs, usage } = loop;
-  const resumed = { iterations, elapsedMs, costUsd: usage.costUsd ?? 0, times: loop.resumed.times + 1 };
-  return { ...loop, resumed, failuresInRow: 0, idleInRow: 0, failed: 0, stop: null, ended: false };
+  const resumed = { at, iterations, elapsedMs, costUsd: usage.costUsd ?? 0, times: loop.resumed.times + 1 };
+  return { ...loop, resumed, failuresInRow: 0, idleInRow: 0, failed: [], stop: null, ended: false };
 }
 
 export function summarise(loop: LoopFacts): LoopSummary {
@@ -79,5 +113,6 @@ export function summarise(loop: LoopFacts): LoopSummary {
     usage,
     startedAt: isoTime(loop.startedAt),
     elapsedMs: Math.round(loop.elapsedMs),
+    warnings: loop.skipped.length > 0 ? [`${SKIPPED}: ${loop.skipped.join(", ")}`] : [],
   };
 }

@@ -1,8 +1,8 @@
 // The machines' inputs, with the product's own defaults wherever a test does not care.
 
 import { NO_USAGE } from "../../../src/contract/usage.ts";
-import { newTask } from "../../../src/machines/iteration/policy.ts";
-import { attemptOf, shellOf } from "../../../src/machines/iteration/steps.ts";
+import { attemptOf } from "../../../src/machines/iteration/assignments.ts";
+import { newTask } from "../../../src/machines/iteration/facts.ts";
 import { resolveBudgets, resolveJob } from "../../../src/settings/resolve.ts";
 
 export const NO_BUDGETS = Object.fromEntries(Object.keys(resolveBudgets([])).map((name) => [name, null]));

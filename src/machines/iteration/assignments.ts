@@ -1,0 +1,128 @@
+// What each of a task's workers is given to run.
+
+import type { Profile } from "../../agents/profile.ts";
+import type { Role } from "../../contract/run.ts";
+import { PLAIN } from "../../contract/run.ts";
+import { NO_USAGE, tokensOf } from "../../contract/usage.ts";
+import type { Budgets } from "../../settings/budgets.ts";
+import { oneLine, shellLine } from "../../text/text.ts";
+import type { Launch } from "../worker/effects.ts";
+import type { RunSpec } from "../worker/facts.ts";
+import type { TaskInput } from "./effects.ts";
+import type { TaskFacts } from "./facts.ts";
+import type { Job } from "./job.ts";
+
+export interface Assignment {
+  spec: RunSpec;
+  launch: Launch;
+}
+
+/** An attempt at the task itself. */
+export function attemptOf(task: TaskInput): Assignment {
+  const { job, facts } = task;
+  const profile = profileOf(job, facts);
+  const { session, note, attempt } = facts;
+  const resumable = session?.agent === profile.name && !profile.command ? session : null;
+  const resume = resumable?.id ?? (attempt === 1 && profile === job.agents[0] ? job.resume : undefined);
+  const { spec, launch } = shellOf(task, "task", "");
+  return {
+    spec: {
+      ...spec,
+      agent: profile.name,
+      title: job.title,
+      dialect: profile.dialect,
+      model: profile.model ?? null,
+      budgets: budgetsLeft(profile.budgets, facts),
+      prices: job.prices,
+      sessionUsage: resumable?.usage ?? (resume ? job.resumedUsage : undefined) ?? NO_USAGE,
+    },
+    launch: {
+      ...launch,
+      program: { profile, resume },
+      stdin: [job.prompt, note].filter(Boolean).join("\n\n"),
+      pane: job.pane,
+    },
+  };
+}
+
+export function setupOf(task: TaskInput): Assignment {
+  return shellOf(task, "setup", task.job.hooks.setup ?? "");
+}
+
+export function checkOf(task: TaskInput): Assignment {
+  return shellOf(task, "verify", task.job.verify ?? "");
+}
+
+/** The check, in a new checkout that lacks the task's change, and so has not been set up either. */
+export function baselineOf(task: TaskInput): Assignment {
+  const { spec, launch } = checkOf(task);
+  const { verify = "", hooks } = task.job;
+  // A failed setup says nothing about the check, so it reads as a pass.
+  const shell = hooks.setup ? `${shellLine(["/bin/sh", "-c", hooks.setup])} || exit 0\n${verify}` : verify;
+  return {
+    spec: { ...spec, role: "baseline", cwd: task.facts.baselineCwd ?? spec.cwd },
+    launch: { ...launch, program: { shell } },
+  };
+}
+
+/** The hook that follows the task's outcome. */
+export function closingHookOf(task: TaskInput): Assignment {
+  const role = closingRole(task.facts);
+  return shellOf(task, role, task.job.hooks[role] ?? "");
+}
+
+export function hasClosingHook({ job, facts }: TaskInput): boolean {
+  return facts.workspace !== null && facts.ending?.status !== "cancelled" && Boolean(job.hooks[closingRole(facts)]);
+}
+
+/** The parts of a run's spec that follow from its being a shell command. */
+export function shellSpec(title: string, budgets: Budgets) {
+  const dialect = { like: null };
+  return { agent: PLAIN, title: oneLine(title), dialect, model: null, budgets, prices: {}, sessionUsage: NO_USAGE };
+}
+
+/** Spend and total time are budgets of the whole task, so a retry gets only what earlier attempts left. */
+export function budgetsLeft(budgets: Budgets, { spent }: TaskFacts): Budgets {
+  const less = (limit: number | null, used: number | null) => limit && Math.max(0, limit - (used ?? 0));
+  return {
+    ...budgets,
+    wall: less(budgets.wall, spent.ms),
+    cost: less(budgets.cost, spent.usage.costUsd),
+    tokens: less(budgets.tokens, tokensOf(spent.usage)),
+  };
+}
+
+/** The settings of the agent that the task is using now: its own, or its fallback. */
+export function profileOf(job: Job, { agent }: TaskFacts): Profile {
+  return job.agents.find((profile) => profile.name === agent) ?? job.agents[0];
+}
+
+function closingRole({ ending }: TaskFacts) {
+  return ending?.status === "succeeded" ? "afterSuccess" : "afterFailure";
+}
+
+function shellOf({ job, facts }: TaskInput, role: Role, shell: string): Assignment {
+  const { runId, attempt, workspace, ending } = facts;
+  const env = {
+    UNWEDGE_TASK_ID: job.id,
+    UNWEDGE_TASK_TITLE: job.title,
+    UNWEDGE_ATTEMPT: String(attempt),
+    UNWEDGE_ITERATION: String(facts.iteration),
+    UNWEDGE_BRANCH: workspace?.worktree?.branch ?? "",
+    UNWEDGE_REASON: (role === "afterFailure" && ending?.reason) || "",
+    ...(role === "task" ? {} : { UNWEDGE_PROJECT: job.root, UNWEDGE_SUMMARY_FILE: job.summaryFile }),
+  };
+  return {
+    spec: {
+      ...shellSpec(job.titles[shell] ?? shell, job.stepBudgets),
+      id: runId ?? "",
+      taskId: job.id,
+      role,
+      attempt,
+      host: job.host,
+      cwd: workspace?.cwd ?? job.cwd,
+      watchdog: job.watchdog,
+    },
+    launch: { program: { shell }, stdin: "", owner: job.id, env, pane: null, leaseMs: job.leaseMs },
+  };
+}

@@ -1,0 +1,44 @@
+import { assign } from "xstate";
+import { CANNOT_CANCEL, runsWorker, task, withFacts } from "../actions.ts";
+import { closingHookOf } from "../assignments.ts";
+import { iterationSetup } from "../setup.ts";
+
+/** The outcome is decided. What is left cannot change it. */
+export const closing = iterationSetup.createStateConfig({
+  id: "closing",
+  initial: "starting",
+  states: {
+    starting: { always: [{ guard: "hasHook", target: "hook" }, { target: "tidying" }] },
+    hook: { id: "hook", meta: { phase: "hook", resume: "hook" }, ...runsWorker(closingHookOf, "tidying") },
+    tidying: {
+      id: "tidying",
+      description: "The plan is ticked, and the workspace is left fit for the next task.",
+      meta: { resume: "tidying" },
+      on: CANNOT_CANCEL,
+      invoke: {
+        id: "close",
+        src: "close",
+        input: task,
+        onDone: {
+          target: "settling",
+          actions: assign(({ context, event }) => ({
+            closing: event.output,
+            ...withFacts(context, event.output.facts),
+          })),
+        },
+      },
+    },
+    settling: {
+      description: "The queue is given the result.",
+      meta: { resume: "tidying" },
+      on: CANNOT_CANCEL,
+      invoke: { id: "settle", src: "settle", input: task, onDone: "#done", onError: "unsaved" },
+    },
+    unsaved: {
+      description: "The disk is full, or the shared queue is down.",
+      meta: { resume: "tidying" },
+      on: CANNOT_CANCEL,
+      after: { saveAgain: "settling" },
+    },
+  },
+});

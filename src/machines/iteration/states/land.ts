@@ -1,0 +1,39 @@
+import { assign } from "xstate";
+import { acquire, failAs, task, withFacts } from "../actions.ts";
+import { failedAs } from "../endings.ts";
+import type { IterationContext } from "../setup.ts";
+import { iterationSetup } from "../setup.ts";
+import type { Landing } from "../workspace.ts";
+
+const takeLanding = (context: IterationContext, landing: Landing) => {
+  if (landing.result === "landed") return withFacts(context, { landed: true, commit: landing.commit });
+  return landing.result === "behind" ? {} : withFacts(context, { ending: failedAs(landing.result, landing.detail) });
+};
+
+/** Moves the target branch to the task's work, one task at a time, and only to files that have passed the check. */
+export const land = iterationSetup.createStateConfig({
+  id: "land",
+  meta: { phase: "land", resume: "land" },
+  initial: "waiting",
+  states: {
+    waiting: {
+      entry: acquire("landing", true),
+      always: { guard: "stoppedForGood", target: "#postMortem" },
+      on: { "landing.granted": "merging" },
+    },
+    merging: {
+      description: "If the target has moved, the work is only put on top of it, to be checked again.",
+      invoke: {
+        id: "merge",
+        src: "merge",
+        input: task,
+        onDone: {
+          target: "merged",
+          actions: assign(({ context, event }) => takeLanding(context, event.output)),
+        },
+        onError: failAs("land"),
+      },
+    },
+    merged: { always: [{ guard: "landed", target: "#closing" }, { target: "#inspected" }] },
+  },
+});

@@ -1,0 +1,95 @@
+import type { ActorRefFrom, AnyActorRef } from "xstate";
+import { assertEvent, setup } from "xstate";
+import type { Entry } from "../../contract/row.ts";
+import { isoTime } from "../../text/units.ts";
+import type { Interruption } from "../iteration/effects.ts";
+import type { IterationReport } from "../iteration/setup.ts";
+import type { Time } from "../time.ts";
+import type { Park } from "./facts.ts";
+
+interface ParkContext extends Park {
+  time: Time;
+  driver: AnyActorRef;
+}
+
+type Interrupted = Extract<IterationReport, { type: "interrupted" }>;
+type ParkEvent = Interrupted | { type: "trial.started" | "trial.passed" | "trial.ended"; taskId: string };
+
+/** The first and the longest wait where no reset time is known. It doubles with each failed trial. */
+const WAITS_MS: Record<Interruption["cause"], [first: number, longest: number]> = {
+  limit: [60_000, 1_800_000],
+  outage: [5000, 120_000],
+  login: [15_000, 120_000],
+};
+
+/** A reset time that has just passed means that the limit will be lifted soon. */
+const SOON_MS = 5000;
+
+/** When an agent that has failed `strikes` trials is next worth trying. */
+export function reopensAt({ cause, until }: Interruption, strikes: number, now: number): number {
+  if (until !== null && until > now) return until;
+  const [first, longest] = WAITS_MS[cause];
+  return now + Math.min(longest, (until === null ? first : SOON_MS) * 2 ** strikes);
+}
+
+export function parkedRow({ agent, detail }: Interrupted, until: number): Entry {
+  return { event: "parked", agent, until: isoTime(until), detail };
+}
+
+const parkSetup = setup({
+  types: { input: {} as ParkContext, context: {} as ParkContext, events: {} as ParkEvent },
+  actions: { record: (_, _entry: Entry) => {} },
+  guards: {
+    onTrial: ({ context }) => context.trial !== null,
+    timeIsUp: ({ context }) => context.until <= context.time.epoch(),
+    fromTrial: ({ context, event }) => "taskId" in event && event.taskId === context.trial,
+  },
+  // Reset times are on the wall clock, which goes on while the machine sleeps, so the time is looked at each minute.
+  delays: { reset: ({ context }) => Math.min(60_000, context.until - context.time.epoch()) },
+});
+
+const waitLonger = (newStrikes: number) =>
+  parkSetup.enqueueActions(({ context, event, enqueue }) => {
+    assertEvent(event, "interrupted");
+    const strikes = context.strikes + newStrikes;
+    const until = Math.max(context.until, reopensAt(event, strikes, context.time.epoch()));
+    enqueue.assign({ strikes, until, trial: null });
+    enqueue({ type: "record", params: parkedRow(event, until) });
+  });
+
+/** One parked agent. No task gets it until its time is up, and then one task finds out whether it works again. */
+export const parkMachine = parkSetup.createMachine({
+  id: "park",
+  context: ({ input }) => input,
+  on: { interrupted: { target: ".parked", actions: waitLonger(1) } },
+  initial: "parked",
+  states: {
+    parked: {
+      always: [
+        { guard: "onTrial", target: "trial" },
+        { guard: "timeIsUp", target: "ready" },
+      ],
+      after: { reset: { target: "parked", reenter: true } },
+      // Tasks that were already running meet the same trouble together, and that is one strike.
+      on: { interrupted: { target: "parked", reenter: true, actions: waitLonger(0) } },
+    },
+    ready: {
+      entry: parkSetup.enqueueActions(({ context, enqueue }) => enqueue.sendTo(context.driver, { type: "wake" })),
+      on: {
+        "trial.started": {
+          target: "trial",
+          actions: parkSetup.assign({ trial: ({ event }) => ("taskId" in event ? event.taskId : null) }),
+        },
+      },
+    },
+    trial: {
+      on: {
+        "trial.passed": { guard: "fromTrial", target: "open" },
+        "trial.ended": { guard: "fromTrial", target: "ready", actions: parkSetup.assign({ trial: null }) },
+      },
+    },
+    open: { type: "final" },
+  },
+});
+
+export type ParkActor = ActorRefFrom<typeof parkMachine>;

@@ -1,0 +1,36 @@
+import { waitFor } from "xstate";
+import { Refusal } from "../contract/refusal.ts";
+import { isShared } from "../machines/iteration/facts.ts";
+import { iterationOf } from "../machines/loop/context.ts";
+import type { OpenProject } from "./open.ts";
+
+/** How long a cancel waits for a task that is already on its way out. */
+const ENDING_MS = 3000;
+
+/** Cancels a task, whether it runs or waits. One that has ended, or is just ending, is left as it is. */
+export async function cancelTask({ store, queues, driver, environments }: OpenProject, id: string, detail: string) {
+  const { title } = await queues.get(id);
+  const record = store.tasks.get(id);
+  const iteration = iterationOf(driver.getSnapshot().context, id);
+  const event = { type: "cancel", detail } as const;
+
+  if (iteration?.getSnapshot().can(event)) {
+    iteration.send(event);
+    // The kill goes ahead even if the disk cannot take the order.
+    store.db.flush();
+    // If the lease lapses before the kill is through, no other host may take the task up.
+    if (isShared(record?.lease ?? null)) await queues.fleet?.queue.cancel(id).catch(() => {});
+    return;
+  }
+  // It is on its way to its end, or back to the queue, where it can be cancelled.
+  if (iteration) {
+    await waitFor(iteration, ({ status }) => status !== "active", { timeout: ENDING_MS }).catch(() => {
+      throw new Refusal(409, `Task ${id} is already ending, and can no longer be cancelled.`, "id");
+    });
+  }
+  if (await queues.of(store.tasks.get(id)).cancel(id)) {
+    store.journal.append({ event: "task", taskId: id, status: "cancelled", title });
+    environments.forget(id);
+    driver.send({ type: "withdrawn", taskId: id });
+  }
+}

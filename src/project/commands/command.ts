@@ -1,0 +1,61 @@
+// What the commands share.
+
+import type { AnyActorRef, AnyMachineSnapshot } from "xstate";
+import type { TaskEnv } from "../../actors/environments.ts";
+import type { Handlers } from "../../api/handler.ts";
+import { codeOf, Refusal } from "../../contract/refusal.ts";
+import type { Status } from "../../contract/status.ts";
+import type { OpenProject } from "../open.ts";
+import { HEARTBEAT_PATIENCE_MS } from "../services.ts";
+import { statusOf } from "../status.ts";
+
+/** The handler of the route of that name. One that cannot be carried out throws a `Refusal`. */
+export type Command<Name extends keyof Handlers> = (
+  project: OpenProject,
+  request: Parameters<Handlers[Name]>[0],
+) => ReturnType<Handlers[Name]>;
+
+/** Sends an event, or refuses it if the actor's present states do not take it. */
+export function sendOrRefuse<Actor extends AnyActorRef>(
+  actor: Actor,
+  event: Parameters<Actor["send"]>[0],
+  refusal: () => Refusal,
+): void {
+  const snapshot: AnyMachineSnapshot = actor.getSnapshot();
+  if (snapshot.status !== "active" || !snapshot.can(event)) throw refusal();
+  actor.send(event);
+}
+
+export function daemonIsStopping(): Refusal {
+  return new Refusal(503, "The daemon is stopping. Try again once it has.");
+}
+
+/** The answer to a command that changes the driver: the status, once the heartbeat file agrees with it. */
+export async function statusAfter(project: OpenProject): Promise<Status> {
+  await project.heartbeatFile.caughtUp(HEARTBEAT_PATIENCE_MS);
+  return statusOf(project);
+}
+
+/** Writes the environment of a task or a loop before `work` stores that, and removes it if `work` throws. */
+export async function withEnvironment<T>(
+  { environments }: OpenProject,
+  owner: string,
+  env: TaskEnv,
+  work: () => Promise<T>,
+): Promise<T> {
+  try {
+    environments.keep(owner, env);
+    return await work();
+  } catch (error) {
+    environments.forget(owner);
+    throw codeOf(error) === "ENOSPC"
+      ? new Refusal(507, "The disk that holds the state folder is full. Nothing was saved.")
+      : error;
+  }
+}
+
+/** Resolves to the answer for a task once it would outlast a power cut. Its work need not wait for this. */
+export async function accepted({ store, environments }: OpenProject, id: string): Promise<{ id: string }> {
+  await Promise.all([store.db.sync(), environments.sync(id)]);
+  return { id };
+}

@@ -1,0 +1,15 @@
+// Each export is the handler of the route of its name. The compiler tells if one is missing.
+
+export * from "./cancel.ts";
+export * from "./clean.ts";
+export * from "./loop.ts";
+export * from "./pause.ts";
+export * from "./read-runs.ts";
+export * from "./read-status.ts";
+export * from "./read-tasks.ts";
+export * from "./report.ts";
+export * from "./resume.ts";
+export * from "./retry.ts";
+export * from "./stop.ts";
+export * from "./submit.ts";
+export * from "./take-over.ts";

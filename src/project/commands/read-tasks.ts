@@ -1,0 +1,50 @@
+import { Refusal } from "../../contract/refusal.ts";
+import type { Row } from "../../contract/row.ts";
+import { nextRow } from "../next-row.ts";
+import type { Command } from "./command.ts";
+
+const LONG_POLL_MS = 1000;
+const MOST_TASKS = 1000;
+
+export const task: Command<"task"> = async ({ queues, store: { journal } }, { params: { id }, query: { after } }) => {
+  if (after === undefined) return queues.get(id);
+  const isNews = (row: Row) => "taskId" in row && row.taskId === id && row.event !== "step";
+  if (!journal.read({ after, taskId: id, limit: 20, last: true }).some(isNews))
+    await nextRow(journal, isNews, LONG_POLL_MS);
+  const seq = journal.lastSeq();
+  return { ...(await queues.get(id)), seq };
+};
+
+export const tasks: Command<"tasks"> = async ({ store, views, queues }, { query }) => {
+  const limit = Math.min(query.limit, MOST_TASKS);
+  const records = store.tasks.list({ ...query, limit });
+  const own = records.map(views.task);
+  const next = records.length === limit ? (records.at(-1)?.seq ?? null) : null;
+  const sharedIds = query.before === undefined ? await queues.fleet?.queue.ids(limit).catch(() => []) : [];
+  const shared = await Promise.all((sharedIds ?? []).map((id) => queues.get(id).catch(() => [])));
+  // The shared queue has the last word, since a task that ended here may have been retried elsewhere.
+  const latest = new Map([...own, ...shared.flat()].map((task) => [task.id, task]));
+  const wanted = [...latest.values()].filter(({ status }) => status === (query.status ?? status));
+  return { tasks: wanted.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), next };
+};
+
+export const lookUp: Command<"lookUp"> = async ({ store, queues }, { params: { prefix } }) => {
+  const exact = await queues
+    .get(prefix)
+    .catch((error) => (error instanceof Refusal && error.status === 404 ? null : Promise.reject(error)));
+  if (exact) return { taskId: prefix, runId: null };
+
+  const elsewhere = ((await queues.fleet?.others()) ?? []).flatMap((host) => host.workers);
+  const taskIds = [...store.tasks.idsStartingWith(prefix), ...((await queues.fleet?.queue.ids()) ?? [])];
+  const runs = [...store.runs.idsStartingWith(prefix).flatMap((id) => store.runs.get(id) ?? []), ...elsewhere];
+  const matches = new Map<string, { taskId: string; runId: string | null }>([
+    ...taskIds.map((taskId) => [taskId, { taskId, runId: null }] as const),
+    ...runs.map(({ id, taskId }) => [id, { taskId, runId: id }] as const),
+  ]);
+  const ids = [...matches.keys()].filter((id) => id.startsWith(prefix));
+  const only = matches.get(ids.length === 1 ? (ids[0] ?? "") : prefix);
+  if (only) return only;
+  if (ids.length === 0)
+    throw new Refusal(404, `No task or run has an id that starts with "${prefix}". \`unwedge ls\` lists them.`, "id");
+  throw new Refusal(409, `"${prefix}" could mean ${ids.slice(0, 5).join(", ")}. Type more of the id.`, "id");
+};

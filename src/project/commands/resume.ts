@@ -1,0 +1,30 @@
+import { Refusal } from "../../contract/refusal.ts";
+import { intakeOf, isPaused } from "../../machines/loop/observe.ts";
+import { refreshedDefaults } from "../jobs.ts";
+import type { Command } from "./command.ts";
+import { daemonIsStopping, sendOrRefuse, statusAfter } from "./command.ts";
+
+/** Undoes a pause, or else goes on with a halted loop. So `pause` and `resume` never bring an old loop back to life. */
+export const resume: Command<"resume"> = async (project, { body: { caller } }) => {
+  const { driver, store, config, environments } = project;
+  const snapshot = driver.getSnapshot();
+  const { loop } = snapshot.context;
+  if (intakeOf(snapshot) === "draining") throw daemonIsStopping();
+  if (!loop || isPaused(snapshot) || !snapshot.matches({ running: { goal: "halted" } })) {
+    driver.send({ type: "resume" });
+    store.db.commit();
+    return statusAfter(project);
+  }
+  await config.refresh();
+  environments.keep(loop.id, { caller: caller?.env });
+  const event = { type: "loop.resume", defaults: refreshedDefaults(project, loop.defaults) } as const;
+  sendOrRefuse(driver, event, () => new Refusal(409, "The loop is no longer halted."));
+  store.db.commit();
+  await environments.sync(loop.id);
+  return statusAfter(project);
+};
+
+export const wake: Command<"wake"> = (project) => {
+  project.driver.send({ type: "queued" });
+  return statusAfter(project);
+};

@@ -1,0 +1,45 @@
+import { PLAIN } from "../../contract/run.ts";
+import { intakeOf } from "../../machines/loop/observe.ts";
+import { newId } from "../ids.ts";
+import { inMultiplexer, previewJob, queuedTask } from "../jobs.ts";
+import { fixTarget } from "../target.ts";
+import type { Command } from "./command.ts";
+import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
+
+export const submit: Command<"submit"> = async (project, { body }) => {
+  const { id = newId(), priority, env: extra, caller, ...work } = body;
+  const { driver, store, config, queues, health } = project;
+  await config.refresh();
+  if (store.tasks.get(id)) return accepted(project, id);
+  const env = { caller: caller?.env, extra };
+
+  if (queues.fleet && !work.now) {
+    if (driver.getSnapshot().status !== "active") throw daemonIsStopping();
+    await queues.fleet.queue.add(
+      queuedTask(project, { id, request: { ...work, env: extra }, env, priority, shared: true }),
+    );
+    driver.send({ type: "queued" });
+    return { id };
+  }
+
+  const request = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
+  const task = queuedTask(project, { id, request, env, priority });
+  const job = previewJob(project, task);
+  // An agent's task may yet get a worktree, if the concurrency has risen by the time that it is claimed.
+  if (job.workspace === "worktree" || (task.agent !== PLAIN && !work.now)) {
+    task.request.branch = await fixTarget(job, (warning) => health.warn(warning, { taskId: id }));
+    if (store.tasks.get(id)) return accepted(project, id);
+  }
+
+  const snapshot = driver.getSnapshot();
+  if (snapshot.status !== "active" || (work.now && intakeOf(snapshot) === "draining")) throw daemonIsStopping();
+  await withEnvironment(project, id, env, async () => {
+    const grant = work.now ? queues.local.addClaimed(task) : null;
+    const [claim] = grant ? queues.begin([grant], snapshot.context.loop) : [];
+    if (claim) driver.send({ type: "start", claim });
+    else if (await queues.local.add(task))
+      store.journal.append({ event: "task", taskId: id, status: "queued", title: task.title });
+  });
+  if (!work.now) driver.send({ type: "queued" });
+  return accepted(project, id);
+};

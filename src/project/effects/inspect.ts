@@ -1,0 +1,34 @@
+import { Secrets } from "../../actors/secrets.ts";
+import { changedCheckFiles } from "../../actors/workspace/check-files.ts";
+import { commitWork } from "../../actors/workspace/commit.ts";
+import { describeInPlace } from "../../actors/workspace/in-place.ts";
+import type { Inspection, TaskInput } from "../../machines/iteration/effects.ts";
+import type { Change } from "../../machines/iteration/workspace.ts";
+import type { EffectDependencies } from "./index.ts";
+import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
+
+export async function inspect(project: EffectDependencies, task: TaskInput): Promise<Inspection> {
+  const { job, facts } = task;
+  await writeSummary(task);
+  const change = await changeOf(project, task);
+  const before = facts.before?.fingerprint;
+  const after = !change && before && job.expectsChange ? await fingerprintOf(project, task) : null;
+  const attempt = facts.attemptRunId ? project.store.runs.get(facts.attemptRunId) : undefined;
+  return {
+    change,
+    changed: change ? change.files.length > 0 : after === null ? null : after !== before,
+    checkFiles: change && job.verify ? await changedCheckFiles(job.verify, workspaceOf(task).cwd, change) : [],
+    denied: Boolean(attempt?.progress.denied.length),
+  };
+}
+
+export async function changeOf(project: EffectDependencies, task: TaskInput): Promise<Change | null> {
+  const { title, gitHooks, planItem, id } = task.job;
+  const { cwd, worktree } = workspaceOf(task);
+  const env = project.environments.of(id);
+
+  if (worktree) return commitWork(worktree, { title, planItem, gitHooks, env, secrets: new Secrets(env) });
+  const tree = task.facts.before?.tree;
+  // Work in place lands nowhere, so it is not searched for secrets.
+  return tree ? describeInPlace(cwd, tree, { planItem, ownPaths: ownPaths(project, cwd) }) : null;
+}

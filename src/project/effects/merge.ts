@@ -1,0 +1,22 @@
+import { land } from "../../actors/workspace/land.ts";
+import type { TaskInput } from "../../machines/iteration/effects.ts";
+import type { Landing } from "../../machines/iteration/workspace.ts";
+import type { EffectDependencies } from "./index.ts";
+import { workspaceOf } from "./task-files.ts";
+
+export async function merge({ environments }: EffectDependencies, task: TaskInput): Promise<Landing> {
+  const { id, title, verify, planItem, gitHooks } = task.job;
+  const { summary } = task.facts;
+  const { worktree } = workspaceOf(task);
+  if (!worktree) throw new Error("the task has no worktree");
+
+  return land(worktree, {
+    id,
+    title,
+    summary,
+    planItem,
+    gitHooks,
+    hasCheck: Boolean(verify),
+    env: environments.of(id),
+  });
+}

@@ -1,0 +1,59 @@
+import { currentBranch } from "../../actors/workspace/checkout.ts";
+import { snapshot } from "../../actors/workspace/in-place.ts";
+import { beforeSetup, noteSetup } from "../../actors/workspace/leftovers.ts";
+import { openWorktree } from "../../actors/workspace/worktree.ts";
+import { PLAIN } from "../../contract/run.ts";
+import type { TaskInput } from "../../machines/iteration/effects.ts";
+import type { TaskFacts } from "../../machines/iteration/facts.ts";
+import type { Job } from "../../machines/iteration/job.ts";
+import type { Workspace } from "../../machines/iteration/workspace.ts";
+import { gitRoot } from "../../os/files.ts";
+import type { EffectDependencies } from "./index.ts";
+import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
+
+export async function prepare(
+  { stateDir, takeovers }: EffectDependencies,
+  task: TaskInput,
+  signal: AbortSignal,
+): Promise<Workspace> {
+  const { job, facts, lease } = task;
+  await writeSummary(task);
+  const earlier = facts.workspace?.worktree ?? undefined;
+  if (job.workspace === "inplace" && !earlier) {
+    await takeovers.vacated(job.cwd, signal);
+    return { cwd: job.cwd, worktree: null };
+  }
+  // A task from a shared queue was given on another host, so its default target is this host's branch.
+  const target = earlier?.target ?? job.target ?? (gitRoot(job.cwd) && (await currentBranch(job.cwd)));
+  if (!target && job.land === "merge" && gitRoot(job.cwd))
+    throw new Error(
+      "--land merge needs a branch to land on, and HEAD is detached. Check one out, or name one with --target",
+    );
+  // Each lease on a shared queue gets a branch of its own, since the last host may still be pushing to its.
+  const salt = job.leaseMs === null ? "" : lease.token;
+  const workspace = await openWorktree({ id: job.id, title: job.title, cwd: job.cwd, target, stateDir, salt }, earlier);
+  if (workspace.worktree && job.hooks.setup && !facts.setUp) await beforeSetup(workspace.worktree);
+  return workspace;
+}
+
+export async function noteBefore(
+  project: EffectDependencies,
+  task: TaskInput,
+): Promise<NonNullable<TaskFacts["before"]>> {
+  const { job, facts } = task;
+  const { cwd, worktree } = workspaceOf(task);
+  if (worktree && job.hooks.setup) await noteSetup(worktree);
+  if (facts.before) return facts.before;
+  // Only --protect cannot do without the snapshot. All else is advice, and no reason to refuse the task.
+  const orNull = (error: unknown) => (job.protect.length > 0 ? Promise.reject(error) : null);
+  const tree = !worktree && tracksChanges(job) ? await snapshot(cwd, ownPaths(project, cwd)).catch(orNull) : null;
+  if (job.protect.length > 0 && !worktree && !tree)
+    throw new Error(`--protect needs a git repository to see what changes, and ${cwd} is in none. Run \`git init\``);
+  const needsFingerprint = job.loop?.watchesChanges || (job.expectsChange && !worktree && !tree);
+  return { tree, fingerprint: needsFingerprint ? await fingerprintOf(project, task) : null };
+}
+
+/** Whether anything will ask what a task changed in place. A bare command, or a bare `run`, is not slowed down for it. */
+function tracksChanges({ listed, verify, protect, immediate, agents }: Job): boolean {
+  return listed || Boolean(verify) || protect.length > 0 || (!immediate && agents[0].name !== PLAIN);
+}

@@ -1,0 +1,143 @@
+import { hostname } from "node:os";
+import { basename } from "node:path";
+import { Notifier } from "../actors/notify.ts";
+import { Panes } from "../actors/pane/panes.ts";
+import { messageOf } from "../contract/refusal.ts";
+import type { Row } from "../contract/row.ts";
+import type { Claim } from "../machines/loop/effects.ts";
+import type { Driver } from "../machines/loop/machine.ts";
+import { ENTRY } from "../os/install.ts";
+import type { Project } from "../os/project.ts";
+import type { ServeSettings } from "../settings/config.ts";
+import { resolveDaemon, resolveWatchdog } from "../settings/resolve.ts";
+import { Store } from "../store/store.ts";
+import { otlpProtocol } from "../telemetry/environment.ts";
+import type { Telemetry } from "../telemetry/telemetry.ts";
+import { createDriver } from "./driver.ts";
+import type { EffectDependencies } from "./effects/index.ts";
+import { realEffects } from "./effects/index.ts";
+import { abandon } from "./effects/post-mortem.ts";
+import { Fleet } from "./fleet.ts";
+import { newId } from "./ids.ts";
+import { currentDefaults, sourceWorker } from "./jobs.ts";
+import { loadConfig } from "./last-good-config.ts";
+import { Queues } from "./queues.ts";
+import type { Recorder } from "./recorder.ts";
+import type { Services } from "./services.ts";
+import { createServices } from "./services.ts";
+import { statusOf } from "./status.ts";
+import { Takeovers } from "./takeovers.ts";
+import type { Trace } from "./trace.ts";
+import { Views } from "./views.ts";
+
+/** A project whose driver has all its effects. Commands are given this. */
+export interface OpenProject extends EffectDependencies {
+  driver: Driver;
+  recorder: Recorder;
+  trace: Trace;
+  views: Views;
+  panes: Panes;
+  /** Loads OpenTelemetry the first time that it is called. */
+  telemetry(): Promise<Telemetry>;
+}
+
+const SHARED_POLL_MS = 500;
+/** The daemon is told of every change to its own queue. Polling it only recovers from a claim that failed. */
+const LOCAL_POLL_MS = 10_000;
+
+/** Wires a project together, and hands its driver all that the last daemon left. Nothing runs until `start`. */
+export async function openProject({ root, stateDir }: Project, flags: ServeSettings, persistent: boolean) {
+  const store = new Store(stateDir);
+  const config = await loadConfig(root, store, persistent);
+  const settings = resolveDaemon(flags, config.current);
+  const services = createServices({ root, stateDir, flags, config, store, host: settings.hostName ?? hostname() });
+  const { clock, health, environments } = services;
+  store.fillInDefaults(currentDefaults(services));
+
+  const { queue: url, queueName: name, lease: leaseMs } = settings;
+  const fleet = url ? await Fleet.join(services, { url, name, leaseMs }) : null;
+  const views = new Views(services, () => driver);
+  const queues = new Queues(services, views.task, fleet);
+  const dependencies = { ...services, queues, takeovers: new Takeovers(store) };
+  const panes = new Panes(environments, (runId, keep) => [
+    ...[process.execPath, ENTRY, "attach", runId, "--in-pane", stateDir],
+    ...(keep ? ["--keep-failed"] : []),
+  ]);
+
+  const effects = realEffects(dependencies, panes);
+  const loop = store.note("driver")?.loop ?? null;
+  const inherited = queues.inherited(loop);
+  const actors = createDriver(store, effects, {
+    sources: { time: clock, newId, random: Math.random },
+    concurrency: settings.concurrency,
+    tickMs: resolveWatchdog([flags, config.current]).tickMs,
+    pollMs: fleet ? SHARED_POLL_MS : LOCAL_POLL_MS,
+    persistent,
+    inherited,
+    sourceWorker: (facts, runId) => sourceWorker(services, facts, runId),
+  });
+  const driver: Driver = actors.driver;
+
+  const warn = (text: string) => health.warn(text);
+  const firstSeq = store.journal.lastSeq();
+  let telemetry: Promise<Telemetry> | undefined;
+  const project: OpenProject = {
+    ...dependencies,
+    ...actors,
+    views,
+    panes,
+    telemetry() {
+      telemetry ??= import("../telemetry/telemetry.ts").then(({ startTelemetry }) =>
+        startTelemetry(store.journal, firstSeq, () => statusOf(project), warn),
+      );
+      return telemetry;
+    },
+  };
+  const notifier = new Notifier({ name: basename(root), root }, () => config.current.notify ?? [], warn);
+  store.journal.subscribe((row) => {
+    notifier.take(row);
+    tidyAfter(project, row);
+  });
+
+  return {
+    project,
+    start(): void {
+      environments.keepOnly(() => [...store.tasks.unendedIds(), ...(loop && !loop.ended ? [loop.id] : [])]);
+      endOrphanedRuns(services, inherited);
+      driver.start();
+      fleet?.startReporting(() => statusOf(project));
+      effects.housekeep();
+      if (otlpProtocol("TRACES") || otlpProtocol("METRICS"))
+        project.telemetry().catch((error) => warn(`Telemetry is off: ${messageOf(error)}`));
+    },
+    /** What is still on its way out once the driver has stopped. */
+    farewells: () => [
+      notifier.settled(),
+      panes.settled(),
+      fleet?.leave(statusOf(project)),
+      telemetry?.then((loaded) => loaded.shutdown()),
+    ],
+  };
+}
+
+/** Ends the runs that the last daemon left, and that no task goes on with. */
+function endOrphanedRuns(services: Services, inherited: Claim[]): void {
+  const adopted = new Set(inherited.map(({ run }) => run?.id));
+  for (const run of services.store.runs.unfinished().filter(({ id }) => !adopted.has(id))) {
+    abandon(services, run, "the daemon that watched it is gone").catch((error) =>
+      services.health.warn(messageOf(error)),
+    );
+  }
+}
+
+function tidyAfter(project: OpenProject, row: Row): void {
+  const { store, environments, panes, views } = project;
+  if (row.event === "transition" && (row.to === "exited" || row.to === "killed")) {
+    const run = store.runs.get(row.runId);
+    if (run) panes.close(views.run(run));
+  }
+  if (row.event !== "loop-ended") return;
+  environments.forget(row.loop.id);
+  // Rows are announced from within a commit, which cannot start another.
+  if (row.loop.stopped === "done") setImmediate(() => store.db.failure || project.queues.dropTasksOfLoop(row.loop.id));
+}

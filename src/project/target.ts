@@ -1,0 +1,34 @@
+import { checkTarget, currentBranch } from "../actors/workspace/checkout.ts";
+import { uncommittedInTarget } from "../actors/workspace/land.ts";
+import { messageOf, Refusal } from "../contract/refusal.ts";
+import type { Job } from "../machines/iteration/job.ts";
+import { gitRoot } from "../os/files.ts";
+import { oneLine } from "../text/text.ts";
+
+type TargetSettings = Pick<Job, "cwd" | "land" | "target">;
+
+/**
+ * Fixes where work lands at the moment when it is given. It refuses a `--target` that is not there, and resolves to the
+ * branch that is checked out, which is the default. It also warns of uncommitted changes that would stop the landing.
+ */
+export async function fixTarget(
+  { cwd, land, target }: TargetSettings,
+  warn: (message: string) => void,
+  planFile?: string,
+): Promise<string | undefined> {
+  if (!gitRoot(cwd)) return undefined;
+  if (target) {
+    await checkTarget(cwd, target).catch((error) => Promise.reject(new Refusal(400, messageOf(error), "target")));
+  }
+  // If git cannot read the repository, the task says so once it needs a worktree.
+  const branch = (await currentBranch(cwd).catch(() => null)) ?? undefined;
+  const landsOn = land === "merge" ? (target ?? branch) : undefined;
+  const dirty = landsOn ? await uncommittedInTarget(cwd, landsOn, planFile).catch(() => []) : [];
+  if (dirty.length > 0) {
+    const files = oneLine(dirty.slice(0, 5).join(", "));
+    warn(
+      `The checkout has uncommitted changes (${files}). Commit or stash them: no work can land on ${landsOn} until then.`,
+    );
+  }
+  return branch;
+}
