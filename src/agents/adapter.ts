@@ -17,7 +17,6 @@ export interface Adapter {
   interactiveArgs(session: string): string[];
   /** Reads a JSON object from stdout. */
   parse(line: Json): AgentEvent[];
-
   /** Reads a line of stderr. */
   parseLog?(line: string): AgentEvent[];
 }
@@ -55,8 +54,13 @@ export function contentText(content: unknown): string {
   );
 }
 
+/** A shell command that sleeps for a second or more, or that blocks until something else is ready. */
+const SLEEPS = /(^|[;&|('"\n]|\b(do|then) ) ?(sleep (0*[1-9]|"?\$)|Start-Sleep |gh run watch\b|kubectl wait\b)/;
+
 export function toolCall(name: unknown, input: unknown): ToolCall {
-  return { name: str(name) ?? "tool", input: str(obj(input).command) ?? asJson(input) };
+  const command = str(obj(input).command);
+  const call = { name: str(name) ?? "tool", input: command ?? asJson(input) };
+  return command && SLEEPS.test(command.slice(0, 4000)) ? { ...call, waits: "sleep" } : call;
 }
 
 export function asJson(value: unknown): string {

@@ -1,5 +1,6 @@
-import { type Adapter, contentText, type Json, list, num, obj, option, str, sum, toolCall } from "./adapter.ts";
-import type { AgentEvent, Fault } from "./events.ts";
+import { type Adapter, contentText, type Json, list, num, obj, option, str, toolCall } from "./adapter.ts";
+import { messageUsage, reportedUsage, resultUsage } from "./claude-usage.ts";
+import type { AgentEvent, Fault, ToolCall } from "./events.ts";
 import { classify } from "./faults.ts";
 
 const PERMISSIONS = {
@@ -8,7 +9,14 @@ const PERMISSIONS = {
   full: ["--dangerously-skip-permissions"],
 };
 
-/** A greater number is in some other unit. */
+/** Tools that do nothing but wait. */
+const WAITS = new Map<string, ToolCall["waits"]>([
+  ["TaskOutput", "task"],
+  ["Sleep", "sleep"],
+  ["ScheduleWakeup", "sleep"],
+]);
+
+/** A reset time above this is not in seconds, and is ignored. */
 const LAST_EPOCH_SECOND = 9_999_999_999;
 
 export const claude: Adapter = {
@@ -25,19 +33,36 @@ export const claude: Adapter = {
   interactiveArgs: (session) => ["--resume", session],
 
   parse(line) {
+    const within = str(line.parent_tool_use_id);
     switch (line.type) {
       case "stream_event":
-        return streamEvent(obj(line.event), line);
+        return streamEvent(line, within);
       case "assistant":
-        return line.is_api_error_message || line.error ? apiError(line) : assistant(line);
+        if (!line.is_api_error_message && !line.error) return assistant(obj(line.message), within);
+        // A sub-agent's error comes back to the main agent as a call's result, and the run goes on.
+        return within ? [] : [{ type: "result", fault: apiError(line) }];
       case "user":
-        return list(obj(line.message).content).flatMap(toolResult);
+        return list(obj(line.message).content).flatMap((block) => toolResult(block, obj(line.tool_use_result), within));
       case "system":
-        return system(line);
+        return system(line, within);
       case "result":
         return result(line);
-      case "control_request":
-        return [{ type: "waiting", prompt: `permission for ${str(obj(line.request).tool_name) ?? "a tool"}` }];
+      // Apart from a sub-agent's retries these are heartbeats, which come for a stuck tool too.
+      case "tool_progress": {
+        if (!line.subagent_retry) return [];
+        const { error_status, error_category } = obj(line.subagent_retry);
+        return [retry(error_status, error_category, within ?? str(line.tool_use_id))];
+      }
+      case "command_lifecycle":
+        return line.wakeup_source && line.state === "started" ? [{ type: "wake-up", pending: false }] : [];
+      case "control_request": {
+        const { tool_name, tool_use_id } = obj(line.request);
+        const prompt = `permission for ${str(tool_name) ?? "a tool"}`;
+        return [{ type: "waiting", prompt, id: str(line.request_id), callId: str(tool_use_id) }];
+      }
+      case "control_response":
+      case "control_cancel_request":
+        return [{ type: "answered", id: str(line.request_id) ?? str(obj(line.response).request_id) ?? "" }];
       case "rate_limit_event": {
         // An account that pays for extra usage is "rejected" too, and goes on working.
         const { status, resetsAt, isUsingOverage } = obj(line.rate_limit_info);
@@ -49,68 +74,104 @@ export const claude: Adapter = {
   },
 };
 
-function streamEvent(event: Json, line: Json): AgentEvent[] {
+function streamEvent(line: Json, within: string | undefined): AgentEvent[] {
+  const event = obj(line.event);
   switch (event.type) {
     case "content_block_delta": {
       const delta = obj(event.delta);
-      if (delta.type === "thinking_delta" || delta.type === "signature_delta") return [{ type: "thinking" }];
-      return [{ type: "text", text: (!line.parent_tool_use_id && str(delta.text)) || "" }];
+      if (delta.type === "thinking_delta" || delta.type === "signature_delta") return [{ type: "thinking", within }];
+      return [{ type: "text", text: (!within && str(delta.text)) || "", within }];
     }
     case "message_start":
-      return estimate(obj(event.message).usage, obj(event.message).id);
+      return messageUsage(obj(event.message), within);
     case "message_delta":
-      return estimate(event.usage, line.api_message_id);
+      return messageUsage({ usage: event.usage, id: line.api_message_id }, within);
     default:
       return [];
   }
 }
 
-function assistant(line: Json): AgentEvent[] {
-  const { content, usage, id } = obj(line.message);
-  const within = str(line.parent_tool_use_id);
-  const events = list(content).flatMap((block): AgentEvent[] => {
+/** Each block of a reply comes on a line of its own, under the reply's id. */
+function assistant(message: Json, within: string | undefined): AgentEvent[] {
+  const replyId = str(message.id);
+  const events = list(message.content).flatMap((block): AgentEvent[] => {
     if (block.type === "text") return [{ type: "message", text: str(block.text) ?? "", within }];
-    if (block.type === "thinking" || block.type === "redacted_thinking") return [{ type: "thinking" }];
+    if (block.type === "thinking" || block.type === "redacted_thinking") return [{ type: "thinking", within }];
     if (block.type !== "tool_use") return [];
+    const id = str(block.id) ?? "";
     const call = toolCall(block.name, block.input);
-    const start: AgentEvent = { type: "tool-start", id: str(block.id) ?? "", call, within };
-    return call.name === "AskUserQuestion" ? [start, { type: "waiting", prompt: call.input }] : [start];
+    if (obj(block.input).block !== false) call.waits ??= WAITS.get(call.name);
+    const events: AgentEvent[] = replyId ? [{ type: "reply", id: replyId, within }] : [];
+    events.push({ type: "tool-start", id, call, within });
+    if (call.name === "AskUserQuestion") events.push({ type: "waiting", prompt: call.input, id, callId: id });
+    return events;
   });
-  return [...estimate(usage, id), ...events];
+  return [...messageUsage(message, within), ...events];
 }
 
-function apiError(line: Json): AgentEvent[] {
-  const fault = classify(contentText(obj(line.message).content), num(line.api_error_status), str(line.error));
-  return line.parent_tool_use_id ? [] : [{ type: "result", fault }];
+function apiError(line: Json): Fault {
+  return classify(contentText(obj(line.message).content), num(line.api_error_status), str(line.error));
 }
 
-function toolResult(block: Json): AgentEvent[] {
+function toolResult(block: Json, details: Json, within: string | undefined): AgentEvent[] {
   if (block.type !== "tool_result") return [];
-  const output = contentText(block.content);
-  return [{ type: "tool-end", id: str(block.tool_use_id) ?? "", output, failed: block.is_error === true }];
+  const end: AgentEvent = {
+    type: "tool-end",
+    id: str(block.tool_use_id) ?? "",
+    output: contentText(block.content),
+    failed: block.is_error === true,
+    within,
+    launched: details.status === "async_launched",
+  };
+  return "scheduledFor" in details ? [end, { type: "wake-up", pending: Boolean(details.scheduledFor) }] : [end];
 }
 
-function system(line: Json): AgentEvent[] {
+function system(line: Json, within: string | undefined): AgentEvent[] {
+  const callId = str(line.tool_use_id);
   switch (line.subtype) {
     case "init":
       return [
         { type: "session", id: str(line.session_id), model: str(line.model), provider: "anthropic" },
         { type: "turn" },
       ];
-    case "api_retry": {
-      const status = num(line.error_status);
-      const fault = classify(`${status ?? "no"} response: ${str(line.error)}`, status);
-      return [{ type: "retry", fault }, ...limit(obj(line.usage_limit).resets_at)];
-    }
+    case "api_retry":
+      return [retry(line.error_status, line.error, within), ...limit(obj(line.usage_limit).resets_at)];
     case "thinking_tokens":
-      return [{ type: "thinking" }];
+      return [{ type: "thinking", within }];
+    case "status":
+      if (line.status !== "compacting") return line.status === null ? [{ type: "pause-end", id: "compaction" }] : [];
+      return [
+        { type: "pause-start", id: "compaction", call: { name: "compaction", input: "summarising the session" } },
+      ];
+    case "compact_boundary":
+      return [{ type: "pause-end", id: "compaction" }];
+    case "hook_started": {
+      const call = { name: "hook", input: str(line.hook_name) ?? "" };
+      return [{ type: "pause-start", id: str(line.hook_id) ?? "hook", call }];
+    }
+    case "hook_response":
+      return [{ type: "pause-end", id: str(line.hook_id) ?? "hook" }];
     case "background_tasks_changed":
       return [{ type: "background", tasks: list(line.tasks).length }];
+    case "task_progress": {
+      const agent = callId ?? str(line.task_id) ?? "";
+      const counters = `${num(obj(line.usage).tool_uses)} ${num(obj(line.usage).total_tokens)}`;
+      return [{ type: "subagent-progress", within: agent, counters }, reportedUsage(line.usage, agent)];
+    }
+    case "task_notification":
+      return [{ type: "subagent-end", within: callId ?? str(line.task_id) ?? "" }];
+    case "permission_denied":
+      return [{ type: "denied", call: str(line.tool_name) ?? "a tool", callId }];
     case "session_state_changed":
       return line.state === "requires_action" ? [{ type: "waiting", prompt: "an action is required" }] : [];
     default:
       return [];
   }
+}
+
+function retry(httpStatus: unknown, error: unknown, within: string | undefined): AgentEvent {
+  const status = num(httpStatus);
+  return { type: "retry", fault: classify(`${status ?? "no"} response: ${str(error)}`, status), within };
 }
 
 function limit(resetsAt: unknown): AgentEvent[] {
@@ -127,8 +188,7 @@ function result(line: Json): AgentEvent[] {
   const failed = line.is_error === true || str(line.subtype)?.startsWith("error");
   return [
     ...denied,
-    { type: "usage", scope: "increment", usage: tokens(line.usage) },
-    { type: "usage", scope: "session", usage: { costUsd: num(line.total_cost_usd) }, before: earlierCost(line) },
+    ...resultUsage(line),
     { type: "result", fault: failed ? faultOf(line) : null, text: str(line.result) },
   ];
 }
@@ -139,24 +199,4 @@ function faultOf(line: Json): Fault {
   const errors = Array.isArray(line.errors) ? line.errors.map(str).join("; ") : "";
   const reason = line.subtype === "error_max_budget_usd" ? "cost" : "incomplete";
   return { reason, message: errors || (str(line.subtype) ?? "an error") };
-}
-
-/** The cost is the session's, across resumes. A run's first result shows how much of it came before the run. */
-function earlierCost({ result_index, modelUsage, model_usage_since_last_result }: Json) {
-  const cost = (models: unknown) => sum(...Object.values(obj(models)).map((model) => obj(model).costUSD));
-  const [total, own] = [cost(modelUsage), cost(model_usage_since_last_result)];
-  return result_index === 0 && total !== null && own !== null ? { costUsd: Math.max(0, total - own) } : undefined;
-}
-
-function estimate(usage: unknown, message: unknown): AgentEvent[] {
-  return usage ? [{ type: "usage", scope: "estimate", usage: tokens(usage), message: str(message) }] : [];
-}
-
-function tokens(usage: unknown) {
-  const { input_tokens, cache_read_input_tokens, cache_creation_input_tokens, output_tokens } = obj(usage);
-  return {
-    inputTokens: sum(input_tokens, cache_read_input_tokens, cache_creation_input_tokens),
-    outputTokens: num(output_tokens),
-    cachedTokens: num(cache_read_input_tokens),
-  };
 }

@@ -1,9 +1,20 @@
-import { type Adapter, asJson, type Json, num, obj, option, str } from "./adapter.ts";
-import type { AgentEvent, ToolCall } from "./events.ts";
+import { type Adapter, asJson, type Json, num, obj, option, str, toolCall } from "./adapter.ts";
+import type { AgentEvent, Fault, ToolCall } from "./events.ts";
 import { classify } from "./faults.ts";
 
-const REFUSAL =
-  /^\S+ +ERROR codex_\S+ (?:request failed .{0,200}"([a-z ]+) approval is not supported|error=(.{1,200}); rejected by user approval)/;
+const LOGGED_ERROR = /^\S+ +ERROR codex_\S+ /;
+/** Each captures the words that say what was refused. */
+const LOGGED_REFUSALS = [
+  /request failed .{0,200}"([a-z ]+ approval is not supported)/,
+  /error=(.{1,200}); rejected by user approval/,
+  /(`[^`]{1,200})[^`]*` rejected: /,
+  /error=\w+ failed.{0,60}Rejected\(\W*([^"\\]{1,200})/,
+  /error=(.{0,200}blocked by policy)/,
+];
+/** The sandbox keeps `.git` read-only. Linux and macOS word that differently. */
+const GIT_REFUSAL = /^(?:fatal|error): .{0,400}\.git\/.{0,200}: (?:Read-only file system|Operation not permitted)$/m;
+
+const WORKING = new Set<unknown>(["pending_init", "running"]);
 
 export const codex: Adapter = {
   printsDeltas: false,
@@ -25,8 +36,11 @@ export const codex: Adapter = {
       case "turn.started":
         return [{ type: "turn" }];
       case "item.started": {
-        const call = callOf(obj(line.item));
-        return call ? [{ type: "tool-start", id: str(obj(line.item).id) ?? "", call }] : [];
+        const item = obj(line.item);
+        const call = callOf(item);
+        // A command that outlasts a few seconds is left running, and its item stays open while the model goes on.
+        const yields = item.type === "command_execution";
+        return call ? [{ type: "tool-start", id: str(item.id) ?? "", call, yields }] : [];
       }
       case "item.updated":
         return [{ type: "text", text: "" }];
@@ -34,7 +48,7 @@ export const codex: Adapter = {
         return completed(obj(line.item));
       // Whether or not it says "Reconnecting", only `turn.failed` is final.
       case "error":
-        return [{ type: "retry", fault: classify(str(line.message) ?? "an error") }];
+        return [{ type: "retry", fault: retryFault(str(line.message) ?? "an error") }];
       case "turn.failed":
         return [{ type: "result", fault: classify(str(obj(line.error).message) ?? "the turn failed") }];
       case "turn.completed": {
@@ -53,20 +67,27 @@ export const codex: Adapter = {
         return [];
     }
   },
-  // On stdout a refused patch looks like any failed one, or leaves no trace.
+  // On stdout a refused patch or command looks like any failed one, or leaves no trace.
   parseLog(line) {
-    const [, asked, refused] = REFUSAL.exec(line) ?? [];
-    const call = asked ? `${asked} outside the sandbox` : refused;
+    if (!LOGGED_ERROR.test(line)) return [];
+    const start = line.slice(0, 4000);
+    const call = LOGGED_REFUSALS.map((pattern) => pattern.exec(start)?.[1]).find(Boolean);
     return call ? [{ type: "denied", call }] : [];
   },
 };
+
+/** A proxy may refuse WebSockets with 401 or 403. codex then turns to HTTPS, where a rejected key will show again. */
+function retryFault(message: string): Fault {
+  const fault = classify(message);
+  return fault.reason === "auth" && /\bwss?:\/\/|websocket/i.test(message) ? { reason: "provider", message } : fault;
+}
 
 function completed(item: Json): AgentEvent[] {
   if (item.type === "agent_message") return [{ type: "message", text: str(item.text) ?? "" }];
   if (item.type === "reasoning") return [{ type: "thinking" }];
   const call = callOf(item);
   if (!call) return [];
-  const output = `${asJson(item.exit_code)} ${str(item.aggregated_output) ?? asJson(item.result ?? item.error)}`;
+  const output = `${asJson(item.exit_code)} ${str(item.aggregated_output) ?? asJson(item.result ?? item.error ?? item.agents_states)}`;
   // A patch names its files but not its content, so only its id keeps different edits of one file from looking alike.
   const result = item.type === "file_change" && item.status === "completed" ? asJson(item.id) : output;
   const end: AgentEvent = {
@@ -77,19 +98,26 @@ function completed(item: Json): AgentEvent[] {
     // A web search has no status.
     failed: item.status === "failed" || item.status === "declined",
   };
-  return item.status === "declined" ? [end, { type: "denied", call: `${call.name}: ${call.input}` }] : [end];
+  const denied = item.status === "declined" || GIT_REFUSAL.test(str(item.aggregated_output)?.slice(-4000) ?? "");
+  return denied ? [end, { type: "denied", call: `${call.name}: ${call.input}` }] : [end];
 }
 
 /** A to-do list is an item too, and stays open for a whole turn. It is no call. */
 function callOf(item: Json): ToolCall | undefined {
   switch (item.type) {
     case "command_execution":
-      return { name: "shell", input: str(item.command) ?? "" };
+      return toolCall("shell", { command: str(item.command) ?? "" });
     case "file_change":
       return { name: "apply_patch", input: asJson(item.changes) };
     case "mcp_tool_call":
-    case "collab_tool_call":
-      return { name: str(item.tool) ?? "tool", input: asJson(item.arguments ?? item.prompt) };
+      return { name: str(item.tool) ?? "tool", input: asJson(item.arguments) };
+    case "collab_tool_call": {
+      const name = str(item.tool) ?? "tool";
+      // A wait that comes back with a sub-agent's final state had nothing left to wait for.
+      const finished = Object.values(obj(item.agents_states)).some((state) => !WORKING.has(obj(state).status));
+      const waits = name.startsWith("wait") && !finished ? "task" : undefined;
+      return { name, input: str(item.prompt) ?? "sub-agents", waits };
+    }
     case "web_search":
       return { name: "web_search", input: str(item.query) || asJson(item.id) };
     default:

@@ -7,12 +7,20 @@ const USAGE_LIMIT = anyOf(
   /(hour|weekly|session|usage) ?limit(?! is set to)/,
   /(hit|reached) your (?!.{0,30}(spend|credit)).{0,30}limit/,
 );
-const SHORT_WAIT = /(retry(ing)?|try again) (in|after) \d/i;
-/** Money, which does not. */
+const SHORT_WAIT = /(retry(ing)?|try again) (in|after) \d|per[ -]?min/i;
+/** A cap on a key or a plan that takes a person to lift, though it is worded as a limit. */
+const CAP = anyOf(
+  /\bkey (spend(ing)? )?limit|(spending|billing hard) limit|specified (workspace )?API usage limit/,
+  /budget (has been )?exceeded|exceeded_?budget|usage_not_included|upgrade to plus/,
+  /(plan|package|subscription|trial) (has |is )?expired|plan (does )?not (yet )?(support|include)/,
+);
+/** Money, which does not come back by itself. */
 const QUOTA = anyOf(
   /insufficient[_ ](quota|credits|balance|funds)|billing_error|payment required/,
   /credit (balance|limit)|spend (limit|cap)|out of (credits|budget|(extra )?usage)/,
   /quota exceeded|exceeded your current quota|exhausted your .{0,20}quota/,
+  /(requires more|all available|not enough|no remaining) credits|exceeded_current_quota|arrearage|no resource package/,
+  /(free tier|credits?|quota|balance).{0,30} (exhausted|depleted|used up)|(depleted|exceeded) your .{0,30}credits/,
   /(requires|include) (extra )?usage|usage (limit is set to|allocation has been disabled)/,
 );
 const AUTH = anyOf(
@@ -41,12 +49,13 @@ const STATUS = /(?:^\W*|status:? |API Error: |"code": ?)([45]\d\d)\b/;
 
 /**
  * Names the cause of an error that an agent reports as one. Its prose and its tools' output never come here.
- * Providers answer 429 for an empty balance as well as for haste, so the words are read before the status.
+ * Providers answer 429 for an empty balance as well as for too many requests, so the words are read before the status.
  */
 export function classify(message: string, status: number | null = null, code = ""): Fault {
   const text = `${code} ${message.slice(0, 2000)}`;
   const http = status ?? Number(STATUS.exec(message.slice(0, 2000))?.[1]);
   const fault = (reason: Fault["reason"]) => ({ reason, message });
+  if (CAP.test(text)) return fault(SHORT_WAIT.test(text) ? "rate-limit" : "quota");
   if (USAGE_LIMIT.test(text)) return fault("rate-limit");
   if (QUOTA.test(text) || http === 402) return fault(SHORT_WAIT.test(text) ? "rate-limit" : "quota");
   if (http === 429) return fault("rate-limit");

@@ -50,7 +50,9 @@ export const gemini: Adapter = {
     if (!/^Attempt \d+ failed/.test(line)) return [];
     // It gives up by itself on a quota that is really spent, so what it retries is a rate limit, however worded.
     const fault = classify(line);
-    return [{ type: "retry", fault: fault.reason === "quota" ? { ...fault, reason: "rate-limit" } : fault }];
+    return [
+      { type: "retry", fault: fault.reason === "quota" ? { ...fault, reason: "rate-limit" } : fault, logged: true },
+    ];
   },
 };
 
@@ -64,14 +66,18 @@ function toolResult({ tool_id, output, status, error }: Json): AgentEvent[] {
 }
 
 function result({ status, error, stats }: Json): AgentEvent[] {
+  const models = Object.entries(obj(obj(stats).models));
+  const usage = models.length > 0 ? models.map(([model, own]) => usageOf(own, model)) : [usageOf(stats)];
+  const fault = status === "success" ? null : classify(str(obj(error).message) ?? "the model's stream failed");
+  return [...usage, { type: "result", fault }];
+}
+
+function usageOf(stats: unknown, model?: string): AgentEvent {
   const { total_tokens, input_tokens, output_tokens, cached } = obj(stats);
   const inputTokens = num(input_tokens);
   // `output_tokens` leaves thinking out, and the total has it.
   const beyondInput = (num(total_tokens) ?? 0) - (inputTokens ?? 0);
   const outputTokens = beyondInput > (num(output_tokens) ?? 0) ? beyondInput : num(output_tokens);
-  const fault = status === "success" ? null : classify(str(obj(error).message) ?? "the model's stream failed");
-  return [
-    { type: "usage", scope: "increment", usage: { inputTokens, outputTokens, cachedTokens: num(cached) } },
-    { type: "result", fault },
-  ];
+  const usage = { inputTokens, outputTokens, cachedTokens: num(cached) };
+  return { type: "usage", scope: "increment", usage, model, summed: true };
 }

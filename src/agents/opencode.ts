@@ -2,7 +2,10 @@ import { type Adapter, type Json, num, obj, option, str, sum, toolCall } from ".
 import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
-/** Its stdout shows neither the start of a tool call nor a retry, so those are read from its log on stderr. */
+/** The permissions for which the log shows all that matters of a call. For a read or an edit it shows only the file. */
+const LOGGED_IN_FULL = new Set(["bash", "webfetch", "websearch"]);
+
+/** Its stdout shows no start of a call, no retry and nothing of a sub-agent, so those are read from its log on stderr. */
 export const opencode: Adapter = {
   printsDeltas: false,
   streamingFlag: /--format[ =]json/,
@@ -20,9 +23,10 @@ export const opencode: Adapter = {
     const part = obj(line.part);
     switch (line.type) {
       case "step_start":
-        return [{ type: "session", id: str(line.sessionID) }, { type: "turn" }];
+        return [{ type: "session", id: str(line.sessionID) }, { type: "turn" }, ...reply(part)];
       case "text":
-        // A synthetic part is opencode's own prompt to the model.
+        // A synthetic part is opencode's own prompt to the model, such as the one to go on after compaction.
+        if (obj(part.metadata).compaction_continue) return [{ type: "turn" }];
         return part.synthetic ? [] : [{ type: "message", text: str(part.text) ?? "" }];
       case "reasoning":
         return [{ type: "thinking" }];
@@ -35,7 +39,11 @@ export const opencode: Adapter = {
         const { message, statusCode, responseBody } = obj(data);
         const code =
           name === "ProviderAuthError" ? "unauthorized" : `${str(name)} ${str(responseBody)?.slice(0, 1000)}`;
-        return [{ type: "result", fault: classify(str(message) ?? str(name) ?? "an error", num(statusCode), code) }];
+        const fault = classify(str(message) ?? str(name) ?? "an error", num(statusCode), code);
+        // After an overflow it compacts the session and goes on.
+        return [
+          name === "ContextOverflowError" ? { type: "retry", fault, setsExitCode: true } : { type: "result", fault },
+        ];
       }
       default:
         return [];
@@ -43,46 +51,80 @@ export const opencode: Adapter = {
   },
   parseLog(line) {
     const denied = /^\W*permission requested: (.*); auto-rejecting/.exec(line)?.[1];
-    if (denied) return [{ type: "denied", call: denied }];
+    if (denied) return [{ type: "answered" }, { type: "denied", call: denied }];
+    const session = field(line, "session.id") ?? "";
     switch (field(line, "message")) {
-      // The log names no call, so all of a step's calls are timed as one, until the next step begins.
-      case "evaluated": {
-        const call = { name: field(line, "permission") ?? "tool", input: field(line, "pattern") ?? "" };
-        return [{ type: "tool-start", id: "step", call }];
+      case "evaluated":
+        return evaluated(field(line, "permission") ?? "tool", field(line, "pattern") ?? "");
+      case "asking": {
+        const permission = field(line, "permission");
+        const prompt = permission ? `permission for ${permission} ${field(line, "patterns") ?? ""}` : "a question";
+        return [{ type: "waiting", prompt, id: field(line, "id"), callId: permission }];
       }
+      case "replied":
+      case "rejected":
+        return [{ type: "answered", id: field(line, "requestID") }];
       case "loop":
-        return [{ type: "tools-closed" }];
-      case "created":
-        return field(line, "parentID") === "undefined" ? [{ type: "session", id: field(line, "id") }] : [];
+        return [{ type: "tools-closed", session }];
+      case "exiting loop":
+        return [{ type: "subagent-end", within: session }];
+      case "created": {
+        const [id, parent] = [field(line, "id"), field(line, "parentID")];
+        if (!id || !parent) return [];
+        return [parent === "undefined" ? { type: "session", id } : { type: "subagent-start", within: id }];
+      }
       case "stream":
-        return isMain(line)
-          ? [{ type: "session", model: field(line, "modelID"), provider: field(line, "providerID") }]
-          : [];
-      case "stream error":
-        return isMain(line) ? [{ type: "retry", fault: classify(field(line, "error.error") ?? "a stream error") }] : [];
+        return isSideRequest(line) ? [] : modelRequest(line, session);
+      case "stream error": {
+        const fault = classify(field(line, "error.error") ?? "a stream error");
+        const within = field(line, "mode") === "subagent" ? session : undefined;
+        return isSideRequest(line) ? [] : [{ type: "retry", fault, within, logged: true }];
+      }
       default:
         return [];
     }
   },
 };
 
+function reply({ id }: Json): AgentEvent[] {
+  return typeof id === "string" ? [{ type: "reply", id }] : [];
+}
+
+/** The check of a call's permission is the only sign of its start. */
+function evaluated(permission: string, pattern: string): AgentEvent[] {
+  const call = toolCall(permission, { command: pattern });
+  const start: AgentEvent = { type: "logged-call", call, partial: !LOGGED_IN_FULL.has(permission) };
+  // `--auto` grants a request without a word. A command is checked only after its folders have been granted.
+  return permission === "bash" ? [start, { type: "answered", id: "external_directory" }] : [start];
+}
+
+function modelRequest(line: string, session: string): AgentEvent[] {
+  const request: AgentEvent = { type: "model-request", session };
+  if (field(line, "mode") === "subagent") return [{ type: "subagent-start", within: session }, request];
+  if (field(line, "agent") === "compaction") {
+    const call = { name: "compaction", input: "summarising the session" };
+    return [request, { type: "pause-start", id: "compaction", call, endsInResult: true }];
+  }
+  return [request, { type: "session", model: field(line, "modelID"), provider: field(line, "providerID") }];
+}
+
 function toolEnd({ callID, tool, state }: Json): AgentEvent {
-  const { input, output, error, status, time } = obj(state);
+  const { input, output, error, status, time, metadata } = obj(state);
   const durationMs = Math.max(0, (num(obj(time).end) ?? 0) - (num(obj(time).start) ?? 0));
-  const result = { output: str(output) ?? str(error) ?? "", failed: status === "error", durationMs };
+  // A command is "completed" whatever its exit code.
+  const failed = status === "error" || Boolean(num(obj(metadata).exit));
+  const result = { output: str(output) ?? str(error) ?? "", failed, durationMs };
   return { type: "tool-end", id: str(callID) ?? "", call: toolCall(tool, input), ...result };
 }
 
 function usageOf({ tokens, cost }: Json): AgentEvent {
-  const { input, output, reasoning, cache } = obj(tokens);
+  const { total, input, output, reasoning, cache } = obj(tokens);
   const { read, write } = obj(cache);
-  const usage = {
-    inputTokens: sum(input, read, write),
-    outputTokens: sum(output, reasoning),
-    cachedTokens: num(read),
-    costUsd: num(cost) || null,
-  };
-  return { type: "usage", scope: "increment", usage };
+  const inputTokens = sum(input, read, write);
+  // In older releases `output` has the reasoning in it already. Only the total tells.
+  const outputTokens = total === sum(inputTokens, output) ? num(output) : sum(output, reasoning);
+  const usage = { inputTokens, outputTokens, cachedTokens: num(read), costUsd: num(cost) || null };
+  return { type: "usage", scope: "increment", usage, cacheWriteTokens: num(write) };
 }
 
 function stepEnd(reason: string | undefined): AgentEvent[] {
@@ -93,10 +135,11 @@ function stepEnd(reason: string | undefined): AgentEvent[] {
 }
 
 /** Titles and summaries go to a small model, whose failures do not hold the run up. */
-function isMain(line: string): boolean {
-  return field(line, "small") !== "true";
+function isSideRequest(line: string): boolean {
+  return field(line, "small") === "true";
 }
 
+/** The value of `key=value` or `key="a value"` in a line of the log. */
 function field(line: string, key: string): string | undefined {
   const start = line.indexOf(` ${key}=`);
   if (start < 0) return undefined;

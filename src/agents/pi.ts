@@ -42,13 +42,13 @@ export const pi: Adapter = {
         return [{ type: "retry", fault: classify(str(line.errorMessage) ?? "an error") }];
       case "auto_retry_end":
         return line.success === false ? [{ type: "result", fault: classify(str(line.finalError) ?? "an error") }] : [];
-      // Compaction is a long silent request that can follow the final message, so it is timed as a call.
       case "compaction_start":
-        return [{ type: "tool-start", id: "compaction", call: toolCall("compaction", line.reason) }];
+        return [{ type: "pause-start", id: "compaction", call: toolCall("compaction", line.reason) }];
       case "compaction_end":
-        return [{ type: "tools-closed" }];
+        return [usageOf(obj(line.result).usage), { type: "pause-end", id: "compaction" }];
       case "extension_ui_request":
-        return DIALOGS.has(line.method) ? [{ type: "waiting", prompt: str(line.title) ?? "a dialog" }] : [];
+        if (!DIALOGS.has(line.method)) return [];
+        return [{ type: "waiting", prompt: str(line.title) ?? "a dialog", id: str(line.id) }];
       default:
         return [];
     }
@@ -56,22 +56,26 @@ export const pi: Adapter = {
   parseLog: (line) => (line.startsWith("No API key") ? [{ type: "result", fault: classify(line) }] : []),
 };
 
-function assistant({ content, usage, stopReason, errorMessage, model, provider }: Json): AgentEvent[] {
-  const { input, output, cacheRead, cacheWrite, cost } = obj(usage);
-  const spent = {
+function usageOf(reported: unknown): AgentEvent {
+  const { input, output, cacheRead, cacheWrite, cost } = obj(reported);
+  const usage = {
     inputTokens: sum(input, cacheRead, cacheWrite),
     outputTokens: num(output),
     cachedTokens: num(cacheRead),
+    // A model with no price in pi's config costs 0.
     costUsd: num(obj(cost).total) || null,
   };
-  const events: AgentEvent[] = [
-    { type: "session", model: str(model), provider: str(provider) },
-    { type: "usage", scope: "increment", usage: spent },
-  ];
+  return { type: "usage", scope: "increment", usage, cacheWriteTokens: num(cacheWrite) };
+}
+
+function assistant({ content, usage, stopReason, errorMessage, model, provider }: Json): AgentEvent[] {
+  const events: AgentEvent[] = [{ type: "session", model: str(model), provider: str(provider) }, usageOf(usage)];
   if (stopReason === "error") return [...events, { type: "retry", fault: classify(str(errorMessage) ?? "an error") }];
   const text = contentText(list(content).filter((block) => block.type === "text"));
   if (text) events.push({ type: "message", text });
-  if (stopReason === "toolUse") return events;
+  // A reply may have no id of its own, but its first call has one.
+  const id = str(list(content).find((block) => block.type === "toolCall")?.id);
+  if (stopReason === "toolUse") return id ? [...events, { type: "reply", id }] : events;
   const fault =
     stopReason === "stop" ? null : ({ reason: "incomplete", message: `it stopped for "${str(stopReason)}"` } as const);
   return [...events, { type: "result", fault }];

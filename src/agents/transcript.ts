@@ -6,6 +6,7 @@ export class Transcript {
   /** What was last shown: a message that came in deltas, a note that reasoning has begun, or a whole line. */
   #last: "delta" | "thinking" | "line" = "line";
   #midLine = false;
+  #pause: string | null = null;
   readonly #started = new Set<string>();
 
   write(events: AgentEvent[]): string {
@@ -33,6 +34,17 @@ export class Transcript {
       case "tool-start":
         this.#started.add(event.id);
         return this.#line(describe(event.call));
+      case "logged-call":
+      case "pause-start": {
+        // A long pause is announced again and again.
+        const line = describe(event.call);
+        const repeated = event.type === "pause-start" && this.#pause === line;
+        this.#pause = event.type === "pause-start" ? line : null;
+        return repeated ? "" : this.#line(line);
+      }
+      case "pause-end":
+        this.#pause = null;
+        return "";
       case "tool-end": {
         const call = !this.#started.delete(event.id) && event.call ? `${describe(event.call)}\n` : "";
         return this.#line(`${call}  ${event.failed ? "✗" : "✓"} ${oneLine(event.output, 160)}`.trimEnd());

@@ -107,9 +107,10 @@ export const AGENTS = {
 
 /**
  * A sandbox with one real CLI on its PATH. `script(agent, box)` gives the model's replies. `run(...args)` resolves to
- * the task that `unwedge run --json` prints, and its exit code.
+ * the task that `unwedge run --json` prints, and its exit code. With `defaultModel` the CLI picks the model, and so
+ * offers it the tools that most users' runs have.
  */
-export async function realAgent(name, script, options = {}) {
+export async function realAgent(name, script, { defaultModel = false, ...options } = {}) {
   const agent = AGENTS[name];
   const launcher = join(ROOT, ".tools/bin", name);
   if (!existsSync(launcher)) throw new Error(`${name} is not installed. Run: node scripts/tools.mjs`);
@@ -125,8 +126,9 @@ export async function realAgent(name, script, options = {}) {
   const { requests, close } = await modelServer(socket, script(agent, box));
   onTestFinished(close);
   const relay = [process.execPath, join(ROOT, "test/support/relay.js"), String(PORT), socket];
+  const model = defaultModel ? [] : ["--model", agent.model];
   const run = async (...args) => {
-    const command = [process.execPath, BIN, "run", "--json", "--agent", name, "--model", agent.model, ...args];
+    const command = [process.execPath, BIN, "run", "--json", "--agent", name, ...model, ...args];
     // A daemon that stayed would be out of reach of the next run, which has another namespace.
     const thenStop = ["sh", "-c", '"$@"; code=$?; "$1" "$2" stop >&2; exit $code', "sh"];
     const { stdout, stderr, exitCode } = await box.exec("unshare", [...ISOLATED, ...relay, ...thenStop, ...command]);

@@ -3,11 +3,17 @@ import type { BudgetName } from "../../settings/budgets.ts";
 import { repeatsOf } from "./cycles.ts";
 import type { RunFacts } from "./facts.ts";
 import type { Progress } from "./progress-facts.ts";
+import { textRepeats } from "./repeated-text.ts";
+
+/** So many turns running in which every call failed raise attention. Good runs in published logs have six at most. */
+const FAILING_TURNS = 7;
 
 /** Null until the model has been heard from. */
 export function activityOf(progress: Progress): Exclude<Activity, "stopping"> | null {
   if (progress.blocked) return "blocked";
   if (progress.retryingMs !== null) return "provider-wait";
+  // Calls that are open after the result are those of background tasks, and the result stands whatever they do.
+  if (progress.result && progress.background > 0) return "finishing";
   if (progress.tools.length > 0) return "tool";
   if (progress.result) return "finishing";
   if (progress.thinkingMs !== null) return "thinking";
@@ -31,12 +37,14 @@ export function clocksOf(progress: Progress): Partial<Record<BudgetName, number>
     case "streaming":
       return { wall: 0, noProgress: last?.ms };
     case null:
-      return { wall: 0, firstToken: 0 };
+      return { wall: 0, firstToken: progress.firstTokenMs };
   }
 }
 
-export function repeatsIn({ cycles }: Progress): number {
-  return Math.max(repeatsOf(cycles.all), repeatsOf(cycles.calls));
+/** The most times running that any one agent has done or said the same thing. */
+export function repeatsIn({ agents, repeatedText }: Progress): number {
+  const cycles = agents.flatMap(({ cycles }) => [cycles.all, cycles.calls]);
+  return Math.max(textRepeats(repeatedText), ...cycles.map(repeatsOf));
 }
 
 /** What a person should know before any kill. Quiet and repeating start at half of their budgets. */
@@ -44,7 +52,8 @@ export function attentionOf(run: RunFacts, ms: number): Attention | null {
   const { progress, budgets, workspace } = run;
   if (progress.blocked) return "blocked";
   if (budgets.repeats !== null && repeatsIn(progress) >= Math.max(2, budgets.repeats / 2)) return "repeating";
-  const quietMs = ms - (progress.last?.ms ?? 0);
+  if (progress.agents.some(({ failedTurns }) => failedTurns >= FAILING_TURNS) && !progress.result) return "failing";
+  const quietMs = ms - (progress.last?.ms ?? progress.firstTokenMs);
   if (progress.tools.length > 0) {
     if (quietMs * 2 >= Math.min(budgets.tool ?? Infinity, (budgets.noProgress ?? Infinity) * 2)) return "quiet-tool";
   } else if (

@@ -1,46 +1,105 @@
-import type { UsageEvent } from "../../agents/events.ts";
+// Adds up what a run has spent, from figures that agents give per message, per result or per session.
+
+import type { Spending, UsageEvent } from "../../agents/events.ts";
+import { listPrice } from "../../agents/prices.ts";
+import type { Price } from "../../agents/profile.ts";
 import type { Usage } from "../../contract/run.ts";
-import { addUsage, NO_USAGE, zipUsage } from "../../contract/usage.ts";
+import { addUsage, isUnpriced, NO_USAGE, zipUsage } from "../../contract/usage.ts";
 import type { RunFacts } from "./facts.ts";
-import type { Meter } from "./progress-facts.ts";
+import type { Meter, MeteredMessage, Progress, Tally } from "./progress-facts.ts";
+
+const MOST_MESSAGES = 64;
+const MOST_MODELS = 16;
+
+type Session = Progress["session"];
 
 export function newMeter(before: Usage): Meter {
-  return { increments: NO_USAGE, estimates: NO_USAGE, message: { usage: NO_USAGE }, session: NO_USAGE, before };
+  return { increments: [], estimates: [], messages: [], session: NO_USAGE, before };
 }
 
-export function measure(meter: Meter, event: UsageEvent): Meter {
+export function measure(meter: Meter, event: UsageEvent, session: Session): Meter {
   switch (event.scope) {
-    case "increment": {
-      const increments = addUsage(meter.increments, overlay(NO_USAGE, event.usage));
-      return { ...meter, increments, estimates: NO_USAGE, message: { usage: NO_USAGE } };
+    case "increment":
+      return { ...meter, increments: add(meter.increments, tallyOf(event, session)), estimates: [], messages: [] };
+    case "session": {
+      // The session's tokens include all that was counted so far.
+      const counted = typeof event.usage.inputTokens === "number" ? newMeter(meter.before) : meter;
+      return { ...counted, session: overlay(meter.session, event.usage), before: overlay(meter.before, event.before) };
     }
-    case "session":
-      return { ...meter, session: overlay(meter.session, event.usage), before: overlay(meter.before, event.before) };
-    case "estimate": {
-      const { id, usage } = meter.message;
-      if ((event.message ?? id) === id) return { ...meter, message: { id, usage: greater(usage, event.usage) } };
-      const message = { id: event.message, usage: overlay(NO_USAGE, event.usage) };
-      return { ...meter, estimates: addUsage(meter.estimates, usage), message };
-    }
+    case "estimate":
+      return estimate(meter, event, session);
   }
 }
 
-/** This run's own usage. What the agent did not price is priced from the config, if the model is there. */
-export function usageOf({ progress: { meter, session }, prices, model }: RunFacts): Usage {
+function estimate(meter: Meter, event: Extract<UsageEvent, { scope: "estimate" }>, session: Session): Meter {
+  const { within, rough, summed } = event;
+  const latest = meter.messages.find((message) => message.within === within);
+  if (rough && latest && !latest.rough) return meter;
+  const same = latest && latest.rough === rough && (event.message ?? latest.id) === latest.id ? latest : undefined;
+  const usage = greater(same?.usage ?? NO_USAGE, event.usage);
+  const cacheWriteTokens = event.cacheWriteTokens ?? same?.cacheWriteTokens;
+  const tally = tallyOf({ usage, model: event.model ?? same?.model, cacheWriteTokens, summed }, session);
+  const message: MeteredMessage = { ...tally, id: event.message ?? same?.id, within, rough, cacheWriteTokens };
+
+  const messages = [...meter.messages.filter((other) => other !== latest), message];
+  const finished = messages.splice(0, messages.length - MOST_MESSAGES);
+  if (latest && !same && !latest.rough) finished.push(latest);
+  return { ...meter, messages, estimates: finished.reduce(add, meter.estimates) };
+}
+
+/**
+ * This run's own usage. Its cost is the one that the agent reported, or else from the user's `prices`, or else the list
+ * price. With none reported, it is unknown if any part has no price.
+ */
+export function usageOf({ progress: { meter, session }, prices, model: asked }: RunFacts): Usage {
   // A total below the earlier one means that the agent started counting afresh.
   const share = zipUsage(meter.session, meter.before, (total, before) =>
     total !== null && before !== null && before <= total ? total - before : total,
   );
-  const reported = addUsage(meter.increments, share);
-  const estimated = addUsage(meter.estimates, meter.message.usage);
-  const price = prices[session.model ?? ""] ?? prices[model ?? ""];
-  const priced = (usage: Usage): Usage => {
-    if (!price || usage.costUsd || usage.inputTokens === null) return usage;
-    const cached = usage.cachedTokens ?? 0;
-    const input = (usage.inputTokens - cached) * price.input + cached * (price.cached ?? price.input);
-    return { ...usage, costUsd: (input + (usage.outputTokens ?? 0) * price.output) / 1e6 };
+  // A cost for the whole session covers the increments too.
+  const settled: Tally[] =
+    share.costUsd === null
+      ? [...meter.increments, { usage: share, listUsd: null }]
+      : [{ usage: meter.increments.map(({ usage }) => usage).reduce(addUsage, share), listUsd: null }];
+  const tallies = [...settled, ...meter.estimates, ...meter.messages];
+
+  const priced = ({ usage, model, listUsd }: Tally): Usage => {
+    if (usage.costUsd || usage.inputTokens === null) return usage;
+    const name = [model, session.model, asked].find((name) => name && Object.hasOwn(prices, name));
+    const price = name ? prices[name] : undefined;
+    if (price) return { ...usage, costUsd: costAt(price, usage) };
+    if (usage.costUsd !== null || model) return { ...usage, costUsd: usage.costUsd ?? listUsd };
+    const costUsd = listPrice({ usage, model: session.model ?? asked ?? undefined, summed: true }, session.provider);
+    return { ...usage, costUsd };
   };
-  return addUsage(priced(reported), priced(estimated));
+  const parts = tallies.map(priced);
+  const total = parts.reduce(addUsage, NO_USAGE);
+  const reported = tallies.some(({ usage }) => usage.costUsd !== null);
+  return !reported && parts.some(isUnpriced) ? { ...total, costUsd: null } : total;
+}
+
+function costAt(price: Price, { inputTokens, outputTokens, cachedTokens }: Usage): number {
+  const cached = cachedTokens ?? 0;
+  const input = ((inputTokens ?? 0) - cached) * price.input + cached * (price.cached ?? price.input);
+  return (input + (outputTokens ?? 0) * price.output) / 1e6;
+}
+
+/** The list price is looked up as each request is seen, since a provider's rate can depend on the request's size. */
+function tallyOf(spending: Spending, session: Session): Tally {
+  const model = spending.model ?? session.model;
+  const usage = overlay(NO_USAGE, spending.usage);
+  return { model, usage, listUsd: usage.costUsd === null ? listPrice({ ...spending, model }, session.provider) : null };
+}
+
+/** Tokens with a reported cost are kept apart from those without, which still need a price. */
+function add(tallies: Tally[], { model, usage, listUsd }: Tally): Tally[] {
+  const alike = tallies.filter((tally) => (tally.usage.costUsd === null) === (usage.costUsd === null));
+  const into = alike.find((tally) => tally.model === model) ?? alike[MOST_MODELS - 1];
+  if (!into) return [...tallies, { model, usage, listUsd }];
+  const sum = listUsd === null ? into.listUsd : listUsd + (into.listUsd ?? 0);
+  return tallies.map((tally) =>
+    tally === into ? { ...into, usage: addUsage(into.usage, usage), listUsd: sum } : tally,
+  );
 }
 
 function overlay(usage: Usage, newer: Partial<Usage> = {}): Usage {

@@ -5,7 +5,7 @@ import type { ExitReport } from "./effects.ts";
 import type { Ending, RunFacts } from "./facts.ts";
 import type { Progress } from "./progress-facts.ts";
 
-/** A fault that the agent retries though no retry can mend it. */
+/** A rejected key or an empty balance that the agent keeps retrying, though no retry can mend it. */
 export function hopelessFault({ fault, retryingMs }: Progress): Fault | null {
   return retryingMs !== null && (fault?.reason === "auth" || fault?.reason === "quota") ? fault : null;
 }
@@ -16,7 +16,7 @@ export function failure({ reason, message }: Fault): Ending {
 
 /** How a run ended. For an agent, exit 0 proves nothing: several exit 0 after a provider error. */
 export function judge(run: RunFacts, { exitCode, guarded }: ExitReport): Ending {
-  const { abort, result, fault, noise } = run.progress;
+  const { abort, result, fault, noise, exitCodeSet } = run.progress;
   if (run.kill?.ending) return run.kill.ending;
   if (guarded === "wall") return { outcome: "killed", reason: "wall", detail: breachOf(run, "wall").detail };
   if (guarded) return { outcome: "killed", reason: guarded, detail: "its lease was not renewed in time" };
@@ -24,6 +24,7 @@ export function judge(run: RunFacts, { exitCode, guarded }: ExitReport): Ending 
   if (reported) return failure(reported);
   if (run.kill) return SUCCESS;
   if (exitCode === null) return failure({ reason: "lost", message: "its process is gone and left no exit status" });
+  if (result && exitCodeSet && exitCode === 1) return SUCCESS;
   const lastWords = run.dialect.like && noise.last ? ` (${noise.last})` : "";
   if (exitCode !== 0) return failure({ reason: "exit", message: `exit code ${exitCode}${lastWords}` });
   if (run.dialect.like && !result) return failure({ reason: "incomplete", message: `no final result${lastWords}` });
