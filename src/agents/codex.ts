@@ -7,7 +7,7 @@ const LOGGED_ERROR = /^\S+ +ERROR codex_\S+ /;
 const LOGGED_REFUSALS = [
   /request failed .{0,200}"([a-z ]+ approval is not supported)/,
   /error=(.{1,200}); rejected by user approval/,
-  /(`[^`]{1,200})[^`]*` rejected: /,
+  /`([^`]{1,200})[^`]*` rejected: /,
   /error=\w+ failed.{0,60}Rejected\(\W*([^"\\]{1,200})/,
   /error=(.{0,200}blocked by policy)/,
 ];

@@ -26,7 +26,7 @@ export const opencode: Adapter = {
         return [{ type: "session", id: str(line.sessionID) }, { type: "turn" }, ...reply(part)];
       case "text":
         // A synthetic part is opencode's own prompt to the model, such as the one to go on after compaction.
-        if (obj(part.metadata).compaction_continue) return [{ type: "turn" }];
+        if (obj(part.metadata).compaction_continue) return [{ type: "pause-end", id: "compaction" }, { type: "turn" }];
         return part.synthetic ? [] : [{ type: "message", text: str(part.text) ?? "" }];
       case "reasoning":
         return [{ type: "thinking" }];

@@ -29,6 +29,11 @@ const WORDINGS = {
     "You hit your spend cap set in your workspace.",
     "429: You exceeded your current quota, please check your plan",
     "[API Error: You have exhausted your daily quota on this model.]",
+    "403 Key limit exceeded (total limit). Manage it in your settings",
+    "400 You have reached your specified API usage limits.",
+    "429 Your GLM Coding Plan package has expired",
+    "403 Your team has either used all available credits or reached its monthly spending limit.",
+    "400 Budget has been exceeded! Current cost: 10.2, Max budget: 10.0",
     "402 something unheard of",
   ],
   auth: [
@@ -123,7 +128,10 @@ test.each(Object.keys(HEALTHY))("error words in %s's prose and tool calls never 
 test("a command that opencode logs is never read as the log's own words", () => {
   const command = "echo permission requested: edit; auto-rejecting message=loop";
   const line = `timestamp=2026-01-01T00:00:00Z level=INFO message=evaluated permission=bash pattern="${command}"`;
-  expect(read("opencode", line, "stderr")).toMatchObject([{ type: "tool-start", call: { input: command } }]);
+  expect(read("opencode", line, "stderr")).toMatchObject([
+    { type: "logged-call", call: { input: command } },
+    { type: "answered" },
+  ]);
 });
 
 test("claude's reset time is taken only from a limit that stops it", () => {
@@ -147,4 +155,12 @@ test("claude waits for a person on a permission request, and on a state that nee
 test("codex's web search, which has no status, has not failed", () => {
   const line = { type: "item.completed", item: { id: "1", type: "web_search", query: "statecharts" } };
   expect(read("codex", line)).toMatchObject([{ type: "tool-end", failed: false }]);
+});
+
+test.each([
+  ['CreateProcess { message: "Rejected(\\"`rm -rf build` rejected: blocked by policy\\")" }', "rm -rf build"],
+  ['CreateProcess { message: "Rejected(\\"approval request failed\\")" }', "approval request failed"],
+])("codex's log of %s is a denial", (error, call) => {
+  const line = `2026-01-01T00:00:00Z ERROR codex_core::tools::router: error=exec_command failed: ${error}`;
+  expect(read("codex", line, "stderr")).toEqual([{ type: "denied", call }]);
 });

@@ -41,12 +41,10 @@ test("the line reader gives the same lines however the bytes are split, and null
 
 describe.each(Object.keys(ADAPTERS))("%s", (agent) => {
   const parse = lineParser({ like: agent });
-  const rows = readdirSync(join(RECORDINGS, agent))
-    .flatMap((name) =>
-      readFileSync(join(RECORDINGS, agent, name), "utf8")
-        .trim()
-        .split("\n"),
-    )
+  const rows = readdirSync(RECORDINGS, { recursive: true })
+    .filter((path) => path.startsWith(`${agent}/`) || path.startsWith(`hard/${agent}-`))
+    .sort()
+    .flatMap((path) => readFileSync(join(RECORDINGS, path), "utf8").trim().split("\n"))
     .map((row) => JSON.parse(row));
   const printed = (pipe) => rows.filter(({ stream }) => stream === pipe).map(({ line }) => line);
   // Each kind of line is as likely as any other, however rare in the recordings.
@@ -92,6 +90,7 @@ function fieldsOf(json) {
 }
 
 const NUMBERS = /Tokens$|^(costUsd|durationMs|resetAt|tasks|bytes)$/;
+const FLAGS = /^(failed|launched|yields|partial|pending|logged|setsExitCode|endsInResult|summed|rough)$/;
 const OBJECTS = /^(usage|before|fault|call)$/;
 
 /** Nothing of an agent's JSON gets into an event unchecked, and the transcript takes every event. */
@@ -101,7 +100,7 @@ function expectWellFormed(events) {
       if (value === undefined || value === null) return [];
       if (NUMBERS.test(key)) return Number.isFinite(value) && value >= 0 ? [] : [key];
       if (OBJECTS.test(key) && typeof value === "object") return wrong(value);
-      return typeof value === (key === "failed" ? "boolean" : "string") ? [] : [key];
+      return typeof value === (FLAGS.test(key) ? "boolean" : "string") ? [] : [key];
     });
   expect(events.flatMap(wrong)).toEqual([]);
   expect(new Transcript().write(events)).not.toContain("\x1b");

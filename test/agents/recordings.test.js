@@ -26,6 +26,23 @@ test.each(Object.entries(recordings))("%s gets its verdict", async (name, { succ
   expect(run.usage).toMatchObject(usage);
 });
 
+const HARD = JSON.parse(readFileSync(join(RECORDINGS, "hard/expected.json"), "utf8"));
+
+// These have sub-agents, servers, compaction and sleeps, and carry their own budgets.
+test.each(Object.entries(HARD))("%s gets its verdict", async (name, expected) => {
+  const { aliveAtCutOff, succeeded, reasons = [null], usage = {}, warns = false } = expected;
+  const recording = load(`hard/${name}`);
+  const spec = { ...recording.end.settings, id: name, agent: recording.end.agent, model: null, prices: {} };
+  const facts = await replay(recording, spec, 0);
+  if (aliveAtCutOff) return expect(facts.kill.ms).toBeGreaterThan(recording.end.t);
+  const run = presentRun(facts, { now: 0, epoch: 0 });
+  expect(run.outcome === "succeeded").toBe(succeeded);
+  expect(reasons).toContain(run.reason);
+  expect(run.usage).toMatchObject(usage);
+  expect(run.warnings.length > 0).toBe(warns);
+  if (succeeded) expect(facts.progress.text).toMatch(/^(All d|D)one\.$/);
+});
+
 test("an agent is recognised from its output", () => {
   const opened = Object.keys(recordings).filter((name) => !name.includes("unknown-id"));
   expect(opened.filter((name) => recogniseAgent(load(name)) !== agentOf(name))).toEqual([]);
@@ -50,8 +67,10 @@ test("two results of one run are counted once each", async () => {
   expect(usage).toEqual({ inputTokens: 450, outputTokens: 60, cachedTokens: 120, costUsd: 0.001287 });
 });
 
-test("cost is null where unknown, and comes from configured prices otherwise", async () => {
-  expect((await verdict("gemini/ok.jsonl")).usage.costUsd).toBeNull();
+test("a cost that is not reported comes from configured prices, or else list prices, or is null", async () => {
+  expect((await verdict("codex/ok.jsonl")).usage.costUsd).toBeNull();
+  expect((await verdict("codex/ok.jsonl", { model: "unheard-of" })).usage.costUsd).toBeNull();
+  expect((await verdict("gemini/ok.jsonl")).usage.costUsd).toBeCloseTo((125 + 5 + 200) / 1e6, 9);
   const prices = { "gemini-2.5-pro": { input: 1, output: 10, cached: 0.5 } };
   expect((await verdict("gemini/ok.jsonl", { prices })).usage.costUsd).toBeCloseTo((100 + 20 + 200) / 1e6, 9);
 });

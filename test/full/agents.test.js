@@ -12,14 +12,15 @@ const among = (...names) => NAMES.filter((name) => names.includes(name));
 
 const DONE = { text: "All done." };
 
-/** The usage of so many replies. codex and gemini report no cost; the others are at $3, $0.30 and $15 a million. */
+/** The usage of so many replies. codex's model has no price, and gemini's has its list price. */
 function usageOf(name, replies) {
-  const dollars = (replies * (REPLY.fresh * 3 + REPLY.cached * 0.3 + REPLY.output * 15)) / 1e6;
+  const [fresh, cached, output] = name === "gemini" ? [1.25, 0.125, 10] : [3, 0.3, 15];
+  const dollars = (replies * (REPLY.fresh * fresh + REPLY.cached * cached + REPLY.output * output)) / 1e6;
   return {
     inputTokens: replies * (REPLY.fresh + REPLY.cached),
     outputTokens: replies * REPLY.output,
     cachedTokens: replies * REPLY.cached,
-    costUsd: ["codex", "gemini"].includes(name) ? null : expect.closeTo(dollars, 9),
+    costUsd: name === "codex" ? null : expect.closeTo(dollars, 9),
   };
 }
 
@@ -141,9 +142,8 @@ test("claude is killed mid-task, resumed in its own session with the reason, and
     agent.write(join(box.dir, "second.txt"), "two\n"),
     DONE,
   ];
-  // claude tells its cost only in its result, so the killed run is priced from its tokens.
-  const files = { "unwedge.yaml": `prices: { ${AGENTS.claude.model}: { input: 3, output: 15, cached: 0.3 } }` };
-  const { box, requests, run } = await realAgent("claude", script, { files });
+  // claude tells its cost only in its result, so the killed run has the list price of its tokens.
+  const { box, requests, run } = await realAgent("claude", script);
   const task = await run("--retries", "1", "--backoff", "10ms", "--no-progress", "5s", "Write both files.");
   const { sessionId } = task.runs[0];
   expect(task).toMatchObject({ status: "succeeded", exitCode: 0, usage: usageOf("claude", 3) });
@@ -153,4 +153,46 @@ test("claude is killed mid-task, resumed in its own session with the reason, and
   ]);
   expect(requests[2].text).toMatch(/Write both files\..*first\.txt.*no progress for 5s/);
   expect([box.read("first.txt"), box.read("second.txt")]).toEqual(["one\n", "two\n"]);
+});
+
+describe("with its default model", () => {
+  const defaultModel = true;
+
+  test("claude's sub-agent outlasts the tool budget while it works, and its tokens count", async () => {
+    const input = {
+      description: "Count",
+      prompt: "Count.",
+      subagent_type: "general-purpose",
+      run_in_background: false,
+    };
+    const steps = [1, 2, 3, 4, 5, 6];
+    const script = (agent) => [
+      { tool: "Agent", input },
+      ...steps.map((step) => agent.shell(`sleep 1; echo ${step} >> steps`)),
+      { text: "Counted." },
+      DONE,
+    ];
+    const { box, run } = await realAgent("claude", script, { defaultModel });
+    const task = await run("--permissions", "shell", "--tool", "5s", "Delegate it.");
+    const usage = { ...usageOf("claude", 9), costUsd: expect.any(Number) };
+    expect(task).toMatchObject({ summary: DONE.text, runs: [{ outcome: "succeeded", warnings: [], usage }] });
+    expect(box.read("steps")).toBe(`${steps.join("\n")}\n`);
+  });
+
+  test("codex's live server neither spends the tool budget nor hides a later hang", async () => {
+    const script = (agent) => [
+      { tool: "exec_command", input: { cmd: "node server.js", yield_time_ms: 1500 } },
+      ...[1, 2, 3, 4].map((step) => agent.shell(`sleep 1; echo ${step} >> steps`)),
+      SILENCE,
+    ];
+    const files = {
+      "server.js": `require("http").createServer().listen(3000, "127.0.0.1", () => require("fs").writeFileSync("serving", "yes"));`,
+    };
+    const { box, run } = await realAgent("codex", script, { defaultModel, files });
+    const network = "--agent-arg=--config=sandbox_workspace_write.network_access=true";
+    const task = await run(network, "--tool", "5s", "--no-progress", "6s", "--grace", "1s", "Serve it.");
+    expect(task.runs).toMatchObject([{ outcome: "killed", reason: "no-progress" }]);
+    expect([box.read("serving"), box.read("steps")]).toEqual(["yes", "1\n2\n3\n4\n"]);
+    expect(box.processes(true)).toEqual([]);
+  });
 });

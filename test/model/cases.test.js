@@ -207,7 +207,7 @@ describe("must survive", () => {
       [1, background(1), text("Done."), result()],
       [2, ...heard],
     ];
-    expect(await verdict(lines)).toMatchObject({ outcome: "succeeded", minute: 31 });
+    expect(await verdict(lines)).toMatchObject({ outcome: "succeeded", minute: 32 });
   });
 
   test("background tasks that never end: after the tool budget the last result stands, with a warning", async () => {

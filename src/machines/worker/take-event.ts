@@ -75,7 +75,7 @@ const HANDLERS: Handlers = {
     if (within) {
       calls.endLoggedStep(draft, within, fold.batch.ms);
       fold.progress(`a sub-agent's ${draft.last?.what.replace(/^a sub-agent's /, "") ?? "step"}`, 0, within);
-      if (!draft.tools.some((tool) => tool.within)) closeStaleRequests(draft);
+      if (!draft.tools.some((tool) => tool.within)) closeRequests(draft, () => true);
     } else {
       if (calls.removeTools(draft, () => true)) fold.progress("the end of its tool calls");
       closeStaleRequests(draft);
@@ -187,7 +187,8 @@ function mainModelSpeaks(draft: Progress, within: string | undefined): boolean {
   if (within || (draft.result && draft.background > 0)) return false;
   draft.result = null;
   calls.removeTools(draft, ({ kind }) => kind === "pause");
-  closeStaleRequests(draft);
+  // A logged call can start, and ask, before the message that comes with it is printed.
+  if (!draft.tools.some(({ id }) => id === calls.MAIN_STEP)) closeStaleRequests(draft);
   return true;
 }
 
