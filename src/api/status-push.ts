@@ -53,6 +53,9 @@ export class StatusPush {
 }
 
 /** The status without the fields that change by the mere passing of time. */
-function fingerprint({ now, uptimeMs, lastLoop, ...rest }: Status): string {
-  return JSON.stringify([rest, lastLoop && { ...lastLoop, elapsedMs: 0 }]);
+function fingerprint({ now, uptimeMs, lastLoop, workers, ...rest }: Status): string {
+  // A deadline's time is worked out from two clocks, so it wobbles by a millisecond. When it really moves, the
+  // worker's last output, last progress or limit has changed too.
+  const steadyWorkers = workers.map((run) => ({ ...run, deadline: run.deadline && { ...run.deadline, at: null } }));
+  return JSON.stringify([rest, steadyWorkers, lastLoop && { ...lastLoop, elapsedMs: null }]);
 }

@@ -57,7 +57,7 @@ export async function watch(
   const client = createClient(transport);
   let state = first;
   let statusAt = first.updatedAt ?? 0;
-  // Until tasks and hosts have come, a view would take them for empty.
+  // The first state is held back until tasks and hosts have been asked for, or a view would take them for empty.
   let loaded = first !== NO_STATE;
 
   const redraw = throttled(signal, async () => {
@@ -68,10 +68,13 @@ export async function watch(
     redraw();
   };
   const refreshTasks = throttled(signal, async () => {
-    const tasks = await latestTasks(client, signal);
-    if (!loaded) update(await client.hosts({ signal }));
-    loaded = true;
-    update({ tasks });
+    try {
+      if (state.hosts.length === 0) update(await client.hosts({ signal }));
+      update({ tasks: await latestTasks(client, signal) });
+    } finally {
+      loaded = true;
+      redraw();
+    }
   });
   const refreshHosts = throttled(signal, async () => {
     const { hosts } = await client.hosts({ signal });

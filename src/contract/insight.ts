@@ -1,4 +1,4 @@
-// Answers that are worked out from history.
+// The replies of /timeline, /tune and /clean.
 
 import * as z from "zod";
 import { Run, RunState, time } from "./run.ts";

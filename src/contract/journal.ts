@@ -10,7 +10,7 @@ export interface RowQuery {
   event?: string;
 }
 
-/** The journal as its readers and writers see it. A row is numbered, and told to subscribers, once it is on disk. */
+/** The append-only log of what has happened. A row can be read, and reaches subscribers, once it is on disk. */
 export interface Journal {
   append(entry: Entry): void;
   read(query: RowQuery): Row[];

@@ -8,7 +8,7 @@ export interface Problem {
   unknownKey: boolean;
 }
 
-/** Words zod's issues for people. An unknown key is told the nearest known one. */
+/** Turns zod's issues into messages for people. For an unknown key, it suggests the nearest known one. */
 export function problemsOf(error: z.ZodError, schema: z.ZodType): Problem[] {
   return error.issues.flatMap((issue): Problem[] => {
     const { path } = issue;

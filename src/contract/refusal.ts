@@ -2,6 +2,7 @@ type Status = 400 | 401 | 403 | 404 | 409 | 413 | 429 | 500 | 503 | 507;
 
 /** An error whose message is written for the user. It crosses the API as `application/problem+json`. */
 export class Refusal extends Error {
+  override readonly name = "Refusal";
   readonly status: Status;
   readonly field: string | undefined;
 

@@ -37,5 +37,5 @@ export const METRIC = {
   degraded: "unwedge.degraded",
 } as const;
 
-/** The switch that GenAI instrumentations share for prompts and tool arguments. */
+/** The standard environment variable that allows prompts and tool arguments in spans. */
 export const CAPTURE_CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";

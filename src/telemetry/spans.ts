@@ -2,9 +2,9 @@ import { type Attributes, ROOT_CONTEXT, SpanKind, SpanStatusCode, type Tracer, t
 import type { Row } from "../contract/row.ts";
 import { ATTRIBUTE, CAPTURE_CONTENT, OPERATION } from "./conventions.ts";
 
-/** What a run's span and its metrics have in common. All of it has few values. */
+/** The attributes of both a run's span and its metrics. Each has few distinct values, as a metric's labels must. */
 export function commonAttributes({ run, model, provider }: Row<"run-ended">): Attributes {
-  return known({
+  return withoutNulls({
     [ATTRIBUTE.operation]: OPERATION.invokeAgent,
     [ATTRIBUTE.agent]: run.agent,
     [ATTRIBUTE.provider]: provider ?? run.agent,
@@ -13,11 +13,11 @@ export function commonAttributes({ run, model, provider }: Row<"run-ended">): At
   });
 }
 
-/** Writes a run's whole trace once it has ended, from its rows, so that it is the same if a daemon crashed meanwhile. */
+/** Writes an ended run's spans. They come from the journal, so a daemon's crash during the run loses none. */
 export function traceRun(tracer: Tracer, row: Row<"run-ended">, calls: Row<"tool">[]): void {
   const { run } = row;
   const content = process.env[CAPTURE_CONTENT]?.toLowerCase() === "true";
-  const attributes = known({
+  const attributes = withoutNulls({
     [ATTRIBUTE.conversation]: run.sessionId,
     [ATTRIBUTE.inputTokens]: run.usage.inputTokens,
     [ATTRIBUTE.outputTokens]: run.usage.outputTokens,
@@ -35,7 +35,7 @@ export function traceRun(tracer: Tracer, row: Row<"run-ended">, calls: Row<"tool
     attributes: { ...commonAttributes(row), ...attributes },
   });
   for (const { name, callId, call, failed, durationMs, endedAt } of calls) {
-    const attributes = known({
+    const attributes = withoutNulls({
       [ATTRIBUTE.operation]: OPERATION.executeTool,
       [ATTRIBUTE.toolName]: name,
       [ATTRIBUTE.toolCallId]: callId,
@@ -51,11 +51,11 @@ export function traceRun(tracer: Tracer, row: Row<"run-ended">, calls: Row<"tool
     if (failed) child.setStatus({ code: SpanStatusCode.ERROR });
     child.end(new Date(endedAt));
   }
-  // The reason alone, since the detail can quote a tool's command.
+  // The run's `detail` is left out, since it can quote a tool's command.
   if (run.reason) span.setStatus({ code: SpanStatusCode.ERROR, message: run.reason });
   span.end(new Date(run.endedAt ?? row.ts));
 }
 
-function known(attributes: Record<string, string | number | null>): Attributes {
+function withoutNulls(attributes: Record<string, string | number | null>): Attributes {
   return Object.fromEntries(Object.entries(attributes).filter(([, value]) => value !== null)) as Attributes;
 }

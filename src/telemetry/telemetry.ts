@@ -12,7 +12,7 @@ import { otlpProtocol } from "./environment.ts";
 import { instrument } from "./metrics.ts";
 import { traceRun } from "./spans.ts";
 
-const MOST_CALLS = 2000;
+const MAX_TOOL_SPANS = 2000;
 
 export interface Telemetry {
   prometheus(): Promise<string>;
@@ -36,7 +36,9 @@ export async function startTelemetry(
     ? [new PeriodicExportingMetricReader({ exporter: metricExporter, exportIntervalMillis })]
     : [];
   const meters = new MeterProvider({ resource, readers: [scrape, ...push] });
-  const spanProcessors = spanExporter ? [new BatchSpanProcessor(spanExporter, { maxQueueSize: 4 * MOST_CALLS })] : [];
+  const spanProcessors = spanExporter
+    ? [new BatchSpanProcessor(spanExporter, { maxQueueSize: 4 * MAX_TOOL_SPANS })]
+    : [];
   const tracers = new BasicTracerProvider({ resource, spanProcessors });
   const count = instrument(meters.getMeter("unwedge", VERSION), status);
 
@@ -44,7 +46,7 @@ export async function startTelemetry(
     if (row.event !== "run-ended" || row.run.role !== "task") return;
     count(row);
     if (!spanExporter) return;
-    const calls = journal.read({ runId: row.runId, event: "tool", limit: MOST_CALLS }) as Row<"tool">[];
+    const calls = journal.read({ runId: row.runId, event: "tool", limit: MAX_TOOL_SPANS }) as Row<"tool">[];
     traceRun(tracers.getTracer("unwedge", VERSION), row, calls);
   };
   for (let after = since; ; await setImmediate()) {
@@ -77,8 +79,8 @@ async function exporters(warn: (message: string) => void) {
       : import("@opentelemetry/exporter-metrics-otlp-proto")));
   const down = new Set<object>();
   return [
-    spans ? warning(new spans.OTLPTraceExporter(), down, warn) : null,
-    points ? warning(new points.OTLPMetricExporter(), down, warn) : null,
+    spans ? warnOnFailure(new spans.OTLPTraceExporter(), down, warn) : null,
+    points ? warnOnFailure(new points.OTLPMetricExporter(), down, warn) : null,
   ] as const;
 }
 
@@ -87,7 +89,7 @@ interface Exporter<Items> {
 }
 
 /** Makes the exporters warn once for each outage. `down` holds those whose last export failed. */
-function warning<E extends Exporter<never>>(exporter: E, down: Set<object>, warn: (message: string) => void): E {
+function warnOnFailure<E extends Exporter<never>>(exporter: E, down: Set<object>, warn: (message: string) => void): E {
   const send = exporter.export.bind(exporter);
   exporter.export = (items, done) =>
     send(items, (result) => {

@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
+import Ajv from "ajv/dist/2020.js";
 import { expect, test } from "vitest";
+import { ROUTES } from "../../src/contract/routes.ts";
 import { Task } from "../../src/contract/task.ts";
 import { claude, emit, sandbox, until, waitFor } from "../support/index.js";
 
@@ -19,6 +21,21 @@ function statusOf(url, { body, ...options }) {
       .on("error", reject)
       .end(body);
   });
+}
+
+/** `replies` maps the name of a schema to a value that must fit it. */
+async function expectToFitOpenApi(box, replies) {
+  const { paths, components } = await box.api("/openapi.json");
+  const operations = Object.values(paths).flatMap(Object.values);
+  expect(operations.map(({ operationId }) => operationId).sort()).toEqual(Object.keys(ROUTES).sort());
+  expect(components.schemas.RunEndedRow.properties.run).toEqual({ $ref: "#/components/schemas/Run" });
+  const ajv = new Ajv({ strict: false, validateFormats: false }).addSchema({ components }, "api");
+  for (const [ref] of JSON.stringify([paths, components]).matchAll(/#\/components\/schemas\/[^"]*/g))
+    expect(components.schemas).toHaveProperty([ref.split("/").at(-1)]);
+  for (const [name, reply] of Object.entries(replies)) {
+    ajv.validate(`api#/components/schemas/${name}`, reply);
+    expect(ajv.errors, name).toBeNull();
+  }
 }
 
 test("the token, Host and Origin are checked on routes and upgrades alike, with no side effect", async () => {
@@ -106,7 +123,7 @@ test("a task from HTTP gets the project's directory and the daemon's environment
   expect((await box.fetch("/tasks/..%2Fodd")).status).toBe(404);
 });
 
-test("tasks and events are paged, and a socket resumes with no gap or repeat", async () => {
+test("tasks and events are paged and fit OpenAPI, and a socket resumes with no gap or repeat", async () => {
   const box = sandbox();
   await box.serve(["--concurrency", "4"]);
   const ids = [];
@@ -121,6 +138,7 @@ test("tasks and events are paged, and a socket resumes with no gap or repeat", a
   const second = await box.api(`/tasks?limit=20&before=${first.next}`);
   expect([...first.tasks, ...second.tasks].map((task) => task.id).sort()).toEqual(ids.sort());
   expect(second.next).toBeNull();
+  await expectToFitOpenApi(box, { JournalReply: { events: all }, TasksReply: first, Status: await box.api("/status") });
   const { runId } = all.find((row) => row.event === "run-ended");
   expect((await box.api(`/events?after=&runId=${runId}&event=watchdog-health&limit=`)).events.at(-1).state).toBe(
     "exited",

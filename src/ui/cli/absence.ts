@@ -12,7 +12,7 @@ export async function absence(project: Project, pid: number | null) {
   const daemon = pid === null ? "stopped" : "unresponsive";
   const heartbeat = await readHeartbeat(project);
   const heartbeatAgeMs = heartbeat && Date.now() - Date.parse(heartbeat.beatAt);
-  // Null is unknown, which is not the same as none.
+  // Null means that the workers could not be listed, not that there are none.
   const workers = await liveRuns(project.stateDir).catch(() => null);
 
   const beat = heartbeat

@@ -3,7 +3,7 @@ import type { Connection } from "../../client/connection.ts";
 import { findProgram } from "../../os/files.ts";
 import { print, say } from "./terminal.ts";
 
-/** The link holds a ticket that works once, and holds it in the fragment, which no server or log sees. */
+/** Opens and prints a sign-in link. Its one-time ticket is in the URL's fragment, which no server or log sees. */
 export async function openDashboard(connection: Connection, printOnly: boolean): Promise<void> {
   const { ticket } = await connection.client.ticket();
   const link = `${(await connection.address()).url}/#ticket=${ticket}`;

@@ -2,7 +2,7 @@ export const EXIT = {
   failed: 1,
   usage: 2,
   noDaemon: 3,
-  /** As `timeout` has it. */
+  /** The same code as `timeout` uses. */
   wedged: 124,
   interrupted: 130,
   brokenPipe: 141,

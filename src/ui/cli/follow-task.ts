@@ -7,14 +7,14 @@ import { workersOf } from "./invocation.ts";
 import { LiveLine, RECONNECTING } from "./live-line.ts";
 import { showOutput } from "./show-output.ts";
 
-const PATIENCE_MS = 2500;
+const TIMEOUT_MS = 2500;
 
 interface Following {
   /** How to show output. Null shows none, and says nothing. */
   as: "text" | "bytes" | "raw" | null;
   /** Leave out the workers that came before this one. */
   from?: string;
-  /** Stop once that worker has ended, whatever becomes of its task. */
+  /** Stop once the worker `from` has ended, whatever becomes of its task. */
   only?: boolean;
   /** Whether to say how each worker ended. */
   narrate: boolean;
@@ -52,8 +52,8 @@ export async function followTask(
   };
 
   for (let seq = 0; ; ) {
-    // The line must not go on vouching for a worker of which nothing is heard.
-    const late = setTimeout(() => narrate && line.set(RECONNECTING), PATIENCE_MS);
+    // If the daemon is silent, say so, in place of a state that may no longer be true.
+    const late = setTimeout(() => narrate && line.set(RECONNECTING), TIMEOUT_MS);
     const answer = untilAnswered(() => client.task(taskId, { after: seq }));
     const { seq: latest = 0, ...task } = await answer.finally(() => clearTimeout(late));
     seq = latest;
@@ -67,7 +67,7 @@ export async function followTask(
       begun.add(run.id);
       shown = shown.then(() => show(run));
     }
-    // A failure to show is met when `shown` is awaited, and must not go off as unhandled before then.
+    // Prevents an unhandled rejection. The error is thrown below, where `shown` is awaited.
     shown.catch(() => {});
     const live = workers.find((run) => !run.outcome);
     if (live && narrate) warn(live);

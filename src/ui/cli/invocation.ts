@@ -14,7 +14,7 @@ export interface Invocation<Options = { json?: boolean }, Settings = unknown> {
   options: Options;
 }
 
-/** A daemon that is started only to answer a question leaves the queue alone, and exits once idle. */
+/** A client of this project's daemon. If it has to start one, that one claims no queued task, and exits once idle. */
 export function connect(starts: StartPolicy = "first"): Client {
   return new Connection(findProject(), starts).client;
 }

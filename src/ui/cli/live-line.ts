@@ -17,7 +17,7 @@ export class LiveLine {
   set(text: string): void {
     this.#text = text;
     this.#erase();
-    // Output that stalls in the middle of a line is when the countdown matters most.
+    // If output has stalled in the middle of a line, end that line so that the countdown can be shown.
     if (this.#enabled && text && performance.now() - this.#wroteAt > STALL_MS) this.#endLine();
     this.#draw();
   }

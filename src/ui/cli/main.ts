@@ -6,7 +6,7 @@ import { program } from "./program.ts";
 import { complain } from "./terminal.ts";
 
 export async function main(argv: string[]): Promise<never> {
-  // Whoever read the output has left. The daemon has not, so a run goes on being watched.
+  // Exit quietly when the reader of a pipe has gone, as with `| head`. The daemon goes on watching any run.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? EXIT.brokenPipe : EXIT.failed));
   }

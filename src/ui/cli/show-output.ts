@@ -16,7 +16,7 @@ export async function showOutput(client: Client, run: Run, line: LiveLine, optio
     const untouched = options.as === "raw" || (options.as === "bytes" && !target.isTTY);
     const decoder = new TextDecoder();
     for await (const chunk of outputOf(client, run.id, stream, options)) {
-      await line.write(target, untouched ? chunk : harmless(decoder.decode(chunk, { stream: true }), target.isTTY));
+      await line.write(target, untouched ? chunk : sanitize(decoder.decode(chunk, { stream: true }), target.isTTY));
     }
     await line.write(target, decoder.decode());
   };
@@ -25,7 +25,7 @@ export async function showOutput(client: Client, run: Run, line: LiveLine, optio
   else for (const stream of streams) await copy(stream);
 }
 
-/** A progress bar redraws itself with carriage returns, which can do a terminal no harm. */
-function harmless(text: string, isTerminal: boolean): string {
+/** Removes control codes. On a terminal, carriage returns are kept, so that progress bars still work. */
+function sanitize(text: string, isTerminal: boolean): string {
   return isTerminal ? text.split("\r").map(plainText).join("\r") : plainText(text.replace(/\r(?=[^\n])/g, "\n"));
 }

@@ -29,7 +29,7 @@ export function printJson(value: unknown): void {
   print(JSON.stringify(value));
 }
 
-/** Our own words go to stderr, so that stdout is the work's, or the answer's, alone. */
+/** Prints a message of our own. It goes to stderr, so that stdout holds only a run's output or a command's result. */
 export function say(message: string, style: Style = "dim"): void {
   process.stderr.write(`${paint(style, `unwedge: ${plainText(message)}`, process.stderr)}\n`);
 }

@@ -46,7 +46,7 @@ function App({ connection, first, screen }: { connection: Connection; first: Das
     return () => left.abort();
   }, [transport, screen, first]);
   useEffect(() => {
-    // A frozen daemon sends no new state, and the old one's age must go on rising.
+    // While disconnected nothing else causes a redraw, and the age of the data must go on rising.
     const timer = state.connected ? undefined : setInterval(redraw, 1000);
     return () => clearInterval(timer);
   }, [state.connected]);
@@ -66,7 +66,7 @@ function App({ connection, first, screen }: { connection: Connection; first: Das
 
 function useOutput(client: Client, run: Run | undefined): string[] {
   const [tail, setTail] = useState({ id: "", lines: [] as string[] });
-  // biome-ignore lint/correctness/useExhaustiveDependencies: each picture brings a new object for the same run
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each update brings a new object for the same run
   useEffect(() => {
     const left = new AbortController();
     if (run) followTail(client, run, (lines) => setTail({ id: run.id, lines }), left.signal);

@@ -1,6 +1,6 @@
 export type Tone = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
 
-/** A piece of a line. Its text may be anyone's: it is made plain where it is shown. */
+/** A piece of a line. Its text is untrusted, and control codes are removed when it is drawn. */
 export interface Cell {
   text: string;
   tone?: Tone;

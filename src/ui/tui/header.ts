@@ -19,7 +19,7 @@ export function summaryOf({ status }: DashboardState): string {
   return [...parts, ...(spend ? [spend] : [])].join(" · ");
 }
 
-/** What the user should know before believing the lists, the gravest first. */
+/** The warnings above the lists, most serious first. */
 export function notesOf({ connected, updatedAt, status }: DashboardState, now: number): Cell[] {
   if (!connected || !status) {
     const age = formatDuration(now - (updatedAt ?? now));

@@ -6,7 +6,7 @@ const CONTROLS: Record<string, string> = {
   ...{ "\x03": "ctrl-c", "\x15": "ctrl-u" },
 };
 
-/** Each key in what ink has read, as a character or a name. Keys that are pressed quickly reach us as one string. */
+/** Splits ink's input into keys, each a character or a name. Keys that are pressed quickly arrive as one string. */
 export function keysOf(input: string, key: Key): string[] {
   if (input === "[200~") return ["pasteStart"];
   if (input === "[201~") return ["pasteEnd"];

@@ -1,6 +1,6 @@
 import type { Item, List } from "./lists.ts";
 
-/** A list's title and its column heads. */
+/** The lines that a list's title and column heads take. */
 const CHROME = 2;
 
 /** The part of a list that is on the screen. */

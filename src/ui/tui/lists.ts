@@ -23,7 +23,7 @@ export interface Item {
 
 export interface List {
   name: "Hosts" | "Workers" | "Queue" | "History";
-  /** How many there are, which may be more than the picture holds. */
+  /** How many there are in all, which may be more than were fetched. */
   total: number;
   heads: Cell[];
   items: Item[];
@@ -34,17 +34,17 @@ type Column<T> = [head: string, width: number | undefined, show: (subject: T) =>
 interface Worker {
   run: Run;
   /** Reported by a host that has since gone silent. */
-  hearsay: boolean;
+  hostSilent: boolean;
 }
 
 /** `wide` adds the columns that do not fit in 80. */
 export function listsOf({ status, tasks, hosts }: DashboardState, now: number, wide: boolean): List[] {
   const others = hosts.slice(1);
   const workers = [
-    ...(status?.workers ?? []).map((run) => ({ run, hearsay: false })),
-    ...others.flatMap((host) => host.workers.map((run) => ({ run, hearsay: host.state === "unknown" }))),
+    ...(status?.workers ?? []).map((run) => ({ run, hostSilent: false })),
+    ...others.flatMap((host) => host.workers.map((run) => ({ run, hostSilent: host.state === "unknown" }))),
   ];
-  const working = new Set(workers.flatMap(({ run, hearsay }) => (hearsay ? [] : run.taskId)));
+  const working = new Set(workers.flatMap(({ run, hostSilent }) => (hostSilent ? [] : run.taskId)));
   const rest = tasks.filter(({ id }) => !working.has(id));
   const reported = new Set(workers.map(({ run }) => run.taskId));
   const between = rest.filter((task) => task.status === "running" && !reported.has(task.id));
@@ -105,11 +105,11 @@ const QUEUE: Column<Task>[] = [
 function workerColumns(now: number, wide: boolean, fleet: boolean): Column<Worker>[] {
   const observed =
     (show: (run: Run) => string | Cell) =>
-    ({ run, hearsay }: Worker) =>
-      hearsay ? "-" : show(run);
+    ({ run, hostSilent }: Worker) =>
+      hostSilent ? "-" : show(run);
   return [
     ["TASK", 10, ({ run }) => run.taskId],
-    ["STATE", 11, ({ run, hearsay }) => stateCell(hearsay ? "unknown" : run.state)],
+    ["STATE", 11, ({ run, hostSilent }) => stateCell(hostSilent ? "unknown" : run.state)],
     ...only<Worker>(fleet, ["HOST", 10, ({ run }) => run.host]),
     ...only<Worker>(wide, ["AGENT", 10, ({ run }) => (run.role === "task" ? run.agent : run.role)]),
     ["ACTIVITY", wide ? 20 : 10, observed(activityOf)],
@@ -152,7 +152,7 @@ function budgetOf({ deadline }: Run, now: number): Cell {
   return { text: `${bar} ${deadline.budget} ${formatDuration(leftMs)}`, tone };
 }
 
-/** A check that failed says more about how the task ended than the attempt before it. */
+/** The run that explains how a task ended: the check or hook that failed it, or else its last attempt. */
 function lastRunOf({ runs, steps, reason }: Task): Run | undefined {
   return steps.findLast(({ role }) => role === reason) ?? runs.at(-1);
 }

@@ -65,7 +65,7 @@ interface ProseProps {
 
 export function Prose({ lines, columns, height, keep }: ProseProps) {
   if (height <= 0) return null;
-  // Wrapping is slow, so it is given no more than could fill the box.
+  // Wrapping is slow, so only as much text as could fill the box is wrapped.
   const most = height * columns;
   const text =
     keep === "end" ? lines.slice(-height).join("\n").slice(-most) : lines.slice(0, height).join("\n").slice(0, most);

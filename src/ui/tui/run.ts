@@ -14,15 +14,15 @@ export function isInteractive(): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY) && process.env.TERM !== "dumb";
 }
 
-/** What ink and its libraries read as they load. */
+/** The environment to import ink under. It and its libraries read these variables once, as they load. */
 function loadingEnv(): NodeJS.ProcessEnv {
-  // With CI set, they take a real terminal for a log, and drop its colours.
+  // With CI set, they would take a real terminal for a log, and drop its colours.
   const { CI, ...env } = process.env;
   // React's development build is much slower.
   return { ...env, NODE_ENV: "production", ...(env.NO_COLOR ? { FORCE_COLOR: "0" } : {}) };
 }
 
-/** The tasks that are added from here inherit our environment, so it is put back. */
+/** Runs `work` under another environment, then restores ours, which tasks added in the TUI inherit. */
 async function withEnv<T>(env: NodeJS.ProcessEnv, work: () => Promise<T>): Promise<T> {
   const own = process.env;
   process.env = env;

@@ -1,6 +1,6 @@
 import { Writable } from "node:stream";
 
-// The alternate screen, the cursor, wrapping at the right edge, and marks around pasted text.
+// Escape codes that switch the alternate screen, the cursor, line wrapping and bracketed paste.
 const ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
 const LEAVE = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
 

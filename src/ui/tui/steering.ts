@@ -9,7 +9,7 @@ import type { Cell } from "./cell.ts";
 import { HELP } from "./keys.ts";
 import type { Item, List } from "./lists.ts";
 
-/** What the keys mean now. A question holds its own subject, since the lists move under it. */
+/** What the keys mean now. A confirmation keeps the task that it is about, since the selection may move meanwhile. */
 export type Mode =
   | { name: "lists" }
   | { name: "attached"; back: number }
@@ -46,7 +46,7 @@ export class Steering {
     this.#on = on;
   }
 
-  /** Until a key is pressed, and whenever the chosen row is gone, it is the first task. */
+  /** The selected row. It is the first task until the user chooses one, and whenever the chosen one is gone. */
   selected(lists: List[]): Item | undefined {
     const items = lists.flatMap((list) => list.items);
     return items.find(({ key }) => key === this.#selection) ?? items.find(({ task }) => task);
@@ -57,7 +57,7 @@ export class Steering {
     if (key === "pasteStart" || key === "pasteEnd") this.#pasting = key === "pasteStart";
     else if (key === "ctrl-c") this.#on.quit();
     else if (this.mode.name === "adding") this.mode = this.#type(key, this.mode);
-    // Pasted text is never a command.
+    // Pasted characters must not act as shortcuts.
     else if (!this.#pasting) this.mode = this.#obey(key, scene);
     this.#on.change();
   }

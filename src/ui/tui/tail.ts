@@ -22,7 +22,7 @@ export function followTail(client: Client, run: Run, show: (lines: string[]) => 
       if (!signal.aborted) show(linesOf(text));
     }, FRAME_MS);
   };
-  /** Resolves to whether it gave up on a flood, of which only the end is worth reading. */
+  /** Resolves to true if it stopped because of a flood of output, so that the caller can skip to the end. */
   const read = async (stream: Stream) => {
     const decoder = new TextDecoder();
     let bytes = 0;

@@ -18,7 +18,7 @@ interface ViewProps extends Pick<Scene, "state" | "lists"> {
   output: string[];
   columns: number;
   rows: number;
-  /** The time that the picture shows. It stands still while the picture is stale. */
+  /** The time that countdowns are measured from. It stands still while the daemon does not answer. */
   now: number;
 }
 

@@ -36,7 +36,7 @@ export function barsOf(runs: Timeline["runs"], now: number): Bar[] {
       for (const span of spans) {
         const at = Date.parse(span.from);
         if (span.state === "progressing") parts.push({ kind: "working", from: at, to });
-        // The time was lost from the last progress on, though that was known only at the verdict.
+        // The wedged part is drawn from the last progress, which is `lostMs` before the watchdog's verdict.
         const lostMs = span === spans.findLast(({ state }) => state === "wedged") ? run.lostMs : 0;
         if (span.state === "wedged") parts.push({ kind: "lost", from: Math.max(from, at - lostMs), to });
       }
@@ -44,7 +44,7 @@ export function barsOf(runs: Timeline["runs"], now: number): Bar[] {
     });
 }
 
-/** Round local times, at most `most` of them. */
+/** The axis's ticks: round local times, at most `most` of them. */
 export function ticksOf({ from, to }: Stretch, most: number): { at: number; label: string }[] {
   const step = STEPS.find((candidate) => (to - from) / candidate <= most) ?? (to - from) / most;
   const zone = new Date(to).getTimezoneOffset() * 60 * SECOND;

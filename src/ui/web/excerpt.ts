@@ -11,8 +11,8 @@ export interface Excerpt {
 const WINDOW_BYTES = 64 * 1024;
 
 /**
- * The last of a stream, or of its first `end` bytes. Asking afresh bounds the work whatever a worker prints, and holds
- * open none of the six connections that a browser allows all its tabs together.
+ * Fetches the last 64 KiB of a stream, or those before byte `end`. The page calls this repeatedly and does not follow
+ * the stream: that bounds the work in a flood, and holds none of the six connections that a browser allows a site.
  */
 export async function excerptOf(client: Client, runId: string, stream: Stream, end?: number): Promise<Excerpt> {
   const enough = new AbortController();

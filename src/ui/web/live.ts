@@ -13,9 +13,9 @@ export interface Live extends DashboardState {
   client: Client;
   status: Status;
   actors: ActorView[];
-  /** The time of the state, on the daemon's clock. */
+  /** When the daemon was last heard from, on its own clock. */
   now: number;
-  /** Changes once a second while connected: the revision for what grows with no journal row, such as output. */
+  /** Changes once a second while connected. Use it to refetch what changes with no journal row, such as output. */
   second: number;
   /** Runs a command, and tells the user how it went. */
   act(command: Promise<unknown>, done: string): void;
@@ -40,7 +40,7 @@ const RETRY_MS = 1000;
 
 /**
  * The latest answer of `load`, asked for again whenever `revision` changes. One call runs at a time and a slow one is
- * followed by as long a rest, so the page cannot crowd a busy daemon. A lost daemon leaves the last answer standing.
+ * followed by as long a rest, so the page cannot crowd a busy daemon. While the daemon is away, the last answer stays.
  */
 export function useFetched<T>(load: () => Promise<T>, revision: unknown): Fetched<T> {
   const [fetched, setFetched] = useState<Fetched<T>>({});

@@ -7,7 +7,7 @@ import { signIn, ticketInUrl } from "./sign-in.ts";
 import { restoreTheme } from "./theme.ts";
 
 restoreTheme();
-// A new link, opened in this tab, changes the fragment alone.
+// Opening a new sign-in link in this tab changes only the fragment, which does not reload the page by itself.
 addEventListener("hashchange", () => ticketInUrl() && location.reload());
 
 try {

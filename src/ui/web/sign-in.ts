@@ -1,6 +1,6 @@
 const KEY = "token";
 
-/** Resolves to the token. It is kept for this tab alone, and the ticket that bought it is taken out of the address. */
+/** Resolves to the token. It is kept for this tab alone, and the ticket that it was traded for is removed from the URL. */
 export async function signIn(): Promise<string> {
   const ticket = ticketInUrl();
   const known = sessionStorage.getItem(KEY);

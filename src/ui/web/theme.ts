@@ -1,6 +1,6 @@
 const KEY = "theme";
 
-/** With no choice made, the system's theme holds. */
+/** Applies the theme that the user chose. Without one, the page follows the system's. */
 export function restoreTheme(): void {
   document.documentElement.style.colorScheme = localStorage.getItem(KEY) ?? "";
 }

@@ -17,7 +17,7 @@ export default async function add(call: WorkCall): Promise<undefined> {
     say("A loop has halted, and may be holding the queue. `unwedge resume` goes on with it.", "yellow");
 }
 
-/** A daemon that this command started would keep the task to itself. */
+/** Only `serve` joins a shared queue. A daemon that this command started would put the task in the local one. */
 async function requireServe(): Promise<void> {
   const presence = await findDaemon(findProject().stateDir);
   if (presence.daemon !== "stopped" && presence.address.lasting) return;

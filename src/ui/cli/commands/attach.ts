@@ -7,7 +7,7 @@ import { followTask } from "../follow-task.ts";
 import type { Invocation } from "../invocation.ts";
 import { say } from "../terminal.ts";
 
-/** The viewer of a pane is this too, given its state folder, since a pane has neither our directory nor environment. */
+/** Follows a task's output. Panes run this too, with `inPane` naming the state folder, which they cannot find. */
 export default async function attach({
   argument = "",
   options,
@@ -16,8 +16,8 @@ export default async function attach({
   const { client } = stateDir
     ? new Connection({ root: "/", stateDir }, "never")
     : new Connection(findProject(), "first");
-  if (stateDir && !keepFailed) leaveOnceOver(new RunFiles(stateDir, argument));
-  // An Enter that is typed while the run goes on must not close the pane later.
+  if (stateDir && !keepFailed) exitAfterRun(new RunFiles(stateDir, argument));
+  // Discard input during the run, so that an early Enter does not close the pane when the run ends.
   if (keepFailed) process.stdin.resume();
   const ask = <T>(call: () => Promise<T>) => (stateDir ? untilAnswered(call) : call());
   const { taskId, runId } = await ask(() => client.lookUp(argument));
@@ -31,8 +31,8 @@ export default async function attach({
   await once(process.stdin, "data");
 }
 
-/** A pane must not outlive its run just because no daemon is there to say that the run is over. */
-function leaveOnceOver(files: RunFiles): void {
+/** Exits a few seconds after the run's exit file appears, so that a pane closes even when no daemon is running. */
+function exitAfterRun(files: RunFiles): void {
   let seen = 0;
   setInterval(() => files.size("exit") > 0 && ++seen > 3 && process.exit(0), 1000).unref();
 }

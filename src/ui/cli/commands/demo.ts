@@ -4,6 +4,8 @@ import { join } from "node:path";
 import type { Client } from "../../../client/client.ts";
 import { Connection } from "../../../client/connection.ts";
 import { pause } from "../../../client/retry.ts";
+import { subscribe } from "../../../client/subscribe.ts";
+import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { probe, processes } from "../../../os/processes.ts";
 import { liveLine } from "../../format/run.ts";
@@ -30,12 +32,13 @@ export default async function demo({
     for (const { name, request } of all) await client.submit({ ...request, id: name, now: true });
     if (web) await openDashboard(connection, false);
     if (tui) await runTui(connection);
-    if (tui && isInteractive() && !(await ranTheirCourse(client, all))) return 0;
-    const tasks = await Promise.race([interrupted, watchSamples(client, all)]);
+    if (tui && isInteractive() && !(await allFinished(client, all))) return 0;
+    const tasks = await Promise.race([interrupted, watchSamples(connection, all)]);
     if (!tasks) return EXIT.interrupted;
     const right = await judge(all, tasks);
     if (web) {
       say("The dashboard stays up until Ctrl-C.");
+      // Each call keeps the daemon from exiting as idle.
       while ((await Promise.race([interrupted, pause(1000)])) !== null) await client.tasks({ limit: 1 });
     }
     return right ? 0 : EXIT.failed;
@@ -47,35 +50,40 @@ export default async function demo({
   }
 }
 
-/** There is nothing to judge if the user left early, or killed a sample. */
-async function ranTheirCourse(client: Client, all: Sample[]): Promise<boolean> {
+/** False if the user left early or killed a sample, in which case the verdicts cannot be checked. */
+async function allFinished(client: Client, all: Sample[]): Promise<boolean> {
   const tasks = await Promise.all(all.map(({ name }) => client.task(name)));
   return tasks.every(({ endedAt, runs }) => endedAt && runs[0]?.reason !== "cancelled");
 }
 
 /** On a terminal, one table that is redrawn. Elsewhere, a line for each change of state. */
-async function watchSamples(client: Client, all: Sample[]): Promise<Task[]> {
+async function watchSamples({ client, transport }: Connection, all: Sample[]): Promise<Task[]> {
+  const runs = new Map<string, Run>();
+  const unended = new Set(all.map(({ name }) => name));
   let drawn: string[] = [];
-  for (let after = 0; ; await pause(100)) {
-    const tasks = await Promise.all(all.map(({ name }) => client.task(name)));
+  for await (const update of subscribe(transport, { after: 0, status: true })) {
+    const row = update.type === "event" ? update.event : undefined;
+    if ("status" in update) for (const run of update.status.workers) runs.set(run.taskId, run);
+    if (row?.event === "run-ended") runs.set(row.taskId, row.run);
+    if (row?.event === "task" && row.status !== "queued" && row.status !== "running") unended.delete(row.taskId);
     if (process.stdout.isTTY) {
-      const rows = tasks.map(({ id, runs: [run] }) => [
-        id,
-        run?.state ?? "spawning",
-        run ? (run.outcome ? (run.detail ?? run.outcome) : liveLine(run, Date.now())) : "",
-      ]);
       if (drawn.length > 0) process.stdout.write(`\x1b[${drawn.length}A\x1b[J`);
-      drawn = table(["WORKER", "STATE", "NOW"], rows);
+      drawn = table(
+        ["WORKER", "STATE", "NOW"],
+        all.map(({ name }) => [name, ...cellsOf(runs.get(name))]),
+      );
       print(...drawn);
-    } else {
-      for (const row of (await client.journal({ after, event: "transition" })).events) {
-        if (row.event === "transition")
-          print(`${row.taskId.padEnd(11)}${row.to}${row.detail ? `: ${row.detail}` : ""}`);
-        after = row.seq;
-      }
+    } else if (row?.event === "transition") {
+      print(`${row.taskId.padEnd(11)}${row.to}${row.detail ? `: ${row.detail}` : ""}`);
     }
-    if (tasks.every((task) => task.endedAt)) return tasks;
+    if (unended.size === 0) break;
   }
+  return Promise.all(all.map(({ name }) => client.task(name)));
+}
+
+function cellsOf(run: Run | undefined): string[] {
+  if (!run) return ["spawning", ""];
+  return [run.state, run.outcome ? (run.detail ?? run.outcome) : liveLine(run, Date.now())];
 }
 
 async function judge(all: Sample[], tasks: Task[]): Promise<boolean> {

@@ -26,7 +26,7 @@ export default async function run(call: WorkCall): Promise<number> {
   return exitCodeOf(task);
 }
 
-/** What the last worker's own sentence has not said. */
+/** Prints what the last run's closing line leaves out: the task's own ending, its branch and any saved work. */
 function sumUp({ status, reason, detail, branch, landed, savedRefs, runs }: Task, line: LiveLine): void {
   const last = runs.at(-1);
   if (status !== "succeeded" && (reason === "verify" || reason !== last?.reason))

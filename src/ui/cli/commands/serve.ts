@@ -8,7 +8,7 @@ import type { ServeSettings } from "../../../settings/config.ts";
 import type { Invocation } from "../invocation.ts";
 import { print } from "../terminal.ts";
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 export default async function serve({
   settings,
@@ -22,7 +22,7 @@ export default async function serve({
   await (await onceFree(order, hostDaemon)).stopped;
 }
 
-/** A daemon that another command started makes way, and this one adopts its workers. */
+/** Starts the daemon. If another command has started a temporary one, that is told to exit and leave its workers. */
 async function onceFree<Daemon>(
   order: LaunchOrder,
   start: (order: LaunchOrder) => Promise<Daemon | null>,
@@ -32,7 +32,7 @@ async function onceFree<Daemon>(
     if (daemon) return daemon;
     const presence = await findDaemon(order.project.stateDir);
     const rival = presence.daemon === "stopped" ? null : presence.address;
-    if ((presence.daemon === "running" && rival?.lasting) || performance.now() - began > PATIENCE_MS) {
+    if ((presence.daemon === "running" && rival?.lasting) || performance.now() - began > TIMEOUT_MS) {
       throw new Refusal(
         409,
         `A daemon is already running for this project${rival ? ` (pid ${rival.pid}, ${rival.url})` : ""}. \`unwedge stop\` ends it.`,

@@ -12,15 +12,15 @@ import type { Invocation } from "../invocation.ts";
 import { workerTable } from "../tables.ts";
 import { paint, print, printJson, tone } from "../terminal.ts";
 
-/** With the time that it takes to start and to read the disk, the answer comes within 3 s. */
-const PATIENCE_MS = 1800;
+/** How long to wait for the daemon. It leaves time to start and to read the disk, and still answer within 3 s. */
+const TIMEOUT_MS = 1800;
 
 export default async function status({
   options,
 }: Invocation<{ json?: boolean; check?: boolean; all?: boolean }>): Promise<number> {
   const project = findProject();
-  const signal = AbortSignal.timeout(PATIENCE_MS);
-  const presence = await findDaemon(project.stateDir, PATIENCE_MS);
+  const signal = AbortSignal.timeout(TIMEOUT_MS);
+  const presence = await findDaemon(project.stateDir, TIMEOUT_MS);
   const client = presence.daemon === "running" ? new Connection(project, "never", presence.address).client : null;
   const live = await client?.status({ signal }).catch(() => null);
   if (!client || !live) {

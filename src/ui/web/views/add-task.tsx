@@ -1,9 +1,12 @@
 /** @jsxImportSource preact */
 import { useState } from "preact/hooks";
 import { messageOf } from "../../../contract/refusal.ts";
-import { PLAIN } from "../../../contract/run.ts";
+import type * as run from "../../../contract/run.ts";
 import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
+
+// Only the type is imported: the value would bring zod into the page, and zod's `eval` breaks the page's security policy.
+const PLAIN: typeof run.PLAIN = "command";
 
 export function AddTask({ close }: { close(): void }) {
   const { client, hosts } = useLive();

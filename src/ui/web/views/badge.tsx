@@ -41,9 +41,9 @@ export function toneOf(word: string): Tone {
   return TONES[word] ?? "idle";
 }
 
-/** A run's standing, in a word. What a silent host last said of a live run is no longer known. */
-export function standingOf(run: Run, hearsay = false): { word: string; tone: Tone } {
-  if (hearsay && !run.outcome) return { word: "unknown", tone: "unknown" };
+/** The word and tone of a run's badge. A live run on a host that has stopped reporting is `unknown`. */
+export function standingOf(run: Run, hostSilent = false): { word: string; tone: Tone } {
+  if (hostSilent && !run.outcome) return { word: "unknown", tone: "unknown" };
   if (run.activity === "stopping" && !run.outcome && run.state !== "wedged") return { word: "stopping", tone: "warn" };
   const word = run.reason === "cancelled" ? run.reason : (run.outcome ?? run.state);
   if (word !== "progressing") return { word, tone: toneOf(word) };

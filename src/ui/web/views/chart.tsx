@@ -6,7 +6,7 @@ import type { ActorView, MachineName } from "../../../contract/chart.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { useClock, useFetched, useLive } from "../live.ts";
 
-/** Where an actor stands, or stood. */
+/** An actor's active states, last edges and timers, now or at an earlier step. */
 export type Position = Pick<ActorView, "states" | "edges"> & Partial<Pick<ActorView, "timers">>;
 
 /** How much of the chart should show above and below the active state. */
@@ -35,7 +35,7 @@ export function Chart({ machine, position, children }: Props) {
     if (!svg || !frame.current) return;
     mark(svg, states, edges);
     countDown(svg, timers, connected ? now + clock - (updatedAt ?? clock) : now);
-    // Between changes, the scrolling is the user's.
+    // Scroll to the active state only when it or the frame changes, so as not to fight the user's scrolling.
     const scene = [states[0], whole, frame.current.clientHeight].join();
     if (scene !== revealed.current) reveal(frame.current);
     revealed.current = scene;

@@ -70,7 +70,7 @@ export function Output({ run, offsets }: { run: Run; offsets?: Record<Stream, nu
 /** Output becomes text nodes and nothing else. Of its control codes, only colours and weights have an effect. */
 function Coloured({ text }: { text: string }) {
   return useMemo(() => {
-    // A progress bar redraws its line, and the last drawing stands.
+    // A progress bar redraws its line, so only the text after the last carriage return is kept.
     const lines = text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "");
     const pieces = Anser.ansiToJson(lines.join("\n"), { use_classes: true, remove_empty: true });
     const spans = pieces.map(({ content, fg, decorations }) => {

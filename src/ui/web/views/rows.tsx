@@ -10,7 +10,7 @@ import { useLive } from "../live.ts";
 import { hrefOf, type Route } from "../route.ts";
 import { Badge, Sign, standingOf, toneOf } from "./badge.tsx";
 
-/** `selected` is the address of what is selected. */
+/** A link in the sidebar. `selected` is the URL fragment of the page that is open. */
 export function Row({ to, selected, children }: { to: Route; selected: string; children: ComponentChildren }) {
   const href = hrefOf(to);
   const current = href === selected;
@@ -21,9 +21,9 @@ export function Row({ to, selected, children }: { to: Route; selected: string; c
   );
 }
 
-export function WorkerRow({ run, selected, titled, hearsay }: WorkerProps) {
+export function WorkerRow({ run, selected, titled, hostSilent }: WorkerProps) {
   const { now } = useLive();
-  const standing = standingOf(run, hearsay);
+  const standing = standingOf(run, hostSilent);
   const { deadline } = run;
   const left = deadline ? Math.max(0, Date.parse(deadline.at) - now) / deadline.limitMs : 0;
   const notes = [run.role === "task" ? run.agent : run.role, run.attention && ATTENTION[run.attention]];
@@ -33,8 +33,8 @@ export function WorkerRow({ run, selected, titled, hearsay }: WorkerProps) {
       <span>
         <Badge {...standing} />
       </span>
-      <span class="aside">{hearsay ? `was ${run.state}` : deadline && deadlineOf(run, now)}</span>
-      {deadline && !hearsay && (
+      <span class="aside">{hostSilent ? `was ${run.state}` : deadline && deadlineOf(run, now)}</span>
+      {deadline && !hostSilent && (
         <span class={`gauge wide ${standing.tone}`}>
           <span style={{ width: `${Math.min(1, left) * 100}%` }} />
         </span>
@@ -48,7 +48,7 @@ interface WorkerProps {
   run: Run;
   selected: string;
   titled?: boolean;
-  hearsay?: boolean;
+  hostSilent?: boolean;
 }
 
 export function TaskRow({ task, selected }: { task: Task; selected: string }) {

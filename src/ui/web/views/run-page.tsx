@@ -28,12 +28,12 @@ function RunView({ run, here }: { run: Run; here: boolean }) {
   const steps = useSteps("worker", run.id, lastSeq.step);
   const [asked, setAsked] = useState<boolean>();
   const explained = asked ?? (run.state === "wedged" || run.reason !== null);
-  const hearsay = !here && !hosts.some(({ name, state }) => name === run.host && state !== "unknown");
-  const watched = !run.outcome && !hearsay;
+  const hostSilent = !here && !hosts.some(({ name, state }) => name === run.host && state !== "unknown");
+  const watched = !run.outcome && !hostSilent;
   return (
     <article class="page" aria-label="Run">
       <header class="subject">
-        <Badge {...standingOf(run, hearsay)} />
+        <Badge {...standingOf(run, hostSilent)} />
         <h2 title={run.title}>{run.title}</h2>
         <div class="controls">
           {here && (

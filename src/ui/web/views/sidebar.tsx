@@ -114,10 +114,10 @@ function Tree({ selected, matches }: ListProps) {
   );
 }
 
-/** This host's workers are in the tree. */
+/** A host and its workers. This host's own are left out, since the tree above shows them. */
 function HostItem({ host, selected, matches }: ListProps & { host: Host }) {
   const here = host.name === useLive().status.host;
-  const hearsay = host.state === "unknown";
+  const hostSilent = host.state === "unknown";
   const listed = here ? [] : host.workers.filter((run) => matches(host.name, ...wordsOf(run)));
   return (
     <li>
@@ -125,14 +125,14 @@ function HostItem({ host, selected, matches }: ListProps & { host: Host }) {
         <span class="title">{host.name}</span>
         <Badge word={host.state} />
         <span class="aside wide">
-          {here ? "this host" : `reported ${ago(host.ageMs)}`} · {hearsay && "had "}
+          {here ? "this host" : `reported ${ago(host.ageMs)}`} · {hostSilent && "had "}
           {plural(host.workers.length, "worker")}
         </span>
       </div>
       <ul>
         {listed.map((run) => (
           <li key={run.id}>
-            <WorkerRow run={run} selected={selected} hearsay={hearsay} titled />
+            <WorkerRow run={run} selected={selected} hostSilent={hostSilent} titled />
           </li>
         ))}
       </ul>

@@ -20,7 +20,7 @@ interface Steps {
   goTo(index: number): void;
 }
 
-/** The way of a run or a task through its chart. `revision` changes when there may be more. */
+/** The steps that a run or a task has taken through its chart. `revision` changes when there may be more. */
 export function useSteps(machine: "worker" | "iteration", id: string, revision: unknown): Steps {
   const { client, actors } = useLive();
   const [seq, setSeq] = useState<number>();
