@@ -9,8 +9,11 @@ import type { RunFacts } from "../machines/worker/facts.ts";
 
 const TABLES = `
   -- The layers of settings under the request, from when it was given; and every setting, from when it was claimed.
-  ALTER TABLE requests ADD COLUMN defaults TEXT;
-  ALTER TABLE requests ADD COLUMN job TEXT;
+  CREATE TABLE settings (task_id TEXT PRIMARY KEY, defaults TEXT, job TEXT);
+  CREATE INDEX settings_missing ON settings (task_id) WHERE defaults IS NULL;
+  CREATE TRIGGER settings_removed AFTER DELETE ON tasks BEGIN DELETE FROM settings WHERE task_id = old.id; END;
+  INSERT INTO settings (task_id) SELECT id FROM tasks WHERE status IN ('queued', 'running');
+
   ALTER TABLE tasks ADD COLUMN retried_by_hand INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX tasks_by_failed_hook ON tasks (ended_at) WHERE facts ->> '$.failedHook' IS NOT NULL;
   CREATE INDEX tasks_with_finished_work ON tasks (seq) WHERE status = 'failed' AND facts ->> '$.finished';

@@ -35,8 +35,7 @@ export class Store {
     const driver = this.note("driver");
     if (driver?.loop && !driver.loop.defaults)
       this.saveNote("driver", { ...driver, loop: { ...driver.loop, defaults } });
-    const sql = `UPDATE requests SET defaults = ? WHERE defaults IS NULL
-      AND task_id IN (SELECT id FROM tasks WHERE status IN ('queued', 'running'))`;
+    const sql = "UPDATE settings SET defaults = ? WHERE defaults IS NULL";
     this.db.later(() => this.db.run(sql, JSON.stringify(defaults)));
   }
 

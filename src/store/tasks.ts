@@ -60,7 +60,7 @@ export class TaskStore {
   requeue({ id, facts }: TaskRecord, byHand: boolean): void {
     this.move(id, "queued", null, facts && requeuedTask(facts));
     this.#db.run("UPDATE tasks SET retried_by_hand = ? WHERE id = ?", Number(byHand), id);
-    this.#db.run("UPDATE requests SET job = NULL WHERE task_id = ?", id);
+    this.#db.run("UPDATE settings SET job = NULL WHERE task_id = ?", id);
   }
 
   /** Within a transaction. The task keeps its history, and takes the loop, agents and request of `task`. */
@@ -72,19 +72,17 @@ export class TaskStore {
   }
 
   saveDefaults(id: string, defaults: Defaults): void {
-    this.#db.later(() =>
-      this.#db.run("UPDATE requests SET defaults = ? WHERE task_id = ?", JSON.stringify(defaults), id),
-    );
+    this.#saveSettings(id, "defaults", defaults);
   }
 
   saveJob(id: string, job: ResolvedJob): void {
-    this.#db.later(() => this.#db.run("UPDATE requests SET job = ? WHERE task_id = ?", JSON.stringify(job), id));
+    this.#saveSettings(id, "job", job);
   }
 
   /** The task's settings, if it has been claimed since it was last queued. */
   job(id: string): ResolvedJob | null {
     return JSON.parse(
-      this.#db.one<{ job: string | null }>("SELECT job FROM requests WHERE task_id = ?", id)?.job ?? "null",
+      this.#db.one<{ job: string | null }>("SELECT job FROM settings WHERE task_id = ?", id)?.job ?? "null",
     );
   }
 
@@ -110,7 +108,7 @@ export class TaskStore {
   /** The request is kept apart, since it may be large. */
   withRequest(record: TaskRecord): QueuedTask {
     const { id, title, agent, lanes, priority, createdAt, loopId } = record;
-    const sql = "SELECT body, defaults FROM requests WHERE task_id = ?";
+    const sql = "SELECT body, defaults FROM requests LEFT JOIN settings USING (task_id) WHERE task_id = ?";
     const { body = "{}", defaults } = this.#db.one<{ body: string; defaults: string | null }>(sql, id) ?? {};
     const given = { request: JSON.parse(body), defaults: defaults ? JSON.parse(defaults) : undefined };
     return { id, title, agent, lanes, priority, createdAt, loopId, ...given };
@@ -190,7 +188,12 @@ export class TaskStore {
   }
 
   #writeRequest({ id, request, defaults }: QueuedTask): void {
-    const sql = "REPLACE INTO requests (task_id, body, defaults) VALUES (?, ?, ?)";
-    this.#db.run(sql, id, JSON.stringify(request), defaults ? JSON.stringify(defaults) : null);
+    this.#db.run("REPLACE INTO requests VALUES (?, ?)", id, JSON.stringify(request));
+    this.#db.run("REPLACE INTO settings VALUES (?, ?, NULL)", id, defaults ? JSON.stringify(defaults) : null);
+  }
+
+  #saveSettings(id: string, column: "defaults" | "job", value: object): void {
+    const sql = `INSERT INTO settings (task_id, ${column}) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET ${column} = ?2`;
+    this.#db.later(() => this.#db.run(sql, id, JSON.stringify(value)));
   }
 }

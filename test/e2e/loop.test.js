@@ -9,7 +9,7 @@ const limited = (seconds) =>
 const sh = (script) => ["--", "sh", "-c", script];
 const count = "echo $UNWEDGE_ITERATION >>$OUT/passes";
 
-test("a plan of five lands each item once or keeps it with a reason, and is ticked to match", async () => {
+test("a plan of five lands each item once, through a wedge, a red check, a limit and a conflict, and is ticked to match", async () => {
   const items = ["hangs", "sloppy", "limited", "left", "right"];
   const plan = items.map((item) => `- [ ] ${item}\r\n`).join("");
   const box = sandbox({ git: true, files: { "PLAN.md": plan, "shared.txt": "base\n" } });
@@ -21,6 +21,7 @@ test("a plan of five lands each item once or keeps it with a reason, and is tick
        hangs1) echo draft >hangs.txt; ${emit(claude.init("stuck"), claude.text("Hm."))}; sleep 600;;
        sloppy1) echo BROKEN >sloppy.txt;;
        limited1) ${limited(2)};;
+       left2|right2) grep -q '^<<<<<<<' shared.txt && echo both >shared.txt;;
        left*|right*) echo $item >shared.txt; touch $OUT/$item
          while [ ! -e $OUT/left ] || [ ! -e $OUT/right ]; do ${emit(claude.delta("."))}; sleep 0.1; done;;
        sloppy2) echo good >sloppy.txt; ${emit(claude.result("Fixed.", { total_cost_usd: 0.5 }))}; exit;;
@@ -57,24 +58,22 @@ test("a plan of five lands each item once or keeps it with a reason, and is tick
     ["verify", null],
     ["rate-limit", null],
   ]);
-  const [kept, ...otherKept] = tasks.filter((task) => !task.landed);
-  expect([kept.reason, otherKept]).toEqual(["conflict", []]);
-  expect(box.git("show", `${kept.branch}:shared.txt`)).toBe(kept.title);
-  expect(box.read("shared.txt")).toBe(kept.title === "left" ? "right\n" : "left\n");
+  const second = [byTitle.left, byTitle.right].find((task) => task.runs.length === 2);
+  expect(box.recorded(`${second.title}.2`).join()).toMatch(/conflicts with main in shared.txt.*merge is in progress/);
+  expect(box.read("shared.txt")).toBe("both\n");
 
-  const landed = items.filter((item) => item !== kept.title);
-  const subjects = box.git("log", "--format=%s", "main").split("\n");
-  expect(subjects.filter((subject) => items.includes(subject)).sort()).toEqual(landed.toSorted());
-  expect(box.read("PLAN.md")).toBe(items.map((item) => `- [${item === kept.title ? " " : "x"}] ${item}\r\n`).join(""));
+  const subjects = box.git("log", "--first-parent", "--format=%s", "main").split("\n");
+  expect(subjects.slice(0, -1).sort()).toEqual(items.toSorted());
+  expect(box.read("PLAN.md")).toBe(items.map((item) => `- [x] ${item}\r\n`).join(""));
   expect(box.git("status", "--porcelain")).toBe("");
   expect(box.git("show", `${byTitle.hangs.savedRefs[0]}:hangs.txt`)).toBe("draft");
   expect(box.recorded("calls").find((call) => call.startsWith("hangs 2"))).toContain("--resume stuck");
   expect(box.recorded("hangs.2").join()).toContain("no-progress");
   expect(box.recorded("sloppy.2").join()).toMatch(/did not pass verification.*BROKEN/);
-  expect([exitCode, loop.stopped, loop.iterations, loop.usage.costUsd]).toEqual([1, "failures", 5, 1.5]);
-  expect(stdout).toMatch(/conflicts with main in shared.txt.*lost to 1 wedge.*unwedge resume/s);
+  expect([exitCode, loop.stopped, loop.iterations, loop.usage.costUsd]).toEqual([0, "done", 5, 1.75]);
+  expect(stdout).toMatch(/lost to 1 wedge/);
   const phases = new Set((await box.events("event=loop-phase")).map((row) => row.phase));
-  expect([...phases]).toEqual(expect.arrayContaining(["preflight", "task", "verify", "land", "halted"]));
+  expect([...phases]).toEqual(expect.arrayContaining(["preflight", "task", "verify", "land", "idle"]));
 });
 
 test("a repeated prompt is read afresh, and the marker counts only alone on a line of the final message", async () => {

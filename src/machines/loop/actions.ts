@@ -18,7 +18,7 @@ import { loopSetup, stopIterations, wake } from "./setup.ts";
 const { assign, enqueueActions } = loopSetup;
 
 const NO_PRICE =
-  "the agent's cost is not known, so --max-cost cannot hold. Name its model with --model, and if need be give that model `prices` in unwedge.yaml. For an agent that reports no tokens, use --max-iterations instead";
+  "the agent reported no cost, so --max-cost cannot hold. Name its model with --model, and if need be give that model `prices` in unwedge.yaml. For an agent that reports no tokens, use --max-iterations instead";
 
 export const changeLoop = (change: (loop: LoopFacts, context: DriverContext) => LoopFacts) =>
   assign(({ context }) => ({ loop: context.loop && change(context.loop, context) }));
@@ -74,8 +74,12 @@ export const addSpend = enqueueActions(({ context, event, enqueue }) => {
   enqueue.assign({ usage: addUsage(context.usage, event.usage) });
   if (!iteration || !context.loop || jobOf(iteration).loop?.id !== context.loop.id) return;
   enqueue(changeLoop((loop) => ({ ...loop, usage: addUsage(loop.usage, event.usage) })));
-  if (event.unpriced && !context.loop.ended && context.loop.rules.costUsd !== null)
-    enqueue(stopLoop("max-cost", NO_PRICE));
+  if (!event.unpriced || context.loop.ended || context.loop.rules.costUsd === null) return;
+  enqueue(stopLoop("max-cost", NO_PRICE));
+  enqueue({
+    type: "record",
+    params: { event: "warning", taskId: event.taskId, detail: `The loop stops: ${NO_PRICE}` },
+  });
 });
 
 export const enforceMaxCost = enqueueActions(({ context, enqueue }) => {

@@ -81,11 +81,13 @@ function interruptionOf(
   const { result, fault: retried, resetAt, outputAt } = run.progress;
   const fault = result?.fault ?? retried;
   const reason = run.end?.reason ?? "";
+  // Someone is waiting for `run`, and would rather hear of an outage or a refused login than sit through it.
+  const mayWait = !job.immediate;
   // Runs that share a login can lose a race to refresh it. A key that has never worked is simply wrong.
-  if (reason === "auth")
+  if (reason === "auth" && mayWait)
     return store.runs.hasAnswered(run.agent, Date.now() - RECENTLY_MS) ? { cause: "login", until: null } : null;
   if (!fault || !["rate-limit", "quota", "provider"].includes(reason)) return null;
-  if (fault.kind === "outage") return { cause: "outage", until: null };
+  if (fault.kind === "outage" && mayWait) return { cause: "outage", until: null };
   if (fault.reason !== "rate-limit" && fault.reason !== "quota") return null;
   const until = resetAt ?? resetTime(fault.message, outputAt ?? Date.now(), environments.of(job.id).TZ);
   // An empty balance does not fill by waiting. It counts as a limit only if there is another agent to move to.
