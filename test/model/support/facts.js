@@ -1,76 +1,53 @@
 // The machines' inputs, with the product's own defaults wherever a test does not care.
 
-import { NO_USAGE } from "../../../src/contract/usage.ts";
 import { attemptOf } from "../../../src/machines/iteration/assignments.ts";
 import { newTask } from "../../../src/machines/iteration/facts.ts";
+import { newLoop } from "../../../src/machines/loop/facts.ts";
 import { resolveBudgets, resolveJob } from "../../../src/settings/resolve.ts";
 
+const NO_DEFAULTS = { config: {}, serve: {} };
+const NO_RULES = { iterations: null, timeMs: null, costUsd: null, failures: null, idle: null };
+
 export const NO_BUDGETS = Object.fromEntries(Object.keys(resolveBudgets([])).map((name) => [name, null]));
-export const NO_RULES = { iterations: null, timeMs: null, costUsd: null, failures: null, idle: null };
 export const WORKTREE = { cwd: "/tree", worktree: { path: "/tree", repo: "/repo", branch: "work", target: "main" } };
 export const IN_PLACE = { cwd: "/repo", worktree: null };
-export const IN_LOOP = { loop: { repeats: false, watchesChanges: false } };
+export const IN_LOOP = { loop: { id: "loop", repeats: false, watchesChanges: false } };
 
 /** `request` is what a user would ask for, and `more` sets fields of the job itself. */
 export function jobOf(id, request = {}, more = {}) {
   const task = { id, title: id, request: { agent: "claude", prompt: "Work.", ...request } };
-  const job = resolveJob(task, { config: {}, serve: {} }, { host: "here", root: "/repo" });
-  return { ...job, loop: null, leaseMs: null, ...more };
+  const job = resolveJob(task, NO_DEFAULTS, { host: "here", root: "/repo" });
+  return { ...job, listed: false, expectsChange: false, titles: {}, loop: null, leaseMs: null, ...more };
 }
 
 export function claimOf(job, facts = null) {
   const lease = { taskId: job.id, lane: "claude", token: "token", durationMs: job.leaseMs, renewedAt: 0, earlier: [] };
-  return { job, lease, facts: facts && { ...newTask(job, lease, 1, null), ...facts }, run: null };
+  return { job, lease, facts: facts && { ...newTask(job.agents[0].name, lease), ...facts }, run: null };
 }
 
 /** The `spec` and `launch` of a first attempt. Budgets are in milliseconds here. */
 export function assignmentOf(budgets, request = {}) {
-  const { job, facts } = claimOf(jobOf("task", request), { attempt: 1, runId: "run" });
-  const { spec, launch } = attemptOf(job, facts);
+  const { spec, launch } = attemptOf(claimOf(jobOf("task", request), { attempt: 1, runId: "run" }));
   return { spec: { ...spec, budgets: { ...NO_BUDGETS, ...budgets } }, launch };
 }
 
 export function loopOf(kind, rules = {}, more = {}) {
+  const definition = { id: "loop", request: {}, defaults: NO_DEFAULTS, concurrency: null, startedAt: 0 };
   return {
-    id: "loop",
-    request: {},
-    source: { kind },
-    rules: { ...NO_RULES, ...rules },
-    concurrency: null,
-    startedAt: 0,
-    elapsedMs: 0,
-    iterations: 0,
-    usage: NO_USAGE,
-    resumed: { iterations: 0, elapsedMs: 0, costUsd: 0, times: 0 },
-    failuresInRow: 0,
-    idleInRow: 0,
-    failed: 0,
-    open: [],
-    note: null,
-    stop: null,
-    ended: false,
-    ...more,
-  };
-}
-
-export function driverInput(sources, more = {}) {
-  const { job, facts } = claimOf(jobOf("source"), {});
-  return {
-    sources,
-    pid: 1,
-    concurrency: 1,
-    tickMs: 30_000,
-    pollMs: 2000,
-    lasting: true,
-    saved: null,
-    inherited: [],
-    sourceWorker: (_, runId) => shellOf(job, { ...facts, runId }, "source", "list"),
+    ...newLoop({ ...definition, source: { kind, command: "list" }, rules: { ...NO_RULES, ...rules } }),
     ...more,
   };
 }
 
 export function driverFacts(more) {
   return { iteration: 0, paused: false, parks: {}, loop: null, ...more };
+}
+
+/** What an inspection finds of a change to these files. */
+export function inspection(paths = ["a.txt"], more = {}) {
+  const files = paths.map((path) => ({ path, status: "added", deletions: 0 }));
+  const change = { files, insertions: files.length, deletions: 0, secretIn: [], problem: null, ...more };
+  return { change, changed: files.length > 0, checkFiles: [], denied: false };
 }
 
 /** Agent events, as an adapter would give them. */
