@@ -8,6 +8,7 @@ import { plainText } from "../../text/text.ts";
 import type { Secrets } from "../secrets.ts";
 import { compare } from "./change.ts";
 import { branchOf, findBranch, unfinishedCommand } from "./checkout.ts";
+import { filesWithMarkers, unresolvedAmong } from "./conflicts.ts";
 import {
   ask,
   commitTree,
@@ -24,12 +25,12 @@ import {
 import { untouchedLeftovers } from "./leftovers.ts";
 import { isMerging, undoInterruptedMerge } from "./merge-target.ts";
 import { describeNestedWork, statusWithIgnored } from "./nested.ts";
-import { digestOf, pathFrom, someOf, statOf, textOf } from "./paths.ts";
+import { pathFrom, someOf, statOf, textOf } from "./paths.ts";
 import { saveFiles } from "./saved.ts";
 import { secretsInChange, secretsInCommits } from "./secret-scan.ts";
 import { clearLocks, moveBase, note, ownCommits, type Task, updateBase, withTask } from "./task.ts";
 import { planAt, planFormat } from "./ticks.ts";
-import { isUnmerged, type StatusEntry, stage, status, treeOfFiles } from "./trees.ts";
+import { type StatusEntry, stage, status, treeOfFiles } from "./trees.ts";
 
 const HOOK_OUTPUT_CHARS = 4000;
 
@@ -179,45 +180,6 @@ async function unstageLeftovers(task: Task, base: string, leftovers: Set<string>
   const paths = staged.filter((path) => leftovers.has(path));
   if (paths.length > 0) note(task, { hasLeftovers: true });
   await resetPaths(task, base, paths);
-}
-
-/** A conflicted file counts as resolved without `git add` if it has been edited, and has no markers left. */
-async function unresolvedAmong(task: Task, entries: StatusEntry[]): Promise<string[]> {
-  const asLeft = new Map(task.notes.merge?.conflicts);
-  const unresolved: string[] = [];
-  for (const { path, code } of entries.filter(isUnmerged)) {
-    const text = await textOf(task.root, path);
-    const couldHaveMarkers = (code === "UU" || code === "AA") && !text.includes("\0");
-    const untouched = asLeft.has(path) ? asLeft.get(path) === (await digestOf(task.root, path)) : !couldHaveMarkers;
-    if (untouched || countMarkers(text) > 0) unresolved.push(path);
-  }
-  return unresolved;
-}
-
-/** Staged files that have gained conflict markers. A new file may have them on purpose, unless our merge made it. */
-async function filesWithMarkers(task: Task, base: string): Promise<string[]> {
-  const filter = task.notes.merge ? "--diff-filter=AM" : "--diff-filter=M";
-  const suspects = await gitFields(task, [
-    "diff-index",
-    "--cached",
-    "--name-only",
-    "-z",
-    filter,
-    "-G^(<{7}|>{7}) ",
-    base,
-    "--",
-  ]);
-  const marked: string[] = [];
-  for (const path of suspects) {
-    const before = await ask(task, ["cat-file", "blob", `${base}:${path}`]);
-    if (before === null && !new Map(task.notes.merge?.conflicts).has(path)) continue;
-    if (countMarkers(await textOf(task.root, path)) > countMarkers(before ?? "")) marked.push(path);
-  }
-  return marked;
-}
-
-function countMarkers(text: string): number {
-  return text.match(/^(<{7}|>{7}) /gm)?.length ?? 0;
 }
 
 /** Replaces the branch's commits with one, so that a secret which has been removed is not in its history either. */

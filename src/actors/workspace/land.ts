@@ -1,12 +1,10 @@
 // Lands a task's change on its target, as one commit.
 
 import { existsSync } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { PlanItem } from "../../machines/iteration/job.ts";
 import type { Landing, Worktree } from "../../machines/iteration/workspace.ts";
 import { readIfThere } from "../../os/files.ts";
-import { oneLine, plainText } from "../../text/text.ts";
 import {
   type Branch,
   checkoutAround,
@@ -17,30 +15,17 @@ import {
   requireBranch,
   unfinishedCommand,
 } from "./checkout.ts";
-import { ask, type Checkout, commitTree, complaint, git, isAncestor, tryGit, tryWrite } from "./git.ts";
+import { type Checkout, commitTree, complaint, git, isAncestor, tryGit, tryWrite } from "./git.ts";
+import { keepsAgentCommits, type LandOptions, messageFor, withTick } from "./landing-commit.ts";
 import { conflictIn, isMerging, mergeTarget, undoInterruptedMerge } from "./merge-target.ts";
 import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBranch } from "./move-branch.ts";
 import { pathFrom, someOf, textOf } from "./paths.ts";
-import { clearLocks, note, ownCommits, type Task, updateBase, withTask } from "./task.ts";
+import { clearLocks, note, type Task, updateBase, withTask } from "./task.ts";
 import { mergePlans, planAt, planFormat, storePlan } from "./ticks.ts";
-import { status, treeWith } from "./trees.ts";
+import { status } from "./trees.ts";
 
 /** How often to start again when the target or its checkout changes under us. */
 const MOST_TRIES = 20;
-
-export interface LandOptions {
-  id: string;
-  title: string;
-  summary: string | null;
-  planItem?: PlanItem;
-  /** The plan, for a task that is not one of its items. Uncommitted edits to it do not stop a landing. */
-  planFile?: string;
-  gitHooks: boolean;
-  /** The whole environment for the repository's hooks. */
-  env: NodeJS.ProcessEnv;
-  /** Whether a check runs after "behind". If so, that stays the answer until one has, so a crash cannot skip it. */
-  hasCheck?: boolean;
-}
 
 /** Tracked files, other than the plan, that are modified in the checkout which has `target` checked out. */
 export async function uncommittedInTarget(cwd: string, target: string, planFile?: string): Promise<string[]> {
@@ -76,11 +61,20 @@ export function land(worktree: Worktree, options: LandOptions): Promise<Landing>
         );
       for (let tries = 0; tries < MOST_TRIES; tries++) {
         const landing = await tryLanding(task, await requireBranch(task.repo, worktree.target), options);
+        if (landing?.result === "landed" && options.planItem)
+          await tickOnDisk(task.repo, worktree.target, options.planItem);
         if (landing) return landing;
       }
       return dirty(task, `git could not move ${worktree.target}, which is locked or keeps changing`);
     }),
   );
+}
+
+/** For a plan that git does not track, or that the user edited as it landed. Another branch's copy is left alone. */
+async function tickOnDisk(repo: Checkout, name: string, item: PlanItem): Promise<void> {
+  const target = await requireBranch(repo, name);
+  if (target.checkedOutAt === repo.root || !(await planAt(repo, target.commit, pathFrom(repo.root, item.file))))
+    (await planFormat()).tick(item);
 }
 
 function dirty(task: Task, why: string): Landing {
@@ -152,22 +146,6 @@ async function tryLanding(task: Task, target: Branch, options: LandOptions): Pro
       : dirty(task, outcome.refused);
 }
 
-/** `tree` with the target's ticks in its plan, and the task's own. */
-async function withTick(
-  task: Task,
-  tree: string,
-  target: Branch,
-  path: string | null,
-  item?: PlanItem,
-): Promise<string> {
-  const [plan, onTarget] = await Promise.all([planAt(task, tree, path), planAt(task, target.commit, path)]);
-  if (!plan) return tree;
-  const { tickInText, withTicksOf } = await planFormat();
-  const unticked = onTarget && onTarget.id !== plan.id ? withTicksOf(plan.text, onTarget.text) : plan.text;
-  const text = item ? tickInText(unticked, item) : unticked;
-  return text === plan.text ? tree : treeWith(task, tree, [await storePlan(task, plan, text)]);
-}
-
 /** Works out how the user's edited plan, on disk and in the index, takes in what lands. */
 async function keepPlanEdits(checkout: Checkout, target: Branch, tree: string, path: string, item?: PlanItem) {
   const [old, landed] = [await planAt(checkout, target.commit, path), await planAt(checkout, tree, path)];
@@ -189,36 +167,4 @@ function isBeingRebased(repo: Checkout, { ref }: Branch): boolean {
   return [repo.commonDir, ...linkedWorktrees(repo).map(({ gitDir }) => gitDir)].some((gitDir) =>
     ["rebase-merge", "rebase-apply"].some((dir) => readIfThere(join(gitDir, dir, "head-name"))?.trim() === ref),
   );
-}
-
-/** Whether the agent made commits of its own, and they can be a second parent without bringing in anything else. */
-async function keepsAgentCommits(task: Task, tip: string, target: Branch, title: string): Promise<boolean> {
-  const { base, earlierBases, hasLeftovers } = task.notes;
-  const subjects = await git(task, [
-    "log",
-    "--no-show-signature",
-    "--no-merges",
-    "--format=%s",
-    ...ownCommits(task.notes, tip),
-  ]);
-  const ours = ["", oneLine(title), oneLine(`Unfinished: ${title}`)];
-  if (hasLeftovers || subjects.split("\n").every((subject) => ours.includes(oneLine(subject)))) return false;
-  return (await ask(task, ["rev-list", "--max-count=1", base, ...earlierBases, `^${target.commit}`, "--"])) === "";
-}
-
-/** With `gitHooks`, the repository's commit-msg hook may edit or refuse the message. */
-async function messageFor(task: Task, { id, title, summary, gitHooks, env }: LandOptions): Promise<string> {
-  const paragraphs = [oneLine(title) || id, plainText(summary ?? "").trim(), `Unwedge-Task: ${oneLine(id)}`];
-  const message = `${paragraphs.filter(Boolean).join("\n\n")}\n`;
-  if (!gitHooks) return message;
-  const file = resolve(task.gitDir, "COMMIT_EDITMSG");
-  await writeFile(file, message);
-  const { ok, output } = await tryWrite(task, ["hook", "run", "--ignore-missing", "commit-msg", "--", file], {
-    hookEnv: env,
-  });
-  if (!ok)
-    throw new Error(
-      `The commit-msg hook refused the commit (${complaint(output)}), so the work is kept on ${task.branch}`,
-    );
-  return readFile(file, "utf8");
 }

@@ -40,7 +40,7 @@ export async function nestedWork(task: Task, entries: StatusEntry[]): Promise<Ne
 
   const names = await submoduleNames(task);
   for (const { path } of await gitlinks(task)) {
-    const atBase = await idOf(task, `${task.notes.base}:${path}`);
+    const atBase = await idOf(task, `${task.notes.merge?.commit ?? task.notes.base}:${path}`);
     const work = await repositoryWork(join(task.root, path), atBase);
     if (atBase || names.has(path)) add(path, "submodule", work);
     else add(path, "repository", work ?? "a link to nowhere");

@@ -1,0 +1,68 @@
+// The tree, parents and message of the one commit with which a task lands.
+
+import { readFile, writeFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import type { PlanItem } from "../../machines/iteration/job.ts";
+import { oneLine, plainText } from "../../text/text.ts";
+import type { Branch } from "./checkout.ts";
+import { ask, complaint, gitFields, tryWrite } from "./git.ts";
+import { ownCommits, type Task } from "./task.ts";
+import { planAt, planFormat, storePlan } from "./ticks.ts";
+import { treeWith } from "./trees.ts";
+
+export interface LandOptions {
+  id: string;
+  title: string;
+  summary: string | null;
+  planItem?: PlanItem;
+  /** The plan, for a task that is not one of its items. Uncommitted edits to it do not stop a landing. */
+  planFile?: string;
+  gitHooks: boolean;
+  /** The whole environment for the repository's hooks. */
+  env: NodeJS.ProcessEnv;
+  /** Whether a check runs after "behind". If so, that stays the answer until one has, so a crash cannot skip it. */
+  hasCheck?: boolean;
+}
+
+/** `tree` with the target's ticks in its plan, and the task's own. */
+export async function withTick(
+  task: Task,
+  tree: string,
+  target: Branch,
+  path: string | null,
+  item?: PlanItem,
+): Promise<string> {
+  const [plan, onTarget] = await Promise.all([planAt(task, tree, path), planAt(task, target.commit, path)]);
+  if (!plan) return tree;
+  const { tickInText, withTicksOf } = await planFormat();
+  const unticked = onTarget && onTarget.id !== plan.id ? withTicksOf(plan.text, onTarget.text) : plan.text;
+  const text = item ? tickInText(unticked, item) : unticked;
+  return text === plan.text ? tree : treeWith(task, tree, [await storePlan(task, plan, text)]);
+}
+
+/** Whether the agent made commits of its own, and they can be a second parent without bringing in anything else. */
+export async function keepsAgentCommits(task: Task, tip: string, target: Branch, title: string): Promise<boolean> {
+  const { base, earlierBases, hasLeftovers } = task.notes;
+  const log = ["log", "-z", "--no-show-signature", "--no-merges", "--format=%B"];
+  const messages = await gitFields(task, [...log, ...ownCommits(task.notes, tip)]);
+  const ours = ["", oneLine(title), oneLine(`Unfinished: ${title}`)];
+  if (hasLeftovers || messages.every((message) => ours.includes(oneLine(message.split("\n")[0] ?? "")))) return false;
+  return (await ask(task, ["rev-list", "--max-count=1", base, ...earlierBases, `^${target.commit}`, "--"])) === "";
+}
+
+/** With `gitHooks`, the repository's commit-msg hook may edit or refuse the message. */
+export async function messageFor(task: Task, { id, title, summary, gitHooks, env }: LandOptions): Promise<string> {
+  const paragraphs = [oneLine(title) || id, plainText(summary ?? "").trim(), `Unwedge-Task: ${oneLine(id)}`];
+  const message = `${paragraphs.filter(Boolean).join("\n\n")}\n`;
+  if (!gitHooks) return message;
+  const file = resolve(task.gitDir, "COMMIT_EDITMSG");
+  await writeFile(file, message);
+  const { ok, output } = await tryWrite(task, ["hook", "run", "--ignore-missing", "commit-msg", "--", file], {
+    hookEnv: env,
+  });
+  if (!ok)
+    throw new Error(
+      `The commit-msg hook refused the commit (${complaint(output)}), so the work is kept on ${task.branch}`,
+    );
+  return readFile(file, "utf8");
+}

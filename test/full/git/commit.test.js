@@ -1,0 +1,175 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { alive } from "../../support/index.js";
+import { project, SECRET, steps } from "./support.js";
+
+const pathsOf = ({ files }) => files.map(({ path }) => path);
+const SUBMODULE = `git init -q ../lib; (cd ../lib; echo 1 >lib; git add .; git commit -qm Lib)
+  git -c protocol.file.allow=always submodule -q add "$SANDBOX/lib" vendor/lib; mv ../lib ../unreachable`;
+
+test.each([
+  ["removed", "rm .git"],
+  ["replaced", "rm .git; git init -q; git add .; git commit -qm Afresh"],
+  ["removed and pruned", 'rm .git; git -C "$SANDBOX/project" worktree prune'],
+])("with the worktree's .git %s, the work lands and a repository above is untouched", async (_, damage) => {
+  const p = project({}, "git init -q ..");
+  vi.stubEnv("GIT_OBJECT_DIRECTORY", join(p.box.base, ".git/objects"));
+  const one = await p.task("one", `echo 1 >one; ${damage}`);
+  await one.land();
+  expect([p.onMain(), p.sh("git -C .. count-objects")]).toEqual([["PLAN.md", "f", "one"], "0 objects, 0 kilobytes"]);
+});
+
+test("what setup and the check leave is not committed, unless the agent changes it", async () => {
+  const p = project({ lock: "1\n", ".gitignore": "cache\n" });
+  const one = await p.task("one");
+  one.sh("echo s >setup; echo s >edited; echo 2 >lock; echo c >cache");
+  await steps.noteSetup(one.worktree);
+  expect(pathsOf(await one.work("echo a >edited; git add .; git commit -qm All"))).toEqual(["edited"]);
+  one.sh("echo v >report; echo v >f; echo v >setup; : >.gitignore");
+  await steps.discardCheckLeftovers(one.worktree);
+  expect(one.sh("ls; cat f").split("\n")).toEqual(["PLAN.md", "cache", "edited", "f", "lock", "setup", "base"]);
+  one.sh("echo a >second");
+  await steps.beforeSetup(one.worktree);
+  one.sh("echo s >again");
+  await steps.noteSetup(one.worktree);
+  expect(pathsOf(await one.work("true"))).toEqual(["edited", "second"]);
+  p.sh("echo 3 >lock; git commit -qam Lock");
+  await one.land();
+  await one.land();
+  expect(p.sh("git log --format= --name-only main")).not.toContain("setup");
+  expect([p.box.read("lock"), p.has("second")]).toEqual(["3\n", true]);
+});
+
+test.each([
+  ["a binary file", `printf '\\0${SECRET}' >leak`, "leak"],
+  ["a name", `touch ${SECRET}`, "*".repeat(SECRET.length)],
+  ["an earlier commit", `echo ${SECRET} >leak; git add .; git commit -qm A; git rm -q leak`, "leak"],
+  ["a message", `git commit -q --allow-empty -m ${SECRET}`, "a commit's message or file names"],
+])("a secret in %s does not land, and a retry without it does", async (_, script, name) => {
+  const p = project();
+  const one = await p.task("one", script);
+  expect(one.change.secretIn).toEqual([name]);
+  await expect(one.land()).rejects.toThrow("secret");
+  expect((await one.work(`rm -f leak ${SECRET}; echo 1 >one; git add -A; git commit -qm B`)).secretIn).toEqual([]);
+  await one.land();
+  expect([p.has("one"), p.sh("git log -p --text main").includes(SECRET)]).toEqual([true, false]);
+});
+
+test("a secret that the repository already had is not the task's doing", async () => {
+  const p = project({ old: `${SECRET}\n`, moved: `key ${SECRET}\n` });
+  expect((await p.task("one", "echo more >>old; mv moved here")).change.secretIn).toEqual([]);
+});
+
+test("hooks run only when asked for, and one that hangs is ended with its children", async () => {
+  const p = project();
+  p.box.write(
+    ".git/hooks/pre-commit",
+    '#!/bin/sh\necho "no, $WHO"; [ -z "$HANG" ] || { sleep 600 & echo $! >$OUT/pid; wait; }; exit 1',
+    0o755,
+  );
+  const one = await p.task("one", "echo 1 >one");
+  const env = { ...p.box.env, WHO: "you" };
+  expect([one.change.problem, (await one.work("echo 2 >two", { gitHooks: true, env })).problem]).toEqual([
+    null,
+    { reason: "hook", detail: expect.stringContaining("no, you") },
+  ]);
+  await steps.discardCheckLeftovers(one.worktree);
+  const hung = await one.work("test -f two", { gitHooks: true, env: { ...env, HANG: "1" }, hookTimeoutMs: 1000 });
+  expect([hung.problem.detail, alive(p.box.recorded("pid")[0])]).toEqual([
+    expect.stringContaining("stopped after"),
+    false,
+  ]);
+  p.box.write(".git/hooks/pre-commit", "#!/bin/sh\n");
+  p.box.write(".git/hooks/commit-msg", '#!/bin/sh\necho "Seen-By: $WHO" >>"$1"', 0o755);
+  await one.work("true", { gitHooks: true, env });
+  await one.land({ gitHooks: true, env });
+  expect(p.sh("git log -1 --format=%B%p")).toMatch(/Seen-By: you\n\w+$/);
+});
+
+test.each([
+  ["a submodule", SUBMODULE, "test -f vendor/lib/lib; cd vendor/lib", "vendor/lib", ""],
+  ["a submodule's commit", SUBMODULE, "cd vendor/lib", "vendor/lib", "git add .; git commit -qm W"],
+  ["an empty submodule", `${SUBMODULE}; git submodule -q deinit -f --all`, "cd vendor/lib", "vendor/lib", ""],
+  ["an ignored worktree", "echo sub >.gitignore", "git worktree add -q sub/a; cd sub/a", "sub/a", ""],
+  [
+    "an ignored repository",
+    "echo sub >.gitignore",
+    "git init -q sub/a; cd sub/a",
+    "sub/a",
+    "git add .; git commit -qm W",
+  ],
+  ["a repository", null, "git init -q app; cd app", "app", ""],
+])("work in %s neither lands nor is removed", async (_, setUp, enter, path, then) => {
+  const p = project({}, setUp);
+  const one = await p.task("one", `echo 1 >one; ${enter}; echo w >work; ${then}`);
+  expect(one.change.problem).toEqual({ reason: "land", detail: expect.stringContaining(path) });
+  expect(await steps.cleanWorktrees(p.box.dir, p.box.state, () => false)).toMatchObject([{ removed: false }]);
+  expect(existsSync(join(one.worktree.path, path, "work"))).toBe(true);
+});
+
+test("a submodule follows the target, and a nested worktree that was merged is not in the way", async () => {
+  const p = project({ ".gitignore": "sub\n" }, SUBMODULE);
+  const one = await p.task(
+    "one",
+    "git worktree add -q sub; (cd sub; echo 1 >one; git add .; git commit -qm Sub); git merge -q sub",
+  );
+  p.sh("(cd vendor/lib; echo 2 >lib; git commit -qam Two); git commit -qam Bump");
+  expect([one.change.problem, await one.land(), one.sh("cat vendor/lib/lib")]).toEqual([
+    null,
+    { result: "behind" },
+    "2",
+  ]);
+  await one.land();
+  expect(await steps.removeWorktree(one.worktree)).toMatchObject({ branchKept: false });
+  expect(p.sh("git status --porcelain; git worktree list").split("\n")).toHaveLength(1);
+});
+
+test("odd names, a sparse checkout and a symlinked path", async () => {
+  const p = project({ "in/a": "a\n", "out/b": "b\n", "dir/c": "c\n" }, "ln -s project ../link");
+  p.sh("git sparse-checkout set in dir");
+  const { cwd } = await steps.openWorktree({ ...p.request("one"), cwd: join(p.box.base, "link/in") });
+  const notUtf8 = process.platform === "linux" ? `"$(printf 'x\\377')"` : "x";
+  const one = await p.task(
+    "one",
+    `test ! -e out; mkdir new; touch new/n ./-rf ':(top)*' 'a\nb' é ${notUtf8}; rm -r dir; ln -s in dir`,
+  );
+  expect([cwd, one.change.files.length]).toEqual([join(one.worktree.path, "in"), 8]);
+  await one.land({ planItem: { file: join(p.box.base, "link/PLAN.md"), text: "one", occurrence: 0 } });
+  expect(p.onMain()).toEqual(expect.arrayContaining(["out/b", "new/n", "-rf", ":(top)*", "dir"]));
+  expect([p.sh("git status --porcelain"), p.has("out"), p.box.read("PLAN.md")]).toEqual([
+    "",
+    false,
+    expect.stringContaining("[x]"),
+  ]);
+});
+
+test("LFS objects are pushed, and are searched for secrets", async (context) => {
+  const p = project();
+  if (p.sh("git lfs version || true") === "") context.skip();
+  p.sh(
+    'git lfs install; git lfs track "*.bin"; git add .; git commit -qm LFS; git init -q --bare ../remote; git remote add origin "file://$SANDBOX/remote"',
+  );
+  const one = await p.task("one", "echo large >a.bin");
+  await steps.pushBranch(one.worktree);
+  await one.land();
+  expect([p.sh("cat ../remote/lfs/objects/*/*/*"), p.box.read("a.bin"), p.sh("git status --porcelain")]).toEqual([
+    "large",
+    "large\n",
+    "",
+  ]);
+  expect((await one.work(`echo ${SECRET} >b.bin`)).secretIn).toEqual(["b.bin"]);
+  await expect(steps.pushBranch(one.worktree)).rejects.toThrow("secret");
+});
+
+test("a repository that cannot be used gets a true message", async () => {
+  const p = project();
+  vi.stubEnv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1");
+  await expect(p.task("one")).rejects.toThrow("safe.directory");
+  vi.stubEnv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "0");
+  p.sh("git tag v1; git checkout -q --detach");
+  expect(await steps.currentBranch(p.box.dir)).toBeNull();
+  await expect(steps.checkTarget(p.box.dir, "v1")).rejects.toThrow("no local branch named v1");
+  p.sh("git checkout -q --orphan new");
+  await expect(steps.checkTarget(p.box.dir, "new")).rejects.toThrow("no commit yet");
+});

@@ -1,0 +1,138 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { PLAN, project, steps } from "./support.js";
+
+const landed = { result: "landed", commit: expect.any(String) };
+
+test("parallel tasks that tick the plan themselves land as one commit each, with only our ticks", async () => {
+  const p = project({}, "git tag main");
+  const one = await p.task("one", "echo 1 >one; sed -i.b 's/\\[ \\]/[x]/' PLAN.md; rm PLAN.md.b");
+  const two = await p.task(
+    "two",
+    "echo 2 >two; printf -- '- [ ] one\\n- [x] two (done)\\n- [ ] three\\n' >PLAN.md; git add .; git commit -qm Mine",
+  );
+  expect(one.change).toMatchObject({
+    files: [{ path: "one", status: "added" }],
+    insertions: 1,
+    deletions: 0,
+    secretIn: [],
+    problem: null,
+  });
+  const first = await one.land();
+  expect([first, await one.land()]).toEqual([landed, first]);
+  expect(p.sh("git log -1 --format=%B%p")).toMatch(/^one\n\nDid one.\n\nUnwedge-Task: id-one\n\w+$/);
+  const check = { hasCheck: true };
+  expect([await two.land(check), await two.land(check)]).toEqual([{ result: "behind" }, { result: "behind" }]);
+  await steps.discardCheckLeftovers(two.worktree);
+  expect(await two.land(check)).toEqual(landed);
+  expect(p.log()).toEqual(["two", "one", "Start"]);
+  expect(p.sh("git log --format=%s HEAD^2")).toContain("Mine");
+  expect([p.box.read("PLAN.md"), p.sh("git status --porcelain")]).toEqual([
+    "- [x] one\n- [x] two (done)\n- [ ] three\n",
+    "",
+  ]);
+  expect(await steps.removeWorktree(one.worktree)).toEqual({ savedRef: null, branchKept: false, hadWork: true });
+});
+
+test("a conflict stays in progress until the agent resolves it, and can be aborted", async () => {
+  const p = project();
+  const [one, two] = [await p.task("one", "echo 1 >f; echo 1 >one"), await p.task("two", "echo 2 >f")];
+  await one.land();
+  const conflict = { result: "conflict", files: ["f"] };
+  expect([await two.land(), await two.land()]).toMatchObject([conflict, conflict]);
+  await steps.abortMerge(two.worktree);
+  expect(two.sh("git status --porcelain; cat f")).toBe("2");
+  await two.land();
+  expect((await two.work("true")).problem.reason).toBe("conflict");
+  expect((await two.work("git commit -qam Markers")).problem.reason).toBe("conflict");
+  expect(await two.work("echo 1 2 >f")).toMatchObject({ files: [{ path: "f" }], problem: null });
+  expect([await two.land(), p.box.read("f"), p.log()]).toEqual([landed, "1 2\n", ["two", "one", "Start"]]);
+});
+
+test.each([
+  ["drops", "git reset -q --hard HEAD^", []],
+  ["amends", "git mv mine other; git commit -q --amend -m Other", ["other"]],
+])("a commit that the user %s does not come back with the task", async (_, meanwhile, files) => {
+  const p = project();
+  p.sh("echo m >mine; git add .; git commit -qm Mistake");
+  const one = await p.task("one", "echo 1 >one; git add .; git commit -qm Agent");
+  p.sh(meanwhile);
+  expect([await one.land(), await one.land()]).toEqual([{ result: "behind" }, landed]);
+  expect(p.onMain()).toEqual(["PLAN.md", "f", "one", ...files]);
+  expect(p.sh("git log --format=%s")).not.toContain("Mistake");
+});
+
+test("work lands on its target wherever that is checked out, and the plan is read from there", async () => {
+  const p = project();
+  const one = await p.task("one", "echo 1 >one");
+  p.sh("git checkout -qb mine; echo edit >f");
+  expect([await one.land(), p.has("one"), p.box.read("PLAN.md")]).toEqual([landed, false, PLAN]);
+  expect(await steps.planText(p.plan, "main")).toContain("[x] one");
+  p.sh("git worktree add -q ../other main; echo edit >../other/f");
+  const two = await p.task("two", "echo 2 >two");
+  expect(await steps.uncommittedInTarget(p.box.dir, "main", p.plan)).toEqual(["f"]);
+  expect((await two.land()).result).toBe("dirty");
+  p.sh("git -C ../other checkout -q f");
+  expect([await two.land(), p.sh("cd ../other; git status --porcelain; cat two")]).toEqual([landed, "2"]);
+});
+
+test("the user's edits to the plan, index.lock and ignored files are respected", async () => {
+  const p = project();
+  const one = await p.task("one", "echo 1 >one; echo 1 >local");
+  p.sh(
+    "echo '- [ ] staged' >>PLAN.md; git add PLAN.md; echo '- [ ] typed' >>PLAN.md; echo local >.git/info/exclude; echo mine >local",
+  );
+  expect([await one.land(), p.has("one")]).toMatchObject([
+    { result: "dirty", detail: expect.stringContaining("local") },
+    false,
+  ]);
+  p.sh("rm local; touch .git/index.lock");
+  p.box.exec("sh", ["-c", "sleep 1; rm .git/index.lock"]);
+  expect(await one.land()).toEqual(landed);
+  const ticked = PLAN.replace("[ ]", "[x]");
+  expect(p.sh("git show HEAD:PLAN.md :PLAN.md; cat PLAN.md; echo")).toBe(
+    `${ticked}${ticked}- [ ] staged\n${ticked}- [ ] staged\n- [ ] typed\n`,
+  );
+});
+
+test("an empty change lands only its tick, and a task that has landed can land again", async () => {
+  const p = project();
+  const idle = await p.task("idle", "true");
+  expect(await idle.land()).toEqual({ result: "landed", commit: null });
+  expect(await steps.removeWorktree(idle.worktree)).toMatchObject({ branchKept: false, hadWork: false });
+  const one = await p.task("one", "echo 1 >one");
+  await one.land();
+  expect((await one.work("echo 2 >one")).files).toMatchObject([{ path: "one", status: "modified" }]);
+  expect([await one.land(), await one.land(), p.box.read("one")]).toEqual([{ result: "behind" }, landed, "2\n"]);
+  await (await p.task("two", "true")).land();
+  expect([p.log(), p.box.read("PLAN.md")]).toEqual([
+    ["two", "one", "one", "Start"],
+    "- [x] one\n- [x] two\n- [ ] three\n",
+  ]);
+});
+
+test("a worktree of the last release finishes, even from the middle of its merge", async () => {
+  const p = project();
+  const path = join(p.box.state, "worktrees/old");
+  p.sh(`git worktree add -q -b unwedge/old ${path} HEAD; echo m >mine; git add .; git commit -qm Mine; cd ${path}
+    echo 1 >one; git add .; git commit -qm one; git update-ref refs/worktree/unwedge-merge main; git merge -q --no-commit main`);
+  const worktree = { path, repo: p.box.dir, branch: "unwedge/old", target: "main" };
+  const land = () => steps.land(worktree, p.optionsFor("one"));
+  expect([await land(), await land(), p.log()]).toEqual([{ result: "behind" }, landed, ["one", "Mine", "Start"]]);
+});
+
+test("a checkout that git cannot finish updating is put back", async () => {
+  const p = project();
+  const one = await p.task("one", "echo 1 >f; echo 1 >g; echo 1 >z.bin");
+  p.sh(
+    "echo '*.bin filter=x' >.git/info/attributes; git config filter.x.smudge false; git config filter.x.clean cat; git config filter.x.required true",
+  );
+  expect((await one.land()).result).toBe("dirty");
+  expect([p.sh("git status --porcelain"), p.log()]).toEqual(["", ["Start"]]);
+});
+
+test("a plan that git does not track is ticked on disk", async () => {
+  const p = project({}, "git rm -q --cached PLAN.md; echo PLAN.md >.gitignore");
+  await (await p.task("one", "echo 1 >one")).land();
+  expect([p.box.read("PLAN.md"), p.onMain()]).toEqual([PLAN.replace("[ ]", "[x]"), [".gitignore", "f", "one"]]);
+});
