@@ -25,6 +25,7 @@ export const Cleaned = z.object({
   path: z.string(),
   branch: z.string(),
   removed: z.boolean(),
+  hadWork: z.boolean(),
   branchKept: z.boolean(),
   savedRef: z.string().nullable(),
   problem: z.string().nullable(),

@@ -51,7 +51,8 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
 async function markPlan({ job: { planItem }, facts }: TaskInput): Promise<void> {
   const succeeded = facts.ending?.status === "succeeded";
   const inPlace = !facts.workspace?.worktree;
-  if (planItem && (succeeded || inPlace)) await tickInCheckout(planItem, succeeded, { commit: inPlace });
+  if (planItem && !facts.landed && (succeeded || inPlace))
+    await tickInCheckout(planItem, succeeded, { commit: inPlace });
 }
 
 async function tidyWorktree({ job, facts }: TaskInput, worktree: Worktree): Promise<void> {
@@ -69,7 +70,9 @@ async function tidyInPlace(project: EffectDependencies, task: TaskInput): Promis
   const withRef = (ref: string | null) => [...new Set([...facts.savedRefs, ...(ref ? [ref] : [])])];
   // The next item's agent may well run `git reset --hard`.
   if (ending?.status === "succeeded")
-    return job.listed ? { savedRefs: withRef(await saveWork(workspace, attemptRunId)) } : {};
+    return job.listed
+      ? { savedRefs: withRef(await saveWork(workspace, attemptRunId, ownPaths(project, workspace.cwd))) }
+      : {};
   if ((await project.takeovers.isTakenOver(job.id)) || (facts.finished && ending?.status === "cancelled")) return {};
 
   // A retry must not take what others change from now on for this task's own work.
