@@ -1,10 +1,15 @@
 import * as z from "zod";
 import { BUILT_IN_AGENTS } from "../agents/registry.ts";
-import { BUDGET_NAMES } from "../settings/budgets.ts";
+import { BUDGET_NAMES, type Budgets } from "../settings/budgets.ts";
 import { pattern } from "../settings/schema.ts";
 import { Usage } from "./run.ts";
 
 const patterns = { progress: pattern.optional(), ignore: pattern.optional(), blocked: pattern.optional() };
+
+/** A budget that did not exist when a recording was made was off. */
+const RecordedBudgets = z
+  .partialRecord(z.enum(BUDGET_NAMES), z.number().min(0).nullable())
+  .transform((given) => Object.fromEntries(BUDGET_NAMES.map((name) => [name, given[name] ?? null])) as Budgets);
 
 /** One printed line. `t` is in milliseconds from the spawn. */
 export const RecordedLine = z.object({ t: z.number().min(0), stream: z.enum(["stdout", "stderr"]), line: z.string() });
@@ -20,7 +25,7 @@ export const RecordedEnd = z.object({
   settings: z
     .object({
       dialect: z.object({ like: z.enum(BUILT_IN_AGENTS).nullable() }).extend(patterns),
-      budgets: z.record(z.enum(BUDGET_NAMES), z.number().min(0).nullable()),
+      budgets: RecordedBudgets,
       sessionUsage: Usage,
     })
     .optional(),

@@ -25,6 +25,13 @@ export const Usage = z.object({
 
 export const time = z.iso.datetime();
 
+/** What the operating system shows of the processes of a quiet tool call or command. */
+export const Evidence = z.object({
+  state: z.enum(["working", "idle", "unknown"]),
+  cause: z.string().nullable().describe("what idle processes wait for, such as `listening on port 3000`"),
+  since: time.describe("when they were first seen in this state"),
+});
+
 export const Run = z.object({
   id: z.string(),
   taskId: z.string(),
@@ -37,6 +44,9 @@ export const Run = z.object({
   state: RunState,
   activity: Activity.nullable(),
   attention: Attention.nullable(),
+  evidence: Evidence.nullish().describe(
+    "for a tool call or command that is quiet, or was killed while quiet; missing from an older host's runs",
+  ),
   tool: z.string().nullable().describe("the oldest open tool call"),
   startedAt: time,
   endedAt: time.nullable(),
@@ -87,6 +97,7 @@ export type Role = z.infer<typeof Role>;
 export type Outcome = z.infer<typeof Outcome>;
 export type Reason = z.infer<typeof Reason>;
 export type Usage = z.infer<typeof Usage>;
+export type Evidence = z.infer<typeof Evidence>;
 export type Run = z.infer<typeof Run>;
 export type ProcessSample = z.infer<typeof ProcessSample>;
 export type Explanation = z.infer<typeof Explanation>;

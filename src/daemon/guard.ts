@@ -7,7 +7,6 @@ import { findDaemon } from "../client/address.ts";
 import { readIfThere } from "../os/files.ts";
 import { processes } from "../os/processes.ts";
 import { type GuardOrders, monotonicMs, RunFiles } from "../os/run-files.ts";
-import { Tree } from "../os/tree.ts";
 
 const [stateDir = "", orders = ""] = process.argv.slice(2);
 const { runId, wallAt, graceMs, lease }: GuardOrders = JSON.parse(orders);
@@ -46,11 +45,11 @@ function graceWithin(leaseLeft: number): number {
   return Math.min(graceMs ?? Infinity, leaseLeft + (lease?.durationMs ?? 0) / 6);
 }
 
-/** A daemon that answers knows better: it may have been asleep, or told only to warn. */
+/** Whether no daemon watches the run. If one does, it decides: the machine may have slept, or it may only warn. */
 async function abandoned(timeoutMs: number): Promise<boolean> {
   const { daemon } = await findDaemon(stateDir, Math.ceil(timeoutMs));
   if (daemon !== "unresponsive") return daemon === "stopped";
-  // Frozen together with its daemon, the command spends nothing. A daemon that is only busy answers a second call.
+  // A command that is frozen along with its daemon is not charged. A daemon that is only busy answers a second call.
   const frozen = async () => (await processes.one(command))?.state === "T";
   return (
     !(await frozen()) && (await findDaemon(stateDir, Math.ceil(timeoutMs))).daemon !== "running" && !(await frozen())
@@ -65,7 +64,7 @@ async function end(reason: "wall" | "lease-lost" | null, grace: number): Promise
   } catch {
     // On a full disk the run ends all the same, and reads as a plain failure.
   }
-  const tree = new Tree(runId);
+  const tree = files.newTree();
   tree.setHelpers(wrapper, guard, true);
   const within = (ms: number) => AbortSignal.timeout(Math.round(Math.min(Math.max(ms, 50), 2 ** 31 - 1)));
   await tree.end("SIGTERM", within(grace), true).catch(() => tree.end("SIGKILL", within(10_000), true));

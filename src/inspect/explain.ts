@@ -36,6 +36,8 @@ const ADVICE: Record<Reason, string> = {
   internal: "This is a fault in unwedge. Please report it, with the output of `unwedge export`.",
 };
 
+const SILENT_WORK_ADVICE = "Run the command by hand. If it is slow and not stuck, have it print its progress.";
+
 /** Why a run ended, from the diagnosis that was taken before the kill. For any other run, how it stands. */
 export function explain(
   run: RunFacts,
@@ -63,8 +65,10 @@ export function explain(
     processes: diagnosis?.processes ?? null,
     savedRef,
     advice: [
-      ...(reason ? [ADVICE[reason]] : []),
-      ...(diagnosis ? [...readProcesses(diagnosis.processes ?? [], ms), raise(diagnosis.budget, run)] : []),
+      ...(reason ? [reason === "tool" && tools.length === 0 ? SILENT_WORK_ADVICE : ADVICE[reason]] : []),
+      ...(diagnosis
+        ? [...adviceFromProcesses(diagnosis.processes ?? [], ms), adviceToRaise(diagnosis.budget, run)]
+        : []),
       ...(run.progress.denied.length > 0
         ? ["Some calls were denied. --permissions shell lets the agent run commands."]
         : []),
@@ -72,7 +76,7 @@ export function explain(
   };
 }
 
-function readProcesses(processes: ProcessSample[], ms: number): string[] {
+function adviceFromProcesses(processes: ProcessSample[], ms: number): string[] {
   return processes.flatMap(({ pid, state, cpuMs }) => {
     if (state === "T") return `Process ${pid} was stopped by a signal, or by reading from a terminal.`;
     if (state === "D") return `Process ${pid} was stuck on a disk or a network file system.`;
@@ -82,13 +86,13 @@ function readProcesses(processes: ProcessSample[], ms: number): string[] {
   });
 }
 
-function raise(budget: BudgetName, run: RunFacts): string {
+function adviceToRaise(budget: BudgetName, run: RunFacts): string {
   const [flag] = BUDGETS[budget].flag.split(" ");
   return `If it was healthy, allow more: ${flag} ${formatLimit(budget, 2 * (run.budgets[budget] ?? 0)).replace("$", "")}`;
 }
 
 function formatLimit(budget: BudgetName, limit: number): string {
   if (budget === "cost") return formatDollars(limit);
-  if (budget === "output") return formatSize(limit);
+  if (budget === "output" || budget === "memory") return formatSize(limit);
   return budget === "tokens" || budget === "repeats" ? String(limit) : formatDuration(limit);
 }

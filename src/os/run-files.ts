@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readIfThere, sizeOf } from "./files.ts";
-import { processes } from "./processes.ts";
+import { type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
 import { shortHash } from "./project.ts";
+import { Tree } from "./tree.ts";
 
 /**
  * - `stdin`, `stdout`, `stderr`: the command's own.
@@ -16,9 +17,11 @@ export type RunFile = "stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" 
 
 /** One run's folder. All that the run leaves is here, so no daemon need be alive to receive it. */
 export class RunFiles {
+  readonly runId: string;
   readonly dir: string;
 
   constructor(stateDir: string, runId: string) {
+    this.runId = runId;
     this.dir = join(stateDir, "runs", runId);
   }
 
@@ -30,37 +33,69 @@ export class RunFiles {
     return sizeOf(this.path(name));
   }
 
-  /** Null until the file's one line is whole. */
+  /** A tree for finding this run's processes. */
+  newTree(table = processes): Tree {
+    return new Tree(this.runId, table, [this.path("stdout"), this.path("stderr")]);
+  }
+
+  /** The numbers on a file's one line. Null until that line is whole. */
   numbers(name: "claim" | "pids" | "exit"): number[] | null {
     const line = readIfThere(this.path(name));
     return line?.endsWith("\n") ? line.split(" ").map(Number) : null;
   }
 }
 
+/** When a run's guard must end it, if no daemon does. */
 export interface GuardOrders {
   runId: string;
-  /** On the system's monotonic clock. Null is off. */
+  /** When its `wall` budget runs out, on the system's monotonic clock. Null if it has none. */
   wallAt: number | null;
   graceMs: number | null;
   lease: { file: string; durationMs: number } | null;
 }
 
-/** Takeovers the time, in epoch milliseconds, at which a task's workers must end unless its lease is renewed. */
+/** The file that holds the time, in epoch milliseconds, at which a task's workers must end unless its lease is renewed. */
 export function leaseFile(stateDir: string, taskId: string): string {
   return join(stateDir, "tasks", `${shortHash(taskId, 24)}.lease`);
 }
 
-/** The same clock in every process of one boot. */
+/** The system's monotonic clock, which reads the same in every process until a reboot. */
 export function monotonicMs(): number {
   return Number(process.hrtime.bigint()) / 1e6;
 }
 
 /** The runs that are alive, from the disk and the process table alone. */
-export async function liveRuns(stateDir: string): Promise<{ id: string; pid: number | null }[]> {
-  const marked = new Set((await processes.all()).map((info) => info.marker));
-  const ids = [...marked].filter((id): id is string => id !== null && existsSync(new RunFiles(stateDir, id).dir));
-  return ids.flatMap((id) => {
+export async function liveRuns(stateDir: string, table = processes): Promise<{ id: string; pid: number | null }[]> {
+  const all = await table.all();
+  const markers = new Set(all.map((info) => info.marker));
+  const folder = join(stateDir, "runs");
+  const live = [];
+  for (const id of existsSync(folder) ? readdirSync(folder) : []) {
     const files = new RunFiles(stateDir, id);
-    return files.numbers("exit") ? [] : [{ id, pid: files.numbers("pids")?.[2] ?? null }];
-  });
+    if (!existsSync(files.path("claim")) || files.numbers("exit")) continue;
+    if (markers.has(id) || (await hasLivePid(files, all, table)))
+      live.push({ id, pid: files.numbers("pids")?.[2] ?? null });
+  }
+  return live;
+}
+
+/** How many processes a run that has just ended has left. */
+export async function countLeftBehind(stateDir: string, runId: string, table = processes): Promise<number> {
+  const files = new RunFiles(stateDir, runId);
+  const tree = files.newTree(table);
+  const [wrapper, guard] = files.numbers("pids") ?? [];
+  if (wrapper && guard) tree.setHelpers(wrapper, guard, true);
+  await tree.includeWriters().catch(() => {});
+  return (await tree.members()).length;
+}
+
+/** Whether a pid in the run's files is still its wrapper or its command, and has not been reused. */
+async function hasLivePid(files: RunFiles, all: ProcessInfo[], table: ProcessTable): Promise<boolean> {
+  const wrapper = files.numbers("claim")?.[0];
+  if (!wrapper) return false;
+  if (all.some(({ pid }) => pid === wrapper)) return (await table.commandOf(wrapper)).includes(files.runId);
+  const commandPid = files.numbers("pids")?.[2];
+  const command = all.find(({ pid, group }) => pid === commandPid && group === wrapper);
+  // The command wrote the `pids` file, so a process that started well after that is another one.
+  return command !== undefined && table.startedAt(command) <= statSync(files.path("pids")).mtimeMs + 2000;
 }

@@ -1,8 +1,16 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
-import type { ProcessId } from "./processes.ts";
-import { idOf, type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
+import { identify, idOf, type ProcessId, type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
 
 type Signal = "SIGTERM" | "SIGKILL";
+
+/** A scan this recent is as good as a new one: no pid is reused so soon. */
+const JUST_NOW_MS = 100;
+/** How long after a scan the groups that its members led still count as the run's. */
+const GROUP_MEMORY_MS = 15_000;
+/** How old the details of other processes may be when a tree is only measured, and not signalled. */
+const MEASURING_MAX_AGE_MS = 300_000;
+/** How many scans the helpers get for exiting by themselves, once the command's processes are gone. */
+const SCANS_BEFORE_HELPERS = 8;
 
 export interface Member extends ProcessInfo {
   /** The wrapper, its guard or the guard's timer: ours, and not the command's. */
@@ -16,22 +24,26 @@ export interface Member extends ProcessInfo {
 export class Tree {
   readonly #runId: string;
   readonly #table: ProcessTable;
+  readonly #outputFiles: string[];
+  /** The start time of each member found so far, by pid. */
   #known = new Map<number, string>();
   #helpers: { wrapper: number; guard: number } | null = null;
-  /** A group's number is reused once the group is empty, so it counts only while members have been seen in it. */
+  /** The wrapper's group. Its number can be reused once it is empty, so it is dropped when no member is left. */
   #group: number | null = null;
-  #latest = { members: [] as Member[], at: -Infinity };
+  #latest = { members: [] as Member[], groups: new Set<number>(), at: -Infinity };
   /** Members that were signalled, other than helpers. */
   readonly signalled = new Set<number>();
-  /** Whether `end` has seen the last of it. */
+  /** Whether `end` has confirmed that no member is left. */
   gone = false;
 
-  constructor(runId: string, table = processes) {
+  /** Where markers can be hidden, a process that writes to one of the run's `outputFiles` is a member too. */
+  constructor(runId: string, table = processes, outputFiles: string[] = []) {
     this.#runId = runId;
     this.#table = table;
+    this.#outputFiles = outputFiles;
   }
 
-  /** For processes that are known to be the run's. */
+  /** Adds processes that are known to be the run's. */
   include(...ids: ProcessId[]): void {
     for (const { pid, start } of ids) this.#known.set(pid, start);
   }
@@ -42,38 +54,46 @@ export class Tree {
     if (live) this.#group = wrapper;
   }
 
+  /** Scans for the run's processes, and remembers them. */
   async members(): Promise<Member[]> {
-    const { all, children, boot } = await scan(this.#table);
-    const { wrapper, guard } = this.#helpers ?? {};
-    const isKnown = (info: ProcessInfo) =>
-      this.#known.has(info.pid) && this.#known.get(info.pid) === idOf(info, boot).start;
-    const found = new Set<ProcessInfo>(all.filter((info) => info.marker === this.#runId || isKnown(info)));
-    const leader = all.find((info) => info.pid === wrapper);
-    if ([...found].some((info) => info.group === wrapper)) this.#group = wrapper ?? null;
-    else if (leader) this.#group = null;
-    for (const info of all) if (info.group === this.#group) found.add(info);
-    // A daemon that was started from inside a run carries its marker, and so do its other children.
-    for (const info of found) {
-      if (info.pid === process.pid) found.delete(info);
-      else for (const child of children.get(info.pid) ?? []) found.add(child);
-    }
-    const members = [...found].flatMap((info) => this.#table.current(info) ?? []);
-    this.#known = new Map(members.map((info) => [info.pid, idOf(info, boot).start]));
-    if (members.length === 0) this.#group = null;
-    const isHelper = ({ pid, ppid }: ProcessInfo) => pid === wrapper || pid === guard || ppid === guard;
-    this.#latest = { members: members.map((info) => ({ ...info, helper: isHelper(info) })), at: performance.now() };
-    return this.#latest.members;
+    const table = await scan(this.#table);
+    const { members, group, groups } = this.#select(table);
+    this.#known = new Map(members.map((info) => [info.pid, idOf(info, table.boot).start]));
+    this.#group = members.length > 0 ? group : null;
+    this.#latest = { members, groups, at: performance.now() };
+    return members;
+  }
+
+  /** The command's processes, from a cheaper scan that is good enough to measure by, but never to signal by. */
+  async forMeasuring(): Promise<Member[]> {
+    const { members } = this.#select(await readTable(this.#table, MEASURING_MAX_AGE_MS));
+    return members.filter((member) => !member.helper);
+  }
+
+  /** Adds the processes that write to the run's output files, and says whether there were any. */
+  async includeWriters(): Promise<boolean> {
+    if (this.#outputFiles.length === 0) return false;
+    const pids = await this.#table.writersOf(this.#outputFiles);
+    const ids = (await Promise.all(pids.map((pid) => identify(pid, this.#table)))).filter((id) => id !== null);
+    this.include(...ids);
+    return ids.length > 0;
   }
 
   /**
-   * Signals each member, and resolves once two scans running find none: one alone can miss a process that forks as it
+   * Signals each member, and resolves once two scans in a row find none: one alone can miss a process that forks as it
    * exits. The wrapper is spared at first, since it has the exit status to record.
    */
   async end(signal: Signal, abort: AbortSignal, sparingHelpers = false): Promise<void> {
+    do await this.#signalUntilGone(signal, abort, sparingHelpers);
+    while (await this.includeWriters().catch(() => false));
+    this.gone = true;
+  }
+
+  async #signalUntilGone(signal: Signal, abort: AbortSignal, sparingHelpers: boolean): Promise<void> {
     const sent = new Set<number>();
     let emptyScans = 0;
     let helpersAlone = 0;
-    // A wedged run's diagnosis has just scanned, and its signal need not wait for another turn of the event loop.
+    // A wedged run's diagnosis has just scanned, so its first signal need not wait for another scan.
     let known = performance.now() - this.#latest.at < JUST_NOW_MS ? this.#latest.members : null;
     for (let pause = 2; emptyScans < 2; pause = Math.min(pause * 2, 100)) {
       abort.throwIfAborted();
@@ -82,11 +102,11 @@ export class Tree {
       abort.throwIfAborted();
       const others = members?.filter((member) => !member.helper);
       helpersAlone = others?.length === 0 ? helpersAlone + 1 : 0;
-      // What a process starts while it tidies up after SIGTERM is part of the tidying, and has until that one is gone.
-      const tidying = signal === "SIGTERM" && others?.some(({ pid }) => sent.has(pid));
+      // A process that cleans up after SIGTERM may start others to do so. They are left alone until it has gone.
+      const cleaningUp = signal === "SIGTERM" && others?.some(({ pid }) => sent.has(pid));
       for (const { pid, helper } of members ?? []) {
-        if (helper && !sparingHelpers && helpersAlone > HELPERS_PATIENCE) send(pid, "SIGKILL");
-        if (helper || tidying) continue;
+        if (helper && !sparingHelpers && helpersAlone > SCANS_BEFORE_HELPERS) send(pid, "SIGKILL");
+        if (helper || cleaningUp) continue;
         send(pid, signal);
         sent.add(pid);
         this.signalled.add(pid);
@@ -94,14 +114,36 @@ export class Tree {
       emptyScans = (sparingHelpers ? others : members)?.length === 0 ? emptyScans + 1 : 0;
       if (emptyScans === 0) await setTimeout(pause);
     }
-    this.gone = true;
+  }
+
+  /** Picks the run's processes out of a scan. It also returns the wrapper's group, and the other groups of the run. */
+  #select({ all, children, boot }: Scan) {
+    const { wrapper, guard } = this.#helpers ?? {};
+    const isKnown = (info: ProcessInfo) =>
+      this.#known.has(info.pid) && this.#known.get(info.pid) === idOf(info, boot).start;
+    const found = new Set<ProcessInfo>(all.filter((info) => info.marker === this.#runId || isKnown(info)));
+    const groups = new Set(performance.now() - this.#latest.at < GROUP_MEMORY_MS ? this.#latest.groups : []);
+    let group = this.#group;
+    // If a stranger has a group's number as its pid, the group has emptied and the number has been reused.
+    for (const info of all) {
+      if (info.pid === wrapper) group = null;
+      if (groups.has(info.pid) && !found.has(info)) groups.delete(info.pid);
+    }
+    if ([...found].some((info) => info.group === wrapper)) group = wrapper ?? null;
+    for (const info of all) if (info.group === group || groups.has(info.group)) found.add(info);
+    // A daemon that was started from inside a run carries its marker, and so do its other children.
+    for (const info of found) {
+      if (info.pid === process.pid) found.delete(info);
+      else for (const child of children.get(info.pid) ?? []) found.add(child);
+    }
+    const isHelper = ({ pid, ppid }: ProcessInfo) => pid === wrapper || pid === guard || ppid === guard;
+    const members = [...found]
+      .flatMap((info) => this.#table.current(info) ?? [])
+      .map((info): Member => ({ ...info, helper: isHelper(info) }));
+    const inOwnGroups = members.filter((info) => info.group === info.pid || groups.has(info.group));
+    return { members, group, groups: new Set(inOwnGroups.map((info) => info.group)) };
   }
 }
-
-/** Too short for a pid to be used again. */
-const JUST_NOW_MS = 100;
-/** Scans, with growing pauses between them, that the helpers get for leaving by themselves. */
-const HELPERS_PATIENCE = 8;
 
 export function send(pid: number, signal: Signal): void {
   try {
@@ -111,22 +153,24 @@ export function send(pid: number, signal: Signal): void {
   }
 }
 
-const upcoming = new Map<ProcessTable, ReturnType<typeof readTable>>();
+type Scan = Awaited<ReturnType<typeof readTable>>;
 
-/** All who ask in one turn of the event loop share a scan, and it begins after they asked. */
-function scan(table: ProcessTable) {
+const nextScans = new Map<ProcessTable, Promise<Scan>>();
+
+/** Callers in the same turn of the event loop share one scan, which begins after all of them have asked. */
+function scan(table: ProcessTable): Promise<Scan> {
   const next =
-    upcoming.get(table) ??
+    nextScans.get(table) ??
     setImmediate().then(() => {
-      upcoming.delete(table);
+      nextScans.delete(table);
       return readTable(table);
     });
-  upcoming.set(table, next);
+  nextScans.set(table, next);
   return next;
 }
 
-async function readTable(table: ProcessTable) {
-  const [all, boot] = await Promise.all([table.all(), table.boot()]);
+async function readTable(table: ProcessTable, maxAgeMs?: number) {
+  const [all, boot] = await Promise.all([table.all(maxAgeMs), table.boot()]);
   const children = new Map<number, ProcessInfo[]>();
   for (const info of all) children.get(info.ppid)?.push(info) ?? children.set(info.ppid, [info]);
   return { all, children, boot };

@@ -20,6 +20,7 @@ export const BUDGETS = {
   cost: budget("--cost <usd>", "off", orOff(parseDollars), "spend of a task's attempts"),
   tokens: budget("--tokens <count>", "off", orOff(parseCount), "input and output tokens of a task's attempts"),
   output: budget("--output-limit <size>", "1GB", orOff(parseSize), "bytes printed"),
+  memory: budget("--memory <size>", "off", orOff(parseSize), "memory of all of a run's processes together"),
   workflow: budget("--workflow <time>", "30m", time, "time without a workspace change; flags, never kills"),
   linger: budget("--linger <time>", "10s", orOff(parseDuration), "time that a process stays after its final result"),
   grace: budget("--grace <time>", "5s", orOff(parseDuration), "time between SIGTERM and SIGKILL"),

@@ -1,6 +1,8 @@
 import { expect } from "vitest";
 import { newRun } from "../../src/machines/worker/actions.ts";
 import { activityOf } from "../../src/machines/worker/activity.ts";
+import { needsLastSample } from "../../src/machines/worker/deadlines.ts";
+import { currentSampling, isWorkingSilently } from "../../src/machines/worker/evidence.ts";
 import { assignmentOf, order, output, remains, SPAWNED, says } from "./support/facts.js";
 import { ends, testPaths, throws } from "./support/paths.js";
 
@@ -24,24 +26,31 @@ const ENDING = {
   collected: ends("collect", remains(0)),
 };
 
-function scenario(budgets, moves, { request = {}, saved, waits } = {}) {
+function scenario(budgets, moves, { request = {}, spec, saved, waits, view = () => null } = {}) {
   const assignment = assignmentOf(budgets, { ...request, watchdog: { tick: "1h", ...request.watchdog } });
+  Object.assign(assignment.spec, spec);
   return {
     input: (time) => ({ ...assignment, time, saved: saved && { ...newRun(assignment.spec, time), ...saved } }),
     moves: { ...ENDING, ...moves },
     waits,
-    view: ({ run: { state, kill, progress } }) =>
-      kill ? [state, kill.ending?.outcome] : [state, activityOf(progress), progress.background],
+    view: ({ run, run: { state, kill, progress } }) =>
+      kill ? [state, kill.ending?.outcome] : [state, activityOf(progress), progress.background, view(run)],
     holds,
   };
 }
 
+/** What a check's samples have shown, as far as the chart's guards depend on it. */
+function sampled(run) {
+  const sampling = currentSampling(run);
+  return sampling && [sampling.verdict?.state ?? "begun", needsLastSample(run)];
+}
+
 function holds({ value, status, context: { run } }) {
   expect(run.end !== null).toBe(status === "done" && value !== "detached");
-  if (run.end?.outcome === "succeeded") expect(run.progress.result).toMatchObject({ fault: null });
+  if (run.end?.outcome === "succeeded" && run.dialect.like) expect(run.progress.result).toMatchObject({ fault: null });
   const watched = value.live?.run.watched;
   if (!watched) return;
-  const activity = activityOf(run.progress);
+  const activity = isWorkingSilently(run) ? "working" : activityOf(run.progress);
   expect(watched.progressing?.replace("background", "finishing") ?? null).toBe(activity);
   expect(run.state).toBe(activity ? "progressing" : "first-token");
 }
@@ -78,6 +87,26 @@ testPaths("worker", {
     BUDGETS,
     { text: prints(says.text), "rejected key": prints(says.retry("auth")), result: prints(says.result()) },
     { request: { watchdog: { action: "warn" } } },
+  ),
+  "a silent check": scenario(
+    { firstToken: 1000, noProgress: 1000, tool: 1500 },
+    {
+      line: prints({ type: "output", bytes: 1 }),
+      busy: ends("counters", (_, now) => ({ cpuMs: now * 1000, ioBytes: 0, pidsHash: 1 })),
+      idle: ends("counters", { cpuMs: 0, ioBytes: 0, pidsHash: 1 }),
+      unreadable: throws("counters"),
+      explained: ends("idleCause", "listening on port 3000"),
+      unexplained: throws("idleCause"),
+    },
+    {
+      spec: { role: "verify", dialect: { like: null } },
+      waits: ["firstToken", "noProgress", "tool", "nextSample"],
+      view: sampled,
+    },
+  ),
+  memory: scenario(
+    { memory: 100 },
+    { within: ends("memory", null), over: ends("memory", 200), unmeasured: throws("memory") },
   ),
   "left by an iteration that threw": scenario({}, { detach: { type: "detach" } }),
   "adopted while wedged": scenario(BUDGETS, {}, { saved: { state: "wedged" } }),

@@ -1,5 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { identify, MARKER, probe, processes, procTable, psTable } from "../../src/os/processes.ts";
+import { procTable } from "../../src/os/proc-table.ts";
+import { identify, MARKER, probe, processes } from "../../src/os/processes.ts";
+import { psTable } from "../../src/os/ps-table.ts";
 import { Tree } from "../../src/os/tree.ts";
 import { alive, sandbox, until } from "../support/index.js";
 

@@ -11,63 +11,64 @@ import type { ProcessId } from "../../os/processes.ts";
 import { identify, isTaken, probe, processes } from "../../os/processes.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { checkRoomToSpawn, despiteShortage, noteShortage } from "../../os/shortage.ts";
-import { send, Tree } from "../../os/tree.ts";
+import { send, type Tree } from "../../os/tree.ts";
 import { oneLine, plural } from "../../text/text.ts";
 import type { WatchClock } from "../clock.ts";
 import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
 import { outputTail, scrub } from "./output.ts";
 import { OutputReader } from "./reader.ts";
-import { prepareWrapper, type Site, Unspawnable } from "./spawn.ts";
+import { prepareWrapper, type SpawnPaths, Unspawnable } from "./spawn.ts";
 import type { Tailed, Tails } from "./tails.ts";
 
-const MOST_SAMPLES = 100;
+const MOST_LISTED = 100;
 
-export interface Surroundings extends Site {
+export interface RunDependencies extends SpawnPaths {
   clock: WatchClock;
   tails: Tails;
-  /** Puts what the machines have decided on disk, or throws. */
+  /** Writes the machines' unsaved facts to disk, or throws. */
   commit(): void;
-  /** Resolves once the heartbeat shows it too. */
+  /** Resolves once the heartbeat file is up to date. */
   shown(): Promise<void>;
 }
 
-/** The daemon's hold on one run: it starts or finds the process, reports what it does, and ends it. */
+/** Starts one run's process, or finds it again after a restart. It then reports what the process does, and ends it. */
 export class LiveRun implements Tailed {
   readonly secrets: Secrets;
+  readonly tree: Tree;
   /** A source command's output, from before it was masked. */
   listing: string | undefined;
   readonly #input: RunInput;
-  readonly #around: Surroundings;
+  readonly #dependencies: RunDependencies;
   readonly #files: RunFiles;
-  readonly #tree: Tree;
   readonly #reader: OutputReader;
   readonly #closed = new AbortController();
   #report: (event: ProcessEvent) => void;
   #process: RunProcess | null;
   /** The wrapper, while it is this daemon's own living child. Its pid cannot be reused meanwhile. */
   #child: number | null = null;
-  /** The wrapper exits with the command's status, which counts when a full disk took no `exit` file. */
+  /** The wrapper's exit code, which is the command's. It is used if a full disk left no `exit` file. */
   #childExit: number | null = null;
   #withheld: boolean;
+  #readSinceScan = false;
 
-  constructor(input: RunInput, env: Env, around: Surroundings, report: (event: ProcessEvent) => void) {
+  constructor(input: RunInput, env: Env, dependencies: RunDependencies, report: (event: ProcessEvent) => void) {
     const { run, adopted } = input;
     this.secrets = new Secrets(env);
     this.#input = input;
-    this.#around = around;
+    this.#dependencies = dependencies;
     this.#report = report;
     this.#process = run.process;
     this.#withheld = run.kill !== null;
-    this.#files = new RunFiles(around.stateDir, run.id);
-    this.#tree = new Tree(run.id);
-    this.#reader = new OutputReader(run, this.#files, this.secrets, around.clock, adopted);
+    this.#files = new RunFiles(dependencies.stateDir, run.id);
+    this.tree = this.#files.newTree();
+    this.#reader = new OutputReader(run, this.#files, this.secrets, dependencies.clock, adopted);
   }
 
   async start(env: Env): Promise<void> {
     try {
       const claimed = this.#input.adopted && (this.#process || readIfThere(this.#files.path("claim")) !== null);
-      if (!claimed && !(await this.#persistently(() => this.#spawn(env)))) return this.#report({ type: "exit" });
+      if (!claimed && !(await this.#despiteShortage(() => this.#spawn(env)))) return this.#report({ type: "exit" });
     } catch (error) {
       const exitCode = error instanceof Unspawnable ? error.exitCode : null;
       return this.#report({ type: "unspawnable", detail: this.secrets.mask(explain(error)), exitCode });
@@ -78,17 +79,17 @@ export class LiveRun implements Tailed {
     else if (process || this.#input.adopted) this.#report({ type: "exit" });
     else
       this.#report({ type: "unspawnable", detail: "its wrapper could not write to the state folder", exitCode: null });
-    if (!this.#closed.signal.aborted) this.#around.tails.add(this, this.#files.dir);
+    if (!this.#closed.signal.aborted) this.#dependencies.tails.add(this, this.#files);
   }
 
-  /** A command that has not been started yet never will be. */
+  /** Cancels the start of the command, if it has not started yet. */
   withhold(): void {
     this.#withheld = true;
   }
 
   poll(): "quiet" | "read" | "more" {
     try {
-      // In this order, so that all output from before the exit has been offered to the watchdog by then.
+      // Check for the exit before reading, so that output from before the exit is reported first.
       const exited = this.#childExit !== null || this.#files.size("exit") > 0;
       const read = this.#readOnce();
       if (exited) this.#reportExit();
@@ -100,7 +101,10 @@ export class LiveRun implements Tailed {
   }
 
   inspect(closely: boolean): void {
-    // A pid that is taken may be a zombie's or a stranger's, but asking that costs next to nothing.
+    // Where markers are hidden, a process is lost once it leaves its group and its parent, unless it was seen before.
+    if (processes.hidesMarkers && (closely || this.#readSinceScan)) this.tree.members().catch(() => {});
+    this.#readSinceScan = false;
+    // The cheap test of whether the pid is in use can be fooled by a zombie or a stranger, so a close look skips it.
     if (this.#child !== null || (!closely && this.#process && isTaken(this.#process.wrapper.pid))) return;
     this.#hasEnded().then(
       (ended) => ended && this.#reportExit(),
@@ -108,8 +112,9 @@ export class LiveRun implements Tailed {
     );
   }
 
-  async sample(): Promise<ProcessSample[]> {
-    const members = (await this.#tree.members()).filter((member) => !member.helper).slice(0, MOST_SAMPLES);
+  /** The command's processes, for a diagnosis. */
+  async listProcesses(): Promise<ProcessSample[]> {
+    const members = (await this.tree.members()).filter((member) => !member.helper).slice(0, MOST_LISTED);
     return Promise.all(
       members.map(async ({ pid, ppid, state, cpuMs, rssBytes }) => {
         const command = oneLine(this.secrets.mask(await processes.commandOf(pid)), 300);
@@ -126,17 +131,19 @@ export class LiveRun implements Tailed {
       () => true,
     );
     try {
-      this.#around.commit();
+      this.#dependencies.commit();
     } catch {
       // The order to kill goes on disk first, but the kill goes ahead even if it cannot.
     }
+    // A wrapper that has not written its pids yet may have a hidden marker, so it is added by its pid.
+    if (!this.#process && this.#child !== null) await this.#includeChild();
     if (blind && this.#child !== null) send(-this.#child, signal);
-    await this.#tree.end(signal, abort);
+    await this.tree.end(signal, abort);
   }
 
   async collect(killed: boolean, readRest: boolean): Promise<ExitReport> {
     const files = this.#files;
-    this.#around.tails.remove(this);
+    this.#dependencies.tails.remove(this);
     const warnings = await this.#survivors(killed);
     if (readRest) await this.#readToEnd();
     const last = this.#reader.finish();
@@ -144,9 +151,9 @@ export class LiveRun implements Tailed {
     if (this.#reader.truncated)
       warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
     if (this.#input.run.role === "source") this.listing = await outputTail(files, "stdout", LIMITS.requestBytes);
-    await this.#persistently(() => scrub(files, this.secrets));
+    await this.#despiteShortage(() => scrub(files, this.secrets));
     await rm(files.path("stdin"), { force: true });
-    return this.#persistently(async () => ({
+    return this.#despiteShortage(async () => ({
       exitCode: files.numbers("exit")?.[0] ?? this.#childExit,
       exitedAt: statSync(files.path("exit"), { throwIfNoEntry: false })?.mtimeMs ?? null,
       guarded: (readIfThere(files.path("guarded")) || null) as ExitReport["guarded"],
@@ -159,17 +166,25 @@ export class LiveRun implements Tailed {
     this.withhold();
     this.#closed.abort();
     this.#report = () => {};
-    this.#around.tails.remove(this);
+    this.#dependencies.tails.remove(this);
   }
 
-  /** False if it was withheld. */
+  async #includeChild(): Promise<void> {
+    const id = this.#child === null ? null : await identify(this.#child).catch(() => null);
+    if (id) this.tree.include(id);
+  }
+
+  /** Starts the wrapper. False if the start was cancelled meanwhile. */
   async #spawn(env: Env): Promise<boolean> {
-    const { clock, commit, shown } = this.#around;
-    // Once the machines' step is over, the intent goes on disk, and only then the effect.
+    const { clock, commit, shown } = this.#dependencies;
+    // Let the machines finish their step, and save their decision to start before acting on it.
     await null;
     commit();
     const origin = clock.toSystem(this.#input.run.origin);
-    const [spawn] = await Promise.all([prepareWrapper(this.#input, this.#files, env, origin, this.#around), shown()]);
+    const [spawn] = await Promise.all([
+      prepareWrapper(this.#input, this.#files, env, origin, this.#dependencies),
+      shown(),
+    ]);
     if (this.#withheld) return false;
     checkRoomToSpawn(0);
     const wrapper = spawn();
@@ -180,7 +195,7 @@ export class LiveRun implements Tailed {
       // A wrapper that lost the claim to an earlier one never ran the command.
       if ((this.#process?.wrapper.pid ?? (this.#input.adopted ? null : wrapper.pid)) === wrapper.pid)
         this.#childExit = code;
-      this.#around.tails.wake(this);
+      this.#dependencies.tails.wake(this);
       this.inspect(true);
     });
     return true;
@@ -189,22 +204,22 @@ export class LiveRun implements Tailed {
   /** Waits until the command has started. Null if it never will. */
   async #find(): Promise<RunProcess | null> {
     for (let pause = 1; !this.#process && !this.#closed.signal.aborted; pause = Math.min(pause * 2, 100)) {
-      const starting = this.#child !== null || (await this.#persistently(() => this.#claimant())) !== null;
-      this.#process = await this.#persistently(() => this.#readPids());
+      const starting = this.#child !== null || (await this.#despiteShortage(() => this.#claimant())) !== null;
+      this.#process = await this.#despiteShortage(() => this.#readPids());
       if (!this.#process && !starting && pause > 50) return null;
       if (!this.#process) await setTimeout(pause);
     }
     if (!this.#process) return null;
     const { wrapper, guard, command } = this.#process;
-    this.#tree.include(wrapper, command);
-    this.#tree.setHelpers(wrapper.pid, guard.pid, !this.#input.adopted || (await probe(wrapper)) === "alive");
+    this.tree.include(wrapper, command);
+    this.tree.setHelpers(wrapper.pid, guard.pid, !this.#input.adopted || (await probe(wrapper)) === "alive");
     return this.#process;
   }
 
   async #readPids(): Promise<RunProcess | null> {
     const pids = this.#files.numbers("pids");
     if (!pids) return null;
-    // A pid from a file is the run's only while the wrapper, which is its parent and would reap it, is seen after it.
+    // These pids may have been reused. They are the run's only if the wrapper is still alive after they are looked up.
     const ids = await Promise.all(pids.map((pid) => identify(pid)));
     const trusted = this.#child === pids[0] || (await this.#claimant()) === pids[0];
     const [wrapper, guard, command] = pids.map((pid, at): ProcessId => (trusted && ids[at]) || { pid, start: "gone" });
@@ -230,6 +245,7 @@ export class LiveRun implements Tailed {
   #readOnce(): boolean {
     const reading = this.#reader.read();
     if (reading) this.#report({ type: "output", reading });
+    this.#readSinceScan ||= reading !== null;
     return reading !== null;
   }
 
@@ -237,22 +253,22 @@ export class LiveRun implements Tailed {
   async #readToEnd(): Promise<void> {
     const target = this.#files.size("stdout") + this.#files.size("stderr");
     for (; !this.#closed.signal.aborted; await setImmediate()) {
-      await this.#persistently(async () => this.#readOnce());
+      await this.#despiteShortage(async () => this.#readOnce());
       if (!this.#reader.behind || this.#reader.position >= target) return;
     }
   }
 
   async #survivors(killed: boolean): Promise<string[]> {
-    if (this.#tree.gone) {
-      const left = [...this.#tree.signalled].filter((pid) => pid !== this.#process?.command.pid).length;
+    if (this.tree.gone) {
+      const left = [...this.tree.signalled].filter((pid) => pid !== this.#process?.command.pid).length;
       return left > 0 && !killed ? [`It left ${plural(left, "process", "processes")} behind, now ended`] : [];
     }
-    const members = await this.#tree.members().catch(() => null);
+    const members = await this.tree.members().catch(() => null);
     if (!members) return ["The process table could not be read, so whether its processes are gone is unknown"];
     return members.length > 0 ? [`These processes survived SIGKILL: ${members.map(({ pid }) => pid).join(", ")}`] : [];
   }
 
-  #persistently<T>(attempt: () => Promise<T>): Promise<T> {
+  #despiteShortage<T>(attempt: () => Promise<T>): Promise<T> {
     return despiteShortage(attempt, this.#closed.signal);
   }
 }

@@ -1,52 +1,57 @@
 import { fromCallback, fromPromise } from "xstate";
-import type { ProcessEvent, ProcessOrder, RunInput } from "../../machines/worker/effects.ts";
+import type { ProcessEvent, ProcessOrder, RunInput, Subject } from "../../machines/worker/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { RunFiles } from "../../os/run-files.ts";
-import { Tree } from "../../os/tree.ts";
 import type { Environments } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
-import { LiveRun, type Surroundings } from "./live-run.ts";
+import { LiveRun, type RunDependencies } from "./live-run.ts";
+import { findIdleCause, memoryOver, readCounters } from "./measure.ts";
 import { scrub } from "./output.ts";
 
-/** The worker machine's effects on processes. Runs are held here, outside the actors, which may throw. */
+/** The worker machine's effects on processes. Live runs are kept here, so that they outlast an actor that throws. */
 export class Runs {
   readonly #live = new Map<string, LiveRun>();
-  readonly #around: Surroundings;
+  readonly #dependencies: RunDependencies;
   readonly #environments: Environments;
-  /** What the latest source command printed. Its file is masked by now, and a prompt must reach its agent whole. */
+  /** What the latest source command printed, unmasked: it holds prompts, which must reach their agents unchanged. */
   listing = "";
 
-  constructor(around: Surroundings, environments: Environments) {
-    this.#around = around;
+  constructor(dependencies: RunDependencies, environments: Environments) {
+    this.#dependencies = dependencies;
     this.#environments = environments;
   }
 
   readonly actors = {
     process: fromCallback<ProcessOrder, RunInput>(({ input, sendBack, receive }) => {
       const env = this.#environments.of(input.launch.owner);
-      const live = new LiveRun(input, env, this.#around, (event: ProcessEvent) => sendBack(event));
+      const live = new LiveRun(input, env, this.#dependencies, (event: ProcessEvent) => sendBack(event));
       this.#live.set(input.run.id, live);
       receive(() => live.withhold());
-      // Whatever went wrong, the run's end sweeps up all that bears its marker.
+      // On any error, report an exit: the worker then ends whatever processes did start.
       live.start(env).catch(() => sendBack({ type: "exit" }));
       return () => this.#release(input.run.id);
     }),
-    diagnose: fromPromise(({ input }: { input: RunFacts }) => this.#of(input).sample()),
+    diagnose: fromPromise(({ input }: { input: RunFacts }) => this.#of(input.id).listProcesses()),
+    counters: fromPromise(async ({ input }: { input: Subject }) => readCounters(this.#of(input.runId).tree, input)),
+    idleCause: fromPromise(async ({ input }: { input: Subject }) => findIdleCause(this.#of(input.runId).tree, input)),
+    memoryOver: fromPromise(async ({ input }: { input: { runId: string; limit: number } }) =>
+      memoryOver(this.#of(input.runId).tree, input.limit),
+    ),
     sweep: fromPromise<void, { run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(({ input, signal }) =>
-      this.#of(input.run).sweep(input.signal, signal),
+      this.#of(input.run.id).sweep(input.signal, signal),
     ),
     collect: fromPromise(async ({ input }: { input: RunFacts }) => {
-      const live = this.#of(input);
-      const remains = await live.collect(input.kill !== null, input.kill?.ending?.reason !== "output");
+      const live = this.#of(input.id);
+      const report = await live.collect(input.kill !== null, input.kill?.ending?.reason !== "output");
       this.listing = live.listing ?? this.listing;
-      return remains;
+      return report;
     }),
   };
 
   /** Reads what a run has printed since it was last read. */
   catchUp(id: string | undefined): void {
     const live = this.#live.get(id ?? "");
-    if (live) this.#around.tails.check(live);
+    if (live) this.#dependencies.tails.check(live);
   }
 
   /** The secrets to mask in a run's output. Null once it has ended, and its files are clean. */
@@ -57,7 +62,8 @@ export class Runs {
   /** Ends the processes of a run that no actor watches any more. */
   async abandon(run: RunFacts): Promise<void> {
     this.#release(run.id);
-    const tree = new Tree(run.id);
+    const files = new RunFiles(this.#dependencies.stateDir, run.id);
+    const tree = files.newTree();
     if (run.process) {
       tree.include(run.process.wrapper, run.process.command);
       tree.setHelpers(run.process.wrapper.pid, run.process.guard.pid, false);
@@ -66,12 +72,12 @@ export class Runs {
       .end("SIGTERM", AbortSignal.timeout(Math.min(run.budgets.grace ?? Infinity, 60_000)))
       .catch(() => tree.end("SIGKILL", AbortSignal.timeout(10_000)))
       .catch(() => {});
-    await scrub(new RunFiles(this.#around.stateDir, run.id), new Secrets(this.#environments.of(run.taskId)));
+    await scrub(files, new Secrets(this.#environments.of(run.taskId)));
   }
 
-  #of(run: RunFacts): LiveRun {
-    const live = this.#live.get(run.id);
-    if (!live) throw new Error(`run ${run.id} is not live`);
+  #of(id: string): LiveRun {
+    const live = this.#live.get(id);
+    if (!live) throw new Error(`run ${id} is not live`);
     return live;
   }
 

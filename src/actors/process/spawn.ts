@@ -42,7 +42,7 @@ exec "$@"`;
 /** The longest that `sleep` takes everywhere. */
 const NEVER_SECONDS = 2 ** 31 - 1;
 
-export interface Site {
+export interface SpawnPaths {
   stateDir: string;
   guardScript: string;
 }
@@ -66,7 +66,7 @@ export async function prepareWrapper(
   files: RunFiles,
   given: Env,
   origin: number,
-  site: Site,
+  paths: SpawnPaths,
 ) {
   const { program, leaseMs } = launch;
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
@@ -74,7 +74,7 @@ export async function prepareWrapper(
   checkRunnable(argv[0] ?? "", env.PATH, run.cwd);
 
   const { wall, grace } = run.budgets;
-  const lease = leaseMs === null ? null : { file: leaseFile(site.stateDir, run.taskId), durationMs: leaseMs };
+  const lease = leaseMs === null ? null : { file: leaseFile(paths.stateDir, run.taskId), durationMs: leaseMs };
   const orders: GuardOrders = { runId: run.id, wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
   await mkdir(files.dir, { recursive: true, mode: 0o700 });
   if (launch.stdin) await replaceFile(files.path("stdin"), launch.stdin);
@@ -87,8 +87,8 @@ export async function prepareWrapper(
     files.dir,
     seconds,
     process.execPath,
-    site.guardScript,
-    site.stateDir,
+    paths.guardScript,
+    paths.stateDir,
     JSON.stringify(orders),
     ...gate,
     ...argv,

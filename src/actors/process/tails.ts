@@ -1,11 +1,12 @@
 import { type FSWatcher, watch } from "node:fs";
 import { codeOf } from "../../contract/refusal.ts";
+import type { RunFiles } from "../../os/run-files.ts";
 
+/** A run that is printing is "hot", and polled this often until that many polls in a row find nothing. */
 const HOT_POLL_MS = 20;
 const POLLS_TO_COOL = 5;
+/** Every run is read at least this often, whatever its watches report. */
 const SWEEP_MS = 2000;
-/** A watch seldom drops an event, and each tick reads the run too, so it is read only in every so many sweeps. */
-const SWEEPS_PER_DOUBT = 30;
 const SWEEPS_PER_CLOSE_LOOK = 5;
 /** The most that reading may take of one turn of the event loop. */
 const TURN_MS = 5;
@@ -13,23 +14,24 @@ const TURN_MS = 5;
 export interface Tailed {
   /** Reads one slice. `more` means that further output is already waiting. */
   poll(): "quiet" | "read" | "more";
-  /** Looks, now and then, for what no file would show. */
+  /** Checks on the processes, which can vanish without changing a file. `closely` allows costlier checks. */
   inspect(closely: boolean): void;
 }
 
 interface Subscription {
-  dir: string;
-  watcher: FSWatcher | null;
+  files: RunFiles;
+  /** Empty while the run is polled. */
+  watchers: FSWatcher[];
   quietPolls: number;
 }
 
 /**
- * Decides when each run's files are read. A quiet run has a watch on its folder. A busy one is polled instead, since a
+ * Decides when each run's files are read. A quiet run's files are watched. A busy one is polled instead, since a
  * watch floods the event loop. One shared sweep catches whatever a watch drops.
  */
 export class Tails {
   readonly #all = new Map<Tailed, Subscription>();
-  /** In the order of their next turn. */
+  /** The runs that are polled, in the order of their next turn. */
   readonly #hot = new Set<Tailed>();
   readonly #warn: (message: string) => void;
   #cancelTurn: (() => void) | null = null;
@@ -39,36 +41,36 @@ export class Tails {
     this.#warn = warn;
     let sweeps = 0;
     setInterval(() => {
-      const doubting = ++sweeps % SWEEPS_PER_DOUBT === 0;
-      for (const [tailed, { watcher }] of this.#all) {
-        if (!this.#hot.has(tailed) && (doubting || !watcher)) this.check(tailed);
+      sweeps++;
+      for (const tailed of this.#all.keys()) {
+        if (!this.#hot.has(tailed)) this.check(tailed);
         tailed.inspect(sweeps % SWEEPS_PER_CLOSE_LOOK === 0);
       }
     }, SWEEP_MS).unref();
   }
 
-  add(tailed: Tailed, dir: string): void {
-    this.#all.set(tailed, { dir, watcher: null, quietPolls: 0 });
+  add(tailed: Tailed, files: RunFiles): void {
+    this.#all.set(tailed, { files, watchers: [], quietPolls: 0 });
     this.wake(tailed);
   }
 
   remove(tailed: Tailed): void {
-    this.#all.get(tailed)?.watcher?.close();
+    unwatch(this.#all.get(tailed));
     this.#all.delete(tailed);
     this.#hot.delete(tailed);
   }
 
-  /** Has a run read in the next turn. */
+  /** Reads a run in the next turn of the event loop. */
   wake(tailed: Tailed): void {
     const subscription = this.#all.get(tailed);
     if (!subscription) return;
-    subscription.watcher?.close();
-    Object.assign(subscription, { watcher: null, quietPolls: 0 });
+    unwatch(subscription);
+    subscription.quietPolls = 0;
     this.#hot.add(tailed);
     this.#scheduleTurn(true);
   }
 
-  /** Has a run read now. */
+  /** Reads a run now. */
   check(tailed: Tailed): void {
     if (this.#all.has(tailed) && tailed.poll() !== "quiet") this.wake(tailed);
   }
@@ -89,7 +91,7 @@ export class Tails {
       subscription.quietPolls = result === "quiet" ? subscription.quietPolls + 1 : 0;
       this.#hot.delete(tailed);
       // It is polled once more after its watch is set, for what was written in between.
-      if (subscription.quietPolls >= POLLS_TO_COOL && subscription.watcher) continue;
+      if (subscription.quietPolls >= POLLS_TO_COOL && subscription.watchers.length > 0) continue;
       if (subscription.quietPolls >= POLLS_TO_COOL && !this.#watch(tailed, subscription)) continue;
       this.#hot.add(tailed);
     }
@@ -110,9 +112,14 @@ export class Tails {
 
   #watch(tailed: Tailed, subscription: Subscription): boolean {
     try {
-      subscription.watcher = watch(subscription.dir, () => this.wake(tailed)).on("error", () => this.wake(tailed));
+      const { files, watchers } = subscription;
+      const wake = () => this.wake(tailed);
+      // On macOS, a folder's watch misses writes to a file that is still open. It serves for the new `exit` file.
+      for (const path of [files.path("stdout"), files.path("stderr"), files.dir])
+        watchers.push(watch(path, wake).on("error", wake));
       return true;
     } catch (error) {
+      unwatch(subscription);
       if (this.#warned || codeOf(error) === "ENOENT") return false;
       this.#warned = true;
       this.#warn(
@@ -121,4 +128,8 @@ export class Tails {
       return false;
     }
   }
+}
+
+function unwatch(subscription: Subscription | undefined): void {
+  for (const watcher of subscription?.watchers.splice(0) ?? []) watcher.close();
 }

@@ -5,7 +5,8 @@ import { innermostMeta } from "../meta.ts";
 import { activityOf } from "./activity.ts";
 import type { KillingBudget } from "./breaches.ts";
 import { breachOf, overspent } from "./breaches.ts";
-import type { ExitReport } from "./effects.ts";
+import type { Counters, ExitReport } from "./effects.ts";
+import { addSample, currentSampling } from "./evidence.ts";
 import type { Ending, RunFacts, RunSpec } from "./facts.ts";
 import { usageOf } from "./meter.ts";
 import { healthOf } from "./present.ts";
@@ -21,7 +22,7 @@ import {
 } from "./setup.ts";
 import { failure, hopelessFault, judge } from "./verdicts.ts";
 
-const { assign, enqueueActions } = workerSetup;
+const { assign, enqueueActions, raise } = workerSetup;
 
 export function newRun(spec: RunSpec, time: WorkerInput["time"]): RunFacts {
   return {
@@ -32,6 +33,8 @@ export function newRun(spec: RunSpec, time: WorkerInput["time"]): RunFacts {
     process: null,
     cursor: { stdout: 0, stderr: 0, transcript: 0, timing: 0 },
     progress: newProgress(spec.sessionUsage),
+    sampling: null,
+    excessMemory: null,
     workspace: null,
     visibility: "headless",
     visibilityCause: null,
@@ -69,7 +72,7 @@ export const become = (to: RunState) =>
     enqueue({ type: "record", params: { event: "transition", ...ids(run), from: run.state, to, detail } });
   });
 
-/** An adopted or recovered run that has been heard from only passes through `first-token`, and does not show it. */
+/** Shows `first-token`, unless an adopted or recovered run is only passing through it on its way to `progressing`. */
 export const awaitFirstToken = enqueueActions(({ context: { run }, enqueue }) => {
   if (run.state === "spawning" || activityOf(run.progress) === null) enqueue(become("first-token"));
 });
@@ -79,7 +82,8 @@ export const takeOutput = enqueueActions(({ context, event, enqueue }) => {
   const { reading } = event;
   const before = context.run;
   const { progress, calls } = observe(before.progress, reading);
-  const run = { ...before, progress, cursor: reading.cursor };
+  const warnings = reading.warnings?.length ? [...new Set([...before.warnings, ...reading.warnings])] : before.warnings;
+  const run = { ...before, progress, warnings, cursor: reading.cursor };
   enqueue.assign({ run });
   if (!reading.replayed) {
     for (const call of calls) enqueue({ type: "record", params: { event: "tool", ...ids(run), ...call } });
@@ -108,7 +112,7 @@ export const updatePane = enqueueActions(({ context: { run, launch }, enqueue })
   if (launch.pane) enqueue.sendTo("pane", { type: "update", state: run.state, blocked: run.progress.blocked !== null });
 });
 
-/** Notes the scene as a budget runs out. Without a name, it is the one that output has spent. */
+/** Records what the run was doing as a budget ran out. The default is the amount, such as cost, that it has overspent. */
 export const noteBreach = (budget?: KillingBudget) =>
   assign(({ context }) => {
     const { run, time } = context;
@@ -149,7 +153,7 @@ export const killAsTold = orderKill((_, event) => {
   return { outcome: "killed", ...event.stop };
 });
 
-/** Ends a process that has given its result, which stands. */
+/** Orders the end of a process that stays after its result. The result still decides the outcome. */
 export const dismiss = assign(({ context }) => {
   const { progress, warnings } = context.run;
   const ms = runTime(context);
@@ -166,14 +170,28 @@ export const failToSpawn = assign(({ context, event }) => {
   return amend(context, { end: { ...ending, at: context.time.epoch(), ms: 0, exitCode: event.exitCode } });
 });
 
-export function conclude(context: WorkerContext, remains: ExitReport): Pick<WorkerContext, "run"> {
+export function conclude(context: WorkerContext, report: ExitReport): Pick<WorkerContext, "run"> {
   const { run, time, adopted } = context;
   // A run that ended while no daemon watched is charged up to its exit, not up to its discovery.
-  const lateMs = adopted && remains.exitedAt !== null ? Math.max(0, time.epoch() - remains.exitedAt) : 0;
+  const lateMs = adopted && report.exitedAt !== null ? Math.max(0, time.epoch() - report.exitedAt) : 0;
   const when = { at: Math.max(run.startedAt, time.epoch() - lateMs), ms: Math.max(0, runTime(context) - lateMs) };
   return amend(context, {
-    end: { ...judge(run, remains), ...when, exitCode: remains.exitCode },
-    warnings: [...run.warnings, ...remains.warnings],
+    end: { ...judge(run, report), ...when, exitCode: report.exitCode },
+    warnings: [...run.warnings, ...report.warnings],
+  });
+}
+
+export const sampleNow = raise({ type: "sampleNow" });
+
+export function noteSample(context: WorkerContext, counters: Counters | null): Pick<WorkerContext, "run"> {
+  return amend(context, { sampling: addSample(context.run, counters, runTime(context), context.time.epoch()) });
+}
+
+export function noteCause(context: WorkerContext, cause: string | null): Pick<WorkerContext, "run"> {
+  const sampling = currentSampling(context.run);
+  if (!sampling?.verdict) return amend(context, {});
+  return amend(context, {
+    sampling: { ...sampling, verdict: { ...sampling.verdict, cause, causeMs: sampling.sampledMs } },
   });
 }
 

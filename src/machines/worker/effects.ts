@@ -31,6 +31,8 @@ export interface OutputBatch {
   ms: number;
   at: number;
   replayed: boolean;
+  /** Trouble in reading it that a person should know of. */
+  warnings?: string[];
 }
 
 export type ProcessEvent =
@@ -39,9 +41,23 @@ export type ProcessEvent =
   | { type: "output"; reading: OutputBatch }
   | { type: "exit" };
 
-/** If its command has not been started yet, it is not. Either way, `spawned` or `exit` follows. */
+/** Cancels the start of a command that has not started yet. Either way, `spawned` or `exit` follows. */
 export interface ProcessOrder {
   type: "withhold";
+}
+
+/** Whose processes to sample: those of an agent's open tool call or, without `call`, all of a run's. */
+export interface Subject {
+  runId: string;
+  call: { agent: { pid: number; group: number }; openedAt: number } | null;
+}
+
+/** Running totals of a set of processes. Two readings show whether they did anything in between. */
+export interface Counters {
+  cpuMs: number;
+  ioBytes: number;
+  /** It changes when a process starts or ends. */
+  pidsHash: number;
 }
 
 export interface PaneEvent {
@@ -62,7 +78,7 @@ export interface ExitReport {
   exitCode: number | null;
   /** When the status was recorded. */
   exitedAt: number | null;
-  /** Set if the run's guard ended it, in the daemon's stead. */
+  /** Set if the run's guard ended it, because no daemon did. */
   guarded: "wall" | "lease-lost" | null;
   warnings: string[];
 }

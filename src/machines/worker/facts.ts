@@ -3,9 +3,19 @@
 // started, on the watchdog's clock. Budgets are judged on run time alone.
 
 import type { Dialect, Price } from "../../agents/profile.ts";
-import type { Outcome, ProcessSample, Reason, Role, RunState, Usage, Visibility } from "../../contract/run.ts";
+import type {
+  Evidence,
+  Outcome,
+  ProcessSample,
+  Reason,
+  Role,
+  RunState,
+  Usage,
+  Visibility,
+} from "../../contract/run.ts";
 import type { ProcessId } from "../../os/processes.ts";
 import type { BudgetName, Budgets } from "../../settings/budgets.ts";
+import type { Counters } from "./effects.ts";
 import type { OpenTool, Progress } from "./progress-facts.ts";
 
 /** The part of a run that is decided before it starts. */
@@ -35,6 +45,9 @@ export interface RunFacts extends RunSpec {
   process: RunProcess | null;
   cursor: Cursor;
   progress: Progress;
+  sampling: Sampling | null;
+  /** The bytes that its processes use, while that is more than the memory budget. */
+  excessMemory: number | null;
   workspace: { fingerprint: string; changedMs: number; checkedMs: number } | null;
   visibility: Visibility;
   visibilityCause: string | null;
@@ -45,6 +58,7 @@ export interface RunFacts extends RunSpec {
   warnings: string[];
 }
 
+/** The command, the `sh` that is its parent, and the guard that ends it if no daemon does. */
 export interface RunProcess {
   wrapper: ProcessId;
   guard: ProcessId;
@@ -59,13 +73,33 @@ export interface Cursor {
   timing: number;
 }
 
+/** What samples of a run's processes have shown during one silence. */
+export interface Sampling {
+  /** The last progress before the silence, which identifies it. */
+  quietSinceMs: number;
+  sampledMs: number;
+  /** From the latest sample. Null if no process could be read. */
+  counters: Counters | null;
+  /** Null until there are two samples to compare. `causeMs` is when the cause was last looked up. */
+  verdict: {
+    state: Evidence["state"];
+    sinceMs: number;
+    sinceAt: number;
+    cause: string | null;
+    causeMs: number | null;
+  } | null;
+  /** The latest sample that did not find the processes idle. */
+  workedMs: number | null;
+}
+
+/** A budget that has run out. */
 export interface Breach {
   budget: BudgetName;
   reason: Reason;
   detail: string;
 }
 
-/** The scene at the moment a budget ran out, before any signal. */
+/** What the run was doing when a budget ran out, recorded before any signal. */
 export interface Diagnosis extends Breach {
   at: number;
   ms: number;

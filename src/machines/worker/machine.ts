@@ -1,10 +1,14 @@
-import { assign, not, raise, sendTo, stateIn } from "xstate";
+import { assign, not, raise, sendTo } from "xstate";
 import type { Activity } from "../../contract/run.ts";
 import * as act from "./actions.ts";
 import type { KillingBudget } from "./breaches.ts";
+import { evidence, memory, workspace } from "./monitors.ts";
 import { workerSetup } from "./setup.ts";
 
 const wedge = (budget: KillingBudget) => ({ target: "#wedged", actions: act.noteBreach(budget) });
+/** Before a check or hook is wedged for its silence, a last sample shows whether it has begun to work. */
+const wedgeUnlessWorking = (budget: KillingBudget) =>
+  [{ guard: "needsLastSample", actions: act.sampleNow }, wedge(budget)] as const;
 const when = (activity: Activity) => ({ guard: { type: "is", params: activity } as const, target: `#${activity}` });
 
 /**
@@ -42,7 +46,8 @@ export const workerMachine = workerSetup.createMachine({
           initial: "spawning",
           states: {
             spawning: {
-              description: "The process is being started, or an adopted one's output is being caught up with.",
+              description:
+                "The process is being started, or the output that an adopted one printed meanwhile is being read.",
               after: { spawnTimeout: { target: "stopping", actions: act.killAsStuck } },
               on: {
                 spawned: {
@@ -68,6 +73,7 @@ export const workerMachine = workerSetup.createMachine({
                 observed: [
                   { guard: "hopeless", target: "stopping", actions: act.killAsHopeless },
                   { guard: "overspent", target: "wedged", actions: act.noteBreach() },
+                  { guard: "workingSilently", target: "#working" },
                   when("streaming"),
                   when("thinking"),
                   when("tool"),
@@ -75,8 +81,7 @@ export const workerMachine = workerSetup.createMachine({
                   when("blocked"),
                   { guard: "awaitsBackground", target: "#background" },
                   when("finishing"),
-                  // A new turn has taken back a failed result, and the model itself has yet to answer.
-                  { guard: not(stateIn("#first-token")), target: "#first-token" },
+                  { target: "#first-token" },
                 ],
                 exit: "stopping",
                 stop: { guard: not("nothingToSave"), target: "stopping", actions: act.killAsTold },
@@ -85,9 +90,9 @@ export const workerMachine = workerSetup.createMachine({
                 "first-token": {
                   id: "first-token",
                   meta: { state: "first-token" },
-                  description: "No model output yet. Banners and pings are none.",
+                  description: "No model output yet. Banners and pings do not count.",
                   entry: act.awaitFirstToken,
-                  after: { firstToken: wedge("firstToken") },
+                  after: { firstToken: wedgeUnlessWorking("firstToken") },
                 },
                 progressing: {
                   meta: { state: "progressing" },
@@ -97,7 +102,13 @@ export const workerMachine = workerSetup.createMachine({
                     streaming: {
                       id: "streaming",
                       meta: { activity: "streaming" },
-                      after: { noProgress: wedge("noProgress") },
+                      after: { noProgress: wedgeUnlessWorking("noProgress") },
+                    },
+                    working: {
+                      id: "working",
+                      meta: { activity: "tool" },
+                      description: "A check or hook prints nothing, but its processes are working.",
+                      after: { tool: wedge("tool") },
                     },
                     thinking: {
                       id: "thinking",
@@ -180,7 +191,7 @@ export const workerMachine = workerSetup.createMachine({
             stopping: {
               id: "stopping",
               meta: { activity: "stopping" },
-              description: "Every ending sweeps the tree, success too.",
+              description: "However a run ends, even in success, all of its processes are ended.",
               entry: act.save,
               initial: "terminating",
               states: {
@@ -227,28 +238,16 @@ export const workerMachine = workerSetup.createMachine({
             },
           },
         },
-        workspace: {
-          description: "A clock that only a change of files resets. It flags attention, and never kills.",
-          initial: "resting",
-          states: {
-            resting: { after: { workflowProbe: "probing" } },
-            probing: {
-              invoke: {
-                id: "fingerprint",
-                src: "fingerprint",
-                input: ({ context: { run } }) => ({ cwd: run.cwd, maxAgeMs: (run.budgets.workflow ?? 0) / 100 }),
-                onDone: {
-                  target: "resting",
-                  actions: assign(({ context, event }) => act.noteWorkspace(context, event.output)),
-                },
-              },
-            },
-          },
-        },
+        evidence,
+        memory,
+        workspace,
       },
     },
     killed: { id: "killed", type: "final", entry: [act.become("killed"), act.reportLastHealth] },
     exited: { id: "exited", type: "final", entry: [act.become("exited"), act.reportLastHealth] },
-    detached: { type: "final", description: "Its iteration has thrown, and the run is ended without it." },
+    detached: {
+      type: "final",
+      description: "Its parent has crashed. The run's processes are ended from outside the chart.",
+    },
   },
 });

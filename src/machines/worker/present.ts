@@ -1,17 +1,18 @@
 import type { AnyMachineSnapshot } from "xstate";
 import type { Entry } from "../../contract/row.ts";
-import type { Run } from "../../contract/run.ts";
+import type { Activity, Evidence, Run } from "../../contract/run.ts";
 import { isUnpriced, UNPRICED } from "../../contract/usage.ts";
 import { isoTime } from "../../text/units.ts";
 import { innermostMeta } from "../meta.ts";
-import { attentionOf } from "./activity.ts";
+import { activityOf, attentionOf } from "./activity.ts";
 import { nearestDeadline } from "./deadlines.ts";
+import { currentSampling, isWorkingSilently } from "./evidence.ts";
 import type { RunFacts } from "./facts.ts";
 import { usageOf } from "./meter.ts";
 import type { WorkerMeta } from "./setup.ts";
 import { outputWarnings } from "./verdicts.ts";
 
-/** The two clocks, read at one instant. */
+/** The watchdog's clock and the time of day, read at the same instant. */
 export interface Instant {
   now: number;
   epoch: number;
@@ -33,7 +34,8 @@ export function runEndedRow(run: RunFacts): Entry<"run-ended"> {
 export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partial<WorkerMeta> = {}): Run {
   const { progress, end, diagnosis } = run;
   const ms = now - run.origin;
-  const deadline = end ? null : nearestDeadline(run);
+  // A wedged run that is left running has already passed its deadline, and no other will end it.
+  const deadline = end || (run.state === "wedged" && !run.kill) ? null : nearestDeadline(run);
   const usage = usageOf(run);
   const wedge = run.kill?.ending?.reason === diagnosis?.reason ? diagnosis : null;
   return {
@@ -46,8 +48,9 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
     host: run.host,
     pid: run.process?.command.pid ?? null,
     state: shown.state ?? run.state,
-    activity: shown.activity ?? null,
+    activity: shown.activity ?? activityFromFacts(run),
     attention: end ? null : attentionOf(run, ms),
+    evidence: end && !wedge ? null : evidenceOf(run),
     tool: (!end && progress.tools[0]?.call) || null,
     startedAt: isoTime(run.startedAt),
     endedAt: isoTime(end?.at ?? null),
@@ -85,7 +88,7 @@ export function healthOf(run: RunFacts, ms: number, shown: Partial<WorkerMeta> =
     attempt: run.attempt,
     agent: run.agent,
     state: shown.state ?? run.state,
-    activity: shown.activity ?? null,
+    activity: shown.activity ?? activityFromFacts(run),
     attention: run.end ? null : attentionOf(run, ms),
     visibility: run.visibility,
     wallClockMs: Math.round(ms),
@@ -95,4 +98,16 @@ export function healthOf(run: RunFacts, ms: number, shown: Partial<WorkerMeta> =
     noProgressTimeoutMs: run.budgets.noProgress,
     watchdogFired: run.diagnosis !== null,
   };
+}
+
+/** For a run in no state that names an activity: one that is being adopted, or is wedged and left running. */
+function activityFromFacts(run: RunFacts): Activity | null {
+  if (run.end) return null;
+  if (run.kill) return "stopping";
+  return isWorkingSilently(run) ? "tool" : activityOf(run.progress);
+}
+
+function evidenceOf(run: RunFacts): Evidence | null {
+  const verdict = currentSampling(run)?.verdict;
+  return verdict ? { state: verdict.state, cause: verdict.cause, since: isoTime(verdict.sinceAt) } : null;
 }

@@ -8,8 +8,9 @@ import type { Time } from "../time.ts";
 import { untilTick } from "../time.ts";
 import { activityOf } from "./activity.ts";
 import { overspent } from "./breaches.ts";
-import { nearestDeadline, timeLeft } from "./deadlines.ts";
+import { nearestDeadline, needsLastSample, timeLeft } from "./deadlines.ts";
 import type {
+  Counters,
   ExitReport,
   Launch,
   PaneEvent,
@@ -18,9 +19,13 @@ import type {
   ProcessOrder,
   RunInput,
   Stop,
+  Subject,
 } from "./effects.ts";
+import { canSample, currentSampling, isWorkingSilently, needsCause, nextSampleMs } from "./evidence.ts";
 import type { RunFacts, RunSpec } from "./facts.ts";
 import { hopelessFault } from "./verdicts.ts";
+
+const MEMORY_PROBE_MS = 1000;
 
 export interface WorkerInput {
   time: Time;
@@ -28,7 +33,7 @@ export interface WorkerInput {
   launch: Launch;
   /** What an earlier daemon knew of this run. */
   saved?: RunFacts | null;
-  /** Who is sent its reports. */
+  /** The actor that gets its `WorkerReport`s. */
   parent?: AnyActorRef;
 }
 
@@ -41,9 +46,14 @@ export interface WorkerContext {
 }
 
 export type WorkerEvent =
-  ProcessEvent | PaneEvent | { type: "observed" } | { type: "stop"; stop: Stop } | { type: "detach" };
+  | ProcessEvent
+  | PaneEvent
+  | { type: "observed" }
+  | { type: "sampleNow" }
+  | { type: "stop"; stop: Stop }
+  | { type: "detach" };
 
-/** What a state shows in the status. While a run is caught up with or ended, its `state` stays the last that it had. */
+/** What a state shows in the status. Where no active state names one, the run keeps the last `state` it had. */
 export interface WorkerMeta {
   state: RunState;
   activity: Activity;
@@ -51,6 +61,7 @@ export interface WorkerMeta {
 
 export type WorkerReport = { type: "answered" } | { type: "spent"; usage: Usage };
 
+/** Milliseconds since the run started, on the watchdog's clock. */
 export function runTime({ time, run }: WorkerContext): number {
   return time.now() - run.origin;
 }
@@ -59,7 +70,7 @@ function budget(name: BudgetName) {
   return ({ context }: { context: WorkerContext }) => timeLeft(context.run, name, runTime(context));
 }
 
-/** The worker's vocabulary: its effects, conditions and timers. */
+/** The effects, guards and delays that the worker's chart refers to by name. */
 export const workerSetup = setup({
   types: { input: {} as WorkerInput, context: {} as WorkerContext, events: {} as WorkerEvent, output: {} as RunFacts },
   actors: {
@@ -69,6 +80,10 @@ export const workerSetup = setup({
     /** Resolves once no process of the run is left. */
     sweep: promised<{ run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(),
     collect: promised<RunFacts, ExitReport>(),
+    counters: promised<Subject, Counters | null>(),
+    idleCause: promised<Subject, string | null>(),
+    /** Resolves to the bytes in use if they are over the limit, and otherwise to null. */
+    memoryOver: promised<{ runId: string; limit: number }, number | null>(),
     fingerprint: promised<{ cwd: string; maxAgeMs: number }, string | null>(),
   },
   actions: {
@@ -84,6 +99,12 @@ export const workerSetup = setup({
     // Stopping an agent that has given its result saves no money, and loses the result.
     nothingToSave: ({ context, event }) =>
       event.type === "stop" && event.stop.reason === "cost" && context.run.progress.result !== null,
+    canSample: ({ context }) => canSample(context.run),
+    cannotSample: ({ context }) => !canSample(context.run),
+    hasVerdict: ({ context }) => Boolean(currentSampling(context.run)?.verdict),
+    needsCause: ({ context }) => needsCause(context.run),
+    needsLastSample: ({ context }) => needsLastSample(context.run),
+    workingSilently: ({ context }) => isWorkingSilently(context.run),
     killOrdered: ({ context }) => context.run.kill !== null,
     wasWedged: ({ context }) => context.run.state === "wedged",
     warnOnly: ({ context }) => context.run.watchdog.action === "warn",
@@ -93,7 +114,7 @@ export const workerSetup = setup({
       (activityOf(run.progress) === "finishing" || (nearestDeadline(run)?.ms ?? Infinity) > runTime(context)),
     killedByUs: ({ context: { run } }) => run.kill !== null || run.end?.outcome === "killed",
   },
-  // A timer runs for what is left of its budget, so a state can be entered again, even by another daemon, for free.
+  // A timer runs for what is left of its budget, so entering a state again, even in another daemon, adds no time.
   delays: {
     firstToken: budget("firstToken"),
     noProgress: budget("noProgress"),
@@ -113,6 +134,8 @@ export const workerSetup = setup({
     tick: ({ context: { time, run } }) => untilTick(time.now(), run.watchdog.tickMs, run.watchdog.tickMs / 2),
     workflowProbe: ({ context: { run } }) =>
       run.role === "task" ? Math.max(100, (run.budgets.workflow ?? Infinity) / 10) : Infinity,
+    nextSample: ({ context }) => Math.max(0, nextSampleMs(context.run) - runTime(context)),
+    memoryProbe: ({ context }) => (context.run.budgets.memory ? MEMORY_PROBE_MS : Infinity),
     spawnTimeout: ({ context }) => (context.adopted ? Infinity : 60_000),
     diagnosisTimeout: 1000,
     killTimeout: 10_000,

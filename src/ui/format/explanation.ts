@@ -1,6 +1,7 @@
 import type { Explanation } from "../../contract/run.ts";
 import { plainText, plural } from "../../text/text.ts";
 import { formatDuration, formatSize } from "../../text/units.ts";
+import { evidenceOf } from "./run.ts";
 
 /** An explanation as lines for a terminal. */
 export function explanationLines({
@@ -32,6 +33,8 @@ export function explanationLines({
       "Open tool",
       tools.map(({ call, openMs }) => `${call} (for ${formatDuration(openMs)})`),
     ),
+    // A live run's summary has said this already.
+    ...field("Evidence", run.evidence && run.endedAt ? [evidenceOf(run, Date.parse(budget?.at ?? run.endedAt))] : []),
     ...field("Last progress", [lastProgress ? `${lastProgress.what}, ${after(lastProgress.at)}` : "none"]),
     ...field("Noise since", [noise.lines > 0 ? `${plural(noise.lines, "line")}, the last: ${noise.last}` : "none"]),
     ...field("Processes", tree),

@@ -27,11 +27,27 @@ export function deadlineOf({ deadline }: Run, now: number): string {
   return deadline ? `${deadline.budget} in ${formatDuration(Date.parse(deadline.at) - now)}` : "no deadline";
 }
 
+/**
+ * What a quiet tool or command is doing. Empty if the run has no evidence.
+ * @example "idle for 4m, listening on port 3000"
+ */
+export function evidenceOf({ evidence, endedAt }: Run, now: number): string {
+  if (!evidence) return "";
+  if (evidence.state === "unknown") return "cannot tell if it is working";
+  const lasted = formatDuration(Math.min(now, endedAt ? Date.parse(endedAt) : now) - Date.parse(evidence.since));
+  return `${evidence.state} for ${lasted}${evidence.cause ? `, ${oneLine(evidence.cause)}` : ""}`;
+}
+
 /** @example "progressing (tool) · idle 48s · tool in 29m12s" */
 export function liveLine(run: Run, now: number): string {
-  const state = run.activity && run.state === "progressing" ? `${run.state} (${run.activity})` : run.state;
-  const parts = [state, `idle ${formatDuration(idleOf(run, now))}`, deadlineOf(run, now)];
-  return [...parts, ...(run.attention ? [ATTENTION[run.attention]] : [])].join(" · ");
+  const showsActivity = run.activity === "stopping" || (run.activity && run.state === "progressing");
+  const silence = formatDuration(idleOf(run, now));
+  return [
+    showsActivity ? `${run.state} (${run.activity})` : run.state,
+    ...(run.evidence ? [`silent ${silence}`, evidenceOf(run, now)] : [`idle ${silence}`]),
+    deadlineOf(run, now),
+    ...(run.attention ? [ATTENTION[run.attention]] : []),
+  ].join(" · ");
 }
 
 /** @example "12k tokens, $0.41" */

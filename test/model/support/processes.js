@@ -6,7 +6,7 @@ import { output, remains, SPAWNED } from "./facts.js";
 /**
  * Simulated processes. They outlive the actors that watch them, as real ones do, and keep their own records.
  *
- * `scriptOf(run)` gives `{prints: [[ms, ...events]], exitMs, exitCode, stubborn}`. Without `exitMs` the process never
+ * `scriptOf(run)` gives `{prints: [[ms, ...events]], exitMs, exitCode, stubborn, busy: [[fromMs, toMs]]}`. Without `exitMs` the process never
  * exits, and a stubborn one ignores SIGTERM.
  */
 export class Processes {
@@ -49,6 +49,8 @@ export class Processes {
           clock.setTimeout(resolve, (this.all.get(run.id)?.endsAt ?? 0) - clock.now());
         }),
         collect: effect((run, { resolve }) => resolve(remains(this.all.get(run.id)?.exitCode ?? null))),
+        counters: effect(({ runId }, { resolve }) => resolve(this.#counters(runId))),
+        idleCause: effect((_, { resolve }) => resolve(null)),
         fingerprint: effect((_, { resolve }) => resolve(null)),
         ...actors,
       },
@@ -74,6 +76,14 @@ export class Processes {
     return () => {
       for (const timer of timers) clock.clearTimeout(timer);
     };
+  }
+
+  /** It uses a whole core in its `busy` spans, and nothing outside them. */
+  #counters(runId) {
+    const { busy = [], startedAt } = this.all.get(runId);
+    const ms = this.#clock.now() - startedAt;
+    const cpuMs = busy.reduce((sum, [from, to]) => sum + Math.max(0, Math.min(ms, to) - from), 0);
+    return { cpuMs, ioBytes: 0, pidsHash: 1 };
   }
 
   #spawn(run) {
