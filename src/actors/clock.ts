@@ -1,25 +1,44 @@
+import { Worker } from "node:worker_threads";
 import type { Time } from "../machines/time.ts";
 import { monotonicMs } from "../os/run-files.ts";
 
 const PULSE_MS = 250;
-/** A silence of the daemon's own that is this long is a gap: sleep, SIGSTOP, or a machine that has all but stalled. */
+/** If the whole process does not run for this long, it was suspended: by sleep, SIGSTOP or an overloaded machine. */
 const GAP_MS = 750;
 
-/** The watchdog's clock. It is monotonic, and stands still while the daemon does. */
+/** A second thread, which adds up the time for which it has been running. A suspension stops it; a busy daemon does not. */
+const AWAKE_COUNTER = `
+const awakeMs = process.getBuiltinModule("node:worker_threads").workerData;
+const now = () => process.hrtime.bigint() / 1000000n;
+let last = now();
+setInterval(() => {
+  const elapsed = now() - last;
+  last += elapsed;
+  if (elapsed <= ${GAP_MS}) Atomics.add(awakeMs, 0, elapsed);
+}, ${PULSE_MS});`;
+
+/**
+ * The watchdog's clock. It is monotonic, and stands still while the daemon is suspended, since its workers usually are
+ * too. It keeps running while the daemon is only busy or blocked.
+ */
 export class WatchClock implements Time {
-  #lastSeen = monotonicMs();
-  #lost = 0;
-  #epochOffset = Date.now() - this.#lastSeen;
+  readonly #awakeMs = new BigInt64Array(new SharedArrayBuffer(8));
+  #last = { systemMs: monotonicMs(), awakeMs: 0 };
+  #suspendedMs = 0;
+  #epochOffset = Date.now() - this.#last.systemMs;
 
   constructor() {
     setInterval(() => this.now(), PULSE_MS).unref();
+    // If the thread cannot start, every long gap counts as a suspension, which errs in favour of the workers.
+    new Worker(AWAKE_COUNTER, { eval: true, workerData: this.#awakeMs, execArgv: [] }).on("error", () => {}).unref();
   }
 
   now(): number {
-    const system = monotonicMs();
-    if (system - this.#lastSeen > GAP_MS) this.#lost += system - this.#lastSeen;
-    this.#lastSeen = system;
-    return system - this.#lost;
+    const [systemMs, awakeMs] = [monotonicMs(), Number(Atomics.load(this.#awakeMs, 0))];
+    const unaccountedMs = systemMs - this.#last.systemMs - (awakeMs - this.#last.awakeMs);
+    if (unaccountedMs > GAP_MS) this.#suspendedMs += unaccountedMs;
+    this.#last = { systemMs, awakeMs };
+    return systemMs - this.#suspendedMs;
   }
 
   epoch(): number {
@@ -33,8 +52,8 @@ export class WatchClock implements Time {
     return { now, epoch: now + this.#epochOffset };
   }
 
-  /** A reading of this clock as one of the system's monotonic clock, which the next daemon starts from. */
+  /** Converts a reading of this clock to the system's monotonic clock, which the next daemon starts from. */
   toSystem(reading: number): number {
-    return reading + this.#lost;
+    return reading + this.#suspendedMs;
   }
 }

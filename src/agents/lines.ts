@@ -17,13 +17,18 @@ export class LineSplitter {
     return this.#pending;
   }
 
+  /** The text since the last newline. Empty if that is more than `mostBytes`. */
+  unfinished(mostBytes: number): string {
+    return this.#pending > mostBytes ? "" : Buffer.concat(this.#parts).toString();
+  }
+
   /** The lines that `chunk` completes. One that is over the limit comes as null. `chunk` may be reused afterwards. */
   push(chunk: Buffer): (string | null)[] {
     const [first, last] = [chunk.indexOf(NEWLINE), chunk.lastIndexOf(NEWLINE)];
     const lines = first < 0 ? [] : [this.#hold(chunk.subarray(0, first)).#take()];
     this.#hold(chunk.subarray(last + 1));
     if (first === last) return lines;
-    // One call decodes all the whole lines, and only a chunk that is itself over the limit can hold one that is.
+    // If all the whole lines together are within the limit, so is each, and one call decodes them.
     const whole = chunk.subarray(first + 1, last);
     if (whole.length <= this.#limit) return lines.concat(whole.toString().split("\n"));
     const raw = whole.toString("latin1").split("\n");

@@ -1,36 +1,41 @@
 import { appendFileSync, closeSync, openSync, readSync, statSync, truncateSync } from "node:fs";
 import type { AgentEvent } from "../../agents/events.ts";
 import { LineSplitter } from "../../agents/lines.ts";
-import { type LineParser, lineParser, needsLines, type Pipe } from "../../agents/parser.ts";
+import { needsLines, OutputParser, type Pipe } from "../../agents/parser.ts";
 import { Transcript } from "../../agents/transcript.ts";
 import type { Time } from "../../machines/time.ts";
 import type { OutputBatch } from "../../machines/worker/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import type { RunFiles } from "../../os/run-files.ts";
+import { plainText } from "../../text/text.ts";
 import type { Secrets } from "../secrets.ts";
 import { formatMark, type Mark, readMarks } from "./timing.ts";
 
-/** A few milliseconds of parsing. */
+/** The most that one read takes of each file. It is a few milliseconds of parsing. */
 const SLICE_BYTES = 384 * 1024;
-/** A slice is parsed in pieces whose strings are small enough to die young. */
+/** A read stops early after this long, which only a slow pattern takes. */
+const SLICE_MS = 25;
+/** A slice is parsed in pieces, since small strings are cheaper to garbage-collect. */
 const PIECE_BYTES = 32 * 1024;
+const LONGEST_PROMPT_BYTES = 16 * 1024;
 const slice = Buffer.allocUnsafe(SLICE_BYTES);
-/** Logs before events: the log tells of a call's start, and the event of its end. */
+/** stderr is read first: an agent's log there may announce a call whose end comes on stdout. */
 const PIPES: Pipe[] = ["stderr", "stdout"];
 
-/** Turns a run's output files into readings, a slice at a time. It holds no descriptor between reads. */
+/** Turns a run's output files into batches of events, a slice at a time. It holds no descriptor between reads. */
 export class OutputReader {
   readonly #files: RunFiles;
   readonly #secrets: Secrets;
   readonly #time: Time;
   readonly #origin: number;
-  readonly #parse: LineParser | null;
+  readonly #parser: OutputParser | null;
+  readonly #warnings = new Set<string>();
   readonly #transcript: Transcript | null;
   readonly #splitters = { stdout: new LineSplitter(), stderr: new LineSplitter() };
   readonly #offsets: RunFacts["cursor"];
   /** Reads that an earlier daemon made after it last saved the run. They are made again, at their own times. */
   readonly #marks: Mark[];
-  /** How far the files went when this daemon found them. Nobody saw those bytes come. */
+  /** The files' sizes at adoption, and when they last changed. No daemon saw those bytes arrive. */
   readonly #unseen = { stdout: 0, stderr: 0, at: 0 };
   readonly #changedAt: Partial<Record<Pipe, number>> = {};
   #lastMs: number;
@@ -48,12 +53,12 @@ export class OutputReader {
     this.#secrets = secrets;
     this.#time = time;
     this.#origin = run.origin;
-    this.#parse = needsLines(run.dialect) ? lineParser(run.dialect) : null;
+    this.#parser = needsLines(run.dialect) ? new OutputParser(run.dialect, (text) => this.#warnings.add(text)) : null;
     this.#transcript = run.dialect.like ? new Transcript() : null;
     this.#offsets = { ...run.cursor };
     this.#lastMs = run.progress.last?.ms ?? 0;
     this.#marks = adopted ? readMarks(files, run.cursor.timing).reverse() : [];
-    if (adopted) this.#takeOver();
+    if (adopted) this.#adopt();
   }
 
   /** The bytes read so far. */
@@ -70,11 +75,13 @@ export class OutputReader {
     this.behind = false;
     if (!mark && events.length === 0 && sizes.stdout <= offsets.stdout && sizes.stderr <= offsets.stderr) return null;
     const old = offsets.stdout < this.#unseen.stdout || offsets.stderr < this.#unseen.stderr;
+    const grown = PIPES.filter((pipe) => offsets[pipe] < sizes[pipe]);
     for (const pipe of PIPES) this.#readPipe(pipe, mark || !old ? sizes[pipe] : this.#unseen[pipe], events);
+    for (const pipe of grown) if (offsets[pipe] >= sizes[pipe]) this.#findPrompt(pipe, old, events);
     this.behind = Boolean(mark) || offsets.stdout < sizes.stdout || offsets.stderr < sizes.stderr;
-    // Output from an outage is as old as its file's last change, at the newest. Reading it is no fresh progress.
+    // Output printed while no daemon ran is dated by its file's last change, so that it does not pass for new progress.
     const ageMs = old ? Math.max(0, this.#time.epoch() - this.#unseen.at) : 0;
-    return this.#reading(events, sizes.stdout + sizes.stderr, ageMs, mark);
+    return this.#batch(events, sizes.stdout + sizes.stderr, ageMs, mark);
   }
 
   /** What was left without a newline when the run ended. */
@@ -82,7 +89,7 @@ export class OutputReader {
     const events: AgentEvent[] = [];
     for (const pipe of PIPES) this.#parseLines(this.#splitters[pipe].end(), pipe, events);
     this.#release(events, true);
-    return events.length > 0 ? this.#reading(events, this.position, 0) : null;
+    return events.length > 0 ? this.#batch(events, this.position, 0) : null;
   }
 
   /**
@@ -98,12 +105,12 @@ export class OutputReader {
       this.#splitters[pipe].end();
       this.#offsets[pipe] = 0;
       this.#unseen[pipe] = 0;
-    } else if (touched && size > 0 && size === this.#offsets[pipe] && !this.#parse)
+    } else if (touched && size > 0 && size === this.#offsets[pipe] && !this.#parser)
       events.push({ type: "output", bytes: 0 });
     return size;
   }
 
-  #takeOver(): void {
+  #adopt(): void {
     for (const pipe of PIPES) {
       const stat = statSync(this.#files.path(pipe), { throwIfNoEntry: false });
       this.#unseen[pipe] = stat?.size ?? 0;
@@ -120,7 +127,7 @@ export class OutputReader {
   #readPipe(pipe: Pipe, end: number, events: AgentEvent[]): void {
     const start = this.#offsets[pipe];
     if (end <= start) return;
-    if (!this.#parse) {
+    if (!this.#parser) {
       events.push({ type: "output", bytes: end - start });
       this.#offsets[pipe] = end;
       return;
@@ -128,9 +135,10 @@ export class OutputReader {
     const fd = openSync(this.#files.path(pipe), "r");
     try {
       const length = readSync(fd, slice, 0, Math.min(SLICE_BYTES, end - start), start);
-      this.#offsets[pipe] += length;
-      for (let at = 0; at < length; at += PIECE_BYTES) {
+      const until = performance.now() + SLICE_MS;
+      for (let at = 0; at < length && (at === 0 || performance.now() < until); at += PIECE_BYTES) {
         const piece = slice.subarray(at, Math.min(length, at + PIECE_BYTES));
+        this.#offsets[pipe] += piece.length;
         this.#parseLines(this.#splitters[pipe].push(piece), pipe, events);
       }
     } finally {
@@ -139,11 +147,22 @@ export class OutputReader {
   }
 
   #parseLines(lines: (string | null)[], pipe: Pipe, events: AgentEvent[]): void {
+    const masked = lines.filter((line) => line !== null).map((line) => this.#secrets.mask(line));
+    const parsed = this.#parser?.parse(masked, pipe) ?? [];
+    let next = 0;
     for (const line of lines) {
       if (line === null) events.push({ type: "skipped" });
-      else for (const event of this.#parse?.(this.#secrets.mask(line), pipe) ?? []) this.#admit(event, events);
+      else for (const event of parsed[next++] ?? []) this.#admit(event, events);
     }
     this.#release(events, false);
+  }
+
+  /** A prompt usually has no newline. `old` output is from before an adoption, and may have been answered since. */
+  #findPrompt(pipe: Pipe, old: boolean, events: AgentEvent[]): void {
+    if (old && PIPES.some((other) => (this.#changedAt[other] ?? 0) > (this.#changedAt[pipe] ?? Infinity))) return;
+    const text = this.#secrets.mask(this.#splitters[pipe].unfinished(LONGEST_PROMPT_BYTES));
+    if (!text || !this.#parser?.isPrompt(text, pipe)) return;
+    events.push({ type: "waiting", prompt: plainText(text.slice(0, text.length - this.#secrets.unsure(text))) });
   }
 
   /** A model prints a secret a few characters at a time, so deltas are masked as the one text that they add up to. */
@@ -166,14 +185,14 @@ export class OutputReader {
     this.#deltas = null;
   }
 
-  #reading(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): OutputBatch {
+  #batch(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): OutputBatch {
     const offsets = this.#offsets;
     const nowMs = this.#time.now() - this.#origin;
     const ms = Math.max(this.#lastMs, mark?.ms ?? nowMs - ageMs);
     const text = this.#transcript?.write(events) ?? "";
     if (mark) {
       Object.assign(offsets, { transcript: mark.transcript, timing: mark.timing });
-      if (offsets.stdout < mark.stdout || offsets.stderr < mark.stderr) this.#retake(mark);
+      if (offsets.stdout < mark.stdout || offsets.stderr < mark.stderr) this.#repeatMark(mark);
     } else {
       this.#append("transcript", text);
       this.#append("timing", formatMark(ms, offsets));
@@ -182,11 +201,12 @@ export class OutputReader {
     const stdout = offsets.stdout - this.#splitters.stdout.pending;
     const stderr = offsets.stderr - this.#splitters.stderr.pending;
     const at = Math.round(this.#time.epoch() - (nowMs - ms));
-    return { events, bytes, cursor: { ...offsets, stdout, stderr }, ms, at, replayed: Boolean(mark) };
+    const cursor = { ...offsets, stdout, stderr };
+    return { events, bytes, cursor, ms, at, replayed: Boolean(mark), warnings: [...this.#warnings] };
   }
 
   /** A cursor stands at the start of a line, so the first mark after it can be more than one slice ahead. */
-  #retake(mark: Mark): void {
+  #repeatMark(mark: Mark): void {
     if (this.#files.size("stdout") >= mark.stdout && this.#files.size("stderr") >= mark.stderr) this.#marks.push(mark);
   }
 
