@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createActor } from "xstate";
 import { VirtualClock } from "../../src/inspect/virtual-clock.ts";
+import { presentWorker } from "../../src/machines/worker/present.ts";
 import { assignmentOf, says } from "./support/facts.js";
 import { Processes } from "./support/processes.js";
 
@@ -177,3 +178,55 @@ function oracle({ budgets, timeline, exitMs }) {
   }
   return next();
 }
+
+const CHECK_BUDGETS = { firstToken: 4000, noProgress: 4000, tool: 60_000, grace: 0 };
+
+/** Runs a command that prints nothing, and restarts its worker at `restartMs`. It also gives the run as shown at 3 s. */
+function silent(role, script, { budgets, restartMs } = {}) {
+  const clock = new VirtualClock();
+  let saved = null;
+  const machine = new Processes(clock, () => script).worker({
+    save(_, run) {
+      saved = run;
+    },
+  });
+  const { spec, launch } = assignmentOf({ ...CHECK_BUDGETS, ...budgets });
+  const input = { spec: { ...spec, role, dialect: { like: null } }, launch, time: clock };
+  const start = () => createActor(machine, { clock, input: { ...input, saved } }).start();
+  let worker = start();
+  while (clock.step(3000));
+  const shown = presentWorker(worker.getSnapshot(), { now: 3000, epoch: 3000 });
+  if (restartMs) {
+    worker.stop();
+    while (clock.step(restartMs));
+    worker = start();
+  }
+  while (clock.step(200_000));
+  return { shown, end: [saved.end.reason, saved.end.ms] };
+}
+
+test.each([
+  ["a check that works is left to finish", "verify", { busy: [[0, 50_000]], exitMs: 50_000 }, [null, 50_000]],
+  ["so is a hook", "afterSuccess", { busy: [[0, 50_000]], exitMs: 50_000 }, [null, 50_000]],
+  ["one that works for ever ends at `tool`", "verify", { busy: [[0, Infinity]] }, ["tool", 60_000]],
+  ["an idle one ends at its silence budget", "verify", {}, ["first-token", 4000]],
+  ["its silence counts from when it last worked", "verify", { busy: [[0, 10_000]] }, ["first-token", 14_000]],
+  ["work at the last moment counts", "setup", { busy: [[3900, 9000]], exitMs: 9000 }, [null, 9000]],
+  ["any other command keeps its budgets", "task", { busy: [[0, Infinity]] }, ["first-token", 4000]],
+])("silent commands: %s", (_, role, script, end) => {
+  expect(silent(role, script).end).toEqual(end);
+});
+
+test("a working check shows `tool` as its deadline, unless that would shorten its life", () => {
+  const script = { busy: [[0, Infinity]] };
+  expect(silent("verify", script).shown).toMatchObject({
+    evidence: { state: "working" },
+    deadline: { budget: "tool" },
+  });
+  expect(silent("verify", script, { budgets: { tool: 3500 } }).end).toEqual(["first-token", 4000]);
+});
+
+test("a working check whose silence budget ran out while no daemon watched is not killed", () => {
+  const script = { busy: [[0, 50_000]], exitMs: 50_000 };
+  expect(silent("verify", script, { restartMs: 20_000 }).end).toEqual([null, 50_000]);
+});

@@ -1,4 +1,4 @@
-import { assign, not, raise, sendTo } from "xstate";
+import { assign, not, or, raise, sendTo, stateIn } from "xstate";
 import type { Activity } from "../../contract/run.ts";
 import * as act from "./actions.ts";
 import type { KillingBudget } from "./breaches.ts";
@@ -81,7 +81,8 @@ export const workerMachine = workerSetup.createMachine({
                   when("blocked"),
                   { guard: "awaitsBackground", target: "#background" },
                   when("finishing"),
-                  { target: "#first-token" },
+                  // The model has yet to answer. Noise leaves that timer running, but a check's work can move it.
+                  { guard: or([not(stateIn("#first-token")), "workExtendsBudget"]), target: "#first-token" },
                 ],
                 exit: "stopping",
                 stop: { guard: not("nothingToSave"), target: "stopping", actions: act.killAsTold },

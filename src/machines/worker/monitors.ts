@@ -27,7 +27,7 @@ export const evidence = workerSetup.createStateConfig({
     },
     sampled: {
       always: [
-        { guard: "needsCause", target: "explaining" },
+        { guard: "needsCause", target: "explaining", actions: raise({ type: "observed" }) },
         { guard: "hasVerdict", target: "waiting", actions: raise({ type: "observed" }) },
         { target: "waiting" },
       ],
@@ -38,9 +38,10 @@ export const evidence = workerSetup.createStateConfig({
         id: "idleCause",
         src: "idleCause",
         input: ({ context }) => subjectOf(context.run),
-        onDone: { target: "sampled", actions: assign(({ context, event }) => act.noteCause(context, event.output)) },
-        onError: { target: "sampled", actions: assign(({ context }) => act.noteCause(context, null)) },
+        onDone: { target: "waiting", actions: assign(({ context, event }) => act.noteCause(context, event.output)) },
+        onError: { target: "waiting", actions: assign(({ context }) => act.noteCause(context, null)) },
       },
+      on: { sampleNow: "sampling" },
     },
   },
 });

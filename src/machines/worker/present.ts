@@ -109,5 +109,6 @@ function activityFromFacts(run: RunFacts): Activity | null {
 
 function evidenceOf(run: RunFacts): Evidence | null {
   const verdict = currentSampling(run)?.verdict;
-  return verdict ? { state: verdict.state, cause: verdict.cause, since: isoTime(verdict.sinceAt) } : null;
+  const hasSubject = run.dialect.like === null || run.progress.tools.length > 0;
+  return verdict && hasSubject ? { state: verdict.state, cause: verdict.cause, since: isoTime(verdict.sinceAt) } : null;
 }

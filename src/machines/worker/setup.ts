@@ -21,7 +21,14 @@ import type {
   Stop,
   Subject,
 } from "./effects.ts";
-import { canSample, currentSampling, isWorkingSilently, needsCause, nextSampleMs } from "./evidence.ts";
+import {
+  canSample,
+  currentSampling,
+  isWorkingSilently,
+  needsCause,
+  nextSampleMs,
+  workExtendsBudget,
+} from "./evidence.ts";
 import type { RunFacts, RunSpec } from "./facts.ts";
 import { hopelessFault } from "./verdicts.ts";
 
@@ -104,6 +111,7 @@ export const workerSetup = setup({
     hasVerdict: ({ context }) => Boolean(currentSampling(context.run)?.verdict),
     needsCause: ({ context }) => needsCause(context.run),
     needsLastSample: ({ context }) => needsLastSample(context.run),
+    workExtendsBudget: ({ context }) => workExtendsBudget(context.run),
     workingSilently: ({ context }) => isWorkingSilently(context.run),
     killOrdered: ({ context }) => context.run.kill !== null,
     wasWedged: ({ context }) => context.run.state === "wedged",
