@@ -104,6 +104,11 @@ testPaths("worker", {
       view: sampled,
     },
   ),
+  "a check whose budget ends before its first sample": scenario(
+    { firstToken: 50 },
+    {},
+    { spec: { role: "verify", dialect: { like: null } } },
+  ),
   memory: scenario(
     { memory: 100 },
     { within: ends("memory", null), over: ends("memory", 200), unmeasured: throws("memory") },

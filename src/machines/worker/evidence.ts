@@ -20,7 +20,9 @@ export function canSample({ process, kill, dialect, progress }: RunFacts): boole
 
 export function subjectOf({ id, process, dialect, progress: { tools, last } }: RunFacts): Subject {
   if (dialect.like === null || !process || !last) return { runId: id, call: null };
-  const openedMs = Math.min(last.ms, ...tools.map((tool) => tool.ms));
+  // A call that waits for its sub-agent's calls has no processes of its own.
+  const innermost = tools.filter((tool) => !tools.some(({ within }) => within === tool.id));
+  const openedMs = Math.min(last.ms, ...innermost.map((tool) => tool.startedMs));
   const agent = { pid: process.command.pid, group: process.wrapper.pid };
   return { runId: id, call: { agent, openedAt: last.at - (last.ms - openedMs) } };
 }
@@ -31,7 +33,7 @@ export function currentSampling(run: RunFacts): Sampling | null {
 }
 
 export function quietSinceMs({ progress }: RunFacts): number {
-  return progress.last?.ms ?? 0;
+  return progress.last?.ms ?? progress.firstTokenMs;
 }
 
 /** The budget that limits silence outside a tool call. */
