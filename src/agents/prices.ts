@@ -1,12 +1,23 @@
+// List prices, from a table that is bundled with unwedge.
+
 import type * as GenaiPrices from "@pydantic/genai-prices";
 import type { Spending } from "./events.ts";
 
-/** Below the size at which any provider's higher rate for long prompts begins. */
+/** No provider's higher rate for long prompts begins below this size. */
 const SHORT_REQUEST_TOKENS = 30_000;
+const MOST_CACHED_MODELS = 256;
+
+/** Tokens by kind, or else the dollars for one token of each kind. */
+type ByKind = Record<"fresh" | "cached" | "written" | "output", number>;
+
+const NONE: ByKind = { fresh: 0, cached: 0, written: 0, output: 0 };
+
+/** A look-up takes half a millisecond, which is too long for each run of a list. Null marks a model with no price. */
+const shortRates = new Map<string, ByKind | null>();
 
 /**
- * The cost in US dollars at the provider's list price, from a table that is bundled with unwedge. Null for a model that
- * the table lacks. The size of each request in a sum is unknown, so a sum is priced at the rate for short requests.
+ * The cost in US dollars, or null for a model that the table lacks. The size of each request in a sum is unknown, so a
+ * sum is priced at the rates for short requests.
  */
 export function listPrice({ usage, model, cacheWriteTokens, summed }: Spending, provider?: string): number | null {
   const input = usage.inputTokens ?? 0;
@@ -14,23 +25,43 @@ export function listPrice({ usage, model, cacheWriteTokens, summed }: Spending, 
   if (!model || input + output === 0) return null;
   const cached = Math.min(input, usage.cachedTokens ?? 0);
   const written = Math.min(input - cached, cacheWriteTokens ?? 0);
-  // Division by a power of two is exact, so the parts of the input still fit in it.
-  const requests = summed ? 2 ** Math.max(0, Math.ceil(Math.log2(input / SHORT_REQUEST_TOKENS))) : 1;
-  const tokens = {
-    input_tokens: input / requests,
-    output_tokens: output / requests,
-    cache_read_tokens: cached / requests,
-    cache_write_tokens: written / requests,
-  };
-  // claude marks a long context window as `model[1m]`, and other CLIs write `provider/model`.
+  const fresh = input - cached - written;
+  // claude marks a long context window as `model[1m]`.
   const name = model.slice(0, 200).replace(/\[\w+\]$/, "");
-  const dollars =
-    (provider ? lookUp(tokens, name, provider) : null) ?? lookUp(tokens, name.slice(name.lastIndexOf("/") + 1));
-  return dollars === null ? null : dollars * requests;
+  const rates = shortRatesOf(name, provider);
+  if (!rates) return null;
+  if (!summed && input > SHORT_REQUEST_TOKENS) return priceRequest({ fresh, cached, written, output }, name, provider);
+  return fresh * rates.fresh + cached * rates.cached + written * rates.written + output * rates.output;
+}
+
+function shortRatesOf(model: string, provider: string | undefined): ByKind | null {
+  const key = `${provider} ${model}`;
+  const known = shortRates.get(key);
+  if (known !== undefined) return known;
+  const [fresh, cached, written, output] = Object.keys(NONE).map((kind) => {
+    const dollars = priceRequest({ ...NONE, [kind]: SHORT_REQUEST_TOKENS }, model, provider);
+    return dollars === null ? undefined : dollars / SHORT_REQUEST_TOKENS;
+  });
+  const priced = fresh !== undefined && output !== undefined;
+  const rates = priced ? { fresh, cached: cached ?? fresh, written: written ?? fresh, output } : null;
+  if (shortRates.size >= MOST_CACHED_MODELS) shortRates.clear();
+  shortRates.set(key, rates);
+  return rates;
+}
+
+/** Tries the agent's provider first, and then the model's maker, without any `provider/` before the name. */
+function priceRequest({ fresh, cached, written, output }: ByKind, model: string, provider?: string): number | null {
+  const tokens = {
+    input_tokens: fresh + cached + written,
+    cache_read_tokens: cached,
+    cache_write_tokens: written,
+    output_tokens: output,
+  };
+  return (provider ? lookUp(tokens, model, provider) : null) ?? lookUp(tokens, model.slice(model.lastIndexOf("/") + 1));
 }
 
 function lookUp(tokens: GenaiPrices.Usage, model: string, providerId?: string): number | null {
-  // The table takes 50 ms and 16 MB to load. `require` puts that off until first use, and keeps pricing synchronous.
+  // The table takes 50 ms or more to load. `require` puts that off until first use, and keeps pricing synchronous.
   const { calcPrice }: typeof GenaiPrices = require("@pydantic/genai-prices");
   try {
     return calcPrice(tokens, model, { providerId })?.total_price ?? null;

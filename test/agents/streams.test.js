@@ -273,6 +273,11 @@ describe("list prices", () => {
     expect(usageOf(run)).toMatchObject({ inputTokens: 800_000, costUsd: expect.closeTo(2.4, 9) });
   });
 
+  test("have a higher rate for one long request", async () => {
+    const { run } = await watch("claude", [opened("claude-sonnet-4-5"), [1, reply("m", 300_000)]]);
+    expect(usageOf(run).costUsd).toBeCloseTo(1.8, 9);
+  });
+
   test("give no cost to a run that is only partly priced", async () => {
     const rows = [opened("unheard-of"), [1, reply("m", 10), below("a", reply("n", 10, "claude-haiku-4-5"))]];
     expect(usageOf((await watch("claude", rows)).run)).toMatchObject({ inputTokens: 20, costUsd: null });
