@@ -9,7 +9,7 @@ export interface Recording {
   end: RecordedEnd;
 }
 
-/** A recording with no last record was cut off. */
+/** Reads the JSON lines that `unwedge export` writes. With no exit record, the run is taken as cut off. */
 export function parseRecording(text: string, name: string): Recording {
   const lines: RecordedLine[] = [];
   let end: RecordedEnd | undefined;

@@ -55,7 +55,7 @@ export async function replay({ lines, end }: Recording, given: ReplaySpec, start
   const { cursor } = worker.getSnapshot().context.run;
   let bytes = 0;
   for (let next = 0; next < lines.length && advance(lines[next]?.t ?? 0); ) {
-    // Lines of one instant were one read.
+    // Lines with the same time came in one read, so they are sent as one batch.
     const from = next++;
     while (lines[next] && lines[next]?.t === lines[from]?.t) next++;
     const batch = lines.slice(from, next);
@@ -68,7 +68,7 @@ export async function replay({ lines, end }: Recording, given: ReplaySpec, start
   }
   if (advance(end.t) && !end.cutOff) worker.send({ type: "exit" });
   advance(NEVER_MS);
-  // What is left of an ending is promises, and no simulated time.
+  // The last steps of ending a run are promises, which advancing the clock does not settle.
   await setImmediate();
   return { ...worker.stop().getSnapshot().context.run, process: null };
 }

@@ -38,7 +38,7 @@ function propose(agent: string, budget: BudgetName, runs: RunFacts[]): Proposal 
   };
 }
 
-/** The silence before the exit is a gap too. */
+/** The longest that a budget's clock ran, counting the silence before the process exited. */
 function longestGap({ progress, end, kill }: RunFacts, budget: BudgetName): number {
   const since = kill ? undefined : clocksOf(progress)[budget];
   return Math.max(progress.peaks[budget] ?? 0, since === undefined ? 0 : (end?.ms ?? 0) - since);
