@@ -4,6 +4,7 @@ import { saveWork } from "../../actors/workspace/save-work.ts";
 import { clearLock, pushBranch } from "../../actors/workspace/worktree.ts";
 import { resetTime } from "../../agents/reset-time.ts";
 import { messageOf } from "../../contract/refusal.ts";
+import type { TaskReason } from "../../contract/task.ts";
 import type { Interruption, PostMortem, TaskInput } from "../../machines/iteration/effects.ts";
 import { mayRetry } from "../../machines/iteration/retries.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
@@ -17,6 +18,9 @@ import { writeSummary } from "./task-files.ts";
 /** A login is worth one more try if the agent has worked this recently. */
 const RECENTLY_MS = 12 * 3_600_000;
 
+/** After these the attempt and its check may both have ended well, so only the journal can say why there is another. */
+const SHOWN_BY_NO_RUN: TaskReason[] = ["conflict", "no-change", "protected", "secret"];
+
 /** Looks at what a failed or stopped attempt left. It never fails, since the task has to go on to its end. */
 export async function postMortem(project: EffectDependencies, task: TaskInput): Promise<PostMortem> {
   const { job, facts } = task;
@@ -27,6 +31,9 @@ export async function postMortem(project: EffectDependencies, task: TaskInput): 
       if (!run.end) await abandon(project, run, facts.stop.detail).catch(warn);
   }
   await writeSummary(task);
+  const { reason, detail } = facts.ending ?? {};
+  if (reason && SHOWN_BY_NO_RUN.includes(reason) && mayRetry(task))
+    health.warn(`The work goes back to the agent (${reason}): ${detail}`, { taskId: job.id });
   const last = facts.runId ? store.runs.get(facts.runId) : undefined;
   const attempt = facts.attemptRunId ? store.runs.get(facts.attemptRunId) : undefined;
   const interruption = last?.role === "task" && !facts.stop ? interruptionOf(project, task, last) : null;

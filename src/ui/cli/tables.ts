@@ -3,6 +3,7 @@ import type { Task } from "../../contract/task.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
 import { ATTENTION, deadlineOf, durationOf, idleOf } from "../format/run.ts";
+import { branchOf, timeOf } from "../format/task.ts";
 import { table } from "./terminal.ts";
 
 export function workerTable(workers: Run[], now: number): string[] {
@@ -32,17 +33,10 @@ export function taskTable(tasks: Task[]): string[] {
       task.reason ?? "-",
       task.runs.at(-1)?.agent ?? task.agent,
       String(task.runs.length),
-      task.runs.length > 0 ? formatDuration(timeOf(task)) : "-",
+      task.runs.length > 0 ? formatDuration(timeOf(task, Date.now())) : "-",
       formatDollars(task.usage.costUsd),
-      ...(branches ? [task.landed ? "(landed)" : (task.branch ?? "-")] : []),
+      ...(branches ? [branchOf(task)] : []),
       task.title,
     ]),
-  );
-}
-
-function timeOf(task: Task): number {
-  return [...task.runs, ...task.steps].reduce(
-    (sum, run) => sum + (run.endedAt || !run.outcome ? durationOf(run, Date.now()) : 0),
-    0,
   );
 }

@@ -3,6 +3,7 @@ import { Refusal } from "../../../contract/refusal.ts";
 import { findProject } from "../../../os/project.ts";
 import { connect } from "../invocation.ts";
 import { print, printJson, say } from "../terminal.ts";
+import { warningsSoFar } from "../warnings.ts";
 import { submit, type WorkCall } from "../work.ts";
 
 export default async function add(call: WorkCall): Promise<undefined> {
@@ -11,6 +12,7 @@ export default async function add(call: WorkCall): Promise<undefined> {
   const id = await submit(client, call);
   if (call.options.json) printJson({ id });
   else print(id);
+  for (const warning of await warningsSoFar(client, id)) say(warning, "yellow");
   const status = await client.status().catch(() => null);
   if (status?.intake === "paused") say("The queue is paused. `unwedge resume` starts it again.", "yellow");
   else if (status?.loop.phase === "halted")

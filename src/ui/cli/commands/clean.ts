@@ -10,7 +10,7 @@ export default async function clean({ options }: Invocation): Promise<undefined>
     removed ? "removed" : "kept",
     problem ??
       [
-        branchKept ? "the branch has not landed, and stays" : "the branch had landed, and is deleted",
+        branchKept ? "the branch has not landed, and stays" : "the branch had nothing left to land, and is deleted",
         savedRef && `uncommitted work is saved as ${savedRef}`,
       ]
         .filter(Boolean)

@@ -47,7 +47,7 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
     if (update.type !== "event" && update.type !== "disconnected" && needsWaking(status))
       status = await client.wake().catch(() => status);
     const row = update.type === "event" ? update.event : undefined;
-    if (row && !options.json) narrator.take(row);
+    if (row && (!options.json || row.event === "warning")) narrator.take(row);
     if (row?.event === "loop-ended" && row.loop.id === id) break;
     if (!options.json) line.set(update.type === "disconnected" ? RECONNECTING : statusLine(status));
   }

@@ -1,11 +1,14 @@
 import { untilAnswered } from "../../../client/retry.ts";
 import { PLAIN } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
+import { nextStepOf } from "../../format/needs.ts";
+import { placeOf } from "../../format/task.ts";
 import { EXIT } from "../exit.ts";
 import { followTask } from "../follow-task.ts";
 import { connect } from "../invocation.ts";
 import { LiveLine } from "../live-line.ts";
 import { printJson } from "../terminal.ts";
+import { warningsSoFar } from "../warnings.ts";
 import { submit, type WorkCall } from "../work.ts";
 
 export default async function run(call: WorkCall): Promise<number> {
@@ -20,18 +23,24 @@ export default async function run(call: WorkCall): Promise<number> {
   };
   process.on("SIGINT", cancel).on("SIGTERM", cancel);
 
-  const task = await followTask(client, await submitted, { as: json ? null : "bytes", narrate: !json }, line);
+  const id = await submitted;
+  for (const warning of await warningsSoFar(client, id)) line.say(warning, "yellow");
+  const task = await followTask(client, id, { as: json ? null : "bytes", narrate: !json }, line);
   if (json) printJson(task);
   else sumUp(task, line);
   return exitCodeOf(task);
 }
 
-/** Prints what the last run's closing line leaves out: the task's own ending, its branch and any saved work. */
-function sumUp({ status, reason, detail, branch, landed, savedRefs, runs }: Task, line: LiveLine): void {
+/** Prints what the last run's closing line leaves out: the task's own ending, its warnings, and where its work is. */
+function sumUp(task: Task, line: LiveLine): void {
+  const { status, reason, detail, branch, landed, savedRefs, runs } = task;
   const last = runs.at(-1);
   if (status !== "succeeded" && (reason === "verify" || reason !== last?.reason))
     line.say(`The task ended as ${status} (${reason}): ${detail}.`, "red");
-  if (branch) line.say(landed ? "Its work has landed." : `Its branch is ${branch}.`);
+  const shownWithRuns = runs.flatMap((run) => run.warnings);
+  for (const warning of task.warnings) if (!shownWithRuns.includes(warning)) line.say(warning, "yellow");
+  if (branch) line.say(landed ? placeOf(task) : `Its branch is ${branch}.`);
+  if (task.workFinished) for (const { advice, command } of nextStepOf(task)) line.say(`${advice} ${command}`);
   if (status !== "succeeded" && savedRefs.length > 0)
     line.say(`Uncommitted work is untouched, and also saved as ${savedRefs.at(-1)}.`);
   if (last?.outcome === "killed" && last.reason !== "cancelled")

@@ -1,0 +1,94 @@
+// What every view says of a task: how it ended, what it changed, and where its work is.
+
+import type { Run } from "../../contract/run.ts";
+import type { Task } from "../../contract/task.ts";
+import { oneLine, plural } from "../../text/text.ts";
+import { formatDollars, formatDuration } from "../../text/units.ts";
+import { durationOf } from "./run.ts";
+
+/** Makes a message fit to stand as a sentence, or as the end of one. */
+export function withFullStop(text: string): string {
+  const line = oneLine(text, 2000);
+  return /[.?!…]$/.test(line) ? line : `${line}.`;
+}
+
+export function shortCommit(commit: string): string {
+  return commit.slice(0, 10);
+}
+
+/** One sentence that is true of the whole task, whatever its last run did. */
+export function outcomeOf(task: Task): string {
+  const { status, reason, detail } = task;
+  if (status === "queued") return "Waiting in the queue.";
+  if (status === "running") return "Still running.";
+  if (status === "succeeded") return changedNothing(task) ? "Succeeded, and changed nothing." : "Succeeded.";
+  const ending = status === "cancelled" ? "Cancelled" : `Failed${reason ? ` (${reason})` : ""}`;
+  return withFullStop(detail ? `${ending}: ${detail}` : ending);
+}
+
+export function changedNothing({ changes }: Task): boolean {
+  return changes?.files === 0;
+}
+
+/** Empty if unknown. @example "3 files, +41 -7" */
+export function changesOf({ changes }: Task): string {
+  if (!changes) return "";
+  const { files, insertions, deletions } = changes;
+  return files === 0 ? "no change" : `${plural(files, "file")}, +${insertions} -${deletions}`;
+}
+
+/** For a table's cell. */
+export function branchOf(task: Task): string {
+  if (!task.landed) return task.branch ?? "-";
+  return changedNothing(task) ? "(changed nothing)" : "(landed)";
+}
+
+/** Where the task's work is. Empty if there is none to point to. */
+export function placeOf(task: Task): string {
+  const { landed, commit, changes, branch, runs } = task;
+  const target = task.target ?? "its target";
+  if (!landed) {
+    if (branch) return `${changedNothing(task) ? "Changed nothing on" : "Not landed: its work is on"} ${branch}.`;
+    return runs.length > 0 && changes?.files ? "Worked in place." : "";
+  }
+  if (changedNothing(task))
+    return `Changed nothing, so ${commit ? `only its tick is on ${target}` : `nothing landed on ${target}`}.`;
+  if (commit) return `Landed on ${target} as ${shortCommit(commit)}.`;
+  return changes ? `Nothing to land: ${target} had its change already.` : `Landed on ${target}.`;
+}
+
+/** The time that its attempts, checks and hooks have run for. */
+export function timeOf({ runs, steps }: Task, now: number): number {
+  return [...runs, ...steps].reduce((sum, run) => sum + (run.endedAt || !run.outcome ? durationOf(run, now) : 0), 0);
+}
+
+/** Empty if it has not run. @example "claude, 2 tries, 4m10s, $0.41" */
+export function effortOf(task: Task, now: number): string {
+  const { runs, usage } = task;
+  if (runs.length === 0) return "";
+  return [
+    [...new Set(runs.map((run) => run.agent))].join(" then "),
+    ...(runs.length > 1 ? [plural(runs.length, "try", "tries")] : []),
+    formatDuration(timeOf(task, now)),
+    ...(usage.costUsd === null ? [] : [formatDollars(usage.costUsd)]),
+  ].join(", ");
+}
+
+/** @example "Attempt 2", "The check" */
+export function nameOf({ role, attempt }: Run): string {
+  if (role === "task") return `Attempt ${attempt}`;
+  if (role === "verify") return "The check";
+  return role === "baseline" ? "The check, without the task's change," : `The ${role} hook`;
+}
+
+export function wedgedRuns({ runs, steps }: Task): Run[] {
+  return [...runs, ...steps].filter((run) => run.lostMs > 0);
+}
+
+/** One sentence for each of its runs that wedged. */
+export function wedgesOf(task: Task): string[] {
+  return wedgedRuns(task).map((run) => {
+    const what = `${nameOf(run)} wedged${run.reason ? ` (${run.reason})` : ""}, losing ${formatDuration(run.lostMs)}`;
+    return withFullStop(run.detail ? `${what}: ${run.detail}` : what);
+  });
+}
