@@ -66,8 +66,7 @@ export class Tree {
 
   /** The command's processes, from a cheaper scan that is good enough to measure by, but never to signal by. */
   async forMeasuring(): Promise<Member[]> {
-    const { members } = this.#select(await readTable(this.#table, MEASURING_MAX_AGE_MS));
-    return members.filter((member) => !member.helper);
+    return this.#select(await readTable(this.#table, MEASURING_MAX_AGE_MS), false).members;
   }
 
   /** Adds the processes that write to the run's output files, and says whether there were any. */
@@ -117,7 +116,7 @@ export class Tree {
   }
 
   /** Picks the run's processes out of a scan. It also returns the wrapper's group, and the other groups of the run. */
-  #select({ all, children, boot }: Scan) {
+  #select({ all, children, boot }: Scan, withHelpers = true) {
     const { wrapper, guard } = this.#helpers ?? {};
     const isKnown = (info: ProcessInfo) =>
       this.#known.has(info.pid) && this.#known.get(info.pid) === idOf(info, boot).start;
@@ -138,6 +137,7 @@ export class Tree {
     }
     const isHelper = ({ pid, ppid }: ProcessInfo) => pid === wrapper || pid === guard || ppid === guard;
     const members = [...found]
+      .filter((info) => withHelpers || !isHelper(info))
       .flatMap((info) => this.#table.current(info) ?? [])
       .map((info): Member => ({ ...info, helper: isHelper(info) }));
     const inOwnGroups = members.filter((info) => info.group === info.pid || groups.has(info.group));

@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { findProgram } from "../../src/os/files.ts";
 import { procTable } from "../../src/os/proc-table.ts";
 import { identify, MARKER, probe, processes } from "../../src/os/processes.ts";
 import { psTable } from "../../src/os/ps-table.ts";
@@ -18,6 +20,26 @@ describe.each(Object.entries(tables))("through %s", (name, table) => {
     await child;
     expect(await probe(id, table)).toBe("gone");
   });
+
+  test.runIf(process.platform === "linux" && findProgram("cc"))(
+    "a process whose main thread has ended is alive",
+    async () => {
+      const source = `#include <pthread.h>
+      #include <unistd.h>
+      void *rest(void *_) { pause(); return 0; }
+      int main() { pthread_t t; pthread_create(&t, 0, rest, 0); pthread_exit(0); }`;
+      const box = sandbox({ files: { "main.c": source } });
+      await box.exec("cc", ["-pthread", "main.c"]);
+      const { pid } = box.exec("./a.out", []);
+      await until(() => readFileSync(`/proc/${pid}/stat`, "utf8").includes(") Z "));
+      const id = await identify(pid, table);
+      expect(id).toMatchObject({ pid });
+      const tree = new Tree("none", table);
+      tree.include(id);
+      await tree.end("SIGTERM", AbortSignal.timeout(30_000));
+      expect([...tree.signalled]).toEqual([pid]);
+    },
+  );
 
   test("a tree is ended whole, and a stranger at a remembered pid is spared", async () => {
     const box = sandbox();

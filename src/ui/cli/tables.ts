@@ -2,7 +2,7 @@ import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
-import { ATTENTION, deadlineOf, durationOf, idleOf } from "../format/run.ts";
+import { concernOf, deadlineOf, durationOf, idleOf } from "../format/run.ts";
 import { branchOf, timeOf } from "../format/task.ts";
 import { table } from "./terminal.ts";
 
@@ -13,7 +13,7 @@ export function workerTable(workers: Run[], now: number): string[] {
       run.id,
       run.role === "task" ? run.agent : run.role,
       run.state,
-      run.attention && run.activity !== "stopping" ? `! ${ATTENTION[run.attention]}` : (run.activity ?? "-"),
+      activityCell(run, now),
       formatDuration(durationOf(run, now)),
       formatDuration(idleOf(run, now)),
       deadlineOf(run, now),
@@ -39,4 +39,9 @@ export function taskTable(tasks: Task[]): string[] {
       task.title,
     ]),
   );
+}
+
+function activityCell(run: Run, now: number): string {
+  const concern = run.activity === "stopping" ? "" : concernOf(run, now);
+  return concern ? `${run.attention ? "! " : ""}${concern}` : (run.activity ?? "-");
 }

@@ -38,6 +38,13 @@ export function evidenceOf({ evidence, endedAt }: Run, now: number): string {
   return `${evidence.state} for ${lasted}${evidence.cause ? `, ${oneLine(evidence.cause)}` : ""}`;
 }
 
+/** A table's note on a live run: its attention or, if it is only quiet, what its processes are doing. It may be empty. */
+export function concernOf(run: Run, now: number): string {
+  const isQuiet = run.attention === null || run.attention === "quiet" || run.attention === "quiet-tool";
+  if (isQuiet && run.evidence && run.evidence.state !== "unknown") return evidenceOf(run, now);
+  return run.attention ? ATTENTION[run.attention] : "";
+}
+
 /** @example "progressing (tool) · idle 48s · tool in 29m12s" */
 export function liveLine(run: Run, now: number): string {
   const showsActivity = run.activity === "stopping" || (run.activity && run.state === "progressing");

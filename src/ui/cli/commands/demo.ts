@@ -7,7 +7,8 @@ import { pause } from "../../../client/retry.ts";
 import { subscribe } from "../../../client/subscribe.ts";
 import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
-import { probe, processes } from "../../../os/processes.ts";
+import { probe } from "../../../os/processes.ts";
+import { countLeftBehind } from "../../../os/run-files.ts";
 import { liveLine } from "../../format/run.ts";
 import { isInteractive, runTui } from "../../tui/run.ts";
 import { openDashboard } from "../browser.ts";
@@ -35,7 +36,7 @@ export default async function demo({
     if (tui && isInteractive() && !(await allFinished(client, all))) return 0;
     const tasks = await Promise.race([interrupted, watchSamples(connection, all)]);
     if (!tasks) return EXIT.interrupted;
-    const right = await judge(all, tasks);
+    const right = await judge(all, tasks, join(root, "state"));
     if (web) {
       say("The dashboard stays up until Ctrl-C.");
       // Each call keeps the daemon from exiting as idle.
@@ -86,11 +87,11 @@ function cellsOf(run: Run | undefined): string[] {
   return [run.state, run.outcome ? (run.detail ?? run.outcome) : liveLine(run, Date.now())];
 }
 
-async function judge(all: Sample[], tasks: Task[]): Promise<boolean> {
-  const marked = (await processes.all()).map(({ marker }) => marker);
+async function judge(all: Sample[], tasks: Task[], stateDir: string): Promise<boolean> {
+  const leftBehind = await Promise.all(tasks.map(({ runs: [run] }) => (run ? countLeftBehind(stateDir, run.id) : 0)));
   const rows = all.map(({ name, about, expected }, index) => {
     const run = tasks[index]?.runs[0];
-    const left = marked.filter((marker) => marker === run?.id).length;
+    const left = leftBehind[index] ?? 0;
     const right = run?.reason === expected && left === 0;
     const got = run?.reason ? `${run.outcome} (${run.reason})` : (run?.outcome ?? "no run");
     return [

@@ -5,7 +5,7 @@ import type { ComponentChildren } from "preact";
 import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { formatDuration } from "../../../text/units.ts";
-import { ATTENTION, deadlineOf, spendOf } from "../../format/run.ts";
+import { concernOf, deadlineOf, spendOf } from "../../format/run.ts";
 import { useLive } from "../live.ts";
 import { hrefOf, type Route } from "../route.ts";
 import { Badge, Sign, standingOf, toneOf } from "./badge.tsx";
@@ -26,7 +26,7 @@ export function WorkerRow({ run, selected, titled, hostSilent }: WorkerProps) {
   const standing = standingOf(run, hostSilent);
   const { deadline } = run;
   const left = deadline ? Math.max(0, Date.parse(deadline.at) - now) / deadline.limitMs : 0;
-  const notes = [run.role === "task" ? run.agent : run.role, run.attention && ATTENTION[run.attention]];
+  const notes = [run.role === "task" ? run.agent : run.role, concernOf(run, now)];
   return (
     <Row to={{ kind: "run", id: run.id }} selected={selected}>
       {titled && <span class="title wide">{run.title}</span>}

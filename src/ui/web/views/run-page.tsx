@@ -2,7 +2,7 @@
 import { useState } from "preact/hooks";
 import type { Run } from "../../../contract/run.ts";
 import { formatDuration } from "../../../text/units.ts";
-import { ATTENTION, deadlineOf, durationOf, idleOf } from "../../format/run.ts";
+import { ATTENTION, deadlineOf, durationOf, evidenceOf, idleOf } from "../../format/run.ts";
 import { useFetched, useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { Badge, standingOf } from "./badge.tsx";
@@ -54,6 +54,7 @@ function RunView({ run, here }: { run: Run; here: boolean }) {
             Idle: watched && formatDuration(idleOf(run, now)),
             Deadline: watched && run.deadline && deadlineOf(run, now),
             Attention: watched && run.attention && ATTENTION[run.attention],
+            Evidence: (watched || run.endedAt) && evidenceOf(run, now),
             Reason: run.reason,
             "Exit code": run.exitCode?.toString(),
             Pane: run.visibility !== "headless" && (run.visibilityCause ?? run.visibility),
