@@ -1,97 +1,180 @@
-import { expect } from "vitest";
-import { NO_USAGE } from "../../src/contract/usage.ts";
+import { assert, expect, test } from "vitest";
+import { createEmptyActor } from "xstate";
+import { RESUME_POINTS } from "../../src/machines/iteration/machine.ts";
+import { innermostMeta } from "../../src/machines/meta.ts";
 import { newRun } from "../../src/machines/worker/actions.ts";
-import { assignmentOf, claimOf, IN_PLACE, jobOf, order, WORKTREE } from "./support/facts.js";
+import { assignmentOf, claimOf, IN_PLACE, inspection, jobOf, order, WORKTREE } from "./support/facts.js";
 import { ends, testPaths, throws } from "./support/paths.js";
 
-const REVIEW = { savedRef: null, note: null, limit: null, session: null, held: false };
+const POST_MORTEM = { savedRef: null, note: null, interruption: null, session: null, takenOver: false };
 const SUCCEEDED = { status: "succeeded", reason: null, detail: null };
-const FAILED = { status: "failed", reason: "exit", detail: "exit code 1" };
+const FAILED = { status: "failed", reason: "verify", detail: "exit code 1" };
 const HOOKS = { setup: "install", afterSuccess: "cheer", afterFailure: "mourn" };
 const MERGING = { verify: "check", land: "merge" };
+const CANCEL = { type: "cancel", detail: "it was cancelled" };
+const NOBODY = createEmptyActor();
 
-const runEnds = (outcome, reason) =>
-  ends("worker", ({ spec, time }) => ({ ...newRun(spec, time), end: { outcome, reason, detail: reason, ms: 1 } }));
+const runEnds = (outcome, reason, exitCode) =>
+  ends("worker", ({ spec, time }) => ({
+    ...newRun(spec, time),
+    end: { outcome, reason, detail: reason, ms: 1, exitCode },
+  }));
+const failed = runEnds("failed", "exit", 1);
+const only = (role, move) => (snapshot, now) =>
+  snapshot.children.worker?.getSnapshot().context.spec.role === role ? move(snapshot, now) : undefined;
+const ifAwaited = (type) => (snapshot) => (snapshot.can({ type }) ? { type } : undefined);
 
+/** With these moves alone, every step goes well. */
 const SMOOTH = {
   admitted: { type: "admitted", agent: "claude" },
-  prepared: ends("prepare", ({ job }) => ({ workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE })),
-  succeeded: runEnds("succeeded", null),
-  committed: ends("commit"),
-  granted: { type: "land.granted" },
-  landed: ends("merge", { result: "landed" }),
-  reviewed: ends("review", REVIEW),
-  "let go": ends("holder"),
-  closed: ends("close", { changed: true, markerSeen: false }),
+  prepared: ends("prepare", ({ job }) => (job.workspace === "inplace" ? IN_PLACE : WORKTREE)),
+  noted: ends("noteBefore", { fingerprint: null, tree: "tree" }),
+  succeeded: runEnds("succeeded", null, 0),
+  inspected: ends("inspect", inspection()),
+  "may check": ifAwaited("checks.granted"),
+  "cleaned up": ends("afterCheck", { overlapped: false }),
+  "baseline opened": ends("openBaseline", "/scratch"),
+  "baseline closed": ends("closeBaseline"),
+  "may land": ifAwaited("landing.granted"),
+  landed: ends("merge", { result: "landed", commit: "abc" }),
+  examined: ends("postMortem", POST_MORTEM),
+  "handed back": ends("takeover"),
+  closed: ends("close", { changed: true, markerSeen: false, facts: {} }),
   settled: ends("settle"),
   released: ends("release"),
 };
 
-function scenario(request, moves, { more, facts = {}, adopted } = {}) {
-  const job = jobOf("task", request, more);
+function scenario(request, moves, { more, facts: saved = {}, adopted } = {}) {
+  const { job, lease, facts } = claimOf(jobOf("task", request, more), saved);
   return {
     input: (time) => ({
-      ...claimOf(job, facts),
+      ...{ job, lease, facts, startAt: facts.step, draining: false },
+      ...{ driver: NOBODY, locks: { landing: NOBODY, checks: NOBODY } },
       sources: { time, newId: () => "run", random: () => 0 },
-      saved: adopted ? newRun(assignmentOf({}).spec, time) : null,
+      adopted: adopted ? newRun(assignmentOf({}).spec, time) : null,
     }),
     moves: { ...SMOOTH, ...moves },
-    view: ({ facts, unverified }) => [
-      ...[facts.step, facts.stop?.reason, facts.ending?.status, facts.ending?.reason],
-      ...[facts.retriesUsed, facts.setUp, facts.landed, unverified],
+    view: ({ facts, draining }) => [
+      ...[facts.stop?.reason, facts.ending?.status, facts.ending?.reason, facts.ending?.baseline, draining],
+      ...[facts.retriesUsed, facts.freeRetries["no-change"], facts.setUp, facts.landed, facts.finished],
+      ...[facts.committed, facts.awaitsVerdict],
     ],
     holds,
   };
 }
 
-function holds(snapshot) {
-  const { job, facts, unverified } = snapshot.context;
+function holds(snapshot, path) {
+  const { job, facts, adopted, startAt } = snapshot.context;
   const at = (work) => snapshot.matches({ claimed: { work } });
-  expect(facts.retriesUsed).toBeLessThanOrEqual(job.retries);
-  if (at("closing")) expect(facts.ending).not.toBeNull();
-  if (at({ land: "merging" }))
-    expect([facts.ending.status, Boolean(job.verify && unverified)]).toEqual(["succeeded", false]);
-  if (at("backoff")) expect(facts.stop).toBeNull();
-  if (at({ land: "queued" })) expect(facts.stop?.reason ?? "cost").toBe("cost");
+  const stoppedForGood = facts.stop !== null && facts.stop.reason !== "cost";
+  const { resume } = innermostMeta(snapshot);
+  assert(snapshot.status === "done" || RESUME_POINTS.includes(resume), "a restart could not go on from here");
+  assert(facts.retriesUsed <= job.retries, "more retries than it was given");
+  assert(adopted === null || snapshot.children.worker, "an adopted run has no worker");
+  if (at("closing")) assert(facts.ending !== null, "it closes with no outcome");
+  if (at("recovery")) assert(facts.ending && facts.ending.status !== "succeeded", "it recovers from no failure");
+  if (at("recovery") || at("closing") || at("preflight")) assert(!facts.awaitsVerdict, "an attempt is unannounced");
+  if (at({ recovery: "backoff" })) assert(facts.stop === null, "it backs off though it was stopped");
+  if (at({ gates: { land: "waiting" } }) || at({ gates: { verify: "waiting" } }))
+    assert(!stoppedForGood, "it waits for a lock though it was stopped");
+  if (facts.landed) assert(facts.ending.status === "succeeded", "it landed and did not succeed");
+  if (at("closing") && facts.ending.status === "succeeded" && job.land === "merge")
+    assert(facts.landed, "it succeeded and did not land");
+  if (at({ gates: "land" })) {
+    assert(facts.ending.status === "succeeded" && facts.committed, "it lands work that failed or is not committed");
+    const changed = path.findLastIndex(({ type }) => type === "behind" || type === "inspected");
+    const checked = path.findLastIndex(({ type }) => type === "cleaned up");
+    assert(checked > changed || (startAt === "land" && changed < 0), "it lands work that was not checked");
+  }
 }
 
-const resumed = (step, ending, adopted = false) => [
-  `restarted at ${step}`,
-  scenario({ ...MERGING, hooks: HOOKS }, {}, { facts: { step, ending, workspace: WORKTREE }, adopted }),
-];
+/** The facts that a task has at each resume point, and whether it has a live run there. */
+const SAVED_AT = {
+  preflight: {},
+  setup: { adopted: true },
+  task: { attemptRunId: "run", adopted: true },
+  inspect: { ending: SUCCEEDED, committed: false },
+  verify: { ending: SUCCEEDED },
+  // Uncommitted, as the first release left a task that it was checking.
+  check: { ending: SUCCEEDED, committed: false, adopted: true },
+  afterCheck: { ending: SUCCEEDED },
+  baseline: { ending: FAILED, adopted: true },
+  closeBaseline: { ending: FAILED },
+  land: { ending: SUCCEEDED },
+  postMortem: { ending: FAILED },
+  backoff: { ending: FAILED },
+  takenOver: { ending: FAILED },
+  hook: { ending: SUCCEEDED, landed: true, adopted: true },
+  tidying: { ending: SUCCEEDED, landed: true },
+};
+
+test("the resume points keep their names, since stored tasks hold them", () => {
+  expect(RESUME_POINTS.toSorted()).toEqual(Object.keys(SAVED_AT).toSorted());
+});
+
+const restarts = Object.entries(SAVED_AT).map(([step, { adopted, ...saved }]) => {
+  const facts = { step, workspace: WORKTREE, committed: true, ...saved };
+  return [`restarted at ${step}`, scenario({ ...MERGING, hooks: HOOKS, retries: 0 }, {}, { facts, adopted })];
+});
 
 testPaths("iteration", {
   "failures and retries": scenario(
-    { verify: "check", retries: 1 },
+    { retries: 1 },
     {
       refused: { type: "refused" },
       unprepared: throws("prepare"),
-      failed: runEnds("failed", "exit"),
-      limited: ends("review", { ...REVIEW, limit: { until: null } }),
-      "taken over": ends("review", { ...REVIEW, held: true }),
+      unnoted: throws("noteBefore"),
+      failed,
+      limited: ends("postMortem", { ...POST_MORTEM, interruption: { cause: "limit", until: null } }),
       unsettled: throws("settle"),
       drain: { type: "drain" },
     },
   ),
-  "a kept branch": scenario(
-    { workspace: "worktree" },
-    { answered: { type: "answered" }, spent: { type: "spent", usage: NO_USAGE }, uncommitted: throws("commit") },
-  ),
-  landing: scenario(MERGING, {
-    failed: runEnds("failed", "exit"),
-    behind: ends("merge", { result: "behind" }),
-    conflict: ends("merge", { result: "conflict", detail: "both changed it" }),
-    unmerged: throws("merge"),
-  }),
-  "orders to stop": scenario(
-    { ...MERGING, hooks: HOOKS, retries: 1 },
+  "a takeover": scenario(
+    { retries: 0 },
     {
-      failed: runEnds("failed", "exit"),
-      behind: ends("merge", { result: "behind" }),
-      cancel: order("cancelled"),
-      overspend: order("cost"),
+      cancel: CANCEL,
+      stop: order("cancelled"),
+      "taken over": ends("postMortem", { ...POST_MORTEM, takenOver: true }),
+      unsettled: throws("settle"),
     },
   ),
+  "a kept branch that must change": scenario(
+    { workspace: "worktree", retries: 0 },
+    {
+      answered: only("task", () => ({ type: "answered" })),
+      spent: only("task", () => ({ type: "spent" })),
+      uninspected: throws("inspect"),
+      unchanged: ends("inspect", inspection([])),
+    },
+    { more: { expectsChange: true } },
+  ),
+  "a failed check": scenario(
+    { verify: "check", retries: 0 },
+    {
+      "not found": (snapshot, now) =>
+        snapshot.matches({ claimed: { work: "gates" } }) && runEnds("failed", "exit", 127)(snapshot, now),
+      overlapped: ends("afterCheck", { overlapped: true }),
+      uncleaned: throws("afterCheck"),
+      unopened: throws("openBaseline"),
+      stop: order("cancelled"),
+    },
+  ),
+  landing: scenario(
+    { ...MERGING, retries: 1 },
+    {
+      failed,
+      behind: ends("merge", { result: "behind" }),
+      conflict: ends("merge", { result: "conflict", detail: "both changed it" }),
+      unmerged: throws("merge"),
+    },
+  ),
+  "finished work": scenario(MERGING, {}, { facts: { finished: true, workspace: WORKTREE } }),
+  "orders to stop": scenario(
+    { ...MERGING, hooks: HOOKS, retries: 1 },
+    { failed, behind: ends("merge", { result: "behind" }), cancel: CANCEL, overspend: order("cost") },
+  ),
+  "a cancel as it is handed back": scenario({}, { refused: { type: "refused" }, cancel: CANCEL }),
   "a shared lease": scenario(
     {},
     {
@@ -102,16 +185,5 @@ testPaths("iteration", {
     },
     { more: { leaseMs: 12_000 } },
   ),
-  ...Object.fromEntries([
-    resumed("setup", null, true),
-    resumed("task", null, true),
-    resumed("verify", SUCCEEDED, true),
-    resumed("land", SUCCEEDED),
-    resumed("reverify", SUCCEEDED, true),
-    resumed("review", FAILED),
-    resumed("backoff", FAILED),
-    resumed("held", FAILED),
-    resumed("hook", SUCCEEDED, true),
-    resumed("closing", SUCCEEDED),
-  ]),
+  ...Object.fromEntries(restarts),
 });

@@ -1,23 +1,32 @@
-import { expect } from "vitest";
+import { assert } from "vitest";
 import { NO_USAGE } from "../../src/contract/usage.ts";
-import { claimOf, driverFacts, driverInput, IN_LOOP, jobOf, loopOf, order } from "./support/facts.js";
-import { ends, testPaths, throws } from "./support/paths.js";
+import { phaseOf } from "../../src/machines/loop/observe.ts";
+import { newRun } from "../../src/machines/worker/actions.ts";
+import { effect } from "./support/effect.js";
+import { assignmentOf, claimOf, driverFacts, IN_LOOP, jobOf, loopOf } from "./support/facts.js";
+import { ends, testPaths, throws, when } from "./support/paths.js";
 
 const [A, B] = ["a", "b"].map((id) => claimOf(jobOf(id, {}, IN_LOOP)));
 const CLOSING = { changed: true, markerSeen: false };
 const HALTED = { ended: true, stop: { stopped: "failures", detail: "too many" } };
 
+const inputOf = (iteration) => iteration.getSnapshot().context;
+const iterationOf = ({ iterations }, taskId) => iterations.find((iteration) => inputOf(iteration).job.id === taskId);
 const event = (type, more) => ({ [type]: { type, ...more } });
-const when = (holds, move) => (snapshot, now) =>
-  holds(snapshot.context) ? (typeof move === "function" ? move(snapshot, now) : move) : undefined;
-const runs = (taskId) => (context) => context.slots.some((slot) => slot.taskId === taskId);
-const from = (taskId, type, more) => when(runs(taskId), { type, taskId, ...more });
+const from = (taskId, type, more) => when((context) => iterationOf(context, taskId), { type, taskId, ...more });
+const ofIteration = (taskId, move) => (snapshot, now) => {
+  const iteration = iterationOf(snapshot.context, taskId);
+  return iteration && move(iteration.id)(snapshot, now);
+};
 const taskEnds = (taskId, status, closing = CLOSING) =>
-  ends(`iteration.${taskId}`, ({ facts }) => ({ taskId, closing, facts: { ...facts, ending: { status } } }));
+  ofIteration(taskId, (id) => ends(id, ({ facts }) => ({ taskId, closing, facts: { ...facts, ending: { status } } })));
 const claims = (claim, may = () => true, more = true) =>
-  when((context) => !runs(claim.job.id)(context) && may(context), ends("claim", { claims: [claim], more, backlog: 0 }));
+  when(
+    (context) => !iterationOf(context, claim.job.id) && may(context),
+    ends("claim", { claims: [claim], more, backlog: 0 }),
+  );
 const withinRules = ({ loop }) => !loop.stop && (loop.iterations < 1 || loop.open.length > 0);
-const unasked = (taskId) => when(({ landing }) => !landing.includes(taskId), from(taskId, "land.request"));
+const sourceEnds = (end) => ends("source", ({ spec, time }) => ({ ...newRun(spec, time), end }));
 
 // A drain leads to the end from every state, so these moves also show that none can keep the daemon from stopping.
 const ENDING = {
@@ -28,37 +37,54 @@ const ENDING = {
 
 function scenario(input, moves, waits) {
   return {
-    input: (time) => driverInput({ time, newId: () => "run", random: () => 0 }, input),
+    input: (time) => ({
+      sources: { time, newId: () => "run", random: () => 0 },
+      ...{ concurrency: 1, tickMs: 30_000, pollMs: 2000, persistent: true, saved: null, inherited: [] },
+      sourceWorker: () => assignmentOf({}),
+      ...input,
+    }),
     moves: { ...ENDING, ...moves },
-    waits: ["breath", ...waits],
-    view: ({ slots, landing, loop, parks, clients, paused }) => [
-      ...[slots.map((slot) => slot.taskId), landing, clients, paused, Object.values(parks).map(({ trial }) => trial)],
+    waits: ["nextTurn", ...waits],
+    view: ({ iterations, loop, parks, clients }) => [
+      iterations.map(inputOf).map(({ job, startAt }) => [job.id, startAt]),
+      ...[clients, [...parks.keys()]],
       loop && [loop.stop !== null, loop.ended, Math.min(loop.iterations, 1), loop.open],
     ],
     holds,
   };
 }
 
-function holds({ status, value, children, context: { slots, landing, parks, concurrency, beat, loop } }) {
-  const ids = slots.map((slot) => slot.taskId);
-  expect(slots.filter((slot) => !slot.immediate).length).toBeLessThanOrEqual(concurrency);
-  expect(ids).toEqual(
-    expect.arrayContaining([...landing, ...Object.values(parks).flatMap(({ trial }) => trial ?? [])]),
-  );
-  expect(beat.phase === "stopped").toBe(status === "done");
+function holds(snapshot) {
+  const { status, value, children, context } = snapshot;
+  const { iterations, parks, concurrency, loop } = context;
+  assert(iterations.filter((actor) => !inputOf(actor).job.immediate).length <= concurrency, "too many at once");
+  if (iterations.length === 0) assert.equal(phaseOf(snapshot) === "stopped", status === "done");
   if (status !== "active") return;
-  if (value.running.intake === "draining" && value.running.goal.active) expect(loop.stop).not.toBeNull();
-  expect(
-    Object.keys(children)
-      .flatMap((id) => id.split("iteration.")[1] ?? [])
-      .sort(),
-  ).toEqual(ids.toSorted());
+  const { lifetime, goal, supervisor, parking } = value.running;
+  if (lifetime === "draining" && goal.active) assert(loop.stop !== null, "a loop works on during a drain");
+  assert.equal(supervisor === "busy", iterations.length > 0);
+  assert.equal(parking === "someParked", parks.size > 0);
+  assert.equal(Boolean(goal.active), loop?.ended === false);
+  assert.sameMembers(
+    Object.keys(children).filter((id) => /^(iteration|park)\./.test(id)),
+    [...iterations, ...parks.values()].map(({ id }) => id),
+  );
 }
 
 const withLoop = (...loop) => ({ saved: driverFacts({ loop: loopOf(...loop) }) });
-const fed = (feed) => ({ [feed]: ends("feed", feed) });
+const fed = (result) => ({ [result]: ends("feed", { result, unticked: [], skipped: [] }) });
 
-testPaths("loop", {
+/** An agent that stays parked until a move ends its actor. */
+const park = {
+  ...effect(),
+  getInitialSnapshot: (scope, input) => ({
+    ...effect().getInitialSnapshot(scope, input),
+    matches: (state) => state === "parked",
+    can: () => true,
+  }),
+};
+
+const scenarios = {
   "intake and claims": scenario(
     {},
     {
@@ -73,7 +99,7 @@ testPaths("loop", {
     ["poll"],
   ),
   "a daemon that leaves once idle": scenario(
-    { lasting: false },
+    { persistent: false },
     {
       ...event("pause"),
       ...event("resume"),
@@ -85,36 +111,31 @@ testPaths("loop", {
   ),
   "restarted while paused": scenario({ saved: driverFacts({ paused: true }), tickMs: 1000 }, event("leave"), ["tick"]),
   "a task that starts at once": scenario(
-    { lasting: false },
+    { persistent: false },
     {
       start: when(({ iteration }) => iteration === 0, { type: "start", claim: claimOf(jobOf("a", { now: true })) }),
-      cancel: { ...order("cancelled"), type: "cancel", taskId: "a" },
-      phase: from("a", "task.phase", { phase: "task" }),
-      spent: from("a", "task.spent", { usage: NO_USAGE }),
-      attempted: from("a", "task.attempted", { usage: NO_USAGE }),
-      crashed: throws("iteration.a"),
+      "stop now": { type: "drain", now: true },
+      attempted: from("a", "attempted", { usage: NO_USAGE }),
+      withdrawn: { type: "withdrawn", taskId: "b" },
+      crashed: ofIteration("a", throws),
     },
     [],
   ),
-  "two tasks that land": scenario(
+  "two tasks": scenario(
     { concurrency: 2, inherited: [A, B] },
-    {
-      "a asks": unasked("a"),
-      "b asks": unasked("b"),
-      "a leaves": from("a", "land.release"),
-      "b crashed": throws("iteration.b"),
-      "b succeeded": taskEnds("b", "succeeded"),
-    },
+    { "b crashed": ofIteration("b", throws), "b succeeded": taskEnds("b", "succeeded") },
     [],
   ),
   parking: scenario(
     { inherited: [A], saved: driverFacts({ parks: { codex: { until: 0, strikes: 0, trial: "gone" } } }) },
     {
-      limited: from("a", "task.limited", { agent: "claude", until: 500, detail: "at its limit" }),
-      admit: from("a", "task.admit", { agents: ["claude", "codex"], ignoreParking: false }),
-      answered: from("a", "task.answered"),
+      limited: from("a", "interrupted", { agent: "claude", cause: "limit", until: 500, detail: "at its limit" }),
+      admit: from("a", "admit", { agents: ["claude", "codex"], ignoreParking: false }),
+      answered: from("a", "trial.passed"),
+      "claude works": ends("park.claude"),
+      "codex works": ends("park.codex"),
     },
-    ["reset"],
+    [],
   ),
   "a plan": scenario(
     withLoop("plan", { iterations: 1 }),
@@ -133,20 +154,35 @@ testPaths("loop", {
     { ...fed("waiting"), ...fed("dry") },
     ["poll"],
   ),
+  "a limit on spend": scenario(
+    { ...withLoop("queue", { costUsd: 1 }), inherited: [A] },
+    {
+      ...fed("dry"),
+      spent: from("a", "spent"),
+      attempted: from("a", "attempted", { usage: { ...NO_USAGE, costUsd: 1 } }),
+    },
+    [],
+  ),
   "a source command": scenario(
     withLoop("command", { timeMs: 5000 }),
     {
       ...fed("dry"),
-      listed: ends("source", { end: { outcome: "succeeded" } }),
-      unlisted: ends("source", { end: { outcome: "failed", detail: "exit code 1" } }),
+      listed: sourceEnds({ outcome: "succeeded" }),
+      unlisted: sourceEnds({ outcome: "failed", detail: "exit code 1" }),
       unwatched: throws("source"),
     },
     ["sourceRetry", "maxTime"],
   ),
   "a halted loop": scenario(
-    { ...withLoop("repeat", {}, HALTED), inherited: [A] },
-    { ...event("resume"), ...event("loop.stop", { now: true }), ...event("loop.start", { loop: loopOf("repeat") }) },
+    { ...withLoop("repeat", {}, HALTED), persistent: false, inherited: [A] },
+    {
+      ...event("loop.resume"),
+      ...event("loop.stop", { now: true }),
+      ...event("loop.start", { loop: loopOf("repeat") }),
+    },
     [],
   ),
-  "a first loop": scenario({ lasting: false }, event("loop.start", { loop: loopOf("repeat") }), []),
-});
+  "a first loop": scenario({ persistent: false }, event("loop.start", { loop: loopOf("repeat") }), []),
+};
+
+testPaths("loop", scenarios, { standIns: { park } });

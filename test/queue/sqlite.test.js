@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { Views } from "../../src/project/views.ts";
 import { LocalQueue } from "../../src/store/local-queue.ts";
 import { Store } from "../../src/store/store.ts";
 import { queueContract } from "./contract.js";
@@ -13,5 +14,5 @@ queueContract(() => {
     store.db.close();
     rmSync(dir, { recursive: true });
   });
-  return new LocalQueue(store, (record) => presentTask(record, [], { now: 0, epoch: Date.now() }));
+  return new LocalQueue(store, new Views({ store }).task);
 });

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { createActor, createEmptyActor } from "xstate";
 import { getAdjacencyMap } from "xstate/graph";
-import { chartOf, edgeId, MACHINES, stateId } from "../../../src/inspect/chart.ts";
+import { Timers } from "../../../src/actors/timers.ts";
+import { edgeId, MACHINES, stateId } from "../../../src/inspect/chart.ts";
 import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
 import { effect } from "./effect.js";
 
@@ -14,15 +15,16 @@ const MOST_TIMERS = 12;
  * - `moves`: named events, or functions of the snapshot and the time that give one or nothing;
  * - `view(context)`: the part of the context that tells two states apart;
  * - `waits`: the delays to wait for, if not all;
- * - `holds(snapshot)`: assertions on every state.
+ * - `holds(snapshot, path)`: assertions on every state, given the moves that led to it;
+ * - `atRest(snapshot)`: what must stay within reach from every state. By default, a final state.
+ *
+ * Each child actor is replaced by a stand-in that only a move can end, unless `standIns` has another for it.
  *
  * Coverage counts only what real actors did, and a timer fires only by their clock reaching it.
  */
-export function testPaths(name, scenarios) {
-  const { actors } = MACHINES[name].implementations;
-  const machine = MACHINES[name].provide({
-    actors: Object.fromEntries(Object.keys(actors).map((src) => [src, effect()])),
-  });
+export function testPaths(name, scenarios, { machine: real = MACHINES[name], standIns } = {}) {
+  const children = Object.keys(real.implementations.actors).map((src) => [src, effect()]);
+  const machine = real.provide({ actors: { ...Object.fromEntries(children), ...standIns } });
   const covered = new Map();
   const coverageOf = (title) => {
     if (!covered.has(title)) covered.set(title, run(machine, scenarios[title]));
@@ -35,15 +37,30 @@ export function testPaths(name, scenarios) {
 
   test(`the paths cover every state and transition of the ${name} machine`, () => {
     const seen = new Set(Object.keys(scenarios).flatMap((title) => [...coverageOf(title)]));
-    const { nodes, edges } = chartOf(name);
+    const states = statesUnder(real.root);
+    const edges = [real.root, ...states].flatMap(({ transitions, always = [] }) =>
+      [...transitions.values(), always].flat(),
+    );
     const missed = [
-      ...nodes.filter(({ id }) => !seen.has(id)).map(({ id }) => `state ${id}`),
+      ...states.filter((state) => !seen.has(stateId(state))).map((state) => `state ${stateId(state)}`),
       ...edges
-        .filter(({ id }) => !seen.has(id))
-        .map(({ id, label, target }) => `${id} ${label} → ${target ?? "itself"}`),
+        .filter((edge) => !seen.has(edgeId(edge)))
+        .map((edge) => `${edgeId(edge)} ${edge.eventType} → ${edge.target?.[0]?.key ?? "itself"}`),
     ];
     expect(missed).toEqual([]);
   });
+}
+
+function statesUnder(parent) {
+  return Object.values(parent.states).flatMap((state) => [state, ...statesUnder(state)]);
+}
+
+/** The move, made only where `allowed(context)` holds. */
+export function when(allowed, move) {
+  return (snapshot, now) => {
+    if (!allowed(snapshot.context)) return undefined;
+    return typeof move === "function" ? move(snapshot, now) : move;
+  };
 }
 
 /** The move in which a child ends with this output. */
@@ -63,7 +80,7 @@ export function throws(actorId) {
 }
 
 function run(machine, scenario) {
-  const { holds = () => {}, view = () => null } = scenario;
+  const { holds = () => {}, view = () => null, atRest = ({ status }) => status === "done" } = scenario;
   const keyOf = (snapshot) => JSON.stringify([snapshot.value, view(snapshot.context)]);
   const model = modelOf(machine, scenario);
   const graph = getAdjacencyMap(model, {
@@ -78,13 +95,13 @@ function run(machine, scenario) {
   for (const { snapshot, path } of steps) {
     try {
       if (snapshot.status === "error") throw snapshot.error;
-      holds(snapshot);
+      holds(snapshot, path);
     } catch (error) {
       error.message = `After ${describe(path)}: ${error.message}`;
       throw error;
     }
   }
-  expect(deadEnds(nodes, keyOf).slice(0, 1).map(describe), "no end can be reached after").toEqual([]);
+  expect(deadEnds(nodes, keyOf, atRest).slice(0, 1).map(describe), "no end can be reached after").toEqual([]);
 
   // One path for each combination of transitions that a move can take.
   const distinct = new Map(steps.toReversed().map((step) => [step.edges, step]));
@@ -155,7 +172,8 @@ function replay(machine, { input }, path, keyOf) {
     if (type !== "@xstate.microstep") return;
     seen.push(...snapshot._nodes.map(stateId), ...taken.flatMap((edge) => [edgeId(edge), stateId(edge.source)]));
   };
-  const actor = createActor(machine, { clock, inspect, input: input(clock) }).start();
+  const timers = new Timers(clock, () => {}, clock);
+  const actor = createActor(machine, { clock: timers, inspect, input: input(clock) }).start();
   for (const { event, fired = 0, now, snapshot } of path) {
     const child = actor.getSnapshot().children[event?.actorId];
     if (child) child.send({ ...event, type: event.error ? "reject" : "resolve" });
@@ -167,14 +185,14 @@ function replay(machine, { input }, path, keyOf) {
   return seen;
 }
 
-/** The paths to the states from which no moves lead to a final state. */
-function deadEnds(nodes, keyOf) {
+/** The paths to the states from which no moves lead to a state of rest. */
+function deadEnds(nodes, keyOf, atRest) {
   const ways = nodes.map(({ state, transitions }) => ({
     ...state,
     key: keyOf(state.snapshot),
     next: Object.values(transitions).map((move) => keyOf(move.state.snapshot)),
   }));
-  const ending = new Set(ways.filter(({ snapshot }) => snapshot.status === "done").map(({ key }) => key));
+  const ending = new Set(ways.filter(({ snapshot }) => atRest(snapshot)).map(({ key }) => key));
   for (let known = -1; known < ending.size; ) {
     known = ending.size;
     for (const { key, next } of ways) if (next.some((to) => ending.has(to))) ending.add(key);
