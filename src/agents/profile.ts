@@ -13,6 +13,8 @@ export interface Price {
 export interface Dialect {
   /** Null for plain text. */
   like: BuiltInAgent | null;
+  /** Whether it is the stream of a live session. */
+  live?: boolean;
   progress?: string;
   ignore?: string;
   blocked?: string;
@@ -29,4 +31,10 @@ export interface Profile {
   model?: string;
   permissions: Permissions;
   budgets: Budgets;
+  /** As it was asked for. Left unsaid, it depends on the agent and its version. `dialect.live` has the outcome. */
+  live?: boolean;
+  /** How long a request is held for a person, in milliseconds. Null denies it at once. */
+  ask: number | null;
+  /** How often a wedged run is freed before it is killed. */
+  rescues: number;
 }

@@ -6,6 +6,8 @@ export const LIMITS = {
   configBytes: MiB,
   planBytes: MiB,
   recordingBytes: 256 * MiB,
+  messageBytes: 256 * 1024,
+  messagesOfTask: 200,
   queuedTasks: 100_000,
   unsentSocketBytes: 4 * MiB,
 } as const;

@@ -6,6 +6,9 @@ import { Caller, Task, Work } from "./task.ts";
 
 export const LoopRequest = Work.extend({ ...schemaOf(SETTINGS.loop).shape, caller: Caller.optional() });
 
+/** What `set` may change. With no loop at work, `concurrency` is the daemon's. */
+export const LoopChanges = LoopRequest.pick({ concurrency: true, maxIterations: true, maxTime: true, maxCost: true, maxFailures: true, maxIdle: true });
+
 export const Stopped = z.enum([
   "done",
   "max-iterations",
@@ -31,6 +34,7 @@ export const LoopSummary = z.object({
 export const Report = z.object({ loop: LoopSummary.nullable(), tasks: z.array(Task) });
 
 export type LoopRequest = z.infer<typeof LoopRequest>;
+export type LoopChanges = z.infer<typeof LoopChanges>;
 export type Stopped = z.infer<typeof Stopped>;
 export type LoopSummary = z.infer<typeof LoopSummary>;
 export type Report = z.infer<typeof Report>;

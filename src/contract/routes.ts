@@ -96,9 +96,22 @@ export const ROUTES = {
   retry: {
     method: "post",
     path: "/tasks/:id/retry",
-    summary: "Queue a task that has ended again.",
-    schemas: (s) => ({ body: s.RetryRequest, reply: s.Accepted }),
+    summary: "Queue a task that has ended again, with another agent, model, permissions or budgets if they are given.",
+    schemas: (s) => ({ body: s.RetryChanges, reply: s.Accepted }),
     status: 202,
+  },
+  tell: {
+    method: "post",
+    path: "/tasks/:id/messages",
+    summary: "Say something to a task's agent. It is on disk once this answers. A task that has ended is reopened.",
+    schemas: (s) => ({ body: s.MessageRequest, reply: s.Accepted }),
+    status: 202,
+  },
+  setTask: {
+    method: "patch",
+    path: "/tasks/:id",
+    summary: "Change the budgets of a queued or running task, or the priority of a queued one.",
+    schemas: (s) => ({ body: s.TaskChanges, reply: s.Task }),
   },
   takeOver: {
     method: "post",
@@ -174,6 +187,12 @@ export const ROUTES = {
     path: "/loop/stop",
     summary: "End the loop after its running iterations, or cancel those `now`.",
     schemas: (s) => ({ body: s.strictObject({ now: s.boolean().default(false) }), reply: s.Status }),
+  },
+  setLoop: {
+    method: "patch",
+    path: "/loop",
+    summary: "Change the loop's limits and concurrency; with no loop at work, the daemon's concurrency.",
+    schemas: (s) => ({ body: s.LoopChanges, reply: s.Status }),
   },
   report: {
     method: "get",

@@ -72,7 +72,9 @@ export const Row = z.discriminatedUnion("event", [
     reason: TaskReason.nullish(),
     detail: z.string().nullish(),
   }),
-  row("parked", "An agent is at a usage limit, and gets no tasks until then.", {
+  row("message", "A person has said something to a task.", { taskId: z.string(), messageId: z.string() }),
+  row("task-set", "A task's budgets or priority were changed.", { taskId: z.string() }),
+  row("parked", "An agent is at a usage limit or cannot reach its provider, and gets no tasks until then.", {
     agent: z.string(),
     until: time,
     detail: z.string(),

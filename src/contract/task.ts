@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { schemaOf } from "../settings/setting.ts";
 import { LAYERED, SETTINGS } from "../settings/table/index.ts";
-import { word } from "../settings/values.ts";
+import { TaskId, word } from "../settings/values.ts";
 import { Reason, Run, time, Usage } from "./run.ts";
 
 export { TaskId } from "../settings/values.ts";
@@ -23,6 +23,25 @@ export const TaskRequest = Work.extend({
 
 export const RetryRequest = TaskRequest.pick({ env: true, caller: true });
 
+/** What `retry` may change. */
+export const RetryChanges = RetryRequest.extend(Work.pick({ agent: true, model: true, permissions: true, budgets: true }).shape);
+
+/** What `set` may change. */
+export const TaskChanges = TaskRequest.pick({ budgets: true, priority: true });
+
+/** `env` and `caller` are for a task that the message reopens, whose own environment is gone. */
+export const MessageRequest = RetryRequest.extend({
+  id: TaskId.optional().describe("the same id twice is one message"),
+  text: z.string().max(LIMITS.messageBytes, "expected 256 KiB at the most. Put the bulk in a file, and name that").regex(/\S/, "expected some text"),
+  interrupt: z.boolean().optional().describe("end what the agent is doing, so that it gets the message at once"),
+});
+
+export const TaskMessage = z.object({
+  id: z.string(),
+  text: z.string(),
+  state: z.enum(["queued", "seen", "unknown", "not-sent"]).describe("`unknown` if the run ended with no receipt"),
+});
+
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
 export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land"]);
 
@@ -40,6 +59,7 @@ export const Task = z.object({
   detail: z.string().nullable(),
   summary: z.string().nullable().describe("the agent's final message, masked"),
   warnings: z.array(z.string()).describe("whatever a person should know, though the task may have succeeded"),
+  messages: z.array(TaskMessage).describe("what people have said to it, oldest first"),
   branch: z.string().nullable(),
   target: z.string().nullable().describe("the branch that its worktree started from, and that it lands on"),
   worktree: z.string().nullable().describe("the path of its worktree, while that exists"),
@@ -63,5 +83,7 @@ export type RetryRequest = z.infer<typeof RetryRequest>;
 export type TaskStatus = z.infer<typeof TaskStatus>;
 export type TaskReason = z.infer<typeof TaskReason>;
 export type Changes = z.infer<typeof Changes>;
+export type TaskChanges = z.infer<typeof TaskChanges>;
+export type TaskMessage = z.infer<typeof TaskMessage>;
 export type Task = z.infer<typeof Task>;
 export type Takeover = z.infer<typeof Takeover>;

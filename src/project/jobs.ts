@@ -39,7 +39,9 @@ interface NewTask {
   /** The text whose first line is the title. By default the prompt, or else the command. */
   subject?: string;
   priority?: number;
-  loop?: LoopFacts;
+  loopId?: string;
+  /** By default, those that hold now. */
+  defaults?: Defaults;
   /** For a shared queue, whose tasks get the defaults of the host that claims them. */
   shared?: boolean;
 }
@@ -60,9 +62,9 @@ export function refreshedDefaults(
 
 /** Makes a request into a task for a queue, or refuses one that could never run. */
 export function queuedTask(services: JobServices, given: NewTask): QueuedTask {
-  const { id, request, env, priority = 0, loop, shared } = given;
+  const { id, request, env, priority = 0, loopId = null, shared } = given;
   const { prompt, command, executable } = request;
-  const defaults = loop?.defaults ?? currentDefaults(services);
+  const defaults = given.defaults ?? currentDefaults(services);
   const agent = agentOf(request, defaults);
   if (agent !== PLAIN && !command && !prompt?.trim()) throw new Refusal(400, `${agent} needs a prompt.`, "prompt");
   const firstLine = (given.subject ?? prompt)
@@ -77,7 +79,7 @@ export function queuedTask(services: JobServices, given: NewTask): QueuedTask {
     lanes: [agent],
     priority,
     createdAt: Date.now(),
-    loopId: loop?.id ?? null,
+    loopId,
     request: { ...request, agent },
   };
   if (shared) {
@@ -103,15 +105,16 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const secrets = new Secrets(environments.of(id));
   const shells = [settings.verify, ...Object.values(settings.hooks)].filter((shell) => shell !== undefined);
   const resumed = request.resume ? store.runs.lastOfSession(request.resume) : undefined;
+  const facts = store.tasks.get(id)?.facts;
   const listed = request.origin === "plan" || request.origin === "source";
   const toLand = settings.land === "merge" && !request.now && request.origin !== "repeat";
   return {
     ...settings,
     prompt: request.prompt ?? "",
     // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
-    immediate: settings.immediate && !store.tasks.get(id)?.facts?.requeued,
+    immediate: settings.immediate && !facts?.requeued,
     listed,
-    expectsChange: settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange,
+    expectsChange: settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange && !facts?.succeededBefore,
     root,
     summaryFile: summaryFile(stateDir, id),
     titles: Object.fromEntries(shells.map((shell) => [shell, secrets.mask(shell)])),
@@ -186,8 +189,9 @@ function resolveOnce(services: JobServices, task: QueuedTask, loop: LoopFacts | 
   return job;
 }
 
-function placeOf({ flags, config, host, root }: JobServices, task: QueuedTask, latest: LoopFacts | null): Place {
-  const concurrency = (!latest?.ended && latest?.concurrency) || resolveDaemon(flags, config.current).concurrency;
+function placeOf(services: JobServices, task: QueuedTask, latest: LoopFacts | null): Place {
+ const { host, root } = services;
+  const concurrency = (!latest?.ended && latest?.concurrency) || daemonConcurrency(services);
   const needsWorktree = concurrency > 1 && gitRoot(task.request.cwd ?? root) !== null;
   return { host, root, needsWorktree, inMultiplexer: inMultiplexer(process.env) };
 }

@@ -69,7 +69,7 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
   const inherited = queues.inherited(loop);
   const actors = createDriver(store, effects, {
     sources: { time: clock, newId, random: Math.random },
-    concurrency: settings.concurrency,
+    concurrency: daemonConcurrency(services),
     tickMs: resolveWatchdog([flags, config.current]).tickMs,
     pollMs: fleet ? SHARED_POLL_MS : LOCAL_POLL_MS,
     persistent,

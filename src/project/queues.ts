@@ -188,13 +188,14 @@ export class Queues {
   }
 
   #claimOf({ task, lease }: Grant, loop: LoopFacts | null): Claim {
-    const { tasks, runs } = this.#services.store;
+    const { tasks, runs, messages } = this.#services.store;
     const facts = tasks.get(task.id)?.facts ?? null;
     const saved = facts?.runId ? runs.get(facts.runId) : undefined;
     return {
       job: claimedJob(this.#services, task, lease, loop),
       lease,
       facts,
+ messages: messages.ofTask(task.id),
       run: saved && !saved.end ? saved : null,
     };
   }

@@ -57,9 +57,11 @@ export class Recorder {
   }
 
   #saveTask(actor: object, snapshot: AnyMachineSnapshot): void {
-    const { facts, lease }: TaskInput = snapshot.context;
+    const { job, facts, lease, messages }: TaskInput = snapshot.context;
     const { resume: step } = innermostMeta<IterationMeta>(snapshot);
-    if (step && this.#changed(actor, [facts, lease, step])) this.#store.tasks.saveProgress({ ...facts, step }, lease);
+    if (!step || !this.#changed(actor, [facts, lease, messages, step])) return;
+    this.#store.tasks.saveProgress({ ...facts, step }, lease);
+    this.#store.messages.save(job.id, messages);
   }
 
   #saveDriver(always: boolean): void {

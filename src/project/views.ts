@@ -37,8 +37,14 @@ export class Views {
     return worker ? presentWorker(worker, instant) : presentRun(saved, instant);
   };
 
-  readonly task = (record: TaskRecord): Task =>
-    presentTask(record, this.#services.store.runs.ofTask(record.id).map(this.run));
+  readonly task = (record: TaskRecord): Task => {
+    const { store } = this.#services;
+    const runs = store.runs.ofTask(record.id);
+    const latest = runs.at(-1);
+    const stored = store.messages.ofTask(record.id);
+    const messages = latest && stored.length > 0 ? withReceipts(stored, this.facts(latest.id)) : stored;
+    return { ...presentTask(record, runs.map(this.run)), messages: messages.map((message) => presentMessage(message, record.endedAt !== null)) };
+  };
 
   #workerOf({ id, taskId, role, end }: RunFacts) {
     if (end) return undefined;

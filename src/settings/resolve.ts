@@ -13,6 +13,8 @@ import type { Settings } from "./schema.ts";
 import { mergeLayers, type Resolved, resolveSettings } from "./setting.ts";
 import { LAYERED, SETTINGS } from "./table/index.ts";
 
+const RESCUES_IN_A_LOOP = 2;
+
 /** The layers under a task's own settings. */
 export interface Defaults {
   config: Config;
@@ -56,7 +58,7 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
   const { visibility, pane: kind, ...paneOptions } = spawn;
   const isVisible = visibility ? visibility === "visible" : (request.inMultiplexer ?? place.inMultiplexer);
   // The fallback agent shares the task's limits, but not what is meant for the first agent, such as its model.
-  const { budgets, watchdog, permissions } = request;
+  const { budgets, watchdog, permissions, ask, rescues } = request;
   return {
     ...general,
     ...queued,
@@ -68,7 +70,7 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
     immediate: request.now ?? false,
     agents:
       fallback && fallback !== primary.name && primary.name !== PLAIN
-        ? [primary, resolveProfile({ agent: fallback, budgets, watchdog, permissions }, defaults, "fallback")]
+        ? [primary, resolveProfile({ agent: fallback, budgets, watchdog, permissions, ask, rescues }, defaults, "fallback")]
         : [primary],
     resume: request.resume,
     stepBudgets: resolveBudgets(layers),
@@ -81,7 +83,8 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
 }
 
 /** Decides how one agent is run. `field` is the key that named the agent: "agent" or "fallback". */
-export function resolveProfile(work: Work, { config, serve, loop = {} }: Defaults, field = "agent"): Profile {
+export function resolveProfile(work: Work, defaults: Defaults, field = "agent"): Profile {
+ const { config, serve, loop = {} } = defaults;
   const name = agentOf(work, { config, serve, loop });
   const defined = Object.hasOwn(config.agents ?? {}, name) ? config.agents?.[name] : undefined;
   const like = defined?.like ?? BUILT_IN_AGENTS.find((known) => known === name) ?? null;
@@ -98,6 +101,7 @@ export function resolveProfile(work: Work, { config, serve, loop = {} }: Default
   return {
     ...settings,
     name,
+    rescues: settings.rescues ?? (defaults.loop ? RESCUES_IN_A_LOOP : 0),
     dialect: { like, progress, ignore, blocked: defined?.blocked },
     command: work.command ?? defined?.command,
     executable: work.executable ?? defined?.executable,

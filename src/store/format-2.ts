@@ -14,6 +14,9 @@ const TABLES = `
   CREATE TRIGGER settings_removed AFTER DELETE ON tasks BEGIN DELETE FROM settings WHERE task_id = old.id; END;
   INSERT INTO settings (task_id) SELECT id FROM tasks WHERE status IN ('queued', 'running');
 
+  CREATE TABLE messages (task_id TEXT PRIMARY KEY, body TEXT NOT NULL);
+  CREATE TRIGGER messages_removed AFTER DELETE ON tasks BEGIN DELETE FROM messages WHERE task_id = old.id; END;
+
   ALTER TABLE tasks ADD COLUMN retried_by_hand INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX tasks_by_failed_hook ON tasks (ended_at) WHERE facts ->> '$.failedHook' IS NOT NULL;
   CREATE INDEX tasks_with_finished_work ON tasks (seq) WHERE status = 'failed' AND facts ->> '$.finished';

@@ -13,6 +13,8 @@ interface Notes {
   driver: DriverFacts;
   /** The process of whoever has taken a task over, by the task's id. */
   takeovers: [taskId: string, person: ProcessId][];
+  /** The concurrency that `unwedge set` chose, and what the flag and unwedge.yaml said at the time. */
+  concurrency: { value: number; flag?: number; file?: number };
   /** The last valid content of unwedge.yaml. */
   config: Config;
 }
@@ -22,12 +24,14 @@ export class Store {
   readonly journal: StoredJournal;
   readonly runs: RunStore;
   readonly tasks: TaskStore;
+ readonly messages: MessageStore;
 
   constructor(stateDir: string) {
     this.db = new Database(join(stateDir, "unwedge.db"));
     this.journal = new StoredJournal(this.db);
     this.runs = new RunStore(this.db);
     this.tasks = new TaskStore(this.db);
+ this.messages = new MessageStore(this.db);
   }
 
   /** Format 1 stored no settings, so its unfinished work gets those that hold when it is first opened. */

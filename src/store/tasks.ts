@@ -71,6 +71,14 @@ export class TaskStore {
     this.#writeRequest(task);
   }
 
+  saveRequest(id: string, request: StoredRequest): void {
+    this.#db.later(() => this.#db.run("REPLACE INTO requests VALUES (?, ?)", id, JSON.stringify(request)));
+  }
+
+  savePriority(id: string, priority: number): void {
+    this.#db.later(() => this.#db.run("UPDATE tasks SET priority = ? WHERE id = ?", priority, id));
+  }
+
   saveDefaults(id: string, defaults: Defaults): void {
     this.#saveSettings(id, "defaults", defaults);
   }

@@ -10,6 +10,7 @@ export const NOTHING_YET = {
   detail: null,
   summary: null,
   warnings: [],
+  messages: [],
   branch: null,
   target: null,
   worktree: null,

@@ -91,7 +91,7 @@ const stopWorker = enqueueActions(({ context, event, enqueue }) => {
 const takeRun = enqueueActions(({ context, event, enqueue }) => {
   const run = (event as DoneActorEvent<RunFacts>).output;
   const facts = afterRun(context, run);
-  enqueue.assign({ facts, adopted: null });
+  enqueue.assign({ facts, messages: withReceipts(context.messages, run), adopted: null });
   if (run.role !== "task" || !facts.awaitsVerdict) enqueue({ type: "record", params: runEndedRow(run) });
   if (run.role !== "task") return;
   const usage = usageOf(run);
@@ -119,5 +119,26 @@ export const runsWorker = (assignment: (task: TaskInput) => Assignment, next: st
     },
   }) as const;
 
-/** For a state in which it is too late to cancel, or in which there is nothing of ours to end. */
-export const CANNOT_CANCEL = { cancel: undefined };
+export const keepMessage = assign(({ context, event }) => {
+  assertEvent(event, "tell");
+  return { messages: [...context.messages, event.message] };
+});
+
+/** The new budgets hold for the run that is live too. */
+export const changeBudgets = enqueueActions(({ context, event, enqueue, self }) => {
+  assertEvent(event, "budgets");
+  const job = withBudgets(context.job, event.budgets);
+  enqueue.assign({ job });
+  const run: RunFacts | undefined = liveWorker(self)?.getSnapshot().context.run;
+  if (!run) return;
+  const budgets = run.role === "task" ? budgetsLeft(profileOf(job, context.facts).budgets, context.facts) : job.stepBudgets;
+  enqueue.sendTo("worker", { type: "budgets", budgets });
+});
+
+export function liveWorker(iteration: AnyActorRef): AnyActorRef | undefined {
+  const worker: AnyActorRef | undefined = iteration.getSnapshot().children.worker;
+  return worker?.getSnapshot().status === "active" ? worker : undefined;
+}
+
+/** For a state in which it is too late to cancel or to tell, or in which a person has the task. */
+export const CANNOT_STEER = { cancel: undefined, tell: undefined };

@@ -20,10 +20,11 @@ export interface Assignment {
 /** An attempt at the task itself. */
 export function attemptOf(task: TaskInput): Assignment {
   const { job, facts } = task;
-  const profile = profileOf(job, facts);
-  const { session, note, attempt } = facts;
+  const chosen = profileOf(job, facts);
+ const profile = facts.live ? { ...chosen, dialect: { ...chosen.dialect, live: true } } : chosen;
+ const { session, attempt } = facts;
   const resumable = session?.agent === profile.name && !profile.command ? session : null;
-  const resume = resumable?.id ?? (attempt === 1 && profile === job.agents[0] ? job.resume : undefined);
+  const resume = resumable?.id ?? (attempt === 1 && chosen === job.agents[0] ? job.resume : undefined);
   const { spec, launch } = shellOf(task, "task", "");
   return {
     spec: {
@@ -39,10 +40,19 @@ export function attemptOf(task: TaskInput): Assignment {
     launch: {
       ...launch,
       program: { profile, resume },
-      stdin: [job.prompt, note].filter(Boolean).join("\n\n"),
+      stdin: promptOf(task, resumable !== null),
       pane: job.pane,
     },
   };
+}
+
+/** A session that a person has spoken to has moved on from the task's own prompt, and is not given that again. */
+function promptOf({ job, facts, messages }: TaskInput, resumesSession: boolean): string {
+  const said = messages.filter(({ runId, inPrompt }) => inPrompt && runId === facts.runId).map(({ text }) => text);
+  if (!resumesSession || messages.length === 0) return [job.prompt, facts.note, ...said].filter(Boolean).join("\n\n");
+  const prompt = [facts.note, ...said].filter(Boolean).join("\n\n") || "Go on with the task.";
+  // A CLI would take it for one of its own commands.
+  return /^\s*[/!]/.test(prompt) ? `The user says:\n\n${prompt}` : prompt;
 }
 
 export function setupOf(task: TaskInput): Assignment {

@@ -10,6 +10,7 @@ export interface TaskInput {
   job: Job;
   facts: TaskFacts;
   lease: Lease;
+  messages: Message[];
 }
 
 /** What an attempt has changed. */
@@ -54,8 +55,8 @@ export interface Closing {
 export type Renewal = { result: "renewed" | "cancelled"; renewedAt: number } | { result: "refused" };
 
 export const iterationEffects = {
-  /** Makes the workspace, or finds it again. */
-  prepare: promised<TaskInput, Workspace>(),
+  /** Makes the workspace, or finds it again, and finds out whether the agent can run live. */
+  prepare: promised<TaskInput, Pick<TaskFacts, "workspace" | "live">>(),
   /** Notes what the setup hook left, and how the workspace is before the first attempt. */
   noteBefore: promised<TaskInput, NonNullable<TaskFacts["before"]>>(),
   /** Commits the work in a worktree, and lists what has changed. */

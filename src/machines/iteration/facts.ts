@@ -43,7 +43,11 @@ export interface TaskFacts {
   retryAt: number;
   /** Whether it had ended once, and was queued again. */
   requeued: boolean;
+  /** Whether it had succeeded then. If so, it need not change anything more. */
+  succeededBefore: boolean;
   agent: string;
+  /** Whether the latest attempt runs as a live session. */
+  live: boolean;
   session: { agent: string; id: string; usage: Usage } | null;
   /** Of all attempts so far. */
   spent: { ms: number; usage: Usage };
@@ -100,6 +104,8 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
     iteration: 0,
     attempt: lease.earlier.at(-1)?.attempt ?? 0,
     requeued: false,
+ succeededBefore: false,
+ live: false,
     agent,
     session: null,
     spent: {
@@ -122,7 +128,8 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
 
 /** A task that is queued again gets new budgets and retries. Its workspace, session and note carry over. */
 export function requeuedTask(facts: SavedTask): SavedTask {
-  return { ...facts, ...UNTRIED, requeued: true, spent: { ms: 0, usage: NO_USAGE } };
+  const succeededBefore = facts.succeededBefore || facts.ending?.status === "succeeded";
+ return { ...facts, ...UNTRIED, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
 }
 
 const UNTRIED = {

@@ -81,3 +81,8 @@ export interface StoredRequest extends Work {
   /** In a shared queue only: the variables that the request named itself. */
   env?: Record<string, string>;
 }
+
+export function withBudgets<AnyJob extends ResolvedJob>(job: AnyJob, changed: Partial<Budgets>): AnyJob {
+  const agents = job.agents.map((profile) => ({ ...profile, budgets: { ...profile.budgets, ...changed } }));
+  return { ...job, agents, stepBudgets: { ...job.stepBudgets, ...changed } };
+}

@@ -1,5 +1,5 @@
 import { assertEvent, or } from "xstate";
-import { CANNOT_CANCEL, noteStop, task } from "./actions.ts";
+import { CANNOT_STEER, noteStop, task } from "./actions.ts";
 import type { IterationMeta } from "./setup.ts";
 import { iterationSetup } from "./setup.ts";
 import { attempt } from "./states/attempt.ts";
@@ -13,7 +13,7 @@ const steps = {
   preflight,
   task: attempt,
   attempted: iterationSetup.createStateConfig({
-    always: [{ guard: or(["failed", "stoppedForGood"]), target: "#postMortem" }, { target: "#gates" }],
+    always: [{ guard: or(["failed", "stoppedForGood", "messageWaits"]), target: "#postMortem" }, { target: "#gates" }],
   }),
   gates,
   recovery,
@@ -23,7 +23,7 @@ const steps = {
     description:
       "The task goes back to its queue. Once it is claimed again, it waits out what is left of its back-off.",
     meta: { resume: "backoff" },
-    on: CANNOT_CANCEL,
+    on: CANNOT_STEER,
     invoke: { id: "release", src: "release", input: task, onDone: "#done" },
   }),
 };
@@ -60,6 +60,8 @@ export const iterationMachine = iterationSetup.createMachine({
           on: {
             stop: { actions: noteStop },
             cancel: { actions: cancel },
+ tell: { actions: keepMessage },
+ budgets: { actions: changeBudgets },
             drain: { actions: iterationSetup.assign({ draining: true }) },
           },
           initial: "resuming",

@@ -42,6 +42,11 @@ export function waitsForAgent(task: TaskInput, interruption: Interruption | null
   return !job.immediate || job.retries > 0 || facts.agent !== job.agents.at(-1)?.name;
 }
 
+/** Whether another attempt can be made for the sake of a person's message. It uses up no retry. */
+export function mayGoOn(task: TaskInput): boolean {
+  return hasBudgetLeft(task) && !["auth", "quota", "spawn", "setup"].includes(task.facts.ending?.reason ?? "");
+}
+
 export function countFreeRetry({ freeRetries }: TaskFacts, kind: FreeRetry): Pick<TaskFacts, "freeRetries"> {
   return { freeRetries: { ...freeRetries, [kind]: (freeRetries[kind] ?? 0) + 1 } };
 }

@@ -53,6 +53,8 @@ export type IterationEvent =
   | { type: "refused" }
   | { type: `${LockName}.granted` }
   | { type: "drain" }
+  | { type: "tell"; message: Message; interrupt: boolean }
+  | { type: "budgets"; budgets: Partial<Budgets> }
   /** From the driver or the lease. Every state takes it. */
   | { type: "stop"; stop: Stop }
   /** From a person. A state that has nothing to cancel does not take it, and the person is told so. */
@@ -118,6 +120,7 @@ export const iterationSetup = setup({
     takenOver: ({ context }) => context.postMortem?.takenOver === true,
     waitsForAgent: ({ context }) => waitsForAgent(context, context.postMortem?.interruption),
     mayRetry: ({ context }) => mayRetry(context),
+    messageWaits: ({ context }) => context.messages.some(isWaiting) && mayGoOn(context),
     hasHook: ({ context }) => hasClosingHook(context),
 
     sharedQueue: ({ context }) => context.lease.durationMs !== null,

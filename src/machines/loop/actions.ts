@@ -37,6 +37,13 @@ export const resumeLoop = assign(({ context: { loop, sources }, event }) => {
   return { loop: resumed, loopClock: sources.time.now(), writesHeartbeat: true };
 });
 
+export const amendLoop = enqueueActions(({ event, enqueue }) => {
+  assertEvent(event, "loop.set");
+  const { rules, concurrency } = event;
+  enqueue(changeLoop((loop) => ({ ...loop, rules: { ...loop.rules, ...rules }, concurrency: concurrency ?? loop.concurrency })));
+  enqueue(wake);
+});
+
 export const beginScan = assign(({ context }) => {
   const runId = context.loop?.source.kind === "command" ? context.sources.newId() : null;
   return { sourceScan: { runId, ended: endedTasks(context), unticked: [] } };

@@ -14,10 +14,16 @@ const startClaimed = loopSetup.enqueueActions(({ event, enqueue }) => {
   for (const claim of claims) enqueue(startIteration(claim));
 });
 
+const setConcurrency = loopSetup.assign(({ event }) => {
+  assertEvent(event, "concurrency.set");
+  return { concurrency: event.concurrency };
+});
+
 const starve = loopSetup.raise({ type: "starved" });
 
 /** The driver's region that takes tasks from the queue, for as long as it has free slots. */
 export const claims = loopSetup.createStateConfig({
+  on: { "concurrency.set": { actions: [setConcurrency, wake] } },
   initial: "waiting",
   states: {
     waiting: { id: "waiting", on: { wake: "checking" }, after: { poll: "checking" } },

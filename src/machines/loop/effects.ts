@@ -10,6 +10,7 @@ export interface Claim {
   job: Job;
   lease: Lease;
   facts: SavedTask | null;
+  messages: Message[];
   run: RunFacts | null;
 }
 

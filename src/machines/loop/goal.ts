@@ -96,6 +96,7 @@ const working = loopSetup.createStateConfig({
       ],
       on: {
         started: "supplied",
+ "loop.set": { target: "supplied", actions: [act.amendLoop, act.enforceMaxCost] },
         starved: { guard: "takenElsewhere", target: "supplied" },
         withdrawn: { target: "supplied", actions: act.withdrawTask },
       },
@@ -131,13 +132,14 @@ export const goal = loopSetup.createStateConfig({
     },
     active: {
       id: "active",
-      after: { maxTime: { actions: act.timeOutLoop } },
+      
       always: {
         guard: and([stateIn("#draining"), not("stopRuleHolds")]),
         actions: act.stopLoop("cancelled", "the daemon was stopped"),
       },
       on: {
         "loop.stop": { actions: act.interruptLoop },
+ "loop.set": { actions: [act.amendLoop, act.enforceMaxCost] },
         spent: { actions: act.enforceMaxCost },
         attempted: { actions: [act.addSpend, act.enforceMaxCost] },
       },
@@ -157,7 +159,21 @@ export const goal = loopSetup.createStateConfig({
       on: {
         "loop.resume": { guard: not(stateIn("#draining")), target: "active", actions: act.resumeLoop },
         "loop.start": start,
+ "loop.set": { actions: act.amendLoop },
       },
+    },
+  },
+});
+
+/** The loop's `maxTime`. It has a region of its own, so that its timer can be set again without disturbing the loop. */
+export const deadline = loopSetup.createStateConfig({
+  initial: "off",
+  states: {
+    off: { always: { guard: stateIn("#active"), target: "counting" } },
+    counting: {
+      always: { guard: not(stateIn("#active")), target: "off" },
+      after: { maxTime: { actions: act.timeOutLoop } },
+      on: { "loop.set": { guard: stateIn("#active"), target: "off" } },
     },
   },
 });

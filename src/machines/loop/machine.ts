@@ -95,7 +95,7 @@ export const loopMachine = loopSetup.createMachine({
     running: {
       type: "parallel",
       on: { leave: "stopped" },
-      states: { intake, claims, supervisor, parking, goal, heartbeat, lifetime },
+      states: { intake, claims, supervisor, parking, goal, deadline, heartbeat, lifetime },
     },
     stopped: { id: "stopped", type: "final" },
   },

@@ -31,6 +31,10 @@ export type DriverCommand =
   /** Go on with a halted loop, under the settings that hold now. */
   | { type: "loop.resume"; defaults: Defaults }
   | { type: "loop.stop"; now: boolean }
+  /** Change the latest loop, unless it is done. */
+  | { type: "loop.set"; rules: Partial<StopRules>; concurrency?: number }
+  /** Change the concurrency that holds outside a loop. */
+  | { type: "concurrency.set"; concurrency: number }
   /** Exit once the running tasks have ended. With `now`, they are cancelled. */
   | { type: "drain"; now: boolean }
   /** Exit now, and leave the workers to the next daemon. */

@@ -17,12 +17,12 @@ const { assign, enqueueActions } = loopSetup;
  * Spawns an iteration under the lowest number that is free. XState remembers every type of event for good, and a
  * child's id is part of the type of its `done` event, so ids must recur.
  */
-const spawnIteration = ({ job, lease, run }: Omit<Claim, "facts">, { step, ...facts }: SavedTask, draining: boolean) =>
+const spawnIteration = ({ job, lease, messages, run }: Omit<Claim, "facts">, { step, ...facts }: SavedTask, draining: boolean) =>
   assign(({ context: { iterations, sources, locks }, spawn, self }) => {
     const taken = new Set(iterations.map(({ id }) => id));
     let slot = 0;
     while (taken.has(`iteration.${slot}`)) slot++;
-    const input = { job, lease, facts, startAt: step, adopted: run, draining, sources, locks, driver: self };
+    const input = { job, lease, facts, messages, startAt: step, adopted: run, draining, sources, locks, driver: self };
     return { iterations: [...iterations, spawn("iteration", { id: `iteration.${slot}`, input })] };
   });
 
@@ -80,7 +80,7 @@ const containCrash = enqueueActions(({ context, event, enqueue }) => {
   const iteration = context.iterations.find(({ id }) => id === event.actorId);
   if (!iteration) return;
   const { context: last, children } = iteration.getSnapshot();
-  const { job, lease } = last;
+  const { job, lease, messages } = last;
   const stop = { reason: "internal", detail: `a fault in unwedge: ${messageOf(event.error)}` } as const;
   const facts = { ...last.facts, stop, ending: failedAs(stop.reason, stop.detail) };
   enqueue({ type: "record", params: { event: "warning", taskId: job.id, detail: stop.detail } });
@@ -93,7 +93,7 @@ const containCrash = enqueueActions(({ context, event, enqueue }) => {
     return enqueue(finishIteration(iteration, { taskId: job.id, facts, closing }));
   }
   enqueue(removeIteration(iteration));
-  enqueue(spawnIteration({ job, lease, run: null }, { ...facts, step: "postMortem" }, false));
+  enqueue(spawnIteration({ job, lease, messages, run: null }, { ...facts, step: "postMortem" }, false));
 });
 
 const startNow = enqueueActions(({ event, enqueue }) => {

@@ -59,3 +59,15 @@ export async function accepted({ store, environments }: OpenProject, id: string)
   await Promise.all([store.db.sync(), environments.sync(id)]);
   return { id };
 }
+
+/** The record of a task that can be steered from here. One of a shared queue can be only on the host that has it. */
+export async function ownRecord({ queues, store, host }: OpenProject, id: string): Promise<TaskRecord> {
+  const { status, runs } = await queues.get(id);
+  const record = store.tasks.get(id);
+  if (record && (!isShared(record.lease) || record.status === "running")) return record;
+  const lastHost = runs.at(-1)?.host;
+  if (status === "queued" || !lastHost)
+    throw new Refusal(409, `Task ${id} is on the shared queue, and no host has it. Try again once it runs.`, "id");
+  if (record && lastHost === host && status !== "running") return record;
+  throw new Refusal(409, `Task ${id} belongs to the host ${lastHost}. Run the command there.`, "id");
+}

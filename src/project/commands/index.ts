@@ -10,6 +10,8 @@ export * from "./read-tasks.ts";
 export * from "./report.ts";
 export * from "./resume.ts";
 export * from "./retry.ts";
+export * from "./set.ts";
 export * from "./stop.ts";
+export * from "./tell.ts";
 export * from "./submit.ts";
 export * from "./take-over.ts";

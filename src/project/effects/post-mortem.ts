@@ -104,10 +104,16 @@ function interruptionOf(
 
 /** The session that the next attempt resumes. If a resumed one fails again, it may be what is broken, and is dropped. */
 function sessionOf({ job, facts }: TaskInput, run: RunFacts, blameless: boolean): PostMortem["session"] {
-  const { session, last, result, fault } = run.progress;
-  if (!session.id || (result?.fault ?? fault)?.kind === "overflow") return null;
+  
   const wasResumed = facts.session?.agent === run.agent || (run.attempt === 1 && job.resume !== undefined);
   // A new session in which the model never answered has nothing to keep, and the CLI may not have saved it.
-  const worthKeeping = wasResumed ? blameless || facts.stop !== null : last !== null;
-  return worthKeeping ? { agent: run.agent, id: session.id, usage: sessionUsageAfter(run) } : null;
+  const worthKeeping = wasResumed ? blameless || run.end?.reason === "cancelled" || facts.stop !== null : run.progress.last !== null;
+  return worthKeeping ? resumableSession(run) : null;
+}
+
+/** Null if the run had no session, or one that has grown too long to go on. */
+export function resumableSession(run: RunFacts): PostMortem["session"] {
+  const { session, result, fault } = run.progress;
+  if (!session.id || (result?.fault ?? fault)?.kind === "overflow") return null;
+  return { agent: run.agent, id: session.id, usage: sessionUsageAfter(run) };
 }

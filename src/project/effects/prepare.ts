@@ -11,7 +11,12 @@ import { gitRoot } from "../../os/files.ts";
 import type { EffectDependencies } from "./index.ts";
 import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
 
-export async function prepare(
+export async function prepare(project: EffectDependencies, task: TaskInput, signal: AbortSignal) {
+  const workspace = await openWorkspace(project, task, signal);
+  return { workspace, live: Boolean(profileOf(task.job, task.facts).dialect.live) };
+}
+
+async function openWorkspace(
   { stateDir, takeovers }: EffectDependencies,
   task: TaskInput,
   signal: AbortSignal,

@@ -117,11 +117,7 @@ const agentEntry = schemaOf({
 export const file = {
   agents: {
     schema: z.record(simpleName, agentEntry),
-    example: {
-      claude: { model: "sonnet" },
-      omp: { like: "pi" },
-      mine: { command: ["./my-agent", "--headless"], ignore: "^ping" },
-    },
+    initial: { codex: { live: true } },
     about: "settings for one agent, or a further agent",
   },
   prices: {

@@ -57,6 +57,26 @@ export const agent = {
     default: "edit",
     about: "edit files, run commands too, or anything",
   },
+  live: {
+    schema: z.boolean(),
+    flag: "--live",
+    defaultNote: "on for claude and pi, with no --executable, command or --agent-arg",
+    about: "keep a two-way channel to the agent",
+    negatedAbout: "give it the prompt, and nothing more",
+  },
+  ask: {
+    ...quantity(orOff(parsePeriod)),
+    flag: "--ask <time>",
+    default: "off",
+    about: "hold a permission request or a question this long for a person, then deny it",
+  },
+  rescues: {
+    schema: wholeNumber(0, 100),
+    flag: "--rescues <n>",
+    heading: "Watching",
+    defaultNote: "2 in a loop, else 0",
+    about: "how often a wedged run is freed before it is killed",
+  },
   budgets: {
     rows: budgets,
     heading: "Budgets (durations carry a unit; `off` disables one)",

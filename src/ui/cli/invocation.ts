@@ -8,6 +8,8 @@ import { findProject } from "../../os/project.ts";
 /** What a command is called with. */
 export interface Invocation<Options = { json?: boolean }, Settings = unknown> {
   argument: string | undefined;
+  /** All its arguments, of which `argument` is the first. */
+  operands: string[];
   /** The words after `--`. */
   command: string[] | undefined;
   settings: Settings;

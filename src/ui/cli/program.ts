@@ -49,6 +49,7 @@ export async function program(argv: string[]): Promise<number> {
       if (userCommand?.length === 0) throw new Refusal(400, "Expected a command after --.");
       const call = {
         argument: command.args[0],
+ operands: command.args,
         command: userCommand,
         settings: readSettings(),
         options: command.opts(),
@@ -110,7 +111,18 @@ export async function program(argv: string[]): Promise<number> {
   add("kill", "Cancel a task, and end its processes", () => import("./commands/kill.ts"))
     .argument(...ID)
     .option(...JSON_FLAG);
-  add("retry", "Queue a task that has ended again", () => import("./commands/retry.ts"))
+  add("tell", "Say something to a task's agent; this reopens a task that has ended", () => import("./commands/tell.ts"))
+    .argument(...ID)
+    .argument("<text>", "the message, in quotes; - reads it from stdin")
+    .option("--interrupt", "end what the agent is doing, so that it gets the message at once")
+    .option(...JSON_FLAG);
+  add("set", "Change a task's budgets or priority, or the loop's limits and concurrency", () => import("./commands/set.ts"), [
+    ...(["queueEntry.priority", "loop.concurrency", "loop.maxIterations", "loop.maxTime", "loop.maxCost"] as const),
+    ...(["loop.maxFailures", "loop.maxIdle", "agent.budgets"] as const),
+  ])
+    .argument("[id]", "a queued or running task; without it, the loop")
+    .option(...JSON_FLAG);
+  add("retry", "Queue a task that has ended again", () => import("./commands/retry.ts"), ["task.agent", "agent.model", "agent.permissions", "agent.budgets"])
     .argument(...ID)
     .option(...JSON_FLAG);
   add("pause", "Claim no more tasks; those that run go on", () => import("./commands/pause.ts"));

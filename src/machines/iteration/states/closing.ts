@@ -1,11 +1,12 @@
 import { assign } from "xstate";
-import { CANNOT_CANCEL, runsWorker, task, withFacts } from "../actions.ts";
+import { CANNOT_STEER, runsWorker, task, withFacts } from "../actions.ts";
 import { closingHookOf } from "../assignments.ts";
 import { iterationSetup } from "../setup.ts";
 
 /** The outcome is decided. What is left cannot change it. */
 export const closing = iterationSetup.createStateConfig({
   id: "closing",
+  on: { tell: undefined },
   initial: "starting",
   states: {
     starting: { always: [{ guard: "hasHook", target: "hook" }, { target: "tidying" }] },
@@ -14,7 +15,7 @@ export const closing = iterationSetup.createStateConfig({
       id: "tidying",
       description: "The plan is ticked, and the workspace is left fit for the next task.",
       meta: { resume: "tidying" },
-      on: CANNOT_CANCEL,
+      on: CANNOT_STEER,
       invoke: {
         id: "close",
         src: "close",
@@ -31,13 +32,13 @@ export const closing = iterationSetup.createStateConfig({
     settling: {
       description: "The queue is given the result.",
       meta: { resume: "tidying" },
-      on: CANNOT_CANCEL,
+      on: CANNOT_STEER,
       invoke: { id: "settle", src: "settle", input: task, onDone: "#done", onError: "unsaved" },
     },
     unsaved: {
       description: "The disk is full, or the shared queue is down.",
       meta: { resume: "tidying" },
-      on: CANNOT_CANCEL,
+      on: CANNOT_STEER,
       after: { saveAgain: "settling" },
     },
   },

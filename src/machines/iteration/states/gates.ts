@@ -30,7 +30,7 @@ export const gates = iterationSetup.createStateConfig({
     inspected: {
       id: "inspected",
       always: [
-        { guard: or(["failed", "stoppedForGood"]), target: "#postMortem" },
+        { guard: or(["failed", "stoppedForGood", "messageWaits"]), target: "#postMortem" },
         { guard: "hasCheck", target: "verify" },
         { target: "passed" },
       ],
@@ -40,6 +40,7 @@ export const gates = iterationSetup.createStateConfig({
       id: "passed",
       entry: giveVerdict,
       always: [
+        { guard: "messageWaits", target: "#postMortem" },
         // Only for a task that an older release was checking, since that committed after the check.
         { guard: "uncommitted", target: "inspecting" },
         { guard: "merges", target: "land" },

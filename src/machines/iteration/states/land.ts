@@ -18,11 +18,12 @@ export const land = iterationSetup.createStateConfig({
   states: {
     waiting: {
       entry: acquire("landing", true),
-      always: { guard: "stoppedForGood", target: "#postMortem" },
+      always: { guard: or(["stoppedForGood", "messageWaits"]), target: "#postMortem" },
       on: { "landing.granted": "merging" },
     },
     merging: {
       description: "If the target has moved, the work is only put on top of it, to be checked again.",
+ on: { tell: undefined },
       invoke: {
         id: "merge",
         src: "merge",

@@ -39,7 +39,7 @@ export const preflight = iterationSetup.createStateConfig({
         input: task,
         onDone: {
           target: "prepared",
-          actions: assign(({ context, event }) => withFacts(context, { workspace: event.output })),
+          actions: assign(({ context, event }) => withFacts(context, event.output)),
         },
         onError: failAs("spawn"),
       },
@@ -68,7 +68,7 @@ export const preflight = iterationSetup.createStateConfig({
     ready: {
       always: [
         { guard: "stopped", target: "#postMortem" },
-        { guard: "workIsFinished", target: "#gates" },
+        { guard: and(["workIsFinished", not("messageWaits")]), target: "#gates" },
         { target: "#task" },
       ],
     },

@@ -1,5 +1,5 @@
 import { assign } from "xstate";
-import { CANNOT_CANCEL, giveVerdict, task, tellDriver, withFacts } from "../actions.ts";
+import { CANNOT_STEER, giveVerdict, task, tellDriver, withFacts } from "../actions.ts";
 import type { PostMortem } from "../effects.ts";
 import { failedAs, hasGates, leavesFinishedWork } from "../endings.ts";
 import { chargeRetry, countFreeRetry, waitsForAgent } from "../retries.ts";
@@ -40,7 +40,7 @@ const noteFinishedWork = iterationSetup.assign(({ context }) => {
   return withFacts(context, { finished: unjudged || (ending !== null && leavesFinishedWork(ending)) });
 });
 
-/** What follows a failure or a stop: the work is saved, and the task is tried again, handed over, or ended. */
+/** What follows a failure, a stop, or a message that came too late for the attempt: the work is saved, and the task is tried again, handed over, or ended. */
 export const recovery = iterationSetup.createStateConfig({
   entry: tellDriver(() => ({ type: "trial.ended" })),
   initial: "postMortem",
@@ -66,6 +66,9 @@ export const recovery = iterationSetup.createStateConfig({
         { guard: "leaseLost", target: "#releasing" },
         { guard: "takenOver", target: "takenOver" },
         { guard: "waitsForAgent", target: "#preflight", actions: countWait },
+        { guard: "messageWaits", target: "#preflight", actions: setFacts({ finished: false }) },
+        // It came here only for a message, which a stop for spend has since ruled out.
+        { guard: not("failed"), target: "#gates" },
         { guard: "mayRetry", target: "backoff", actions: countRetry },
         { target: "#closing", actions: noteFinishedWork },
       ],
@@ -86,7 +89,7 @@ export const recovery = iterationSetup.createStateConfig({
       entry: assign(({ context }) => withFacts(context, { finished: hasGates(context.job) })),
       invoke: { id: "takeover", src: "takeover", input: task, onDone: "#closing" },
       // A stop gives up the slot. The person's session is not ours to end, so a cancel is refused.
-      on: { ...CANNOT_CANCEL, stop: "#closing" },
+      on: { ...CANNOT_STEER, stop: "#closing" },
     },
   },
 });

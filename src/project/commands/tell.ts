@@ -1,0 +1,56 @@
+import { waitFor } from "xstate";
+
+/** How long a message waits for a task that is landing or ending, after which it can be reopened. */
+const ENDING_MS = 10_000;
+
+export const tell: Command<"tell"> = async (project, { params: { id: taskId }, body }) => {
+  const { store, driver, takeovers, config, environments } = project;
+  const { id = newId(), interrupt = false, caller, env: extra } = body;
+  await ownRecord(project, taskId);
+  if (await takeovers.isTakenOver(taskId))
+    throw new Refusal(409, `Task ${taskId} is taken over. Say it in that session.`, "id");
+  const secrets = new Secrets({ ...environments.of(taskId), ...caller?.env, ...extra });
+  const event = { type: "tell", message: newMessage(id, body.text, secrets.mask(body.text)), interrupt } as const;
+  const busy = iterationOf(driver.getSnapshot().context, taskId);
+  if (busy) {
+    await waitFor(busy, (now) => now.status !== "active" || now.can(event), { timeout: ENDING_MS }).catch(() => {
+      throw new Refusal(409, `Task ${taskId} is ending. Say it again once it has, which reopens it.`, "id");
+    });
+  }
+  if (store.tasks.get(taskId)?.endedAt) await config.refresh();
+
+  // Nothing from here to the write waits, so the task cannot be claimed or end in between.
+  const record = store.tasks.get(taskId);
+  if (!record) throw new Refusal(404, `No task has the id ${taskId}.`, "id");
+  if (record.agent === PLAIN) throw new Refusal(409, `Task ${taskId} is a plain command, which takes no message.`, "id");
+  const messages = store.messages.ofTask(taskId);
+  if (!messages.some((message) => message.id === id)) {
+    if (messages.length >= LIMITS.messagesOfTask)
+      throw new Refusal(429, `Task ${taskId} has had its limit of ${LIMITS.messagesOfTask} messages. Add a new task.`, "id");
+    // Throws if the disk is full, before the agent could hear what is not saved.
+    store.db.commit();
+    const iteration = iterationOf(driver.getSnapshot().context, taskId);
+    if (iteration) sendOrRefuse(iteration, event, () => new Refusal(409, `Task ${taskId} is ending. Say it again.`, "id"));
+    else if (record.endedAt) reopen(project, record, event.message, { caller: caller?.env, extra });
+    else store.messages.save(taskId, [...messages, event.message]);
+    store.journal.append({ event: "message", taskId, messageId: id });
+    store.db.commit();
+  }
+  await Promise.all([store.db.sync(), environments.sync(taskId)]);
+  return { id };
+};
+
+/** Queues a task that has ended again, in its own session and workspace, with the message in place of its prompt. */
+function reopen(project: OpenProject, record: TaskRecord, message: Message, env: TaskEnv): void {
+  const { store, environments, driver } = project;
+  const { id, title, facts } = record;
+  const last = store.runs.ofTask(id).findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
+  const session = last ? resumableSession(last) : null;
+  const earlier = closedMessages(store.messages.ofTask(id));
+  environments.keep(id, env);
+  store.tasks.saveDefaults(id, refreshedDefaults(project, store.tasks.withRequest(record).defaults));
+  store.messages.save(id, [...earlier, message]);
+  store.db.commit(() => store.tasks.requeue({ ...record, facts: facts && { ...facts, session, note: null, finished: false } }, true));
+  store.journal.append({ event: "task", taskId: id, status: "queued", title });
+  driver.send({ type: "queued" });
+}

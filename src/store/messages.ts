@@ -1,0 +1,18 @@
+/** What people have said to each task, oldest first. */
+export class MessageStore {
+  readonly #db: Database;
+
+  constructor(db: Database) {
+    this.#db = db;
+  }
+
+  ofTask(taskId: string): Message[] {
+    return JSON.parse(this.#db.one<{ body: string }>("SELECT body FROM messages WHERE task_id = ?", taskId)?.body ?? "[]");
+  }
+
+  save(taskId: string, messages: Message[]): void {
+    if (messages.length === 0) return;
+    const write = () => this.#db.run("REPLACE INTO messages VALUES (?, ?)", taskId, JSON.stringify(messages));
+    this.#db.later(write, `messages ${taskId}`);
+  }
+}

@@ -1,0 +1,24 @@
+export default async function set({
+  argument,
+  settings: { budgets, priority, ...ofLoop },
+  options,
+}: Invocation<{ json?: boolean }, TaskChanges & LoopChanges>): Promise<undefined> {
+  const forTask = budgets !== undefined || priority !== undefined;
+  const forLoop = Object.keys(ofLoop).length > 0;
+  if (argument === undefined ? forTask || !forLoop : forLoop || !forTask) {
+    throw new Refusal(
+      400,
+      "Give a task's id with budgets or --priority, as in `set ID --wall 4h`; or no id, as in `set --concurrency 2`.",
+    );
+  }
+  const client = connect();
+  if (argument === undefined) {
+    const status = await client.setLoop(ofLoop);
+    if (options.json) printJson(status);
+    else say(`Changed. The concurrency is ${status.concurrency}.`);
+    return;
+  }
+  const task = await client.setTask((await client.lookUp(argument)).taskId, { budgets, priority });
+  if (options.json) printJson(task);
+  else say(`Changed task ${task.id}.`);
+}

@@ -1,0 +1,17 @@
+import { randomUUID } from "node:crypto";
+
+export default async function tell({
+  operands: [prefix = "", text = ""],
+  options: { interrupt, json },
+}: Invocation<{ interrupt?: boolean; json?: boolean }>): Promise<undefined> {
+  const client = connect("always");
+  const { taskId } = await client.lookUp(prefix);
+  const { status } = await client.task(taskId);
+  // With an id of our own, a message whose answer was lost can be sent again without arriving twice.
+  const message = { id: randomUUID(), text: text === "-" ? await readPrompt("-") : text, interrupt, caller: caller() };
+  const { id } = await persistently(() => client.tell(taskId, message));
+  if (json) return void printJson({ id });
+  if (status === "queued") say(`Task ${taskId} gets the message when it starts.`);
+  else if (status !== "running") say(`Task ${taskId} is reopened with the message. To follow it: unwedge logs -f ${taskId}`);
+  else say(`Task ${taskId} gets the message ${interrupt ? "at once" : "at its next step, or when its turn ends"}.`);
+}
