@@ -7,7 +7,14 @@ import { Caller, Task, Work } from "./task.ts";
 export const LoopRequest = Work.extend({ ...schemaOf(SETTINGS.loop).shape, caller: Caller.optional() });
 
 /** What `set` may change. With no loop at work, `concurrency` is the daemon's. */
-export const LoopChanges = LoopRequest.pick({ concurrency: true, maxIterations: true, maxTime: true, maxCost: true, maxFailures: true, maxIdle: true });
+export const LoopChanges = LoopRequest.pick({
+  concurrency: true,
+  maxIterations: true,
+  maxTime: true,
+  maxCost: true,
+  maxFailures: true,
+  maxIdle: true,
+});
 
 export const Stopped = z.enum([
   "done",

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { schemaOf } from "../settings/setting.ts";
 import { LAYERED, SETTINGS } from "../settings/table/index.ts";
 import { TaskId, word } from "../settings/values.ts";
+import { LIMITS } from "./limits.ts";
 import { Reason, Run, time, Usage } from "./run.ts";
 
 export { TaskId } from "../settings/values.ts";
@@ -24,7 +25,9 @@ export const TaskRequest = Work.extend({
 export const RetryRequest = TaskRequest.pick({ env: true, caller: true });
 
 /** What `retry` may change. */
-export const RetryChanges = RetryRequest.extend(Work.pick({ agent: true, model: true, permissions: true, budgets: true }).shape);
+export const RetryChanges = RetryRequest.extend(
+  Work.pick({ agent: true, model: true, permissions: true, budgets: true }).shape,
+);
 
 /** What `set` may change. */
 export const TaskChanges = TaskRequest.pick({ budgets: true, priority: true });
@@ -32,7 +35,10 @@ export const TaskChanges = TaskRequest.pick({ budgets: true, priority: true });
 /** `env` and `caller` are for a task that the message reopens, whose own environment is gone. */
 export const MessageRequest = RetryRequest.extend({
   id: TaskId.optional().describe("the same id twice is one message"),
-  text: z.string().max(LIMITS.messageBytes, "expected 256 KiB at the most. Put the bulk in a file, and name that").regex(/\S/, "expected some text"),
+  text: z
+    .string()
+    .max(LIMITS.messageBytes, "expected 256 KiB at the most. Put the bulk in a file, and name that")
+    .regex(/\S/, "expected some text"),
   interrupt: z.boolean().optional().describe("end what the agent is doing, so that it gets the message at once"),
 });
 

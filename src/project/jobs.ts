@@ -16,18 +16,12 @@ import type { LoopFacts } from "../machines/loop/facts.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { gitRoot } from "../os/files.ts";
 import type { Defaults, Place } from "../settings/resolve.ts";
-import {
-  agentOf,
-  resolveBudgets,
-  resolveDaemon,
-  resolveJob,
-  resolveWatchdog,
-  taskDefaults,
-} from "../settings/resolve.ts";
+import { agentOf, resolveBudgets, resolveJob, resolveWatchdog, taskDefaults } from "../settings/resolve.ts";
 import { mergeLayers } from "../settings/setting.ts";
 import { LAYERED } from "../settings/table/index.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { oneLine, shellLine } from "../text/text.ts";
+import { daemonConcurrency } from "./concurrency.ts";
 import type { Services } from "./services.ts";
 
 type JobServices = Pick<Services, "flags" | "config" | "store" | "environments" | "host" | "root" | "stateDir">;
@@ -114,7 +108,8 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
     // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
     immediate: settings.immediate && !facts?.requeued,
     listed,
-    expectsChange: settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange && !facts?.succeededBefore,
+    expectsChange:
+      settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange && !facts?.succeededBefore,
     root,
     summaryFile: summaryFile(stateDir, id),
     titles: Object.fromEntries(shells.map((shell) => [shell, secrets.mask(shell)])),
@@ -190,7 +185,7 @@ function resolveOnce(services: JobServices, task: QueuedTask, loop: LoopFacts | 
 }
 
 function placeOf(services: JobServices, task: QueuedTask, latest: LoopFacts | null): Place {
- const { host, root } = services;
+  const { host, root } = services;
   const concurrency = (!latest?.ended && latest?.concurrency) || daemonConcurrency(services);
   const needsWorktree = concurrency > 1 && gitRoot(task.request.cwd ?? root) !== null;
   return { host, root, needsWorktree, inMultiplexer: inMultiplexer(process.env) };

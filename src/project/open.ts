@@ -13,6 +13,7 @@ import { resolveDaemon, resolveWatchdog } from "../settings/resolve.ts";
 import { Store } from "../store/store.ts";
 import { otlpProtocol } from "../telemetry/environment.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
+import { daemonConcurrency } from "./concurrency.ts";
 import { createDriver } from "./driver.ts";
 import type { EffectDependencies } from "./effects/index.ts";
 import { realEffects } from "./effects/index.ts";

@@ -195,7 +195,7 @@ export class Queues {
       job: claimedJob(this.#services, task, lease, loop),
       lease,
       facts,
- messages: messages.ofTask(task.id),
+      messages: messages.ofTask(task.id),
       run: saved && !saved.end ? saved : null,
     };
   }

@@ -4,6 +4,7 @@ import type { Run } from "../contract/run.ts";
 import type { Task } from "../contract/task.ts";
 import { addUsage, isUnpriced, NO_USAGE, UNPRICED } from "../contract/usage.ts";
 import type { TaskFacts } from "../machines/iteration/facts.ts";
+import { presentMessage, withReceipts } from "../machines/iteration/messages.ts";
 import { iterationOf } from "../machines/loop/context.ts";
 import type { Driver } from "../machines/loop/machine.ts";
 import { workerOf } from "../machines/loop/observe.ts";
@@ -43,7 +44,10 @@ export class Views {
     const latest = runs.at(-1);
     const stored = store.messages.ofTask(record.id);
     const messages = latest && stored.length > 0 ? withReceipts(stored, this.facts(latest.id)) : stored;
-    return { ...presentTask(record, runs.map(this.run)), messages: messages.map((message) => presentMessage(message, record.endedAt !== null)) };
+    return {
+      ...presentTask(record, runs.map(this.run)),
+      messages: messages.map((message) => presentMessage(message, record.endedAt !== null)),
+    };
   };
 
   #workerOf({ id, taskId, role, end }: RunFacts) {

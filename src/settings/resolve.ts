@@ -70,7 +70,10 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
     immediate: request.now ?? false,
     agents:
       fallback && fallback !== primary.name && primary.name !== PLAIN
-        ? [primary, resolveProfile({ agent: fallback, budgets, watchdog, permissions, ask, rescues }, defaults, "fallback")]
+        ? [
+            primary,
+            resolveProfile({ agent: fallback, budgets, watchdog, permissions, ask, rescues }, defaults, "fallback"),
+          ]
         : [primary],
     resume: request.resume,
     stepBudgets: resolveBudgets(layers),
@@ -84,7 +87,7 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
 
 /** Decides how one agent is run. `field` is the key that named the agent: "agent" or "fallback". */
 export function resolveProfile(work: Work, defaults: Defaults, field = "agent"): Profile {
- const { config, serve, loop = {} } = defaults;
+  const { config, serve, loop = {} } = defaults;
   const name = agentOf(work, { config, serve, loop });
   const defined = Object.hasOwn(config.agents ?? {}, name) ? config.agents?.[name] : undefined;
   const like = defined?.like ?? BUILT_IN_AGENTS.find((known) => known === name) ?? null;

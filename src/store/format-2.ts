@@ -6,6 +6,8 @@ import type { SavedTask } from "../machines/iteration/facts.ts";
 import { newTask } from "../machines/iteration/facts.ts";
 import type { LoopFacts } from "../machines/loop/facts.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
+import { upgradeRun } from "../machines/worker/upgrade.ts";
+import { upgradeProgress } from "../machines/worker/upgrade-progress.ts";
 
 const TABLES = `
   -- The layers of settings under the request, from when it was given; and every setting, from when it was claimed.
@@ -48,7 +50,10 @@ export function toFormat2(sqlite: Sqlite.Database): void {
     ...lease,
     runsBeforeRetry: forgiven,
   }));
-  rewrite(sqlite, "runs", "facts", (run: RunFacts) => run);
+  rewrite(sqlite, "runs", "facts", (run: RunFacts) => ({
+    ...upgradeRun(run),
+    progress: upgradeProgress(run.progress),
+  }));
   rewrite(
     sqlite,
     "notes",

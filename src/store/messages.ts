@@ -1,3 +1,6 @@
+import type { Message } from "../machines/iteration/messages.ts";
+import type { Database } from "./database.ts";
+
 /** What people have said to each task, oldest first. */
 export class MessageStore {
   readonly #db: Database;
@@ -7,7 +10,9 @@ export class MessageStore {
   }
 
   ofTask(taskId: string): Message[] {
-    return JSON.parse(this.#db.one<{ body: string }>("SELECT body FROM messages WHERE task_id = ?", taskId)?.body ?? "[]");
+    return JSON.parse(
+      this.#db.one<{ body: string }>("SELECT body FROM messages WHERE task_id = ?", taskId)?.body ?? "[]",
+    );
   }
 
   save(taskId: string, messages: Message[]): void {

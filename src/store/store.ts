@@ -5,6 +5,7 @@ import type { Config } from "../settings/config.ts";
 import type { Defaults } from "../settings/resolve.ts";
 import { Database } from "./database.ts";
 import { StoredJournal } from "./journal.ts";
+import { MessageStore } from "./messages.ts";
 import { RunStore } from "./runs.ts";
 import { TaskStore } from "./tasks.ts";
 
@@ -24,14 +25,14 @@ export class Store {
   readonly journal: StoredJournal;
   readonly runs: RunStore;
   readonly tasks: TaskStore;
- readonly messages: MessageStore;
+  readonly messages: MessageStore;
 
   constructor(stateDir: string) {
     this.db = new Database(join(stateDir, "unwedge.db"));
     this.journal = new StoredJournal(this.db);
     this.runs = new RunStore(this.db);
     this.tasks = new TaskStore(this.db);
- this.messages = new MessageStore(this.db);
+    this.messages = new MessageStore(this.db);
   }
 
   /** Format 1 stored no settings, so its unfinished work gets those that hold when it is first opened. */

@@ -2,7 +2,7 @@ import type { Status } from "../contract/status.ts";
 import type { TaskStatus } from "../contract/task.ts";
 import type { Lease, SavedTask } from "../machines/iteration/facts.ts";
 import { requeuedTask } from "../machines/iteration/facts.ts";
-import type { PlanItem, ResolvedJob } from "../machines/iteration/job.ts";
+import type { PlanItem, ResolvedJob, StoredRequest } from "../machines/iteration/job.ts";
 import type { ClaimFilter } from "../machines/loop/effects.ts";
 import type { Defaults } from "../settings/resolve.ts";
 import type { Database } from "./database.ts";

@@ -13,9 +13,12 @@ import { usageOf } from "../worker/meter.ts";
 import { runEndedRow } from "../worker/present.ts";
 import type { WorkerInput } from "../worker/setup.ts";
 import type { Assignment } from "./assignments.ts";
+import { budgetsLeft, profileOf } from "./assignments.ts";
 import type { TaskInput } from "./effects.ts";
 import { afterRun, failedAs } from "./endings.ts";
 import type { TaskFacts } from "./facts.ts";
+import { withBudgets } from "./job.ts";
+import { withReceipts } from "./messages.ts";
 import type { IterationContext, IterationReport } from "./setup.ts";
 import { iterationSetup } from "./setup.ts";
 
@@ -131,7 +134,8 @@ export const changeBudgets = enqueueActions(({ context, event, enqueue, self }) 
   enqueue.assign({ job });
   const run: RunFacts | undefined = liveWorker(self)?.getSnapshot().context.run;
   if (!run) return;
-  const budgets = run.role === "task" ? budgetsLeft(profileOf(job, context.facts).budgets, context.facts) : job.stepBudgets;
+  const budgets =
+    run.role === "task" ? budgetsLeft(profileOf(job, context.facts).budgets, context.facts) : job.stepBudgets;
   enqueue.sendTo("worker", { type: "budgets", budgets });
 });
 

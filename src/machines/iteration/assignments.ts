@@ -21,8 +21,8 @@ export interface Assignment {
 export function attemptOf(task: TaskInput): Assignment {
   const { job, facts } = task;
   const chosen = profileOf(job, facts);
- const profile = facts.live ? { ...chosen, dialect: { ...chosen.dialect, live: true } } : chosen;
- const { session, attempt } = facts;
+  const profile = facts.live ? { ...chosen, dialect: { ...chosen.dialect, live: true } } : chosen;
+  const { session, attempt } = facts;
   const resumable = session?.agent === profile.name && !profile.command ? session : null;
   const resume = resumable?.id ?? (attempt === 1 && chosen === job.agents[0] ? job.resume : undefined);
   const { spec, launch } = shellOf(task, "task", "");

@@ -3,7 +3,8 @@
 import { promised } from "../effect.ts";
 import type { Lease, TaskFacts } from "./facts.ts";
 import type { Job } from "./job.ts";
-import type { Change, Landing, Workspace } from "./workspace.ts";
+import type { Message } from "./messages.ts";
+import type { Change, Landing } from "./workspace.ts";
 
 /** Every effect is given the whole task. */
 export interface TaskInput {

@@ -104,8 +104,8 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
     iteration: 0,
     attempt: lease.earlier.at(-1)?.attempt ?? 0,
     requeued: false,
- succeededBefore: false,
- live: false,
+    succeededBefore: false,
+    live: false,
     agent,
     session: null,
     spent: {
@@ -129,7 +129,7 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
 /** A task that is queued again gets new budgets and retries. Its workspace, session and note carry over. */
 export function requeuedTask(facts: SavedTask): SavedTask {
   const succeededBefore = facts.succeededBefore || facts.ending?.status === "succeeded";
- return { ...facts, ...UNTRIED, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
+  return { ...facts, ...UNTRIED, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
 }
 
 const UNTRIED = {

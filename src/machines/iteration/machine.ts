@@ -1,5 +1,5 @@
 import { assertEvent, or } from "xstate";
-import { CANNOT_STEER, noteStop, task } from "./actions.ts";
+import { CANNOT_STEER, changeBudgets, keepMessage, noteStop, task } from "./actions.ts";
 import type { IterationMeta } from "./setup.ts";
 import { iterationSetup } from "./setup.ts";
 import { attempt } from "./states/attempt.ts";
@@ -60,8 +60,8 @@ export const iterationMachine = iterationSetup.createMachine({
           on: {
             stop: { actions: noteStop },
             cancel: { actions: cancel },
- tell: { actions: keepMessage },
- budgets: { actions: changeBudgets },
+            tell: { actions: keepMessage },
+            budgets: { actions: changeBudgets },
             drain: { actions: iterationSetup.assign({ draining: true }) },
           },
           initial: "resuming",

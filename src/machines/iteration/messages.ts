@@ -1,5 +1,10 @@
 // What a person has said to a task, and what has become of each message.
 
+import type { Delivery } from "../../agents/live/types.ts";
+import type { TaskMessage } from "../../contract/task.ts";
+import { deliveriesOf } from "../worker/deliveries.ts";
+import type { RunFacts } from "../worker/facts.ts";
+
 export interface Message extends TaskMessage {
   /** The text with any secret masked. */
   shown: string;
@@ -10,7 +15,7 @@ export interface Message extends TaskMessage {
 }
 
 export function newMessage(id: string, text: string, shown: string): Message {
- return { id, text, shown, state: "queued", runId: null, inPrompt: false };
+  return { id, text, shown, state: "queued", runId: null, inPrompt: false };
 }
 
 export function isWaiting({ state, runId }: Message): boolean {

@@ -3,6 +3,7 @@ import { assign, setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
 import type { Usage } from "../../contract/run.ts";
 import type { Phase } from "../../contract/status.ts";
+import type { Budgets } from "../../settings/budgets.ts";
 import type { LockName } from "../lock.ts";
 import type { Time } from "../time.ts";
 import type { Stop } from "../worker/effects.ts";
@@ -13,7 +14,9 @@ import { hasClosingHook } from "./assignments.ts";
 import type { AfterCheck, Closing, Interruption, PostMortem, Renewal, TaskInput } from "./effects.ts";
 import { iterationEffects } from "./effects.ts";
 import type { TaskEnding, TaskFacts } from "./facts.ts";
-import { mayRetry, surroundingsInDoubt, waitsForAgent } from "./retries.ts";
+import type { Message } from "./messages.ts";
+import { isWaiting } from "./messages.ts";
+import { mayGoOn, mayRetry, surroundingsInDoubt, waitsForAgent } from "./retries.ts";
 
 /** The clock, ids and randomness. They are passed in, so that the machines stay pure. */
 export interface Sources {

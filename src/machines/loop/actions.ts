@@ -40,7 +40,13 @@ export const resumeLoop = assign(({ context: { loop, sources }, event }) => {
 export const amendLoop = enqueueActions(({ event, enqueue }) => {
   assertEvent(event, "loop.set");
   const { rules, concurrency } = event;
-  enqueue(changeLoop((loop) => ({ ...loop, rules: { ...loop.rules, ...rules }, concurrency: concurrency ?? loop.concurrency })));
+  enqueue(
+    changeLoop((loop) => ({
+      ...loop,
+      rules: { ...loop.rules, ...rules },
+      concurrency: concurrency ?? loop.concurrency,
+    })),
+  );
   enqueue(wake);
 });
 

@@ -1,8 +1,8 @@
 import type { DoneActorEvent } from "xstate";
-import { and, not, stateIn } from "xstate";
+import { and, assertEvent, not, stateIn } from "xstate";
 import { nextClaim } from "./context.ts";
 import type { Claimed } from "./effects.ts";
-import { loopSetup } from "./setup.ts";
+import { loopSetup, wake } from "./setup.ts";
 import { startIteration } from "./supervisor.ts";
 
 const claimed = <Name extends string>(type: Name) =>

@@ -2,6 +2,7 @@
 
 import type { Lease, SavedTask } from "../iteration/facts.ts";
 import type { Job } from "../iteration/job.ts";
+import type { Message } from "../iteration/messages.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import type { LoopFacts } from "./facts.ts";
 

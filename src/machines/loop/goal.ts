@@ -96,7 +96,7 @@ const working = loopSetup.createStateConfig({
       ],
       on: {
         started: "supplied",
- "loop.set": { target: "supplied", actions: [act.amendLoop, act.enforceMaxCost] },
+        "loop.set": { target: "supplied", actions: [act.amendLoop, act.enforceMaxCost] },
         starved: { guard: "takenElsewhere", target: "supplied" },
         withdrawn: { target: "supplied", actions: act.withdrawTask },
       },
@@ -132,14 +132,14 @@ export const goal = loopSetup.createStateConfig({
     },
     active: {
       id: "active",
-      
+
       always: {
         guard: and([stateIn("#draining"), not("stopRuleHolds")]),
         actions: act.stopLoop("cancelled", "the daemon was stopped"),
       },
       on: {
         "loop.stop": { actions: act.interruptLoop },
- "loop.set": { actions: [act.amendLoop, act.enforceMaxCost] },
+        "loop.set": { actions: [act.amendLoop, act.enforceMaxCost] },
         spent: { actions: act.enforceMaxCost },
         attempted: { actions: [act.addSpend, act.enforceMaxCost] },
       },
@@ -159,7 +159,7 @@ export const goal = loopSetup.createStateConfig({
       on: {
         "loop.resume": { guard: not(stateIn("#draining")), target: "active", actions: act.resumeLoop },
         "loop.start": start,
- "loop.set": { actions: act.amendLoop },
+        "loop.set": { actions: act.amendLoop },
       },
     },
   },

@@ -2,7 +2,7 @@ import type { ActorRefFrom, SnapshotFrom } from "xstate";
 import { and, assertEvent, not, or, stateIn } from "xstate";
 import { claims } from "./claims.ts";
 import { jobOf, newContext } from "./context.ts";
-import { goal } from "./goal.ts";
+import { deadline, goal } from "./goal.ts";
 import { parking } from "./parking.ts";
 import { loopSetup, stopIterations, wake } from "./setup.ts";
 import { supervisor } from "./supervisor.ts";

@@ -13,7 +13,7 @@ import { workerMachine } from "../worker/machine.ts";
 import type { DriverContext, DriverInput, IterationActor } from "./context.ts";
 import { closedAgents, endedTasks, freeSlots, jobOf, loopIterations, loopNow } from "./context.ts";
 import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
-import type { LoopFacts } from "./facts.ts";
+import type { LoopFacts, StopRules } from "./facts.ts";
 import { parkMachine } from "./park.ts";
 import { atMostIterations } from "./rules.ts";
 

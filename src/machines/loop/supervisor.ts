@@ -17,7 +17,11 @@ const { assign, enqueueActions } = loopSetup;
  * Spawns an iteration under the lowest number that is free. XState remembers every type of event for good, and a
  * child's id is part of the type of its `done` event, so ids must recur.
  */
-const spawnIteration = ({ job, lease, messages, run }: Omit<Claim, "facts">, { step, ...facts }: SavedTask, draining: boolean) =>
+const spawnIteration = (
+  { job, lease, messages, run }: Omit<Claim, "facts">,
+  { step, ...facts }: SavedTask,
+  draining: boolean,
+) =>
   assign(({ context: { iterations, sources, locks }, spawn, self }) => {
     const taken = new Set(iterations.map(({ id }) => id));
     let slot = 0;

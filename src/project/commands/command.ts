@@ -5,6 +5,8 @@ import type { TaskEnv } from "../../actors/environments.ts";
 import type { Handlers } from "../../api/handler.ts";
 import { codeOf, Refusal } from "../../contract/refusal.ts";
 import type { Status } from "../../contract/status.ts";
+import { isShared } from "../../machines/iteration/facts.ts";
+import type { TaskRecord } from "../../store/task-record.ts";
 import type { OpenProject } from "../open.ts";
 import { HEARTBEAT_PATIENCE_MS } from "../services.ts";
 import { statusOf } from "../status.ts";

@@ -1,8 +1,20 @@
+import type { TaskEnv } from "../../actors/environments.ts";
+import { Refusal } from "../../contract/refusal.ts";
+import { closedMessages } from "../../machines/iteration/messages.ts";
+import type { Settings } from "../../settings/schema.ts";
+import type { QueuedTask } from "../../store/queue.ts";
+import type { TaskRecord } from "../../store/task-record.ts";
+import { queuedTask, refreshedDefaults } from "../jobs.ts";
+import type { OpenProject } from "../open.ts";
+import type { Command } from "./command.ts";
+import { accepted, ownRecord, withEnvironment } from "./command.ts";
+
 export const retry: Command<"retry"> = async (project, { params: { id }, body }) => {
   const { caller, env: extra, ...changes } = body;
   const { store, queues, takeovers, config, driver } = project;
   const { title, endedAt } = await queues.get(id);
-  if (await takeovers.isTakenOver(id)) throw new Refusal(409, `Task ${id} is taken over. Leave that session first.`, "id");
+  if (await takeovers.isTakenOver(id))
+    throw new Refusal(409, `Task ${id} is taken over. Leave that session first.`, "id");
   await config.refresh();
   const notEnded = new Refusal(409, `Task ${id} has not ended. To start it over, kill it first.`, "id");
   if (!endedAt) throw notEnded;
@@ -17,7 +29,10 @@ export const retry: Command<"retry"> = async (project, { params: { id }, body })
     const env = { caller: caller?.env, extra };
     const task = changedTask(project, record, changes, env);
     // Another agent or model is asked for so that it does the work, even if the last one's was finished.
-    const facts = record.facts && { ...record.facts, finished: record.facts.finished && !changes.agent && !changes.model };
+    const facts = record.facts && {
+      ...record.facts,
+      finished: record.facts.finished && !changes.agent && !changes.model,
+    };
     store.messages.save(id, closedMessages(store.messages.ofTask(id)));
     await withEnvironment(project, id, env, async () =>
       store.db.commit(() => {
@@ -25,7 +40,6 @@ export const retry: Command<"retry"> = async (project, { params: { id }, body })
         store.tasks.requeue({ ...record, facts }, true);
       }),
     );
-    
   }
   store.journal.append({ event: "task", taskId: id, status: "queued", title });
   driver.send({ type: "queued" });

@@ -1,3 +1,15 @@
+import { Refusal } from "../../contract/refusal.ts";
+import { withBudgets } from "../../machines/iteration/job.ts";
+import { iterationOf } from "../../machines/loop/context.ts";
+import type { StopRules } from "../../machines/loop/facts.ts";
+import { BUDGET_NAMES } from "../../settings/budgets.ts";
+import { resolveBudgets } from "../../settings/resolve.ts";
+import { resolveSettings } from "../../settings/setting.ts";
+import { SETTINGS } from "../../settings/table/index.ts";
+import { saveConcurrency } from "../concurrency.ts";
+import type { Command } from "./command.ts";
+import { daemonIsStopping, ownRecord, sendOrRefuse, statusAfter } from "./command.ts";
+
 const RULE_OF_SETTING = {
   maxIterations: "iterations",
   maxTime: "timeMs",
@@ -35,7 +47,9 @@ export const setLoop: Command<"setLoop"> = async (project, { body: { concurrency
   const { driver, store } = project;
   const parsed = resolveSettings(SETTINGS.loop, [limits]);
   const rules = Object.fromEntries(
-    Object.entries(RULE_OF_SETTING).flatMap(([key, rule]) => (key in limits ? [[rule, parsed[key as keyof typeof limits]]] : [])),
+    Object.entries(RULE_OF_SETTING).flatMap(([key, rule]) =>
+      key in limits ? [[rule, parsed[key as keyof typeof limits]]] : [],
+    ),
   );
   const { loop } = driver.getSnapshot().context;
   if (Object.keys(rules).length > 0 || (loop && !loop.ended)) {
@@ -51,5 +65,3 @@ export const setLoop: Command<"setLoop"> = async (project, { body: { concurrency
   await store.db.sync();
   return statusAfter(project);
 };
-
-

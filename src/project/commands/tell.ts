@@ -1,4 +1,19 @@
 import { waitFor } from "xstate";
+import type { TaskEnv } from "../../actors/environments.ts";
+import { Secrets } from "../../actors/secrets.ts";
+import { LIMITS } from "../../contract/limits.ts";
+import { Refusal } from "../../contract/refusal.ts";
+import { PLAIN } from "../../contract/run.ts";
+import type { Message } from "../../machines/iteration/messages.ts";
+import { closedMessages, newMessage } from "../../machines/iteration/messages.ts";
+import { iterationOf } from "../../machines/loop/context.ts";
+import type { TaskRecord } from "../../store/task-record.ts";
+import { resumableSession } from "../effects/post-mortem.ts";
+import { newId } from "../ids.ts";
+import { refreshedDefaults } from "../jobs.ts";
+import type { OpenProject } from "../open.ts";
+import type { Command } from "./command.ts";
+import { ownRecord, sendOrRefuse } from "./command.ts";
 
 /** How long a message waits for a task that is landing or ending, after which it can be reopened. */
 const ENDING_MS = 10_000;
@@ -22,15 +37,21 @@ export const tell: Command<"tell"> = async (project, { params: { id: taskId }, b
   // Nothing from here to the write waits, so the task cannot be claimed or end in between.
   const record = store.tasks.get(taskId);
   if (!record) throw new Refusal(404, `No task has the id ${taskId}.`, "id");
-  if (record.agent === PLAIN) throw new Refusal(409, `Task ${taskId} is a plain command, which takes no message.`, "id");
+  if (record.agent === PLAIN)
+    throw new Refusal(409, `Task ${taskId} is a plain command, which takes no message.`, "id");
   const messages = store.messages.ofTask(taskId);
   if (!messages.some((message) => message.id === id)) {
     if (messages.length >= LIMITS.messagesOfTask)
-      throw new Refusal(429, `Task ${taskId} has had its limit of ${LIMITS.messagesOfTask} messages. Add a new task.`, "id");
+      throw new Refusal(
+        429,
+        `Task ${taskId} has had its limit of ${LIMITS.messagesOfTask} messages. Add a new task.`,
+        "id",
+      );
     // Throws if the disk is full, before the agent could hear what is not saved.
     store.db.commit();
     const iteration = iterationOf(driver.getSnapshot().context, taskId);
-    if (iteration) sendOrRefuse(iteration, event, () => new Refusal(409, `Task ${taskId} is ending. Say it again.`, "id"));
+    if (iteration)
+      sendOrRefuse(iteration, event, () => new Refusal(409, `Task ${taskId} is ending. Say it again.`, "id"));
     else if (record.endedAt) reopen(project, record, event.message, { caller: caller?.env, extra });
     else store.messages.save(taskId, [...messages, event.message]);
     store.journal.append({ event: "message", taskId, messageId: id });
@@ -44,13 +65,17 @@ export const tell: Command<"tell"> = async (project, { params: { id: taskId }, b
 function reopen(project: OpenProject, record: TaskRecord, message: Message, env: TaskEnv): void {
   const { store, environments, driver } = project;
   const { id, title, facts } = record;
-  const last = store.runs.ofTask(id).findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
+  const last = store.runs
+    .ofTask(id)
+    .findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
   const session = last ? resumableSession(last) : null;
   const earlier = closedMessages(store.messages.ofTask(id));
   environments.keep(id, env);
   store.tasks.saveDefaults(id, refreshedDefaults(project, store.tasks.withRequest(record).defaults));
   store.messages.save(id, [...earlier, message]);
-  store.db.commit(() => store.tasks.requeue({ ...record, facts: facts && { ...facts, session, note: null, finished: false } }, true));
+  store.db.commit(() =>
+    store.tasks.requeue({ ...record, facts: facts && { ...facts, session, note: null, finished: false } }, true),
+  );
   store.journal.append({ event: "task", taskId: id, status: "queued", title });
   driver.send({ type: "queued" });
 }

@@ -20,7 +20,15 @@ export async function feed(project: EffectDependencies, { loop, runId, peek }: F
   for (const { id, request: own, subject, priority, env: extra } of candidates) {
     // A task carries its loop's settings, so that it can be retried by hand once the loop is over.
     const request = { ...workOfLoop(loop.request), ...own };
-    const task = queuedTask(project, { id, request, env: { caller, extra }, subject, priority, loopId: loop.id, defaults: loop.defaults });
+    const task = queuedTask(project, {
+      id,
+      request,
+      env: { caller, extra },
+      subject,
+      priority,
+      loopId: loop.id,
+      defaults: loop.defaults,
+    });
     environments.keep(id, { caller, extra });
     if ((await queues.local.add(task)) || queues.local.requeueAs(task))
       store.journal.append({ event: "task", taskId: id, status: "queued", title: task.title });

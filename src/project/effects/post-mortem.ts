@@ -104,10 +104,11 @@ function interruptionOf(
 
 /** The session that the next attempt resumes. If a resumed one fails again, it may be what is broken, and is dropped. */
 function sessionOf({ job, facts }: TaskInput, run: RunFacts, blameless: boolean): PostMortem["session"] {
-  
   const wasResumed = facts.session?.agent === run.agent || (run.attempt === 1 && job.resume !== undefined);
   // A new session in which the model never answered has nothing to keep, and the CLI may not have saved it.
-  const worthKeeping = wasResumed ? blameless || run.end?.reason === "cancelled" || facts.stop !== null : run.progress.last !== null;
+  const worthKeeping = wasResumed
+    ? blameless || run.end?.reason === "cancelled" || facts.stop !== null
+    : run.progress.last !== null;
   return worthKeeping ? resumableSession(run) : null;
 }
 

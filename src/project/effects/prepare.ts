@@ -3,6 +3,7 @@ import { snapshot } from "../../actors/workspace/in-place.ts";
 import { beforeSetup, noteSetup } from "../../actors/workspace/leftovers.ts";
 import { openWorktree } from "../../actors/workspace/worktree.ts";
 import { PLAIN } from "../../contract/run.ts";
+import { profileOf } from "../../machines/iteration/assignments.ts";
 import type { TaskInput } from "../../machines/iteration/effects.ts";
 import type { TaskFacts } from "../../machines/iteration/facts.ts";
 import type { Job } from "../../machines/iteration/job.ts";
@@ -11,7 +12,11 @@ import { gitRoot } from "../../os/files.ts";
 import type { EffectDependencies } from "./index.ts";
 import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
 
-export async function prepare(project: EffectDependencies, task: TaskInput, signal: AbortSignal) {
+export async function prepare(
+  project: EffectDependencies,
+  task: TaskInput,
+  signal: AbortSignal,
+): Promise<Pick<TaskFacts, "workspace" | "live">> {
   const workspace = await openWorkspace(project, task, signal);
   return { workspace, live: Boolean(profileOf(task.job, task.facts).dialect.live) };
 }

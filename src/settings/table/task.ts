@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { BUILT_IN_AGENTS } from "../../agents/registry.ts";
-import { parseDuration, parsePeriod } from "../../text/units.ts";
+import { orOff, parseDuration, parsePeriod } from "../../text/units.ts";
 import { BUDGETS, type BudgetName } from "../budgets.ts";
 import type { Rows } from "../setting.ts";
 import {

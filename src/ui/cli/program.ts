@@ -49,7 +49,7 @@ export async function program(argv: string[]): Promise<number> {
       if (userCommand?.length === 0) throw new Refusal(400, "Expected a command after --.");
       const call = {
         argument: command.args[0],
- operands: command.args,
+        operands: command.args,
         command: userCommand,
         settings: readSettings(),
         options: command.opts(),
@@ -116,13 +116,23 @@ export async function program(argv: string[]): Promise<number> {
     .argument("<text>", "the message, in quotes; - reads it from stdin")
     .option("--interrupt", "end what the agent is doing, so that it gets the message at once")
     .option(...JSON_FLAG);
-  add("set", "Change a task's budgets or priority, or the loop's limits and concurrency", () => import("./commands/set.ts"), [
-    ...(["queueEntry.priority", "loop.concurrency", "loop.maxIterations", "loop.maxTime", "loop.maxCost"] as const),
-    ...(["loop.maxFailures", "loop.maxIdle", "agent.budgets"] as const),
-  ])
+  add(
+    "set",
+    "Change a task's budgets or priority, or the loop's limits and concurrency",
+    () => import("./commands/set.ts"),
+    [
+      ...(["queueEntry.priority", "loop.concurrency", "loop.maxIterations", "loop.maxTime", "loop.maxCost"] as const),
+      ...(["loop.maxFailures", "loop.maxIdle", "agent.budgets"] as const),
+    ],
+  )
     .argument("[id]", "a queued or running task; without it, the loop")
     .option(...JSON_FLAG);
-  add("retry", "Queue a task that has ended again", () => import("./commands/retry.ts"), ["task.agent", "agent.model", "agent.permissions", "agent.budgets"])
+  add("retry", "Queue a task that has ended again", () => import("./commands/retry.ts"), [
+    "task.agent",
+    "agent.model",
+    "agent.permissions",
+    "agent.budgets",
+  ])
     .argument(...ID)
     .option(...JSON_FLAG);
   add("pause", "Claim no more tasks; those that run go on", () => import("./commands/pause.ts"));

@@ -1,5 +1,7 @@
-import { runsWorker, tellDriver, withFacts } from "../actions.ts";
+import { assertEvent } from "xstate";
+import { liveWorker, runsWorker, tellDriver, withFacts } from "../actions.ts";
 import { attemptOf } from "../assignments.ts";
+import { addToPrompt } from "../messages.ts";
 import { iterationSetup } from "../setup.ts";
 
 const worker = runsWorker(attemptOf, "attempted");
@@ -22,7 +24,10 @@ const passMessage = iterationSetup.enqueueActions(({ context, event, enqueue, se
   enqueue.assign({ messages: [...context.messages, heard ? { ...message, runId: context.facts.runId } : message] });
   if (heard) enqueue.sendTo("worker", said);
   else if (interrupt && !context.facts.live)
-    enqueue.sendTo("worker", { type: "stop", stop: { reason: "cancelled", detail: "it was interrupted for a message" } });
+    enqueue.sendTo("worker", {
+      type: "stop",
+      stop: { reason: "cancelled", detail: "it was interrupted for a message" },
+    });
 });
 
 /** The agent, or the plain command, at work. */

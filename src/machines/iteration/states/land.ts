@@ -1,4 +1,4 @@
-import { assign } from "xstate";
+import { assign, or } from "xstate";
 import { acquire, failAs, task, withFacts } from "../actions.ts";
 import { failedAs } from "../endings.ts";
 import type { IterationContext } from "../setup.ts";
@@ -23,7 +23,7 @@ export const land = iterationSetup.createStateConfig({
     },
     merging: {
       description: "If the target has moved, the work is only put on top of it, to be checked again.",
- on: { tell: undefined },
+      on: { tell: undefined },
       invoke: {
         id: "merge",
         src: "merge",

@@ -1,4 +1,4 @@
-import { and, assign, or } from "xstate";
+import { and, assign, not, or } from "xstate";
 import { failAs, runsWorker, setFacts, task, tellDriver, withFacts } from "../actions.ts";
 import { setupOf } from "../assignments.ts";
 import { iterationSetup } from "../setup.ts";

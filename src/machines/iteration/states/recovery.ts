@@ -1,5 +1,5 @@
-import { assign } from "xstate";
-import { CANNOT_STEER, giveVerdict, task, tellDriver, withFacts } from "../actions.ts";
+import { assign, not } from "xstate";
+import { CANNOT_STEER, giveVerdict, setFacts, task, tellDriver, withFacts } from "../actions.ts";
 import type { PostMortem } from "../effects.ts";
 import { failedAs, hasGates, leavesFinishedWork } from "../endings.ts";
 import { chargeRetry, countFreeRetry, waitsForAgent } from "../retries.ts";

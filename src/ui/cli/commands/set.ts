@@ -1,3 +1,10 @@
+import type { LoopChanges } from "../../../contract/loop.ts";
+import { Refusal } from "../../../contract/refusal.ts";
+import type { TaskChanges } from "../../../contract/task.ts";
+import type { Invocation } from "../invocation.ts";
+import { connect } from "../invocation.ts";
+import { printJson, say } from "../terminal.ts";
+
 export default async function set({
   argument,
   settings: { budgets, priority, ...ofLoop },

@@ -1,4 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { untilAnswered } from "../../../client/retry.ts";
+import type { Invocation } from "../invocation.ts";
+import { caller, connect } from "../invocation.ts";
+import { printJson, say } from "../terminal.ts";
+import { readPrompt } from "../work.ts";
 
 export default async function tell({
   operands: [prefix = "", text = ""],
@@ -9,9 +14,10 @@ export default async function tell({
   const { status } = await client.task(taskId);
   // With an id of our own, a message whose answer was lost can be sent again without arriving twice.
   const message = { id: randomUUID(), text: text === "-" ? await readPrompt("-") : text, interrupt, caller: caller() };
-  const { id } = await persistently(() => client.tell(taskId, message));
+  const { id } = await untilAnswered(() => client.tell(taskId, message));
   if (json) return void printJson({ id });
   if (status === "queued") say(`Task ${taskId} gets the message when it starts.`);
-  else if (status !== "running") say(`Task ${taskId} is reopened with the message. To follow it: unwedge logs -f ${taskId}`);
+  else if (status !== "running")
+    say(`Task ${taskId} is reopened with the message. To follow it: unwedge logs -f ${taskId}`);
   else say(`Task ${taskId} gets the message ${interrupt ? "at once" : "at its next step, or when its turn ends"}.`);
 }

@@ -90,7 +90,11 @@ function Tree({ selected, matches }: ListProps) {
           ))}
         {iterations.map(({ id, title, states }) => {
           const run = workers.get(id);
-          const step = states[0]?.split(".")[2];
+          // The state's id is a path, such as claimed.work.gates.verify.checking.
+          const step = states[0]
+            ?.split(".")
+            .slice(2)
+            .find((key) => key !== "gates" && key !== "recovery");
           return (
             matches(id, title, step, ...wordsOf(run)) && (
               <li key={id}>
