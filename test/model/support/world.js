@@ -1,177 +1,308 @@
-import { createActor } from "xstate";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fromPromise } from "xstate";
+import { Environments } from "../../../src/actors/environments.ts";
 import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
-import { iterationMachine } from "../../../src/machines/iteration/machine.ts";
-import { loopMachine } from "../../../src/machines/loop/machine.ts";
-import { effect } from "./effect.js";
-import { claimOf, driverFacts, driverInput, IN_PLACE, WORKTREE } from "./facts.js";
+import { iterationOf } from "../../../src/machines/loop/context.ts";
+import { createDriver } from "../../../src/project/driver.ts";
+import { postMortem } from "../../../src/project/effects/post-mortem.ts";
+import { afterCheck } from "../../../src/project/effects/verify.ts";
+import { Health } from "../../../src/project/health.ts";
+import { queuedTask, sourceWorker } from "../../../src/project/jobs.ts";
+import { Queues } from "../../../src/project/queues.ts";
+import { Views } from "../../../src/project/views.ts";
+import { Store } from "../../../src/store/store.ts";
+import { driverFacts, IN_PLACE, inspection, WORKTREE } from "./facts.js";
 import { Processes } from "./processes.js";
 
 const MOST_STEPS = 20_000;
 
 /**
- * The three real machines over a simulated queue, repository and set of processes. Nothing survives `restart` but
- * those, and the facts that the machines have saved.
+ * The real machines, store, queue, recorder and timers, in simulated time, over a simulated repository and set of
+ * processes. Nothing survives `restart` but those two, and what the database has committed.
  */
 export class World {
-  clock = new VirtualClock();
+  /** It starts at the real date, since the store compares the times of runs with that. */
+  clock = new VirtualClock(Date.now());
+  /** The rows that have been committed. */
   journal = [];
-  runs = new Map();
   /** The ids of the tasks that have landed, in order. Its length is the target branch's version. */
   target = [];
   /** The tasks whose merge is under way. */
   merging = new Set();
+  /** The ids of the tasks that a person has taken over. */
+  takenOver = new Set();
+  /** By task: the version of the target that it is on, whether that is still to be checked, and when it was admitted. */
+  #branches = new Map();
+  #dir = mkdtempSync(join(tmpdir(), "uw-"));
+  #environments = new Environments(this.#dir);
+  /** The effects that are doing real input or output. */
+  #working = new Set();
+  #touchedAtCommit = 0;
   #ids = 0;
   #options;
 
-  /** `script(run)` is for `Processes`. `fault(taskId)` is called as an iteration saves its facts, and may throw. */
-  constructor({ jobs, loop = null, saved, ...options }) {
-    this.#options = { concurrency: 1, latency: () => 10, fault() {}, ...options };
-    this.tasks = new Map(jobs.map((job) => [job.id, { ...claimOf(job), status: "queued", settled: [] }]));
-    this.saved = driverFacts({ loop, ...saved });
-    this.processes = new Processes(this.clock, (run) => {
-      const { base, admitted } = this.tasks.get(run.taskId) ?? {};
-      return { ...options.script(run), base, admitted };
-    });
-    this.restart();
+  /**
+   * - `tasks`: the requests to queue, by id.
+   * - `loop`, `saved`: what an earlier daemon left of the driver.
+   * - `writeState(dir)`: fills the state folder before it is first opened.
+   * - `script(run)`: for `Processes`.
+   * - `effects`: by name, functions of the task that answer for an effect of the iteration, unless they return nothing.
+   * - `latency()`: how long an effect takes to answer.
+   * - `flags`, `concurrency`, `persistent`: the daemon's.
+   */
+  static async start({ tasks = {}, loop = null, saved, writeState, ...options }) {
+    const world = new World(options);
+    writeState?.(world.#dir);
+    world.#open();
+    world.store.saveNote("driver", driverFacts({ loop, ...saved }));
+    const owner = loop && loop.source.kind !== "queue" ? loop : undefined;
+    for (const [id, request] of Object.entries(tasks)) await world.#enqueue(id, request, owner);
+    world.store.db.flush();
+    await world.#startDriver();
+    return world;
   }
 
-  restart() {
-    this.driver?.stop();
+  constructor(options) {
+    this.#options = { concurrency: 1, persistent: true, flags: {}, effects: {}, latency: () => 10, ...options };
+    this.processes = new Processes(this.clock, (run) => ({
+      ...options.script(run, this),
+      ...this.#branches.get(run.taskId),
+    }));
+  }
+
+  /** As `kill -9` and a new daemon, perhaps with other options. The writes of the latest turn are lost. */
+  async restart(options) {
+    // A real daemon commits before it starts or signals a process.
+    if (this.#touched() !== this.#touchedAtCommit) this.#commit();
+    const { store, driver } = this;
+    Object.assign(this.#options, options);
     this.merging.clear();
-    const { loop } = this.saved;
-    const inherited = [...this.tasks.values()]
-      .filter(({ status, job }) => status === "running" || (status === "ended" && loop?.open.includes(job.id)))
-      .map((task) => this.#claimOf(task));
-    const sources = { time: this.clock, newId: () => `run-${++this.#ids}`, random: () => 0.5 };
-    const { concurrency, lasting = true } = this.#options;
-    const input = driverInput(sources, { concurrency, lasting, saved: this.saved, inherited });
-    this.driver = createActor(this.#machine(), { clock: this.clock, input }).start();
+    this.#open();
+    this.#abandon(store, driver);
+    await this.#startDriver();
   }
 
-  /** Fires one timer after another until `done` holds, and calls `each` after each. */
-  until(done, each = () => {}) {
+  dispose() {
+    this.#abandon(this.store, this.driver);
+    rmSync(this.#dir, { recursive: true });
+  }
+
+  /** Fires one timer after another until `done` holds, and calls `each` after each, before its writes are committed. */
+  async until(done, each = () => {}) {
+    await this.#quiet();
     for (let step = 0; !done(); step++) {
+      this.#commit();
       if (step === MOST_STEPS || !this.clock.step(Infinity)) {
         throw new Error(`It never came about, in ${JSON.stringify(this.driver.getSnapshot().value)}`);
       }
-      each(step);
+      await this.#quiet();
+      await each(step);
     }
+    this.#commit();
   }
 
-  wait(ms) {
-    const end = this.clock.now() + ms;
-    while (this.clock.step(end));
+  async wait(ms) {
+    let over = false;
+    this.clock.setTimeout(() => (over = true), ms);
+    await this.until(() => over);
   }
 
-  allEnded = () => [...this.tasks.values()].every(({ status }) => status === "ended");
+  /** As `unwedge add`, or with `now`, as `unwedge run`. */
+  async submit(id, request) {
+    if (request.now) {
+      const [claim] = this.queues.begin([this.queues.local.addClaimed(this.#queuedTask(id, request))], this.saved.loop);
+      return this.driver.send({ type: "start", claim });
+    }
+    await this.#enqueue(id, request);
+    this.driver.send({ type: "queued" });
+  }
+
+  /** As `unwedge retry`. */
+  async retry(id) {
+    await this.queues.local.requeue(id);
+    this.driver.send({ type: "queued" });
+  }
+
+  allEnded = () => this.store.tasks.unendedIds().length === 0;
 
   loopEnded = () => this.saved.loop.ended;
+
+  get saved() {
+    return this.store.note("driver");
+  }
+
+  /** The stored tasks, oldest first. */
+  get tasks() {
+    return this.store.tasks.list({ limit: -1 }).reverse();
+  }
+
+  task(id) {
+    return this.store.tasks.get(id);
+  }
+
+  iteration(taskId) {
+    return iterationOf(this.driver.getSnapshot().context, taskId);
+  }
 
   rows(event) {
     return this.journal.filter((row) => row.event === event);
   }
 
-  attemptsOf(taskId) {
-    return [...this.processes.all.values()].filter(({ run }) => run.taskId === taskId && run.role === "task");
+  /** The processes that a task has had, in one role or in all. */
+  processesOf(taskId, role) {
+    return [...this.processes.all.values()].filter(
+      ({ run }) => run.taskId === taskId && (role ?? run.role) === run.role,
+    );
   }
 
-  #machine() {
-    const { fault } = this.#options;
-    const record = (_, row) => this.journal.push(row);
-    const save = (_, run) => this.runs.set(run.id, run);
-    const worker = this.processes.worker({ record, save });
-    const saveTask = (_, { job, facts }) => {
-      this.tasks.get(job.id).facts = facts;
-      fault(job.id);
+  attemptsOf(taskId) {
+    return this.processesOf(taskId, "task");
+  }
+
+  #open() {
+    const store = new Store(this.#dir);
+    store.journal.subscribe((row) => this.journal.push(row));
+    this.store = store;
+    this.services = {
+      ...{ root: this.#dir, stateDir: this.#dir, host: "here", flags: this.#options.flags, config: { current: {} } },
+      ...{ store, clock: this.clock, environments: this.#environments, health: new Health(store.journal) },
+      runs: { abandon: async (run) => this.processes.signal(run.id, "SIGKILL") },
+      takeovers: { isTakenOver: async (id) => this.takenOver.has(id) },
     };
-    return loopMachine.provide({
-      actors: {
-        worker,
-        iteration: iterationMachine.provide({ actors: { worker, ...this.#steps() }, actions: { saveTask, record } }),
-        claim: effect(({ filter, most }, { resolve }) => resolve(this.#claim(filter, most))),
-        feed: effect((_, { resolve }) => resolve(this.#queued().length > 0 ? "waiting" : "dry")),
+    const views = new Views({ store, clock: { instant: () => ({ now: 0, epoch: 0 }) } }, () => this.driver);
+    this.queues = new Queues(this.services, views.task, null);
+  }
+
+  /** Ends a daemon with no last write. */
+  #abandon({ db }, driver) {
+    Object.assign(db, { flush() {}, failure: "its daemon is gone" });
+    driver.stop();
+    db.close();
+  }
+
+  async #startDriver() {
+    const { queues, services } = this;
+    const { concurrency, persistent } = this.#options;
+    const effects = {
+      worker: this.processes.worker({}).implementations.actors,
+      iteration: this.#iterationEffects(),
+      loop: {
+        claim: fromPromise(({ input }) => queues.claim(input)),
+        feed: fromPromise(async () => ({
+          result: queues.counts().pending > 0 ? "waiting" : "dry",
+          unticked: [],
+          skipped: [],
+        })),
       },
-      actions: {
-        record,
-        saveDriver: (_, facts) => {
-          this.saved = facts;
-        },
+      ...{ catchUp() {}, writeHeartbeat() {}, housekeep() {}, toSystemTime: (reading) => reading },
+      timeouts: this.clock,
+    };
+    const { driver, recorder } = createDriver(this.store, effects, {
+      sources: { time: this.clock, newId: () => `run-${++this.#ids}`, random: () => 0.5 },
+      ...{ concurrency, persistent, tickMs: 30_000, pollMs: 2000 },
+      inherited: queues.inherited(this.saved.loop),
+      sourceWorker: (loop, runId) => sourceWorker(services, loop, runId),
+    });
+    Object.assign(this, { driver, recorder });
+    driver.start();
+    await this.#quiet();
+  }
+
+  #iterationEffects() {
+    const { queues, services } = this;
+    const usual = {
+      prepare: ({ job }) => {
+        this.#branchOf(job.id).admitted = { row: this.journal.length, at: this.clock.epoch() };
+        return job.workspace === "inplace" ? IN_PLACE : WORKTREE;
       },
+      noteBefore: () => ({ fingerprint: null, tree: "tree" }),
+      inspect: () => inspection(),
+      afterCheck: ({ job, facts }) => {
+        this.#branchOf(job.id).unchecked = false;
+        return afterCheck(services, { job, facts: { ...facts, workspace: IN_PLACE } });
+      },
+      openBaseline: () => "/scratch",
+      closeBaseline() {},
+      merge: ({ job }) => this.#merge(job),
+      // With no workspace, the real one has no use for git.
+      postMortem: (task) => postMortem(services, { ...task, facts: { ...task.facts, workspace: null } }),
+      close: () => ({ changed: true, markerSeen: false, facts: {} }),
+      settle: (task) => queues.settle(task),
+      release: (task) => queues.release(task),
+    };
+    const actors = Object.entries(usual).map(([name, work]) => [name, this.#effect(name, work)]);
+    const takeover = fromPromise(async ({ input }) => {
+      while (this.takenOver.has(input.job.id)) await this.#sleep(1000);
+    });
+    return { ...Object.fromEntries(actors), takeover };
+  }
+
+  /** An effect happens at once and answers later, so that a restart can fall between the two. */
+  #effect(name, usual) {
+    const { effects, latency } = this.#options;
+    const { db } = this.store;
+    const begin = async (task) => {
+      await null;
+      db.flush();
+      return effects[name]?.(task, this) ?? usual(task);
+    };
+    return fromPromise(async ({ input, signal }) => {
+      const work = begin(input).finally(() => this.#working.delete(work));
+      this.#working.add(work);
+      const output = await work;
+      // The local queue takes a task back within one turn of the event loop.
+      if (name !== "release") await this.#sleep(latency());
+      if (name === "merge" && !signal.aborted) this.merging.delete(input.job.id);
+      return output;
     });
   }
 
-  /** Each effect happens at once and answers later, so that a restart can fall between the two. */
-  #steps() {
-    const step = (work, after = () => {}) =>
-      effect(({ job, facts }, { active, resolve }) => {
-        const output = work(this.tasks.get(job.id), facts);
-        this.clock.setTimeout(() => {
-          if (active()) after(job.id);
-          resolve(output);
-        }, this.#options.latency());
-      });
-    return {
-      prepare: step((task) => {
-        task.admitted = { row: this.journal.length, at: this.clock.now() };
-        task.base ??= this.target.length;
-        return { workspace: task.job.workspace === "inplace" ? IN_PLACE : WORKTREE, before: null };
-      }),
-      commit: step(() => {}),
-      merge: step(
-        (task) => this.#merge(task),
-        (id) => this.merging.delete(id),
-      ),
-      review: step((_, facts) => this.#review(facts)),
-      close: step(() => ({ changed: true, markerSeen: false })),
-      settle: step((task, { ending }) => {
-        if (task.status === "running") task.settled.push(ending);
-        task.status = "ended";
-      }),
-      release: effect(({ job }, { resolve }) => {
-        this.tasks.get(job.id).status = "queued";
-        resolve();
-      }),
-    };
+  #branchOf(taskId) {
+    if (!this.#branches.has(taskId)) this.#branches.set(taskId, { base: this.target.length });
+    return this.#branches.get(taskId);
   }
 
-  #merge(task) {
-    this.merging.add(task.job.id);
-    if (this.target.includes(task.job.id)) return { result: "landed" };
-    const behind = task.base < this.target.length;
-    if (behind) task.base = this.target.length;
-    else this.target.push(task.job.id);
-    return { result: behind ? "behind" : "landed" };
-  }
-
-  #review({ runId, stop }) {
-    const run = this.runs.get(runId);
-    if (stop?.reason === "internal" && run && !run.end) {
-      this.processes.signal(runId, "SIGKILL");
-      this.runs.set(runId, { ...run, state: "killed", end: { outcome: "killed", reason: "internal" } });
+  #merge({ id, verify }) {
+    const branch = this.#branchOf(id);
+    this.merging.add(id);
+    if (!this.target.includes(id)) {
+      if (branch.base < this.target.length) Object.assign(branch, { base: this.target.length, unchecked: true });
+      else if (!verify || !branch.unchecked) this.target.push(id);
     }
-    const limited = !stop && run?.end.reason === "rate-limit";
-    return { savedRef: null, note: null, limit: limited ? { until: run.progress.resetAt } : null, session: null };
+    return this.target.includes(id) ? { result: "landed", commit: id } : { result: "behind" };
   }
 
-  #queued() {
-    return [...this.tasks.values()].filter(({ status }) => status === "queued");
+  #queuedTask(id, request, loop) {
+    return queuedTask(this.services, { id, request: { agent: "claude", prompt: "Work.", ...request }, env: {}, loop });
   }
 
-  #claim({ closedLanes, loopId, holdNew }, most) {
-    const open = this.#queued().filter(
-      ({ job, facts }) =>
-        job.agents.some(({ name }) => !closedLanes.includes(name)) &&
-        (!job.loop || loopId) &&
-        (facts || holdNew === "none"),
-    );
-    const tasks = open.slice(0, most);
-    for (const task of tasks) task.status = "running";
-    const claims = tasks.map((task) => this.#claimOf(task));
-    return { claims, more: tasks.length === most, backlog: this.#queued().length };
+  #enqueue(id, request, loop) {
+    return this.queues.local.add(this.#queuedTask(id, request, loop));
   }
 
-  #claimOf({ job, lease, facts }) {
-    const run = this.runs.get(facts?.runId);
-    return { job, lease, facts, run: run && !run.end ? run : null };
+  #sleep(ms) {
+    return new Promise((resolve) => this.clock.setTimeout(resolve, ms));
+  }
+
+  /** Resolves once nothing more can happen until the clock moves. */
+  async #quiet() {
+    do {
+      await Promise.allSettled(this.#working);
+      // A tick that is asked for from a promise comes after all other promises.
+      await new Promise((resolve) => process.nextTick(resolve));
+    } while (this.#working.size > 0);
+  }
+
+  #commit() {
+    this.store.db.flush();
+    this.#touchedAtCommit = this.#touched();
+  }
+
+  /** How many times a process has been started or first signalled. */
+  #touched() {
+    const all = [...this.processes.all.values()];
+    return all.length + all.filter(({ signalledAt }) => signalledAt !== undefined).length;
   }
 }
