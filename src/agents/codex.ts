@@ -77,9 +77,13 @@ export const codex: Adapter = {
 };
 
 /** A proxy may refuse WebSockets with 401 or 403. codex then turns to HTTPS, where a rejected key will show again. */
-function retryFault(message: string): Fault {
-  const fault = classify(message);
+export function retryFault(message: string, status: number | null = null): Fault {
+  const fault = classify(message, status);
   return fault.reason === "auth" && /\bwss?:\/\/|websocket/i.test(message) ? { reason: "provider", message } : fault;
+}
+
+export function isGitRefusal(output = ""): boolean {
+  return GIT_REFUSAL.test(output.slice(-4000));
 }
 
 function completed(item: Json): AgentEvent[] {
@@ -98,7 +102,7 @@ function completed(item: Json): AgentEvent[] {
     // A web search has no status.
     failed: item.status === "failed" || item.status === "declined",
   };
-  const denied = item.status === "declined" || GIT_REFUSAL.test(str(item.aggregated_output)?.slice(-4000) ?? "");
+  const denied = item.status === "declined" || isGitRefusal(str(item.aggregated_output));
   return denied ? [end, { type: "denied", call: `${call.name}: ${call.input}` }] : [end];
 }
 

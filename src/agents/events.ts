@@ -1,4 +1,5 @@
 import type { Reason, Usage } from "../contract/run.ts";
+import type { LiveEvent, LiveRequest } from "./live/events.ts";
 
 export interface Fault {
   reason: Reason;
@@ -11,12 +12,15 @@ export interface Fault {
  * All that the worker machine knows of any agent. Adapters turn lines into these, and keep no state.
  *
  * `within` marks an event as a sub-agent's. It is the id of the call that started the sub-agent, or, where the CLI
- * does not tell that, the id of the sub-agent's session.
+ * does not tell that, the id of the sub-agent's session. `thread` names the session, where one stream has several
+ * and only the reader knows which is the main agent's.
  */
-export type AgentEvent =
+export type AgentEvent = (StreamEvent | LiveEvent) & { thread?: string };
+
+type StreamEvent =
   | { type: "session"; id?: string; model?: string; provider?: string }
   /** The agent takes up work, so an earlier result was not its last. */
-  | { type: "turn" }
+  | { type: "turn"; id?: string }
   /** The calls that follow belong to this reply of the model. */
   | { type: "reply"; id: string; within?: string }
   /** A piece of a message. It is empty for output that is not for reading, such as a tool call's arguments. */
@@ -45,7 +49,7 @@ export type AgentEvent =
   | { type: "abort"; fault: Fault }
   | { type: "limit"; resetAt: number }
   /** A request to a person. Without an `id`, any progress answers it. `callId` is the call that it holds up. */
-  | { type: "waiting"; prompt: string; id?: string; callId?: string }
+  | { type: "waiting"; prompt: string; id?: string; callId?: string; request?: LiveRequest }
   /** `id` is a request's `id` or `callId`. Without one, the latest request is meant. */
   | { type: "answered"; id?: string }
   /** If `callId` names an open call, that call is reported in place of `call`. */
@@ -57,8 +61,19 @@ export type AgentEvent =
   | { type: "skipped" };
 
 export type CallEvent =
-  /** `yields`: the model can go on while this call still runs. */
-  | { type: "tool-start"; id: string; call: ToolCall; within?: string; yields?: boolean }
+  /**
+   * `yields`: the model can go on while this call still runs. `provisional`: a `tool-update` may complete its arguments.
+   * `detail`: what to show if permission is asked for it.
+   */
+  | {
+      type: "tool-start";
+      id: string;
+      call: ToolCall;
+      within?: string;
+      yields?: boolean;
+      provisional?: boolean;
+      detail?: string;
+    }
   /**
    * `call` and `durationMs` are for agents that announce no start. `launched`: the call has returned, but the sub-agent
    * that it started goes on in the background.
@@ -114,8 +129,16 @@ export type UsageEvent =
   | ({ type: "usage"; scope: "increment" } & Spending)
   /**
    * Figures so far for one message, or for the latest one if `message` is missing. A `rough` figure is for a sub-agent's
-   * whole work, and counts only while none of its messages has been seen.
+   * whole work, and counts only while none of its messages has been seen. `repeatedOnResume`: a resumed session
+   * begins by reporting its last message again.
    */
-  | ({ type: "usage"; scope: "estimate"; message?: string; within?: string; rough?: boolean } & Spending)
+  | ({
+      type: "usage";
+      scope: "estimate";
+      message?: string;
+      within?: string;
+      rough?: boolean;
+      repeatedOnResume?: boolean;
+    } & Spending)
   /** Totals of the agent's session, across resumes. `before` is the share of earlier runs, if the agent says. */
   | { type: "usage"; scope: "session"; usage: Partial<Usage>; before?: Partial<Usage> };

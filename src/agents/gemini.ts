@@ -2,7 +2,7 @@ import { type Adapter, type Json, num, obj, option, str, toolCall } from "./adap
 import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
-const PERMISSIONS = {
+export const GEMINI_PERMISSIONS = {
   edit: ["--approval-mode", "auto_edit"],
   shell: ["--allowed-tools", "run_shell_command", "--approval-mode", "auto_edit"],
   full: ["--approval-mode", "yolo"],
@@ -16,7 +16,7 @@ export const gemini: Adapter = {
   billingKeys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
   args: ({ model, permissions, args }, resume) => [
     ...["--output-format", "stream-json", "--skip-trust"],
-    ...PERMISSIONS[permissions],
+    ...GEMINI_PERMISSIONS[permissions],
     ...option("--model", model),
     ...option("--resume", resume),
     ...args,

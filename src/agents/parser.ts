@@ -1,9 +1,9 @@
 import { oneLine, plainText } from "../text/text.ts";
-import { type Adapter, obj } from "./adapter.ts";
+import { obj } from "./adapter.ts";
 import type { AgentEvent } from "./events.ts";
 import { Pattern } from "./pattern.ts";
 import type { Dialect } from "./profile.ts";
-import { ADAPTERS } from "./registry.ts";
+import { type Mode, modeOf } from "./registry.ts";
 
 export type Pipe = "stdout" | "stderr";
 export type LineParser = (line: string, pipe: Pipe) => AgentEvent[];
@@ -27,11 +27,11 @@ export function lineParser(dialect: Dialect, warn?: (warning: string) => void): 
  * is too slow counts as progress, so that giving the pattern up never gets a healthy run killed.
  */
 export class OutputParser {
-  readonly #adapter: Adapter | null;
+  readonly #adapter: Mode | null;
   readonly #patterns: Partial<Record<PatternName, Pattern>> = {};
 
   constructor(dialect: Dialect, warn: (warning: string) => void = () => {}) {
-    this.#adapter = dialect.like && ADAPTERS[dialect.like];
+    this.#adapter = modeOf(dialect);
     for (const name of PATTERN_NAMES) {
       const source = dialect[name];
       if (source) this.#patterns[name] = new Pattern(source, () => warn(tooSlow(name, source)));
@@ -68,7 +68,7 @@ function tooSlow(name: PatternName, source: string): string {
   return `The \`${name}\` pattern /${oneLine(source, 80)}/ was too slow on some lines, and was skipped for them. Simplify it, or anchor it with ^`;
 }
 
-function parseWith(adapter: Adapter, line: string, pipe: Pipe): AgentEvent[] {
+function parseWith(adapter: Mode, line: string, pipe: Pipe): AgentEvent[] {
   if (pipe === "stderr") return adapter.parseLog?.(plainText(line)) ?? [];
 
   // Colour codes, or a spinner with no newline, may surround the JSON.

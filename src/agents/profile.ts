@@ -1,6 +1,6 @@
 import type { Budgets } from "../settings/budgets.ts";
 import type { Permissions } from "../settings/schema.ts";
-import type { BuiltInAgent } from "./registry.ts";
+import type { Like } from "./registry.ts";
 
 /** US dollars for a million tokens. */
 export interface Price {
@@ -12,8 +12,8 @@ export interface Price {
 /** How to read a process's output. */
 export interface Dialect {
   /** Null for plain text. */
-  like: BuiltInAgent | null;
-  /** Whether it is the stream of a live session. */
+  like: Like | null;
+  /** Whether the agent runs as a live session, and so prints its two-way protocol. */
   live?: boolean;
   progress?: string;
   ignore?: string;

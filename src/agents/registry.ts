@@ -1,15 +1,32 @@
+import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
+import { PROTOCOLS, protocolOf } from "./live/protocols.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
-import type { Profile } from "./profile.ts";
+import type { Dialect, Profile } from "./profile.ts";
 
 /** The one list of built-in agents. Each describes itself in its own file. */
-export const ADAPTERS = { claude, codex, pi, opencode, gemini };
+const BUILT_IN = { claude, codex, pi, opencode, gemini };
 
-export type BuiltInAgent = keyof typeof ADAPTERS;
-export const BUILT_IN_AGENTS = Object.keys(ADAPTERS) as BuiltInAgent[];
+export type BuiltInAgent = keyof typeof BUILT_IN;
+export const BUILT_IN_AGENTS = Object.keys(BUILT_IN) as BuiltInAgent[];
+
+/** What an agent can be `like`: a built-in one, or any that speaks the Agent Client Protocol. */
+export type Like = BuiltInAgent | "acp";
+export const LIKES: Like[] = [...BUILT_IN_AGENTS, "acp"];
+
+export const ADAPTERS = { ...BUILT_IN, acp: { printsDeltas: false, billingKeys: [] as string[] } };
+
+/** How an agent is started and read, either as a one-shot run or as a live session. */
+export type Mode = Pick<Adapter, "args" | "parse" | "parseLog">;
+
+/** Null for a plain command. */
+export function modeOf(dialect: Dialect): Mode | null {
+  const { like } = dialect;
+  return like && (like === "acp" ? PROTOCOLS.acp : (protocolOf(dialect) ?? BUILT_IN[like]));
+}
 
 export function programOf({ command, executable, name }: Pick<Profile, "command" | "executable" | "name">): string {
   return command?.[0] ?? executable ?? name;
@@ -18,13 +35,13 @@ export function programOf({ command, executable, name }: Pick<Profile, "command"
 /** The prompt is never among the arguments: it goes to stdin. */
 export function headlessCommand(profile: Profile, resume: string | undefined): string[] {
   const { command, dialect } = profile;
-  return command ?? [programOf(profile), ...(dialect.like ? ADAPTERS[dialect.like].args(profile, resume) : [])];
+  return command ?? [programOf(profile), ...(modeOf(dialect)?.args(profile, resume) ?? [])];
 }
 
-/** Null for an agent with no sessions. Without a session, the agent starts a new one. */
+/** Null for an agent whose own interface is unknown. Without a session, the agent starts a new one. */
 export function interactiveCommand(profile: Profile, session: string | undefined): string[] | null {
   const { like } = profile.dialect;
-  if (!like) return null;
+  if (!like || like === "acp") return null;
   // A command that was run as given may be any wrapper, so the agent's own program is used instead.
   const program = profile.executable ?? (profile.command ? like : profile.name);
   return [program, ...(session === undefined ? [] : ADAPTERS[like].interactiveArgs(session))];

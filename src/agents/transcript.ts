@@ -1,5 +1,6 @@
 import { oneLine, plainText } from "../text/text.ts";
 import type { AgentEvent, ToolCall } from "./events.ts";
+import { seenFrom } from "./live/threads.ts";
 
 /** Writes agent events as text for people. It holds no control codes. */
 export class Transcript {
@@ -7,18 +8,28 @@ export class Transcript {
   #last: "delta" | "thinking" | "line" = "line";
   #midLine = false;
   #pause: string | null = null;
+  #session: string | undefined;
+  /** Set while a resumed session prints its history. */
+  #opening = false;
   readonly #started = new Set<string>();
+  /** Calls that are not shown yet, since their arguments may still come. */
+  readonly #provisional = new Map<string, ToolCall>();
 
   write(events: AgentEvent[]): string {
     let text = "";
-    for (const event of events) text += this.#show(event);
+    for (const heard of events) {
+      const event = seenFrom(this.#session, heard);
+      if (event?.type === "session") this.#session = event.id ?? this.#session;
+      if (event?.type === "handshake" || event?.type === "ready") this.#opening = event.type === "handshake";
+      if (event && (!this.#opening || event.type === "result")) text += this.#show(event);
+    }
     return plainText(text);
   }
 
   #show(event: AgentEvent): string {
     switch (event.type) {
       case "text":
-        if (!event.text) return "";
+        if (!event.text || event.within) return "";
         this.#last = "delta";
         this.#midLine = !event.text.endsWith("\n");
         return event.text;
@@ -33,7 +44,10 @@ export class Transcript {
       }
       case "tool-start":
         this.#started.add(event.id);
-        return this.#line(describe(event.call));
+        if (event.provisional) this.#provisional.set(event.id, event.call);
+        return this.#line(event.provisional ? "" : describe(event.call));
+      case "tool-update":
+        return this.#provisional.delete(event.id) ? this.#line(describe(event.call)) : "";
       case "logged-call":
       case "pause-start": {
         // A long pause is announced again and again.
@@ -46,11 +60,14 @@ export class Transcript {
         this.#pause = null;
         return "";
       case "tool-end": {
-        const call = !this.#started.delete(event.id) && event.call ? `${describe(event.call)}\n` : "";
+        const unshown = this.#started.delete(event.id) ? this.#provisional.get(event.id) : event.call;
+        this.#provisional.delete(event.id);
+        const call = unshown ? `${describe(unshown)}\n` : "";
         return this.#line(`${call}  ${event.failed ? "✗" : "✓"} ${oneLine(event.output, 160)}`.trimEnd());
       }
       case "retry":
       case "abort":
+      case "rejected":
         return this.#line(`! ${oneLine(event.fault.message, 400)}`);
       case "result":
         return this.#line(event.fault ? `✗ ${oneLine(event.fault.message, 400)}` : "");
@@ -58,6 +75,8 @@ export class Transcript {
         return this.#line(`? waiting for a person: ${oneLine(event.prompt)}`);
       case "denied":
         return this.#line(`! denied: ${oneLine(event.call)}`);
+      case "interrupted":
+        return this.#line("! interrupted");
       case "skipped":
         return this.#line("! a line too long to parse");
       default:

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { BUILT_IN_AGENTS } from "../agents/registry.ts";
+import { LIKES } from "../agents/registry.ts";
 import { BUDGET_NAMES, type Budgets } from "../settings/budgets.ts";
 import { pattern } from "../settings/schema.ts";
 import { Usage } from "./run.ts";
@@ -24,7 +24,7 @@ export const RecordedEnd = z.object({
   agent: z.string().optional(),
   settings: z
     .object({
-      dialect: z.object({ like: z.enum(BUILT_IN_AGENTS).nullable() }).extend(patterns),
+      dialect: z.object({ like: z.enum(LIKES).nullable(), live: z.boolean().optional() }).extend(patterns),
       budgets: RecordedBudgets,
       sessionUsage: Usage,
     })

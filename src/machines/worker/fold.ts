@@ -10,12 +10,14 @@ import { closeRequests } from "./requests.ts";
 
 const TEXT_KEPT = 8192;
 
+type Read = Pick<OutputBatch, "bytes" | "ms" | "at">;
+
 export type FinishedCall = Omit<Entry<"tool">, "event" | "runId" | "taskId">;
 
 /** One read of output on its way into `Progress`. A read can hold thousands of events, so they all change one draft. */
 export class Fold {
   readonly draft: Progress;
-  readonly batch: OutputBatch;
+  readonly batch: Read;
   readonly calls: FinishedCall[] = [];
   readonly #before: Progress;
   readonly #livingAgents = new Set<string>();
@@ -24,7 +26,7 @@ export class Fold {
   /** How many characters this read has added to the message that is under way. */
   #addedText = 0;
 
-  constructor(before: Progress, batch: OutputBatch) {
+  constructor(before: Progress, batch: Read) {
     this.#before = before;
     this.batch = batch;
     this.draft = { ...before, noise: { ...before.noise } };

@@ -43,7 +43,12 @@ export interface Progress {
   /** Whether the CLI will exit 1 for an error that it has reported, even if it recovers. */
   exitCodeSet: boolean;
   resetAt: number | null;
-  result: { fault: Fault | null; ms: number } | null;
+  /** `final`: a live session's turn has ended, so text that still arrives does not take the result back. */
+  result: { fault: Fault | null; ms: number; final?: boolean } | null;
+  /** Why a live session has no result though a turn has ended. It is cleared when the model is next heard. */
+  awaiting?: "after-interrupt" | "reply";
+  /** Set between a live session's handshake and its opening. Meanwhile a resumed session prints its history. */
+  opening?: { resumable?: boolean };
   session: { id?: string; model?: string; provider?: string };
   meter: Meter;
   denied: string[];

@@ -1,10 +1,12 @@
 // What each of an agent's events means for the run.
 
 import type { AgentEvent, Fault } from "../../agents/events.ts";
+import { seenFrom } from "../../agents/live/threads.ts";
 import { oneLine } from "../../text/text.ts";
 import { isoTime } from "../../text/units.ts";
 import type { Fold } from "./fold.ts";
 import { historyOf, keepHistory, withMessage } from "./history.ts";
+import { isHistory, LIVE_HANDLERS } from "./live-events.ts";
 import { measure } from "./meter.ts";
 import * as calls from "./open-calls.ts";
 import type { Progress } from "./progress-facts.ts";
@@ -14,14 +16,18 @@ const MOST_DENIALS = 20;
 
 type Handlers = { [Type in AgentEvent["type"]]: (fold: Fold, event: Extract<AgentEvent, { type: Type }>) => void };
 
-export function takeEvent(fold: Fold, event: AgentEvent): void {
+export function takeEvent(fold: Fold, heard: AgentEvent): void {
+  const event = seenFrom(fold.draft.session.id, heard);
+  if (!event || isHistory(fold.draft, event)) return;
   (HANDLERS[event.type] as (fold: Fold, event: AgentEvent) => void)(fold, event);
 }
 
 const HANDLERS: Handlers = {
+  ...LIVE_HANDLERS,
   session({ draft }, event) {
     const { id = draft.session.id, model = draft.session.model, provider = draft.session.provider } = event;
-    draft.session = { id, model, provider };
+    // The id of a session that cannot be resumed would only make a retry fail.
+    draft.session = { id: draft.opening?.resumable === false ? undefined : id, model, provider };
   },
   turn(fold) {
     // The wait for the new turn's first token starts now, not at the old turn's result.
@@ -35,6 +41,7 @@ const HANDLERS: Handlers = {
   text(fold, { text, within }) {
     fold.progress("text", text.length, within);
     if (mainModelSpeaks(fold.draft, within)) fold.addText(text);
+    else if (fold.draft.result?.final && text) fold.renewResult();
   },
   thinking(fold, { within }) {
     const since = fold.draft.thinkingMs ?? fold.batch.ms;
@@ -161,6 +168,7 @@ const HANDLERS: Handlers = {
       return;
     }
     draft.result = { fault: fault && shortened(fault), ms: fold.batch.ms };
+    draft.awaiting = undefined;
     fold.setText(text || draft.text);
     calls.removeTools(draft, ({ kind }) => kind !== "launched" || draft.background === 0);
     draft.retryingMs = null;
@@ -184,8 +192,9 @@ const HANDLERS: Handlers = {
  * over. Between a result and the next turn, all that is heard comes from background tasks.
  */
 function mainModelSpeaks(draft: Progress, within: string | undefined): boolean {
-  if (within || (draft.result && draft.background > 0)) return false;
+  if (within || (draft.result && (draft.background > 0 || draft.result.final))) return false;
   draft.result = null;
+  draft.awaiting = undefined;
   calls.removeTools(draft, ({ kind }) => kind === "pause");
   // A logged call can start, and ask, before the message that comes with it is printed.
   if (!draft.tools.some(({ id }) => id === calls.MAIN_STEP)) closeStaleRequests(draft);

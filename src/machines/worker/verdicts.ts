@@ -16,7 +16,7 @@ export function failure({ reason, message }: Fault): Ending {
 
 /** How a run ended. For an agent, exit 0 proves nothing: several exit 0 after a provider error. */
 export function judge(run: RunFacts, { exitCode, guarded }: ExitReport): Ending {
-  const { abort, result, fault, noise, exitCodeSet } = run.progress;
+  const { abort, result, fault, noise, exitCodeSet, awaiting } = run.progress;
   if (run.kill?.ending) return run.kill.ending;
   if (guarded === "wall") return { outcome: "killed", reason: "wall", detail: breachOf(run, "wall").detail };
   if (guarded) return { outcome: "killed", reason: guarded, detail: "its lease was not renewed in time" };
@@ -26,6 +26,7 @@ export function judge(run: RunFacts, { exitCode, guarded }: ExitReport): Ending 
   if (exitCode === null) return failure({ reason: "lost", message: "its process is gone and left no exit status" });
   if (result && exitCodeSet && exitCode === 1) return SUCCESS;
   const lastWords = run.dialect.like && noise.last ? ` (${noise.last})` : "";
+  if (awaiting) return failure({ reason: "exit", message: `exit code ${exitCode} ${CUT_SHORT[awaiting]}` });
   if (exitCode !== 0) return failure({ reason: "exit", message: `exit code ${exitCode}${lastWords}` });
   if (run.dialect.like && !result) return failure({ reason: "incomplete", message: `no final result${lastWords}` });
   return SUCCESS;
@@ -37,5 +38,10 @@ export function outputWarnings({ denied, skippedLines }: Progress): string[] {
     ...(skippedLines ? [`${plural(skippedLines, "line")} over 8 MiB stored but not parsed`] : []),
   ];
 }
+
+const CUT_SHORT = {
+  "after-interrupt": "after its turn was interrupted",
+  reply: "before it had replied to a message",
+};
 
 const SUCCESS: Ending = { outcome: "succeeded", reason: null, detail: null };

@@ -1,0 +1,204 @@
+// Reads what `codex app-server` prints.
+
+import { asJson, type Json, list, num, obj, str, toolCall } from "../adapter.ts";
+import { isGitRefusal, retryFault } from "../codex.ts";
+import type { AgentEvent, Fault, ToolCall } from "../events.ts";
+import { classify } from "../faults.ts";
+import type { LiveRequest } from "./events.ts";
+import { failedToOpen, methodNotFound, questionText } from "./protocol.ts";
+
+const WORKING = new Set<unknown>(["pendingInit", "running"]);
+const COMPACTION = { name: "compaction", input: "summarising the session" };
+
+export function parseCodex(line: Json): AgentEvent[] {
+  const params = obj(line.params);
+  if (line.method === undefined) return response(line);
+  if (line.id !== undefined) return [serverRequest(line, params)];
+  // A sub-agent's events come on the same stream, and differ only in their thread.
+  const thread = str(params.threadId);
+  return notification(line.method, params).map((event) => ({ ...event, thread }));
+}
+
+function response({ id, result, error }: Json): AgentEvent[] {
+  if (typeof id !== "string" || id === "clean" || id.startsWith("stop-")) return [];
+  const opens = id === "init" || id === "thread";
+  if (error) {
+    const fault = classify(str(obj(error).message) ?? "an error");
+    return opens ? failedToOpen(fault) : [{ type: "rejected", id, fault }];
+  }
+  const { userAgent, thread, turn, model } = obj(result);
+  if (id === "init") return userAgent ? [{ type: "handshake" }] : [];
+  if (!opens) return turn ? [{ type: "accepted", id, turn: str(obj(turn).id) }] : [];
+  const session = str(obj(thread).id);
+  return [
+    { type: "session", id: session, model: str(model), provider: "openai" },
+    { type: "ready", session },
+  ];
+}
+
+function notification(method: unknown, params: Json): AgentEvent[] {
+  const item = obj(params.item);
+  switch (method) {
+    case "turn/started":
+      return [{ type: "turn", id: str(obj(params.turn).id) }];
+    case "turn/completed":
+      return [turnResult(obj(params.turn)), { type: "turn-end", id: str(obj(params.turn).id) }];
+    case "item/agentMessage/delta":
+      return [{ type: "text", text: str(params.delta) ?? "" }];
+    case "item/plan/delta":
+    case "item/fileChange/patchUpdated":
+    case "turn/plan/updated":
+      return [{ type: "text", text: "" }];
+    case "item/reasoning/summaryTextDelta":
+    case "item/reasoning/textDelta":
+      return [{ type: "thinking" }];
+    case "item/started":
+      return started(item);
+    case "item/completed":
+      return completed(item);
+    case "hook/started": {
+      const { id, eventName, executionMode } = obj(params.run);
+      const call = { name: "hook", input: str(eventName) ?? "" };
+      return executionMode === "async" ? [] : [{ type: "pause-start", id: str(id) ?? "hook", call }];
+    }
+    case "hook/completed":
+      return [{ type: "pause-end", id: str(obj(params.run).id) ?? "hook" }];
+    case "serverRequest/resolved":
+      return [{ type: "answered", id: String(params.requestId) }];
+    case "error":
+      return params.willRetry ? [{ type: "retry", fault: retryFault(...errorOf(params.error)) }] : [];
+    case "thread/tokenUsage/updated":
+      return [usageOf(obj(params.tokenUsage))];
+    case "account/rateLimits/updated":
+      return limit(obj(params.rateLimits));
+    default:
+      return [];
+  }
+}
+
+function turnResult({ status, error }: Json): AgentEvent {
+  if (status === "interrupted") return { type: "interrupted" };
+  const fault: Fault | null = status === "completed" ? null : classify(...errorOf(error));
+  return { type: "result", fault };
+}
+
+/** An error's words, and its HTTP status. */
+function errorOf(error: unknown): [string, number | null] {
+  const { message, additionalDetails, codexErrorInfo } = obj(error);
+  const text = [str(message), str(additionalDetails)].filter(Boolean).join(": ") || "the turn failed";
+  return [text, num(obj(Object.values(obj(codexErrorInfo))[0]).httpStatusCode)];
+}
+
+/** The running total names the reply, so that a report that is repeated counts once. */
+function usageOf({ total, last }: Json): AgentEvent {
+  const { inputTokens, outputTokens, cachedInputTokens, cacheWriteInputTokens } = obj(last);
+  return {
+    type: "usage",
+    scope: "estimate",
+    message: asJson(obj(total).totalTokens),
+    usage: { inputTokens: num(inputTokens), outputTokens: num(outputTokens), cachedTokens: num(cachedInputTokens) },
+    cacheWriteTokens: num(cacheWriteInputTokens),
+    repeatedOnResume: true,
+  };
+}
+
+function limit({ primary, secondary }: Json): AgentEvent[] {
+  const spent = [obj(primary), obj(secondary)].filter(({ usedPercent }) => (num(usedPercent) ?? 0) >= 100);
+  const seconds = Math.max(0, ...spent.map(({ resetsAt }) => num(resetsAt) ?? 0));
+  return seconds > 0 && seconds < 1e10 ? [{ type: "limit", resetAt: seconds * 1000 }] : [];
+}
+
+function started(item: Json): AgentEvent[] {
+  if (item.type === "contextCompaction") return [{ type: "pause-start", id: "compaction", call: COMPACTION }];
+  const call = callOf(item);
+  if (!call) return [];
+  // A command that outlasts a few seconds stays open while the model goes on. A wait for sub-agents is marked alike, so
+  // that their progress renews its budget.
+  const yields = item.type === "commandExecution" || item.type === "collabAgentToolCall";
+  // A request to apply a patch does not show the patch.
+  const detail = item.type === "fileChange" ? `${call.name}: ${call.input}` : undefined;
+  return [{ type: "tool-start", id: str(item.id) ?? "", call, yields, detail }];
+}
+
+function completed(item: Json): AgentEvent[] {
+  if (item.type === "userMessage") return item.clientId ? [{ type: "receipt", id: str(item.clientId) }] : [];
+  if (item.type === "agentMessage") return [{ type: "message", text: str(item.text) ?? "" }];
+  if (item.type === "reasoning") return [{ type: "thinking" }];
+  if (item.type === "contextCompaction") return [{ type: "pause-end", id: "compaction" }];
+  const call = callOf(item);
+  if (!call) return [];
+  const printed = str(item.aggregatedOutput);
+  const output = `${asJson(item.exitCode)} ${printed ?? asJson(item.result ?? item.error ?? item.agentsStates)}`;
+  const failed = item.status === "failed" || item.status === "declined";
+  const end: AgentEvent = { type: "tool-end", id: str(item.id) ?? "", call, output, failed };
+  const denied = item.status === "declined" || isGitRefusal(printed);
+  return denied ? [end, { type: "denied", call: `${call.name}: ${call.input}` }] : [end];
+}
+
+function callOf(item: Json): ToolCall | undefined {
+  switch (item.type) {
+    case "commandExecution":
+      return toolCall("shell", { command: str(item.command) ?? "" });
+    case "fileChange":
+      return { name: "apply_patch", input: asJson(item.changes) };
+    case "mcpToolCall":
+    case "dynamicToolCall":
+      return { name: str(item.tool) ?? "tool", input: asJson(item.arguments) };
+    case "collabAgentToolCall": {
+      // A wait that comes back with a sub-agent's final state had nothing left to wait for.
+      const finished = Object.values(obj(item.agentsStates)).some((state) => !WORKING.has(obj(state).status));
+      const waits = item.tool === "wait" && !finished ? "task" : undefined;
+      return { name: str(item.tool) ?? "tool", input: str(item.prompt) ?? "sub-agents", waits };
+    }
+    case "webSearch":
+      return { name: "web_search", input: str(item.query) || asJson(item.id) };
+    case "imageView":
+      return { name: "view_image", input: str(item.path) ?? "" };
+    case "imageGeneration":
+      return { name: "image_generation", input: asJson(item.id) };
+    case "sleep":
+      return { name: "sleep", input: `${asJson(item.durationMs)} ms`, waits: "sleep" };
+    default:
+      return undefined;
+  }
+}
+
+function serverRequest(line: Json, params: Json): AgentEvent {
+  const request = requestOf(line, params);
+  const id = String(line.id);
+  if (request) return { type: "waiting", prompt: request.text, id, callId: str(params.itemId), request };
+  const declined = { id: line.id, result: { action: "decline", content: null, _meta: null } };
+  return {
+    type: "unsupported",
+    refusal: line.method === "mcpServer/elicitation/request" ? declined : methodNotFound(line),
+  };
+}
+
+function requestOf({ id, method }: Json, params: Json): LiveRequest | undefined {
+  const { command, reason, permissions, networkApprovalContext: network } = params;
+  const permission = (call: string, wire: Json = {}): LiveRequest => ({
+    kind: "permission",
+    text: str(reason) ? `${call} (${reason})` : call,
+    wire: { id, ...wire },
+  });
+  switch (method) {
+    case "item/commandExecution/requestApproval":
+      return permission(`shell: ${str(command) ?? ""}${network ? ` ${asJson(network)}` : ""}`);
+    case "item/fileChange/requestApproval":
+      return permission("a patch");
+    case "item/permissions/requestApproval":
+      return permission(`permissions: ${asJson(permissions)}`, { permissions: obj(permissions) });
+    case "item/tool/requestUserInput": {
+      const questions = list(params.questions);
+      const lines = questions.map(({ question, options }) =>
+        questionText(
+          str(question) ?? "",
+          list(options).map(({ label }) => str(label)),
+        ),
+      );
+      return { kind: "question", text: lines.join("\n"), wire: { id, questions: questions.map(({ id }) => ({ id })) } };
+    }
+    default:
+      return undefined;
+  }
+}
