@@ -18,7 +18,11 @@ export const count = z.coerce.number().int().min(0);
 /** A yes or no in a query string: `1`, `true`, `0`, `false` and the like. */
 export const flag = z.stringbool();
 
-export const recentRuns = z.object({ since: z.iso.datetime().optional(), limit: count.min(1).max(1000).default(100) });
+export const recentRuns = z.object({
+  since: z.iso.datetime().optional(),
+  limit: count.min(1).max(1000).default(100),
+  wedged: flag.optional().describe("only ended runs that wedged, the longest stuck first"),
+});
 
 export const Accepted = z.object({ id: z.string() });
 

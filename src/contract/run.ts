@@ -62,7 +62,7 @@ export const Run = z.object({
   reason: Reason.nullable(),
   detail: z.string().nullable(),
   exitCode: z.int().nullable(),
-  lostMs: z.number().describe("for a wedged run, the time from its last progress to the verdict"),
+  lostMs: z.number().describe("for a wedged run, the time from its last progress, or its first repeat, to the verdict"),
   warnings: z.array(z.string()),
 });
 

@@ -35,6 +35,7 @@ export const Status = z.object({
   failedHooks: z
     .array(z.object({ taskId: z.string(), detail: z.string() }))
     .describe("of the last day, since the latest loop started"),
+  agent: z.string().nullable().describe("the agent of a task that names none"),
   spawn: z.object({ visibility: z.enum(["visible", "headless"]) }),
   workers: z.array(Run),
 });

@@ -45,6 +45,7 @@ export function statusOf(project: OpenProject): Status {
       ...health.troubles(),
     ],
     failedHooks: store.tasks.failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS)),
+    agent: flags.agent ?? config.current.agent ?? null,
     spawn: { visibility: visibility ?? (inMultiplexer(process.env) ? "visible" : "headless") },
     workers,
   };

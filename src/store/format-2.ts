@@ -21,6 +21,7 @@ const TABLES = `
 
   ALTER TABLE tasks ADD COLUMN retried_by_hand INTEGER NOT NULL DEFAULT 0;
   CREATE INDEX tasks_by_failed_hook ON tasks (ended_at) WHERE facts ->> '$.failedHook' IS NOT NULL;
+  CREATE INDEX runs_that_wedged ON runs (ended_at) WHERE facts ->> '$.diagnosis' IS NOT NULL;
   CREATE INDEX tasks_with_finished_work ON tasks (seq) WHERE status = 'failed' AND facts ->> '$.finished';
 
   -- Nothing was noted of how a running task's workspace began, so an empty change must not count against it.

@@ -51,6 +51,16 @@ export class RunStore {
     ];
   }
 
+  /** Those that wedged, and ended after `since`. Those that were stuck longest come first. */
+  wedged(since: number, limit: number): RunFacts[] {
+    const stuckSince = "coalesce(facts ->> '$.progress.repeatingMs', facts ->> '$.diagnosis.last.ms', 0)";
+    return this.#select(
+      `WHERE facts ->> '$.diagnosis' IS NOT NULL AND ended_at >= ?
+       ORDER BY (facts ->> '$.diagnosis.ms') - ${stuckSince} DESC LIMIT ?`,
+      ...[since, limit],
+    );
+  }
+
   /** The runs of other tasks that were live at some time while this one was. */
   alongside({ taskId, startedAt, end }: RunFacts): RunFacts[] {
     const runs = this.#select("WHERE (ended_at IS NULL OR ended_at > ?) AND task_id != ?", startedAt, taskId);

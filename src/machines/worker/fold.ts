@@ -1,7 +1,7 @@
 import type { Entry } from "../../contract/row.ts";
 import type { BudgetName } from "../../settings/budgets.ts";
 import { oneLine } from "../../text/text.ts";
-import { clocksOf } from "./activity.ts";
+import { clocksOf, repeatsIn } from "./activity.ts";
 import type { OutputBatch } from "./effects.ts";
 import { renewCalls } from "./open-calls.ts";
 import type { Progress } from "./progress-facts.ts";
@@ -81,6 +81,7 @@ export class Fold {
     draft.text = draft.text.slice(-TEXT_KEPT);
     if (this.#what !== null) {
       draft.last = { what: oneLine(this.#what), at, ms };
+      draft.repeatingMs = repeatsIn(draft) > 1 ? (draft.repeatingMs ?? this.#before.last?.ms ?? 0) : undefined;
       renewCalls(draft, this.#livingAgents, ms);
       if (this.#livingAgents.size > 0) this.renewResult();
     }

@@ -7,7 +7,7 @@ import { innermostMeta } from "../meta.ts";
 import { activityOf, attentionOf } from "./activity.ts";
 import { nearestDeadline } from "./deadlines.ts";
 import { currentSampling, isWorkingSilently } from "./evidence.ts";
-import type { RunFacts } from "./facts.ts";
+import type { Diagnosis, RunFacts } from "./facts.ts";
 import { usageOf } from "./meter.ts";
 import type { WorkerMeta } from "./setup.ts";
 import { outputWarnings } from "./verdicts.ts";
@@ -70,7 +70,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
     reason: end?.reason ?? null,
     detail: end ? end.detail : run.state === "wedged" ? (diagnosis?.detail ?? null) : null,
     exitCode: end?.exitCode ?? null,
-    lostMs: wedge ? Math.round(wedge.ms - (wedge.last?.ms ?? 0)) : 0,
+    lostMs: wedge ? Math.round(wedge.ms - lostSince(wedge, progress)) : 0,
     warnings: [
       ...run.warnings,
       ...outputWarnings(progress),
@@ -98,6 +98,11 @@ export function healthOf(run: RunFacts, ms: number, shown: Partial<WorkerMeta> =
     noProgressTimeoutMs: run.budgets.noProgress,
     watchdogFired: run.diagnosis !== null,
   };
+}
+
+/** Each repeat restarts the watchdog's clocks, but gets nothing done. So a loop's time is lost from where it began. */
+function lostSince({ reason, last }: Diagnosis, { repeatingMs = Infinity }: RunFacts["progress"]): number {
+  return Math.min(last?.ms ?? 0, reason === "looping" ? repeatingMs : Infinity);
 }
 
 /** For a run in no state that names an activity: one that is being adopted, or is wedged and left running. */

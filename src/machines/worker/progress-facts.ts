@@ -13,6 +13,8 @@ export interface Progress {
   outputAt: number | null;
   /** The latest progress. Null until the model has been heard from. */
   last: { what: string; at: number; ms: number } | null;
+  /** While an agent repeats itself: the time of its last progress before that began. */
+  repeatingMs?: number;
   /** When the wait for the first token began: at the start, or after a hook that ran before it. */
   firstTokenMs: number;
   /** The lines since the latest progress. */

@@ -72,6 +72,7 @@ export const tune: Command<"tune"> = ({ store }) => ({
   proposals: proposeBudgets(store.runs.recent(0, RUNS_TO_TUNE_FROM)),
 });
 
-function recentRuns({ store, views }: OpenProject, { since, limit }: QueryOf<"runs">): Run[] {
-  return store.runs.recent(since ? Date.parse(since) : 0, limit).map(views.run);
+function recentRuns({ store, views }: OpenProject, { since, limit, wedged }: QueryOf<"runs">): Run[] {
+  const from = since ? Date.parse(since) : 0;
+  return (wedged ? store.runs.wedged(from, limit) : store.runs.recent(from, limit)).map(views.run);
 }
