@@ -128,7 +128,8 @@ export class Queues {
     if (accepted) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
     else if (isShared(lease))
       health.warn("Its result was refused: the task had moved to another lease.", { taskId: job.id });
-    if (isShared(lease)) store.db.flush();
+    // The task has ended for good, so no later daemon would write this row.
+    store.db.flush();
     environments.forget(job.id);
   }
 
