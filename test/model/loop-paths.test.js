@@ -94,6 +94,7 @@ const scenarios = {
       "a claimed": claims(A),
       "a claimed, and no more": claims(A, undefined, false),
       "a handed back": taskEnds("a", "failed", null),
+      ...event("concurrency.set", { concurrency: 1 }),
       "claim failed": throws("claim"),
     },
     ["poll"],
@@ -143,6 +144,7 @@ const scenarios = {
       ...fed("queued"),
       ...fed("waiting"),
       ...fed("dry"),
+      ...event("loop.set", { rules: { failures: 5 } }),
       unreadable: throws("feed"),
       "a claimed": claims(A, withinRules),
       withdrawn: { type: "withdrawn", taskId: "b" },
@@ -177,6 +179,7 @@ const scenarios = {
     { ...withLoop("repeat", {}, HALTED), persistent: false, inherited: [A] },
     {
       ...event("loop.resume"),
+      ...event("loop.set", { rules: { failures: 5 } }),
       ...event("loop.stop", { now: true }),
       ...event("loop.start", { loop: loopOf("repeat") }),
     },

@@ -22,7 +22,7 @@ export function jobOf(id, request = {}, more = {}) {
 
 export function claimOf(job, facts = null) {
   const lease = { taskId: job.id, lane: "claude", token: "token", durationMs: job.leaseMs, renewedAt: 0, earlier: [] };
-  return { job, lease, facts: facts && { ...newTask(job.agents[0].name, lease), ...facts }, run: null };
+  return { job, lease, facts: facts && { ...newTask(job.agents[0].name, lease), ...facts }, messages: [], run: null };
 }
 
 /** The `spec` and `launch` of a first attempt. Budgets are in milliseconds here. */

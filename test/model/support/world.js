@@ -57,8 +57,8 @@ export class World {
     writeState?.(world.#dir);
     world.#open();
     world.store.saveNote("driver", driverFacts({ loop, ...saved }));
-    const owner = loop && loop.source.kind !== "queue" ? loop : undefined;
-    for (const [id, request] of Object.entries(tasks)) await world.#enqueue(id, request, owner);
+    const loopId = loop && loop.source.kind !== "queue" ? loop.id : undefined;
+    for (const [id, request] of Object.entries(tasks)) await world.#enqueue(id, request, loopId);
     world.store.db.flush();
     await world.#startDriver();
     return world;
@@ -215,7 +215,7 @@ export class World {
     const usual = {
       prepare: ({ job }) => {
         this.#branchOf(job.id).admitted = { row: this.journal.length, at: this.clock.epoch() };
-        return job.workspace === "inplace" ? IN_PLACE : WORKTREE;
+        return { workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE, live: false };
       },
       noteBefore: () => ({ fingerprint: null, tree: "tree" }),
       inspect: () => inspection(),
@@ -274,12 +274,17 @@ export class World {
     return this.target.includes(id) ? { result: "landed", commit: id } : { result: "behind" };
   }
 
-  #queuedTask(id, request, loop) {
-    return queuedTask(this.services, { id, request: { agent: "claude", prompt: "Work.", ...request }, env: {}, loop });
+  #queuedTask(id, request, loopId) {
+    return queuedTask(this.services, {
+      id,
+      request: { agent: "claude", prompt: "Work.", ...request },
+      env: { caller: {} },
+      loopId,
+    });
   }
 
-  #enqueue(id, request, loop) {
-    return this.queues.local.add(this.#queuedTask(id, request, loop));
+  #enqueue(id, request, loopId) {
+    return this.queues.local.add(this.#queuedTask(id, request, loopId));
   }
 
   #sleep(ms) {
