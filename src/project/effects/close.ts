@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { outputTail } from "../../actors/process/output.ts";
-import { restoreInPlace } from "../../actors/workspace/in-place.ts";
+import { type InPlaceOptions, restoreInPlace } from "../../actors/workspace/in-place.ts";
 import { abortMerge } from "../../actors/workspace/merge-target.ts";
+import { someOf } from "../../actors/workspace/paths.ts";
 import { removeWorktree } from "../../actors/workspace/remove.ts";
 import { saveWork } from "../../actors/workspace/save-work.ts";
 import { tickInCheckout } from "../../actors/workspace/ticks.ts";
+import { isCommittedSince, saveDeletedUntracked } from "../../actors/workspace/uncommitted.ts";
 import { pushBranch } from "../../actors/workspace/worktree.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { TaskReason } from "../../contract/task.ts";
@@ -37,8 +39,12 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
 
   const there = workspace !== null && existsSync(workspace.cwd);
   const after = there && before?.fingerprint && job.loop?.watchesChanges ? await fingerprintOf(project, task) : null;
-  await orWarn(markPlan(task));
+  await orWarn(markPlan(project, task));
+  const deleted = there && !workspace.worktree ? await orWarn(warnOfDeleted(project, task)) : null;
+  if (deleted) warnings.push(deleted);
   if (there && workspace.worktree) await orWarn(tidyWorktree(task, workspace.worktree));
+  // Also if the folder is gone, since a crash may have come between removing it and deleting its branch.
+  if (facts.landed && workspace?.worktree) await orWarn(removeWorktree(workspace.worktree));
   const inPlace = there && !workspace.worktree ? await orWarn(tidyInPlace(project, task)) : undefined;
   return {
     changed: after === null ? null : after !== before?.fingerprint,
@@ -48,17 +54,38 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
 }
 
 /** Ticks the task's item, unless its landing has. An agent that ticked its own item in place and failed is overruled. */
-async function markPlan({ job: { planItem }, facts }: TaskInput): Promise<void> {
-  const succeeded = facts.ending?.status === "succeeded";
-  const inPlace = !facts.workspace?.worktree;
-  if (planItem && !facts.landed && (succeeded || inPlace))
-    await tickInCheckout(planItem, succeeded, { commit: inPlace });
+async function markPlan(project: EffectDependencies, task: TaskInput): Promise<void> {
+  const { planItem } = task.job;
+  const { ending, workspace, before, landed } = task.facts;
+  const succeeded = ending?.status === "succeeded";
+  const inPlace = !workspace?.worktree;
+  if (!planItem || landed || !(succeeded || inPlace)) return;
+  // A tick is committed only if its work is. Otherwise it would outlive a reset that takes the work away.
+  const workIsUncommitted =
+    succeeded &&
+    workspace &&
+    before?.tree &&
+    !(await isCommittedSince(workspace.cwd, before.tree, inPlaceOptions(project, task)).catch(() => false));
+  await tickInCheckout(planItem, succeeded, { commit: inPlace && !workIsUncommitted });
+}
+
+function inPlaceOptions(project: EffectDependencies, task: TaskInput): InPlaceOptions {
+  return { planFile: task.job.planItem?.file, ownPaths: ownPaths(project, workspaceOf(task).cwd) };
+}
+
+/** An agent that runs `git clean` deletes earlier items' new files, and the user's too. */
+async function warnOfDeleted(project: EffectDependencies, task: TaskInput): Promise<string | null> {
+  const { before, attemptRunId } = task.facts;
+  if (!before?.tree || !attemptRunId) return null;
+  const { cwd } = workspaceOf(task);
+  const saved = await saveDeletedUntracked(cwd, before.tree, `${attemptRunId}-before`, inPlaceOptions(project, task));
+  if (!saved) return null;
+  return `Files that were in no commit were deleted while it ran (${someOf(saved.files)}). They are saved as ${saved.ref}`;
 }
 
 async function tidyWorktree({ job, facts }: TaskInput, worktree: Worktree): Promise<void> {
   if (facts.ending?.reason === "conflict") await abortMerge(worktree);
   if (job.leaseMs !== null && facts.committed && facts.ending?.reason !== "secret") await pushBranch(worktree);
-  if (facts.landed) await removeWorktree(worktree);
 }
 
 /** In place, one item's work is the next one's starting point. Good work is backed up, and failed work set aside. */
@@ -78,10 +105,7 @@ async function tidyInPlace(project: EffectDependencies, task: TaskInput): Promis
   // A retry must not take what others change from now on for this task's own work.
   if ((await changeOf(project, task))?.files.length === 0) return { before: null };
   if (!endangersNextItem(task) || !hadWorkspaceToItself(project, task)) return {};
-  const ref = await restoreInPlace(workspace.cwd, before.tree, attemptRunId, {
-    planFile: job.planItem?.file,
-    ownPaths: ownPaths(project, workspace.cwd),
-  });
+  const ref = await restoreInPlace(workspace.cwd, before.tree, attemptRunId, inPlaceOptions(project, task));
   const moved = `Its changes were taken out of the checkout, so that they fail no later task${ref ? `. They are saved as ${ref}` : ""}`;
   return {
     before: null,

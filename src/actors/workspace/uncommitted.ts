@@ -1,0 +1,39 @@
+// In the user's own checkout, work that is in no commit is one `git clean` or `git reset` from being lost.
+
+import { gitFields, idOf } from "./git.ts";
+import { changedFiles, checkoutOfSnapshot, type InPlaceOptions } from "./in-place.ts";
+import { pathFrom } from "./paths.ts";
+import { saveTree } from "./saved.ts";
+import { ABSENT, differences, GITLINK, treeOfFiles } from "./trees.ts";
+
+/** Keeps a command line within the system's limit. */
+const MOST_PATHS = 200;
+
+async function changesSince(cwd: string, before: string, { ownPaths, planFile }: InPlaceOptions) {
+  const checkout = await checkoutOfSnapshot(cwd, before);
+  const entries = await changedFiles(checkout, ownPaths);
+  const plan = pathFrom(checkout.root, planFile);
+  const changed = await differences(checkout, before, await treeOfFiles(checkout, entries));
+  return { checkout, entries, changed: changed.filter(({ path }) => path !== plan) };
+}
+
+/** Whether all that has changed since the snapshot `before` is committed. */
+export async function isCommittedSince(cwd: string, before: string, options: InPlaceOptions): Promise<boolean> {
+  const { entries, changed } = await changesSince(cwd, before, options);
+  const uncommitted = new Set(entries.map(({ path }) => path));
+  return !changed.some(({ path }) => uncommitted.has(path));
+}
+
+/** If files of the snapshot `before` are gone that no commit ever had, saves that snapshot to a ref. */
+export async function saveDeletedUntracked(cwd: string, before: string, name: string, options: InPlaceOptions) {
+  const { checkout, changed } = await changesSince(cwd, before, options);
+  const gone = changed.filter(({ before, after }) => after.mode === ABSENT && before.mode !== GITLINK);
+  const paths = gone.slice(0, MOST_PATHS).map(({ path }) => path);
+  if (paths.length === 0) return null;
+  const log = ["log", "-z", "--no-show-signature", "--no-renames", "--format=", "--name-only", "HEAD", "--", ...paths];
+  const inHistory = (await idOf(checkout, "HEAD"))
+    ? await gitFields(checkout, log, { env: { GIT_LITERAL_PATHSPECS: "1" } })
+    : [];
+  const files = paths.filter((path) => !inHistory.includes(path));
+  return files.length > 0 ? { files, ref: await saveTree(checkout, name, before) } : null;
+}
