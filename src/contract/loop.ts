@@ -25,6 +25,7 @@ export const Stopped = z.enum([
   "no-change",
   "auth",
   "cancelled",
+ "waiting",
 ]);
 
 export const LoopSummary = z.object({

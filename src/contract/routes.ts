@@ -107,6 +107,22 @@ export const ROUTES = {
     schemas: (s) => ({ body: s.MessageRequest, reply: s.Accepted }),
     status: 202,
   },
+  approve: {
+    method: "post",
+    path: "/tasks/:id/approve",
+    summary: "Land a task that waits for approval, or work that was kept; or accept that it changed nothing.",
+    schemas: (s) => ({ body: s.ApproveRequest, reply: s.Accepted }),
+    status: 202,
+  },
+  diff: {
+    method: "get",
+    path: "/tasks/:id/diff",
+    summary: "A task's change, committed or not. `commit` is null unless one commit holds all of it.",
+    schemas: (s) => ({
+      query: s.object({ stat: s.flag.optional() }),
+      reply: s.object({ commit: s.string().nullable(), diff: s.string() }),
+    }),
+  },
   setTask: {
     method: "patch",
     path: "/tasks/:id",

@@ -4,14 +4,14 @@ export const RunState = z.enum(["spawning", "first-token", "progressing", "wedge
 export const Activity = z.enum(["streaming", "thinking", "tool", "provider-wait", "blocked", "finishing", "stopping"]);
 export const Attention = z.enum(["quiet", "quiet-tool", "blocked", "repeating", "failing", "workflow"]);
 export const Visibility = z.enum(["headless", "tmux-pane", "herdr-pane", "fallback"]);
-export const Role = z.enum(["task", "verify", "baseline", "setup", "afterSuccess", "afterFailure", "source"]);
+export const Role = z.enum(["task", "verify", "baseline", "review", "setup", "afterSuccess", "afterFailure", "source"]);
 export const Outcome = z.enum(["succeeded", "failed", "killed"]);
 
 export const Reason = z.enum([
   ...(["first-token", "no-progress", "thinking", "tool", "provider", "blocked"] as const),
   ...(["looping", "wall", "cost", "output", "memory"] as const),
   ...(["exit", "spawn", "auth", "quota", "rate-limit", "incomplete", "verify"] as const),
-  ...(["no-change", "protected", "secret"] as const),
+  ...(["no-change", "protected", "secret", "review"] as const),
   ...(["cancelled", "lease-lost", "lost", "internal"] as const),
 ]);
 

@@ -7,7 +7,7 @@ export const Phase = z.enum([
   "preflight",
   "task",
   "verify",
-  "land",
+  "review", "land",
   "hook",
   "backoff",
   "parked",
@@ -32,6 +32,7 @@ export const Status = z.object({
   parked: z.array(z.object({ agent: z.string(), until: time })),
   usage: Usage.describe("of all runs since the daemon or the latest loop started"),
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
+  approvals: z.array(z.string()).describe("the ids of the tasks that wait for a person's approval"),
   failedHooks: z
     .array(z.object({ taskId: z.string(), detail: z.string() }))
     .describe("of the last day, since the latest loop started"),

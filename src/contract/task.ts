@@ -29,6 +29,10 @@ export const RetryChanges = RetryRequest.extend(
   Work.pick({ agent: true, model: true, permissions: true, budgets: true }).shape,
 );
 
+export const ApproveRequest = RetryRequest.extend({
+  commit: z.string().regex(/^[0-9a-f]{7,64}$/, "expected a commit's id").optional().describe("refuse unless this, as `diff` gave it, is still the work"),
+});
+
 /** What `set` may change. */
 export const TaskChanges = TaskRequest.pick({ budgets: true, priority: true });
 
@@ -65,6 +69,7 @@ export const Task = z.object({
   detail: z.string().nullable(),
   summary: z.string().nullable().describe("the agent's final message, masked"),
   warnings: z.array(z.string()).describe("whatever a person should know, though the task may have succeeded"),
+  waitingFor: z.enum(["dependency", "approval", "checks"]).nullable().describe("a task that waits is `queued`, and holds no slot"),
   messages: z.array(TaskMessage).describe("what people have said to it, oldest first"),
   branch: z.string().nullable(),
   target: z.string().nullable().describe("the branch that its worktree started from, and that it lands on"),

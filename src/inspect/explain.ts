@@ -27,6 +27,7 @@ const ADVICE: Record<Reason, string> = {
   verify: "The agent finished, but the check failed. With --retries, the next attempt is shown the check's output.",
   memory: "Look for a leak, or run fewer tests at a time.",
   "no-change": "Read its summary: it may have asked a question. If no change was needed, use --allow-no-change.",
+  review: "Read the findings. `unwedge retry` gives them to the agent, and `unwedge approve` overrules them.",
   protected: "Say in the prompt which files must stay as they are, or narrow --protect.",
   secret: "Remove the secret from the task's work, or have git ignore the file, then `unwedge retry`.",
   cancelled: "`unwedge retry` queues the task again.",

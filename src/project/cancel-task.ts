@@ -31,6 +31,6 @@ export async function cancelTask({ store, queues, driver, environments }: OpenPr
   if (await queues.of(store.tasks.get(id)).cancel(id)) {
     store.journal.append({ event: "task", taskId: id, status: "cancelled", title });
     environments.forget(id);
-    driver.send({ type: "withdrawn", taskId: id });
+    driver.send({ type: "withdrawn", taskId: id, ofLoop: record?.facts?.waiting ? record.loopId : null });
   }
 }

@@ -56,7 +56,7 @@ export class Queues {
   /** Cancels what a loop had queued. A task that never ran is forgotten, so that its id can be taken again. */
   dropTasksOfLoop(loopId: string): void {
     const { store, environments } = this.#services;
-    const left = store.tasks.list({ loopId, status: "queued", limit: -1 }).filter((task) => !task.retriedByHand);
+    const left = store.tasks.list({ loopId, status: "queued", limit: -1 }).filter((task) => !task.retriedByHand && !task.facts?.waiting);
     if (left.length === 0) return;
     store.db.commit(() => {
       for (const { id, facts } of left) {
@@ -73,11 +73,11 @@ export class Queues {
 
   async claim({ filter, most, loop }: ClaimInput): Promise<Claimed> {
     // No worker is started whose run could not be recorded.
-    if (this.#services.store.db.failure) return { claims: [], more: false, backlog: this.counts().pending };
+    if (this.#services.store.db.failure) return { claims: [], more: false, ...this.#left() };
     const local = this.local.claimSeveral(filter, most);
     const grants = local.length > 0 ? local : await this.#claimShared(filter);
     const more = local.length === most || this.fleet !== null;
-    return { more, backlog: this.counts().pending, claims: this.begin(grants, loop) };
+    return { more, ...this.#left(), claims: this.begin(grants, loop) };
   }
 
   /** Makes granted tasks into claims for the driver, or gives them back if that fails. */
@@ -145,6 +145,11 @@ export class Queues {
     if (!isShared(lease)) return;
     store.db.later(() => store.tasks.remove(job.id));
     environments.forget(job.id);
+  }
+
+  #left(): Pick<Claimed, "backlog" | "nextDueAt"> {
+    const times = this.#services.store.tasks.waiting().flatMap(({ facts }) => facts?.waiting?.until ?? []);
+    return { backlog: this.counts().pending, nextDueAt: times.length > 0 ? Math.min(...times) : null };
   }
 
   /** One at a time, since a lease runs from its claim, and the next claim may hang. */

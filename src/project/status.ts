@@ -44,6 +44,7 @@ export function statusOf(project: OpenProject): Status {
       ...(config.problem ? [`New work is refused until this is mended: ${config.problem}`] : []),
       ...health.troubles(),
     ],
+    approvals: store.tasks.waiting().flatMap((record) => (waitingFor(record) === "approval" ? record.id : [])),
     failedHooks: store.tasks.failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS)),
     agent: flags.agent ?? config.current.agent ?? null,
     spawn: { visibility: visibility ?? (inMultiplexer(process.env) ? "visible" : "headless") },

@@ -72,6 +72,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     endedAt: isoTime(endedAt),
     reason: ending?.reason ?? (status === "cancelled" ? status : null),
     detail: ending?.detail ?? null,
+    waitingFor: waitingFor(record),
     summary: facts?.summary ?? null,
     warnings: facts ? warningsOf(facts, attempts) : [],
     branch: worktree?.branch ?? null,
@@ -82,7 +83,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     changes: facts?.changes ?? null,
     workFinished: endedAt !== null && status !== "succeeded" && Boolean(facts?.finished),
     savedRefs: facts?.savedRefs ?? [],
-    usage: attempts.map((run) => run.usage).reduce(addUsage, NO_USAGE),
+    usage: [...attempts, ...runs.filter(({ role }) => role === "review")].map((run) => run.usage).reduce(addUsage, NO_USAGE),
     runs: attempts,
     steps: runs.filter((run) => run.role !== "task"),
   };

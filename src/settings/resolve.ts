@@ -51,10 +51,10 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
   const layers = [request, loop, serve, config];
   const { agent: _agent, watchdog: _watchdog, spawn, ...general } = resolveSettings(SETTINGS.task, layers);
   // `run` (a request with `now`) ignores the project's checks, retries and worktrees, which are meant for its queue.
-  const { fallback, workspace, ...queued } = resolveSettings(SETTINGS.queued, request.now ? [request] : layers);
+  const { fallback, review, workspace, ...queued } = resolveSettings(SETTINGS.queued, request.now ? [request] : layers);
   const primary = resolveProfile(request, defaults);
   const isAgentWork = primary.name !== PLAIN || Boolean(defaults.loop && request.prompt);
-  const wantsWorktree = queued.land === "merge" || (place.needsWorktree && isAgentWork && !request.now);
+  const wantsWorktree = queued.land === "merge" || queued.approve || (place.needsWorktree && isAgentWork && !request.now);
   const { visibility, pane: kind, ...paneOptions } = spawn;
   const isVisible = visibility ? visibility === "visible" : (request.inMultiplexer ?? place.inMultiplexer);
   // The fallback agent shares the task's limits, but not what is meant for the first agent, such as its model.
@@ -75,6 +75,8 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
             resolveProfile({ agent: fallback, budgets, watchdog, permissions, ask, rescues }, defaults, "fallback"),
           ]
         : [primary],
+    // Nobody is asked on a reviewer's behalf, and it is never given more than an agent needs to read and edit.
+    reviewer: review ? resolveProfile({ agent: review, budgets, watchdog, permissions: "edit", ask: "off" }, defaults, "review") : undefined,
     resume: request.resume,
     stepBudgets: resolveBudgets(layers),
     watchdog: resolveWatchdog(layers),
@@ -85,7 +87,7 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
   };
 }
 
-/** Decides how one agent is run. `field` is the key that named the agent: "agent" or "fallback". */
+/** Decides how one agent is run. `field` is the key that named the agent: "agent", "fallback" or "review". */
 export function resolveProfile(work: Work, defaults: Defaults, field = "agent"): Profile {
   const { config, serve, loop = {} } = defaults;
   const name = agentOf(work, { config, serve, loop });
@@ -98,7 +100,7 @@ export function resolveProfile(work: Work, defaults: Defaults, field = "agent"):
   const { progress, ignore, ...settings } = resolveSettings(SETTINGS.agent, layers);
   // A model is taken only from a layer that is about this agent, since its name means nothing to another.
   const modelLayers: Settings[] =
-    field === "fallback"
+    field !== "agent"
       ? [defined ?? {}]
       : layers.filter((layer) => layer === work || layer === defined || (layer.agent ?? name) === name);
   return {

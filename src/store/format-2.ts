@@ -20,6 +20,7 @@ const TABLES = `
   CREATE TRIGGER messages_removed AFTER DELETE ON tasks BEGIN DELETE FROM messages WHERE task_id = old.id; END;
 
   ALTER TABLE tasks ADD COLUMN retried_by_hand INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX tasks_waiting ON tasks (seq) WHERE status = 'queued' AND facts ->> '$.waiting' IS NOT NULL;
   CREATE INDEX tasks_by_failed_hook ON tasks (ended_at) WHERE facts ->> '$.failedHook' IS NOT NULL;
   CREATE INDEX runs_that_wedged ON runs (ended_at) WHERE facts ->> '$.diagnosis' IS NOT NULL;
   CREATE INDEX tasks_with_finished_work ON tasks (seq) WHERE status = 'failed' AND facts ->> '$.finished';

@@ -48,3 +48,9 @@ export function recordOf(row: TaskRow): TaskRecord {
     facts: JSON.parse(row.facts ?? "null"),
   };
 }
+
+/** What a task that has run waits for. An approval that has been given is no longer waited for. */
+export function waitingFor({ status, facts }: TaskRecord): Waiting["for"] | null {
+  const waiting = status === "queued" ? facts?.waiting : null;
+  return waiting && (waiting.for !== "approval" || waiting.until === null) ? waiting.for : null;
+}

@@ -127,11 +127,12 @@ export class TaskStore {
     const closed = "IN (SELECT value FROM json_each(?1))";
     return this.#select(
       `INDEXED BY tasks_by_turn
-       WHERE status = 'queued' AND NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed})
-         AND (loop_id IS NULL OR loop_id = ?2 OR retried_by_hand)
+       WHERE status = 'queued' AND (NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed}) OR facts ->> '$.finished')
+         AND (facts ->> '$.waiting' IS NULL OR facts ->> '$.waiting.until' <= ?5)
+         AND (loop_id IS NULL OR loop_id = ?2 OR retried_by_hand OR facts ->> '$.waiting' IS NOT NULL)
          AND (facts IS NOT NULL OR ?3 = 'none' OR (?3 = 'loop' AND loop_id IS NULL))
        ORDER BY priority DESC, seq LIMIT ?4`,
-      ...[JSON.stringify(closedLanes), loopId, holdNew, most],
+      ...[JSON.stringify(closedLanes), loopId, holdNew, most, Date.now()],
     );
   }
 
@@ -162,6 +163,17 @@ export class TaskStore {
     const sql = `SELECT id AS taskId, facts ->> '$.failedHook' AS detail FROM tasks INDEXED BY tasks_by_failed_hook
       WHERE facts ->> '$.failedHook' IS NOT NULL AND ended_at >= ? ORDER BY ended_at DESC LIMIT 20`;
     return this.#db.all(sql, since);
+  }
+
+  /** The queued tasks that have run, and wait for a person or until a set time. */
+  waiting(): TaskRecord[] {
+    return this.#select("INDEXED BY tasks_waiting WHERE status = 'queued' AND facts ->> '$.waiting' IS NOT NULL");
+  }
+
+  /** Within a transaction. A task that waits can be claimed from now on, and goes on at its preflight. */
+  stopWaiting({ id, facts }: TaskRecord, changes: Partial<TaskFacts>): void {
+    const waiting = facts?.waiting && { ...facts.waiting, until: 0, resume: "preflight" };
+    if (facts) this.move(id, "queued", null, { ...facts, ...changes, waiting: waiting ?? null });
   }
 
   running(): TaskRecord[] {

@@ -11,6 +11,7 @@ export const NOTHING_YET = {
   summary: null,
   warnings: [],
   messages: [],
+  waitingFor: null,
   branch: null,
   target: null,
   worktree: null,

@@ -43,7 +43,7 @@ export async function startTelemetry(
   const count = instrument(meters.getMeter("unwedge", VERSION), status);
 
   const take = (row: Row) => {
-    if (row.event !== "run-ended" || row.run.role !== "task") return;
+    if (row.event !== "run-ended" || (row.run.role !== "task" && row.run.role !== "review")) return;
     count(row);
     if (!spanExporter) return;
     const calls = journal.read({ runId: row.runId, event: "tool", limit: MAX_TOOL_SPANS }) as Row<"tool">[];

@@ -83,12 +83,12 @@ const nameRun = assign(({ context }) =>
   context.adopted ? {} : withFacts(context, { runId: context.sources.newId() }),
 );
 
-const stopWorker = enqueueActions(({ context, event, enqueue }) => {
+const stopWorker = enqueueActions(({ event, enqueue, self }) => {
   assertEvent(event, "stop");
   enqueue(noteStop);
-  const { runId, attemptRunId } = context.facts;
-  // A stop for the loop's spend ends only an attempt, since a check or a hook costs no money.
-  if (event.stop.reason !== "cost" || runId === attemptRunId) enqueue.sendTo("worker", event);
+  const role = liveWorker(self)?.getSnapshot().context.run.role;
+  // A stop for the loop's spend leaves a check or a hook alone, since those cost no money.
+  if (event.stop.reason !== "cost" || usesModel(role)) enqueue.sendTo("worker", event);
 });
 
 const takeRun = enqueueActions(({ context, event, enqueue }) => {
@@ -96,16 +96,16 @@ const takeRun = enqueueActions(({ context, event, enqueue }) => {
   const facts = afterRun(context, run);
   enqueue.assign({ facts, messages: withReceipts(context.messages, run), adopted: null });
   if (run.role !== "task" || !facts.awaitsVerdict) enqueue({ type: "record", params: runEndedRow(run) });
-  if (run.role !== "task") return;
-  const usage = usageOf(run);
+  if (!usesModel(run.role)) return;
+ const usage = usageOf(run);
   const succeeded = run.end?.outcome === "succeeded";
   const unpriced = isUnpriced(usage) || (succeeded && run.agent !== PLAIN && usage.costUsd === null);
   enqueue(tellDriver(() => ({ type: "attempted", usage, unpriced })));
-  enqueue(tellDriver(() => ({ type: succeeded ? "trial.passed" : "trial.ended" })));
+  if (run.role === "task") enqueue(tellDriver(() => ({ type: succeeded ? "trial.passed" : "trial.ended" })));
 });
 
 /** The parts of a state that runs one process under a worker, and goes to `next` once its run has ended. */
-export const runsWorker = (assignment: (task: TaskInput) => Assignment, next: string) =>
+export const runsWorker = (assignment: (context: IterationContext) => Assignment, next: string) =>
   ({
     entry: nameRun,
     on: { stop: { actions: stopWorker } },
@@ -133,7 +133,7 @@ export const changeBudgets = enqueueActions(({ context, event, enqueue, self }) 
   const job = withBudgets(context.job, event.budgets);
   enqueue.assign({ job });
   const run: RunFacts | undefined = liveWorker(self)?.getSnapshot().context.run;
-  if (!run) return;
+  if (!run || run.role === "review") return;
   const budgets =
     run.role === "task" ? budgetsLeft(profileOf(job, context.facts).budgets, context.facts) : job.stepBudgets;
   enqueue.sendTo("worker", { type: "budgets", budgets });

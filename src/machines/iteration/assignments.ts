@@ -70,8 +70,29 @@ export function baselineOf(task: TaskInput): Assignment {
   // A failed setup says nothing about the check, so it reads as a pass.
   const shell = hooks.setup ? `${shellLine(["/bin/sh", "-c", hooks.setup])} || exit 0\n${verify}` : verify;
   return {
-    spec: { ...spec, role: "baseline", cwd: task.facts.baselineCwd ?? spec.cwd },
+    spec: { ...spec, role: "baseline", cwd: task.facts.scratchCwd ?? spec.cwd },
     launch: { ...launch, program: { shell } },
+  };
+}
+
+/** The reviewer starts afresh each time, and spends from the task's own budgets. */
+export function reviewOf(task: IterationContext): Assignment {
+  const { job, facts } = task;
+  const profile = job.reviewer ?? job.agents[0];
+  const { spec, launch } = shellOf(task, "review", "");
+  const { cost, tokens } = budgetsLeft(profile.budgets, facts);
+  return {
+    spec: {
+      ...spec,
+      agent: profile.name,
+      title: `Review: ${job.title}`,
+      cwd: facts.scratchCwd ?? spec.cwd,
+      dialect: profile.dialect,
+      model: profile.model ?? null,
+      budgets: { ...profile.budgets, cost, tokens },
+      prices: job.prices,
+    },
+    launch: { ...launch, program: { profile }, stdin: task.reviewPrompt, pane: job.pane },
   };
 }
 
@@ -135,4 +156,9 @@ function shellOf({ job, facts }: TaskInput, role: Role, shell: string): Assignme
     },
     launch: { program: { shell }, stdin: "", owner: job.id, env, pane: null, leaseMs: job.leaseMs },
   };
+}
+
+/** Whether a run of this role costs money, which is then its task's. */
+export function usesModel(role: Role): boolean {
+  return role === "task" || role === "review";
 }

@@ -18,6 +18,8 @@ export interface TaskInput {
 export interface Inspection {
   /** Null outside a git repository, and for a task whose changes nobody asks about. */
   change: Change | null;
+  /** The commit that holds the work. Null for work in place. */
+  commit: string | null;
   /** Null if unknown. */
   changed: boolean | null;
   /** The changed files that the verify command runs, or is configured by. */
@@ -67,6 +69,9 @@ export const iterationEffects = {
   /** Resolves to the directory of a checkout that lacks the task's change. */
   openBaseline: promised<TaskInput, string>(),
   closeBaseline: promised<TaskInput>(),
+  /** Makes the copy in which the reviewer works, and its prompt. */
+  openReview: promised<TaskInput, { cwd: string; prompt: string }>(),
+  closeReview: promised<TaskInput, ReviewResult>(),
   merge: promised<TaskInput, Landing>(),
   postMortem: promised<TaskInput, PostMortem>(),
   /** Resolves once the person who took the task over has left. */

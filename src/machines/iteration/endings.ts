@@ -29,6 +29,8 @@ export function afterRun({ job, facts: before }: TaskInput, run: RunFacts): Task
       return { ...facts, setUp: passed, ending: passed ? null : failedAs("setup", failure) };
     case "verify":
       return { ...facts, check: { runId: run.id, exitCode }, ending: passed ? SUCCEEDED : failedAs("verify", failure) };
+    case "review":
+      return { ...facts, spent: { ...facts.spent, usage: addUsage(facts.spent.usage, usageOf(run)) } };
     case "baseline":
       return passed ? facts : afterRedBaseline(facts, exitCode);
     default:
@@ -76,6 +78,6 @@ export function leavesFinishedWork({ reason, baseline }: TaskEnding): boolean {
 }
 
 /** Whether a person's work on the task, once handed back, has anything to go through. If not, the agent goes on. */
-export function hasGates({ verify, planItem, workspace }: Job): boolean {
-  return Boolean(verify || planItem) || workspace === "worktree";
+export function hasGates(job: Job): boolean {
+ return gatesOf(job).length > 0 || Boolean(job.planItem) || job.workspace === "worktree";
 }

@@ -31,7 +31,19 @@ export interface TaskEnding {
 }
 
 /** The failures that are tried again without using up one of the task's `retries`. */
-export type FreeRetry = "limit" | "outage" | "login" | "no-change";
+export type FreeRetry = "limit" | "outage" | "login" | "no-change" | "no-verdict";
+
+/** What finished work may have to pass, in this order. */
+export type Gate = "verify" | "review" | "approval";
+
+/** A task that waits is back in its queue, and holds no slot, process or actor. */
+export interface Waiting {
+  for: "approval" | "checks";
+  /** When it is next claimed, in epoch milliseconds. Null means once a person has acted. */
+  until: number | null;
+  /** The id of the state from which it then goes on. */
+  resume: string;
+}
 
 /** What is known of a task that has been claimed at least once. */
 export interface TaskFacts {
@@ -72,8 +84,14 @@ export interface TaskFacts {
   /** The latest run of the verify command. */
   check: { runId: string; exitCode: number | null } | null;
 
-  /** The scratch checkout in which the check runs without the task's change. */
-  baselineCwd: string | null;
+  /** The gates that the work has passed, and the commit for which they count. */
+  passed: Gate[];
+  gatedCommit: string | null;
+  /** The git trees between which the change lay when it was last inspected. */
+  work: Pick<Change, "from" | "to"> | null;
+  waiting: Waiting | null;
+  /** The throwaway checkout in which a reviewer runs, or the check without the task's change. */
+  scratchCwd: string | null;
 
   /** An order to stop that has yet to be carried out. */
   stop: Stop | null;
@@ -121,6 +139,9 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
     awaitsVerdict: false,
     summary: null,
     changes: null,
+ passed: [],
+ gatedCommit: null,
+ work: null,
     changeWarnings: [],
     savedRefs: [],
   };
@@ -129,7 +150,9 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
 /** A task that is queued again gets new budgets and retries. Its workspace, session and note carry over. */
 export function requeuedTask(facts: SavedTask): SavedTask {
   const succeededBefore = facts.succeededBefore || facts.ending?.status === "succeeded";
-  return { ...facts, ...UNTRIED, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
+  // The check costs no money, and what it needs may have been mended since.
+ const passed = facts.passed.filter((gate) => gate !== "verify");
+ return { ...facts, ...UNTRIED, passed, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
 }
 
 const UNTRIED = {
@@ -141,7 +164,8 @@ const UNTRIED = {
   runId: null,
   check: null,
 
-  baselineCwd: null,
+  scratchCwd: null,
+  waiting: null,
   stop: null,
   ending: null,
   warnings: [],

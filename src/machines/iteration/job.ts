@@ -22,7 +22,7 @@ export interface PlanItem {
  */
 export type JobSettings = Omit<
   Resolved<typeof SETTINGS.task & typeof SETTINGS.queued>,
-  "agent" | "fallback" | "watchdog" | "spawn"
+  "agent" | "fallback" | "review" | "watchdog" | "spawn"
 >;
 
 /** A task with every setting decided. It is stored as it is when the task is first claimed. */
@@ -36,6 +36,7 @@ export interface ResolvedJob extends JobSettings {
   immediate: boolean;
   /** The agent, then its fallback. */
   agents: [Profile, ...Profile[]];
+  reviewer?: Profile;
   resume?: string;
 
   /** Budgets for verify commands and hooks. */
@@ -85,4 +86,10 @@ export interface StoredRequest extends Work {
 export function withBudgets<AnyJob extends ResolvedJob>(job: AnyJob, changed: Partial<Budgets>): AnyJob {
   const agents = job.agents.map((profile) => ({ ...profile, budgets: { ...profile.budgets, ...changed } }));
   return { ...job, agents, stepBudgets: { ...job.stepBudgets, ...changed } };
+}
+
+/** The gates that a task's work has to pass. */
+export function gatesOf({ verify, reviewer, approve }: Job): Gate[] {
+  const wanted = { verify, review: reviewer, approval: approve };
+  return (["verify", "review", "approval"] as const).filter((gate) => wanted[gate]);
 }

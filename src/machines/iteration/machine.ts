@@ -21,7 +21,7 @@ const steps = {
   releasing: iterationSetup.createStateConfig({
     id: "releasing",
     description:
-      "The task goes back to its queue. Once it is claimed again, it waits out what is left of its back-off.",
+      "The task goes back to its queue, to wait for an agent, a person or the next daemon. No retry is used up.",
     meta: { resume: "backoff" },
     on: CANNOT_STEER,
     invoke: { id: "release", src: "release", input: task, onDone: "#done" },
@@ -39,16 +39,16 @@ const cancel = iterationSetup.raise(({ event }) => {
 /**
  * Takes one claimed task to its end:
  *
- *     preflight → task → gates (inspect, verify, land) → closing
- *         ↑         ↓      ↓                               ↑
- *         └──────── recovery ──────────────────────────────┘
+ *     preflight → task → gates (inspect, verify, review, approval, land) → closing
+ *         ↑         ↓      ↓                                                 ↑
+ *         └──────── recovery ────────────────────────────────────────────────┘
  *
  * It ends by giving the queue the task's result, or by handing the task back. It saves nothing itself: after each
  * event, project/recorder.ts stores its facts, with the resume point of the state that it is in.
  */
 export const iterationMachine = iterationSetup.createMachine({
   id: "iteration",
-  context: ({ input }) => ({ ...input, postMortem: null, closing: null }),
+  context: ({ input }) => ({ ...input, reviewPrompt: "", postMortem: null, closing: null }),
   output: ({ context: { job, facts, closing } }) => ({ taskId: job.id, facts, closing }),
   initial: "claimed",
   states: {

@@ -16,13 +16,13 @@ const NEVER_RETRIED = new Set<TaskReason | null>([
 ]);
 
 /** Failures that an agent mends once it is told of them. A plain command would only do the same again. */
-const RETRIED_BY_AGENTS = new Set<TaskReason | null>(["conflict", "protected", "secret"]);
+const RETRIED_BY_AGENTS = new Set<TaskReason | null>(["conflict", "protected", "secret", "review"]);
 
 /** Failures after which there is nothing to wait for. */
 const RETRIED_AT_ONCE = new Set<TaskReason | null>([...RETRIED_BY_AGENTS, "verify", "no-change"]);
 
 /** A request that always gets a 500 looks like an outage, and must not hold its agent for ever. */
-const MOST_FREE_RETRIES: Record<FreeRetry, number> = { limit: Infinity, outage: 60, login: 1, "no-change": 1 };
+const MOST_FREE_RETRIES: Record<FreeRetry, number> = { limit: Infinity, outage: 60, login: 1, "no-change": 1, "no-verdict": 1 };
 
 export function mayRetry(task: TaskInput): boolean {
   const { job, facts } = task;
@@ -72,7 +72,7 @@ export function surroundingsInDoubt(task: TaskInput): boolean {
   return CANNOT_RUN.includes(check?.exitCode ?? null) || (task.job.loop !== null && !mayRetry(task));
 }
 
-function hasFreeRetry({ freeRetries }: TaskFacts, kind: FreeRetry): boolean {
+export function hasFreeRetry({ freeRetries }: TaskFacts, kind: FreeRetry): boolean {
   return (freeRetries[kind] ?? 0) < MOST_FREE_RETRIES[kind];
 }
 

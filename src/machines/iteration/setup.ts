@@ -35,11 +35,12 @@ export interface IterationContext extends TaskInput {
   adopted: RunFacts | null;
   /** Whether the daemon has been told to stop once its running attempts are through. */
   draining: boolean;
+  reviewPrompt: string;
   postMortem: PostMortem | null;
   closing: Closing | null;
 }
 
-export type IterationInput = Omit<IterationContext, "postMortem" | "closing">;
+export type IterationInput = Omit<IterationContext, "reviewPrompt" | "postMortem" | "closing">;
 
 /** What a state says of itself. The innermost active state that says a thing decides it. */
 export interface IterationMeta {
@@ -112,7 +113,7 @@ export const iterationSetup = setup({
 
     workIsFinished: ({ context }) => context.facts.finished,
 
-    hasCheck: ({ context }) => Boolean(context.job.verify),
+    mustPass: ({ context: { job, facts } }, gate: Gate) => gatesOf(job).includes(gate) && !facts.passed.includes(gate),
     ranBesideAnother: (_, { overlapped }: AfterCheck) => overlapped,
     surroundingsInDoubt: ({ context }) => surroundingsInDoubt(context),
     uncommitted: ({ context: { facts } }) => Boolean(facts.workspace?.worktree) && !facts.committed,

@@ -52,12 +52,12 @@ export const amendLoop = enqueueActions(({ event, enqueue }) => {
 
 export const beginScan = assign(({ context }) => {
   const runId = context.loop?.source.kind === "command" ? context.sources.newId() : null;
-  return { sourceScan: { runId, ended: endedTasks(context), unticked: [] } };
+  return { sourceScan: { runId, ended: endedTasks(context), unticked: [], awaitingApproval: 0 } };
 });
 
 export const takeFeed = assign(({ context: { loop, sourceScan }, event }) => {
-  const { unticked, skipped } = (event as DoneActorEvent<Feed>).output;
-  return { sourceScan: { ...sourceScan, unticked }, loop: loop && afterSkipping(loop, skipped) };
+  const { unticked, skipped, awaitingApproval } = (event as DoneActorEvent<Feed>).output;
+  return { sourceScan: { ...sourceScan, unticked, awaitingApproval }, loop: loop && afterSkipping(loop, skipped) };
 });
 
 export const announceSourceRun = enqueueActions(({ event, enqueue }) =>
@@ -76,7 +76,7 @@ export const stopSource = loopSetup.sendTo("source", {
 
 export const withdrawTask = enqueueActions(({ event, enqueue }) => {
   assertEvent(event, "withdrawn");
-  enqueue(changeLoop((loop) => afterWithdrawal(loop, event.taskId)));
+  enqueue(changeLoop((loop) => afterWithdrawal(loop, event.taskId, event.ofLoop === loop.id)));
   enqueue(wake);
 });
 

@@ -9,8 +9,8 @@ const claimed = <Name extends string>(type: Name) =>
   ({ type, params: ({ event }: { event: { output: Claimed } }) => event.output }) as const;
 
 const startClaimed = loopSetup.enqueueActions(({ event, enqueue }) => {
-  const { claims, backlog } = (event as DoneActorEvent<Claimed>).output;
-  enqueue.assign({ backlog });
+  const { claims, backlog, nextDueAt } = (event as DoneActorEvent<Claimed>).output;
+  enqueue.assign({ backlog, nextDueAt });
   for (const claim of claims) enqueue(startIteration(claim));
 });
 

@@ -43,6 +43,8 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   clients: number;
   /** Queued tasks, as of the last claim. */
   backlog: number;
+  /** When the first task that waits until a set time is due, as of the last claim. */
+  nextDueAt: number | null;
   /** Of finished attempts, since the daemon or the latest loop started. */
   usage: Usage;
   /** The clock's reading at which the loop's `elapsedMs` was last brought up to date. */
@@ -54,6 +56,7 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
     /** How many of the loop's tasks had ended when it began. */
     ended: number;
     unticked: string[];
+    awaitingApproval: number;
   };
   /** `run` alone must leave no file in the project, so the heartbeat is written only once there is other work. */
   writesHeartbeat: boolean;
@@ -70,9 +73,10 @@ export function newContext(input: DriverInput, locks: DriverContext["locks"]): D
     locks,
     clients: 0,
     backlog: 0,
+ nextDueAt: null,
     usage: loop && !loop.ended ? loop.usage : NO_USAGE,
     loopClock: input.sources.time.now(),
-    sourceScan: { runId: null, ended: 0, unticked: [] },
+    sourceScan: { runId: null, ended: 0, unticked: [], awaitingApproval: 0 },
     writesHeartbeat: input.persistent,
   };
 }
@@ -98,7 +102,7 @@ export function loopIterations({ iterations, loop }: DriverContext): IterationAc
 export function liveUsage(iterations: AnyActorRef[]): Usage {
   return iterations.reduce((sum, iteration) => {
     const run: RunFacts | undefined = iteration.getSnapshot().children.worker?.getSnapshot().context.run;
-    return run?.role === "task" && !run.end ? addUsage(sum, usageOf(run)) : sum;
+    return run && usesModel(run.role) && !run.end ? addUsage(sum, usageOf(run)) : sum;
   }, NO_USAGE);
 }
 

@@ -37,6 +37,8 @@ export interface Claimed {
   more: boolean;
   /** How many tasks are still queued. */
   backlog: number;
+  /** When the first task that waits until a set time is due. */
+  nextDueAt: number | null;
 }
 
 export interface FeedInput {
@@ -54,4 +56,6 @@ export interface Feed {
   unticked: string[];
   /** The ids that the source listed, but that belong to tasks from before this loop. */
   skipped: string[];
+  /** How many of the loop's tasks wait for a person's approval. */
+  awaitingApproval: number;
 }

@@ -108,7 +108,7 @@ const working = loopSetup.createStateConfig({
         {
           guard: "allEnded",
           target: "#ending",
-          actions: act.changeLoop((loop, { sourceScan }) => afterLastTask(loop, sourceScan.unticked)),
+          actions: act.changeLoop((loop, { sourceScan }) => afterLastTask(loop, sourceScan)),
         },
       ],
     },

@@ -51,7 +51,7 @@ const lifetime = loopSetup.createStateConfig({
               stateIn("#idle"),
               "noClients",
               not(stateIn("#claiming")),
-              not(and([stateIn("#open"), or(["waitsForAgent", stateIn("#active"), stateIn("#yielding")])])),
+              not(and([stateIn("#open"), or(["waitsForAgent", "taskIsDueLater", stateIn("#active"), stateIn("#yielding")])])),
             ]),
             target: "#stopped",
           },

@@ -14,16 +14,17 @@ export function stop(loop: LoopFacts, stopped: Stopped, detail: string): LoopFac
   return loop.stop ? loop : { ...loop, stop: { stopped, detail } };
 }
 
-export function afterStart(loop: LoopFacts, taskId: string): LoopFacts {
+/** A task that comes back from a wait was counted when it first began. */
+export function afterStart(loop: LoopFacts, taskId: string, waited: boolean): LoopFacts {
   if (loop.open.includes(taskId)) return loop;
   const failed = loop.failed.filter((id) => id !== taskId);
-  return { ...loop, iterations: loop.iterations + 1, open: [...loop.open, taskId], failed };
+  return { ...loop, iterations: loop.iterations + (waited ? 0 : 1), open: [...loop.open, taskId], failed };
 }
 
 export function afterIteration(loop: LoopFacts, job: Job, output: IterationOutput): LoopFacts {
   if (output.closing || output.facts.stop?.reason === "lease-lost") return afterTask(loop, output);
-  // A task that goes back to a shared queue may end on another host, so the loop cannot wait for it.
-  return job.leaseMs === null ? loop : without(loop, job.id);
+  // The loop cannot wait for a task that may end on another host, and does not wait for a person.
+  return job.leaseMs === null && output.facts.waiting?.for !== "approval" ? loop : without(loop, job.id);
 }
 
 /** Counts a task's end, and applies the stop rules that depend on it. */
@@ -46,8 +47,8 @@ function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutpu
 }
 
 /** A task that had begun, and is cancelled while it waits in the queue, counts as one cancelled while it runs. */
-export function afterWithdrawal(loop: LoopFacts, taskId: string): LoopFacts {
-  return loop.open.includes(taskId) ? { ...without(loop, taskId), failed: [...loop.failed, taskId] } : loop;
+export function afterWithdrawal(loop: LoopFacts, taskId: string, hadBegun: boolean): LoopFacts {
+ return hadBegun || loop.open.includes(taskId) ? { ...without(loop, taskId), failed: [...loop.failed, taskId] } : loop;
 }
 
 function without(loop: LoopFacts, taskId: string): LoopFacts {
@@ -65,9 +66,10 @@ export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
 }
 
 /** A loop is done only if all its work succeeded and is still there, so that exit 0 can be trusted. */
-export function afterLastTask(loop: LoopFacts, unticked: string[]): LoopFacts {
+export function afterLastTask(loop: LoopFacts, { unticked, awaitingApproval }: Pick<Feed, "unticked" | "awaitingApproval">): LoopFacts {
   if (loop.failed.length > 0)
     return stop(loop, "failures", `nothing is left to try, but ${plural(loop.failed.length, "task")} did not succeed`);
+  if (awaitingApproval > 0) return stop(loop, "waiting", `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`);
   if (unticked.length === 0) return stop(loop, "done", "no work is left");
   const items = unticked.slice(0, 5).map((text) => `"${oneLine(text, 60)}"`);
   return stop(

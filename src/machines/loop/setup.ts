@@ -23,8 +23,8 @@ export type DriverCommand =
   | { type: "queued" }
   /** Start this task now, whatever the concurrency. */
   | { type: "start"; claim: Claim }
-  /** A task was cancelled while it waited in the queue. */
-  | { type: "withdrawn"; taskId: string }
+  /** A task was cancelled in the queue. `ofLoop` names its loop, if it had begun and was waiting for a person. */
+ | { type: "withdrawn"; taskId: string; ofLoop?: string | null }
   | { type: "pause" }
   | { type: "resume" }
   | { type: "loop.start"; loop: LoopFacts }
@@ -80,6 +80,7 @@ export const loopSetup = setup({
     noClients: ({ context }) => context.clients === 0,
     waitsForAgent: ({ context }) => context.backlog > 0 && closedAgents(context).length > 0,
     anyParked: ({ context }) => context.parks.size > 0,
+    taskIsDueLater: ({ context }) => context.nextDueAt !== null,
     foundSome: (_, { claims }: Claimed) => claims.length > 0,
     foundTheLast: (_, { claims, more }: Claimed) => claims.length > 0 && !more,
 
@@ -102,7 +103,10 @@ export const loopSetup = setup({
         sources.time.now(),
         iterations.reduce((least, iteration) => Math.min(least, jobOf(iteration).watchdog.tickMs), tickMs),
       ),
-    poll: ({ context }) => context.pollMs,
+    poll: ({ context: { pollMs, nextDueAt, sources } }) => {
+      const untilDue = (nextDueAt ?? Infinity) - sources.time.epoch();
+      return untilDue > 0 ? Math.min(pollMs, untilDue) : pollMs;
+    },
     maxTime: ({ context }) => {
       const loop = loopNow(context);
       return loop ? Math.max(0, (loop.rules.timeMs ?? Infinity) - (loop.elapsedMs - loop.resumed.elapsedMs)) : Infinity;

@@ -26,7 +26,9 @@ const spawnIteration = (
     const taken = new Set(iterations.map(({ id }) => id));
     let slot = 0;
     while (taken.has(`iteration.${slot}`)) slot++;
-    const input = { job, lease, facts, messages, startAt: step, adopted: run, draining, sources, locks, driver: self };
+    // A task that was waiting names the state from which it goes on.
+    const start = { facts: { ...facts, waiting: null }, startAt: facts.waiting?.resume ?? step };
+    const input = { job, lease, ...start, messages, adopted: run, draining, sources, locks, driver: self };
     return { iterations: [...iterations, spawn("iteration", { id: `iteration.${slot}`, input })] };
   });
 
@@ -41,7 +43,7 @@ export const startIteration = (claim: Claim) =>
     const note = counts && job.loop?.repeats ? loop.note : null;
     enqueue.assign({
       iteration,
-      loop: counts ? afterStart(loop, job.id) : loop,
+      loop: counts ? afterStart(loop, job.id, Boolean(claim.facts?.waiting)) : loop,
       writesHeartbeat: context.writesHeartbeat || !job.immediate,
     });
     const facts = claim.facts ?? { ...newTask(job.agents[0].name, lease), iteration, note };

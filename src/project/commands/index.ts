@@ -1,7 +1,9 @@
 // Each export is the handler of the route of its name. The compiler tells if one is missing.
 
+export * from "./approve.ts";
 export * from "./cancel.ts";
 export * from "./clean.ts";
+export * from "./diff.ts";
 export * from "./loop.ts";
 export * from "./pause.ts";
 export * from "./read-runs.ts";

@@ -14,6 +14,7 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   const env = { caller: caller?.env, extra };
 
   if (queues.fleet && !work.now) {
+    if (work.approve) throw new Refusal(400, `${NO_WAITING_ON_SHARED_QUEUE}.`, "approve");
     if (driver.getSnapshot().status !== "active") throw daemonIsStopping();
     await queues.fleet.queue.add(
       queuedTask(project, { id, request: { ...work, env: extra }, env, priority, shared: true }),

@@ -53,7 +53,11 @@ export const tell: Command<"tell"> = async (project, { params: { id: taskId }, b
     if (iteration)
       sendOrRefuse(iteration, event, () => new Refusal(409, `Task ${taskId} is ending. Say it again.`, "id"));
     else if (record.endedAt) reopen(project, record, event.message, { caller: caller?.env, extra });
-    else store.messages.save(taskId, [...messages, event.message]);
+    else {
+      store.messages.save(taskId, [...messages, event.message]);
+      if (record.facts?.waiting) store.db.commit(() => store.tasks.stopWaiting(record, followUp(project, taskId)));
+      driver.send({ type: "queued" });
+    }
     store.journal.append({ event: "message", taskId, messageId: id });
     store.db.commit();
   }
@@ -65,17 +69,19 @@ export const tell: Command<"tell"> = async (project, { params: { id: taskId }, b
 function reopen(project: OpenProject, record: TaskRecord, message: Message, env: TaskEnv): void {
   const { store, environments, driver } = project;
   const { id, title, facts } = record;
-  const last = store.runs
-    .ofTask(id)
-    .findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
-  const session = last ? resumableSession(last) : null;
   const earlier = closedMessages(store.messages.ofTask(id));
   environments.keep(id, env);
   store.tasks.saveDefaults(id, refreshedDefaults(project, store.tasks.withRequest(record).defaults));
   store.messages.save(id, [...earlier, message]);
   store.db.commit(() =>
-    store.tasks.requeue({ ...record, facts: facts && { ...facts, session, note: null, finished: false } }, true),
+    store.tasks.requeue({ ...record, facts: facts && { ...facts, ...followUp(project, id) } }, true),
   );
   store.journal.append({ event: "task", taskId: id, status: "queued", title });
   driver.send({ type: "queued" });
+}
+
+/** The facts with which a task's next attempt goes on from its last, with nothing to hear but the message. */
+function followUp({ store }: OpenProject, taskId: string): Partial<TaskFacts> {
+  const last = store.runs.ofTask(taskId).findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
+  return { session: last ? resumableSession(last) : null, note: null, finished: false };
 }

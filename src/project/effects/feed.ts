@@ -7,9 +7,12 @@ import type { EffectDependencies } from "./index.ts";
 /** Moves a loop's next tasks from its source to the queue. */
 export async function feed(project: EffectDependencies, { loop, runId, peek }: FeedInput): Promise<Feed> {
   const { store, environments, queues } = project;
-  const nothing = { unticked: [], skipped: [] };
-  if (loop.source.kind === "queue") return { ...nothing, result: queues.counts().pending > 0 ? "waiting" : "dry" };
-  if (store.tasks.list({ loopId: loop.id, status: "queued", limit: 1 }).length > 0)
+  const overQueue = loop.source.kind === "queue";
+  const waiting = store.tasks.waiting().filter(({ loopId }) => overQueue || loopId === loop.id);
+  const awaitingApproval = waiting.filter(({ facts }) => facts?.waiting?.until === null).length;
+  const nothing = { unticked: [], skipped: [], awaitingApproval };
+  if (overQueue) return { ...nothing, result: queues.counts().pending > awaitingApproval ? "waiting" : "dry" };
+  if (store.tasks.list({ loopId: loop.id, status: "queued", limit: waiting.length + 1 }).length > waiting.length)
     return { ...nothing, result: "waiting" };
 
   const { candidates, ...found } = { ...nothing, ...(await readSource(project, loop, runId)) };

@@ -50,6 +50,8 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       afterCheck: step(afterCheck),
       openBaseline: step(openScratchCheckout),
       closeBaseline: step(closeScratchCheckout),
+      openReview: step(openReview),
+ closeReview: step(closeReview),
       merge: step(merge),
       postMortem: step(postMortem),
       takeover: step((_, { job }, signal) => takeovers.ended(job.id, signal)),

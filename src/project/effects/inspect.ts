@@ -14,8 +14,10 @@ export async function inspect(project: EffectDependencies, task: TaskInput): Pro
   const before = facts.before?.fingerprint;
   const after = !change && before && job.expectsChange ? await fingerprintOf(project, task) : null;
   const attempt = facts.attemptRunId ? project.store.runs.get(facts.attemptRunId) : undefined;
+  const { worktree } = workspaceOf(task);
   return {
     change,
+ commit: worktree && (await branchTip(worktree)),
     changed: change ? change.files.length > 0 : after === null ? null : after !== before,
     checkFiles: change && job.verify ? await changedCheckFiles(job.verify, workspaceOf(task).cwd, change) : [],
     denied: Boolean(attempt?.progress.denied.length),

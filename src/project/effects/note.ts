@@ -24,6 +24,7 @@ export async function noteForNextAttempt(
   const { reason, detail } = facts.ending ?? {};
   // The attempt ended well, or was interrupted for a message, and that message says all that the next one needs.
   if (reason === null || (reason === "cancelled" && !facts.stop)) return null;
+  if (reason === "review") return facts.note;
   if (reason === "verify") {
     return `${UNVERIFIED}: ${detail}. Fix that.${await checkOutput(stateDir, facts)}`;
   }

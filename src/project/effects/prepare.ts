@@ -12,6 +12,9 @@ import { gitRoot } from "../../os/files.ts";
 import type { EffectDependencies } from "./index.ts";
 import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
 
+export const NO_WAITING_ON_SHARED_QUEUE =
+  "--approve does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";
+
 export async function prepare(
   project: EffectDependencies,
   task: TaskInput,
@@ -27,6 +30,7 @@ async function openWorkspace(
   signal: AbortSignal,
 ): Promise<Workspace> {
   const { job, facts, lease } = task;
+  if (job.approve && isShared(lease)) throw new Error(NO_WAITING_ON_SHARED_QUEUE);
   await writeSummary(task);
   const earlier = facts.workspace?.worktree ?? undefined;
   if (job.workspace === "inplace" && !earlier) {
@@ -64,6 +68,7 @@ export async function noteBefore(
 }
 
 /** Whether anything will ask what a task changed in place. A bare command, or a bare `run`, is not slowed down for it. */
-function tracksChanges({ listed, verify, protect, immediate, agents }: Job): boolean {
-  return listed || Boolean(verify) || protect.length > 0 || (!immediate && agents[0].name !== PLAIN);
+function tracksChanges(job: Job): boolean {
+ const { listed, protect, immediate, agents } = job;
+ return listed || gatesOf(job).length > 0 || protect.length > 0 || (!immediate && agents[0].name !== PLAIN);
 }

@@ -161,6 +161,13 @@ export const queued = {
     example: "npm test",
     about: "a shell command that must pass before the work counts",
   },
+  review: {
+    schema: simpleName,
+    flag: "--review <agent>",
+    example: BUILT_IN_AGENTS[1],
+    about: "a second agent reads the change, and passes it or sends it back",
+  },
+  approve: { schema: z.boolean(), flag: "--approve", default: false, about: "wait for a person before the work lands" },
   allowNoChange: {
     schema: z.boolean(),
     flag: "--allow-no-change",

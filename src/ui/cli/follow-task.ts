@@ -71,7 +71,7 @@ export async function followTask(
     shown.catch(() => {});
     const live = workers.find((run) => !run.outcome);
     if (live && narrate) warn(live);
-    if (task.endedAt || (only && !live)) {
+    if (task.endedAt || task.waitingFor === "approval" || (only && !live)) {
       line.set("");
       await shown;
       return task;

@@ -135,6 +135,14 @@ export async function program(argv: string[]): Promise<number> {
   ])
     .argument(...ID)
     .option(...JSON_FLAG);
+  add("diff", "Show a task's change", () => import("./commands/diff.ts"))
+    .argument(...ID)
+    .option("--stat", "a line for each file")
+    .option(...JSON_FLAG);
+  add("approve", "Land a task that waits for approval, or work that was kept", () => import("./commands/approve.ts"))
+    .argument(...ID)
+    .option("--commit <id>", "refuse unless this, as `diff` gave it, is still the work")
+    .option(...JSON_FLAG);
   add("pause", "Claim no more tasks; those that run go on", () => import("./commands/pause.ts"));
   add("resume", "Undo a pause, and go on with a halted loop", () => import("./commands/resume.ts"));
   add("takeover", "Stop a run, and continue its session by hand", () => import("./commands/takeover.ts")).argument(

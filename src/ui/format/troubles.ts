@@ -1,7 +1,7 @@
 import type { Host, Status } from "../../contract/status.ts";
 
 /** What needs a person. */
-export function troublesOf({ degraded, loop, lastLoop, workers, failedHooks }: Status, hosts: Host[]): string[] {
+export function troublesOf({ degraded, loop, lastLoop, workers, failedHooks, approvals }: Status, hosts: Host[]): string[] {
   return [
     ...degraded.map((trouble) => `degraded: ${trouble}`),
     ...(loop.phase === "halted" ? [`the loop halted (${lastLoop?.stopped})`] : []),
@@ -9,6 +9,7 @@ export function troublesOf({ degraded, loop, lastLoop, workers, failedHooks }: S
       .filter((run) => run.state === "wedged" && run.deadline?.budget !== "grace")
       .map(({ id }) => `run ${id} is wedged`),
     ...workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
+    ...approvals.map((id) => `task ${id} waits for approval`),
     ...failedHooks.map(({ taskId }) => `a hook of task ${taskId} failed`),
     ...hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
   ];

@@ -10,7 +10,7 @@ const countAttempt = iterationSetup.assign(({ context }) => {
   const { attempt, runId } = context.facts;
   if (context.adopted) return {};
   return {
-    ...withFacts(context, { attempt: attempt + 1, attemptRunId: runId, committed: false, finished: false }),
+    ...withFacts(context, { attempt: attempt + 1, attemptRunId: runId, committed: false, finished: false, passed: [] }),
     messages: addToPrompt(context.messages, runId),
   };
 });

@@ -1,9 +1,8 @@
-import { assign, or } from "xstate";
-import { failAs, giveVerdict, release, task, withFacts } from "../actions.ts";
-import { afterInspection } from "../inspection.ts";
-import { iterationSetup } from "../setup.ts";
-import { land } from "./land.ts";
-import { verify } from "./verify.ts";
+const awaitApproval = iterationSetup.enqueueActions(({ context, enqueue }) => {
+  const { id: taskId, title } = context.job;
+  enqueue.assign(withFacts(context, { waiting: { for: "approval", until: null, resume: "preflight" }, finished: true }));
+  enqueue({ type: "record", params: { event: "approval", taskId, title } });
+});
 
 /** All that stands between finished work and "succeeded". Any of it can send the task to its post-mortem. */
 export const gates = iterationSetup.createStateConfig({
@@ -21,32 +20,28 @@ export const gates = iterationSetup.createStateConfig({
         src: "inspect",
         input: task,
         onDone: {
-          target: "inspected",
+          target: "next",
           actions: assign(({ context, event }) => withFacts(context, afterInspection(context, event.output))),
         },
         onError: failAs("land"),
       },
     },
-    inspected: {
-      id: "inspected",
+    next: {
+      id: "nextGate",
+      description: "The gates come in this order, and each is passed once for a given commit.",
       always: [
         { guard: or(["failed", "stoppedForGood", "messageWaits"]), target: "#postMortem" },
-        { guard: "hasCheck", target: "verify" },
-        { target: "passed" },
-      ],
-    },
-    verify,
-    passed: {
-      id: "passed",
-      entry: giveVerdict,
-      always: [
-        { guard: "messageWaits", target: "#postMortem" },
+        { guard: { type: "mustPass", params: "verify" }, target: "verify" },
         // Only for a task that an older release was checking, since that committed after the check.
         { guard: "uncommitted", target: "inspecting" },
+        { guard: { type: "mustPass", params: "review" }, target: "review" },
+        { guard: { type: "mustPass", params: "approval" }, target: "#releasing", actions: awaitApproval },
         { guard: "merges", target: "land" },
         { target: "#closing" },
       ],
     },
+    verify,
+    review,
     land,
   },
 });

@@ -7,7 +7,9 @@ import type { Landing } from "../workspace.ts";
 
 const takeLanding = (context: IterationContext, landing: Landing) => {
   if (landing.result === "landed") return withFacts(context, { landed: true, commit: landing.commit });
-  return landing.result === "behind" ? {} : withFacts(context, { ending: failedAs(landing.result, landing.detail) });
+  // The files are new to the check. The change itself is still the one that was reviewed and approved.
+  if (landing.result === "behind") return withFacts(context, { passed: context.facts.passed.filter((gate) => gate !== "verify") });
+  return withFacts(context, { ending: failedAs(landing.result, landing.detail) });
 };
 
 /** Moves the target branch to the task's work, one task at a time, and only to files that have passed the check. */
@@ -35,6 +37,6 @@ export const land = iterationSetup.createStateConfig({
         onError: failAs("land"),
       },
     },
-    merged: { always: [{ guard: "landed", target: "#closing" }, { target: "#inspected" }] },
+    merged: { always: [{ guard: "landed", target: "#closing" }, { target: "#nextGate" }] },
   },
 });

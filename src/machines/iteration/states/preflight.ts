@@ -6,7 +6,8 @@ import { iterationSetup } from "../setup.ts";
 const askForAgent = tellDriver(({ job, facts }) => ({
   type: "admit",
   agents: job.agents.map((profile) => profile.name),
-  ignoreParking: job.immediate && facts.attempt === 0,
+  // Finished work needs no agent to go through its gates.
+  ignoreParking: (job.immediate && facts.attempt === 0) || facts.finished,
 }));
 
 /** Gets an agent and a workspace ready. Every attempt starts here. */

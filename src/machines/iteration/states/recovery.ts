@@ -34,10 +34,11 @@ const countWait = iterationSetup.assign(({ context }) =>
 const countRetry = iterationSetup.assign(({ context }) => withFacts(context, chargeRetry(context, context.sources)));
 
 const noteFinishedWork = iterationSetup.assign(({ context }) => {
-  const { ending, finished } = context.facts;
+  const { ending, finished, committed } = context.facts;
   // Work that was finished before this try stays so, if the try ended before the gates had judged it.
   const unjudged = finished && ["cancelled", "setup", "spawn"].includes(ending?.reason ?? "");
-  return withFacts(context, { finished: unjudged || (ending !== null && leavesFinishedWork(ending)) });
+  const unreviewed = ending?.reason === "review" ? ending.final === true : ending?.reason === "cost" && committed;
+  return withFacts(context, { finished: unjudged || unreviewed || (ending !== null && leavesFinishedWork(ending)) });
 });
 
 /** What follows a failure, a stop, or a message that came too late for the attempt: the work is saved, and the task is tried again, handed over, or ended. */

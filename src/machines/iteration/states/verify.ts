@@ -9,7 +9,7 @@ const checkWorker = runsWorker(checkOf, "cleaningUp");
 export const verify = iterationSetup.createStateConfig({
   id: "verify",
   meta: { phase: "verify", resume: "verify" },
-  exit: release("checks"),
+  exit: [release("checks"), giveVerdict],
   initial: "waiting",
   states: {
     waiting: {
@@ -37,7 +37,8 @@ export const verify = iterationSetup.createStateConfig({
           { guard: "stoppedForGood", target: "#postMortem" },
           {
             guard: not("failed"),
-            target: "#passed",
+            target: "#nextGate",
+ actions: assign(({ context }) => withFacts(context, { passed: [...context.facts.passed, "verify"] })),
           },
           { guard: { type: "ranBesideAnother", params: ({ event }) => event.output }, target: "waitingToRunAlone" },
           { guard: "surroundingsInDoubt", target: "baseline" },
@@ -72,7 +73,7 @@ export const verify = iterationSetup.createStateConfig({
               { guard: "stoppedForGood", target: "closing" },
               {
                 target: "checking",
-                actions: assign(({ context, event }) => withFacts(context, { baselineCwd: event.output })),
+                actions: assign(({ context, event }) => withFacts(context, { scratchCwd: event.output })),
               },
             ],
             onError: "closing",

@@ -1,0 +1,53 @@
+const worker = runsWorker(reviewOf, "judging");
+
+const failForSpend = iterationSetup.assign(({ context }) =>
+  withFacts(context, { ending: failedAs("cost", `it was not reviewed, since ${context.facts.stop?.detail}`) }),
+);
+
+/** A second agent reads the change. It works in a copy that is thrown away, so it cannot change the work. */
+export const review = iterationSetup.createStateConfig({
+  id: "review",
+  meta: { phase: "review", resume: "review" },
+  initial: "starting",
+  states: {
+    starting: { always: [{ guard: "stopped", target: "#postMortem", actions: failForSpend }, { target: "copying" }] },
+    copying: {
+      invoke: {
+        id: "openReview",
+        src: "openReview",
+        input: task,
+        onDone: [
+          { guard: "stoppedForGood", target: "judging" },
+          {
+            target: "reading",
+            actions: assign(({ context, event: { output } }) => ({
+              reviewPrompt: output.prompt,
+              ...withFacts(context, { scratchCwd: output.cwd }),
+            })),
+          },
+        ],
+        onError: failAs("land"),
+      },
+    },
+    reading: {
+      id: "reviewer",
+      meta: { resume: "reviewer" },
+      ...worker,
+      on: { ...worker.on, spent: { actions: tellDriver(() => ({ type: "spent" })) } },
+    },
+    judging: {
+      id: "judgeReview",
+      description: "The copy is removed, and the verdict read. A reviewer that gave none is asked once more.",
+      meta: { resume: "judgeReview" },
+      invoke: {
+        id: "closeReview",
+        src: "closeReview",
+        input: task,
+        onDone: {
+          target: "#nextGate",
+          actions: assign(({ context, event }) => withFacts(context, afterReview(context.facts, event.output))),
+        },
+      },
+    },
+  },
+});
