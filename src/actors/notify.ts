@@ -96,7 +96,10 @@ function noticeOf(row: Row): Notice | null {
     case "blocked":
       return { event: "blocked", text: `run ${row.runId} waits for a person: ${row.detail}` };
     case "approval":
-      return { event: "blocked", text: `"${row.title}" waits for approval: \`unwedge diff ${row.taskId}\`, then \`unwedge approve ${row.taskId}\`` };
+      return {
+        event: "blocked",
+        text: `"${row.title}" waits for approval: \`unwedge diff ${row.taskId}\`, then \`unwedge approve ${row.taskId}\``,
+      };
     case "parked":
       return { event: "parked", text: `${row.agent} is parked until ${row.until}: ${row.detail}` };
     case "task":

@@ -25,7 +25,7 @@ export const Stopped = z.enum([
   "no-change",
   "auth",
   "cancelled",
- "waiting",
+  "waiting",
 ]);
 
 export const LoopSummary = z.object({

@@ -30,7 +30,11 @@ export const RetryChanges = RetryRequest.extend(
 );
 
 export const ApproveRequest = RetryRequest.extend({
-  commit: z.string().regex(/^[0-9a-f]{7,64}$/, "expected a commit's id").optional().describe("refuse unless this, as `diff` gave it, is still the work"),
+  commit: z
+    .string()
+    .regex(/^[0-9a-f]{7,64}$/, "expected a commit's id")
+    .optional()
+    .describe("refuse unless this, as `diff` gave it, is still the work"),
 });
 
 /** What `set` may change. */
@@ -69,7 +73,10 @@ export const Task = z.object({
   detail: z.string().nullable(),
   summary: z.string().nullable().describe("the agent's final message, masked"),
   warnings: z.array(z.string()).describe("whatever a person should know, though the task may have succeeded"),
-  waitingFor: z.enum(["dependency", "approval", "checks"]).nullable().describe("a task that waits is `queued`, and holds no slot"),
+  waitingFor: z
+    .enum(["dependency", "approval", "checks"])
+    .nullable()
+    .describe("a task that waits is `queued`, and holds no slot"),
   messages: z.array(TaskMessage).describe("what people have said to it, oldest first"),
   branch: z.string().nullable(),
   target: z.string().nullable().describe("the branch that its worktree started from, and that it lands on"),

@@ -56,7 +56,9 @@ export class Queues {
   /** Cancels what a loop had queued. A task that never ran is forgotten, so that its id can be taken again. */
   dropTasksOfLoop(loopId: string): void {
     const { store, environments } = this.#services;
-    const left = store.tasks.list({ loopId, status: "queued", limit: -1 }).filter((task) => !task.retriedByHand && !task.facts?.waiting);
+    const left = store.tasks
+      .list({ loopId, status: "queued", limit: -1 })
+      .filter((task) => !task.retriedByHand && !task.facts?.waiting);
     if (left.length === 0) return;
     store.db.commit(() => {
       for (const { id, facts } of left) {

@@ -5,6 +5,7 @@ import { closedAgents, concurrencyOf, liveUsage, loopNow } from "../machines/loo
 import { intakeOf, parksOf, workersOf } from "../machines/loop/observe.ts";
 import { summarise } from "../machines/loop/rules.ts";
 import { presentWorker } from "../machines/worker/present.ts";
+import { waitingFor } from "../store/task-record.ts";
 import { isoTime } from "../text/units.ts";
 import { inMultiplexer } from "./jobs.ts";
 import type { OpenProject } from "./open.ts";

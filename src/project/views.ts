@@ -11,6 +11,7 @@ import { workerOf } from "../machines/loop/observe.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { presentRun, presentWorker } from "../machines/worker/present.ts";
 import type { TaskRecord } from "../store/task-record.ts";
+import { waitingFor } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
 import { isoTime } from "../text/units.ts";
 import type { Services } from "./services.ts";
@@ -83,7 +84,9 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     changes: facts?.changes ?? null,
     workFinished: endedAt !== null && status !== "succeeded" && Boolean(facts?.finished),
     savedRefs: facts?.savedRefs ?? [],
-    usage: [...attempts, ...runs.filter(({ role }) => role === "review")].map((run) => run.usage).reduce(addUsage, NO_USAGE),
+    usage: [...attempts, ...runs.filter(({ role }) => role === "review")]
+      .map((run) => run.usage)
+      .reduce(addUsage, NO_USAGE),
     runs: attempts,
     steps: runs.filter((run) => run.role !== "task"),
   };

@@ -54,7 +54,8 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
   const { fallback, review, workspace, ...queued } = resolveSettings(SETTINGS.queued, request.now ? [request] : layers);
   const primary = resolveProfile(request, defaults);
   const isAgentWork = primary.name !== PLAIN || Boolean(defaults.loop && request.prompt);
-  const wantsWorktree = queued.land === "merge" || queued.approve || (place.needsWorktree && isAgentWork && !request.now);
+  const wantsWorktree =
+    queued.land === "merge" || queued.approve || (place.needsWorktree && isAgentWork && !request.now);
   const { visibility, pane: kind, ...paneOptions } = spawn;
   const isVisible = visibility ? visibility === "visible" : (request.inMultiplexer ?? place.inMultiplexer);
   // The fallback agent shares the task's limits, but not what is meant for the first agent, such as its model.
@@ -76,7 +77,9 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
           ]
         : [primary],
     // Nobody is asked on a reviewer's behalf, and it is never given more than an agent needs to read and edit.
-    reviewer: review ? resolveProfile({ agent: review, budgets, watchdog, permissions: "edit", ask: "off" }, defaults, "review") : undefined,
+    reviewer: review
+      ? resolveProfile({ agent: review, budgets, watchdog, permissions: "edit", ask: "off" }, defaults, "review")
+      : undefined,
     resume: request.resume,
     stepBudgets: resolveBudgets(layers),
     watchdog: resolveWatchdog(layers),

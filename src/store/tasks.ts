@@ -1,6 +1,6 @@
 import type { Status } from "../contract/status.ts";
 import type { TaskStatus } from "../contract/task.ts";
-import type { Lease, SavedTask } from "../machines/iteration/facts.ts";
+import type { Lease, SavedTask, TaskFacts } from "../machines/iteration/facts.ts";
 import { requeuedTask } from "../machines/iteration/facts.ts";
 import type { PlanItem, ResolvedJob, StoredRequest } from "../machines/iteration/job.ts";
 import type { ClaimFilter } from "../machines/loop/effects.ts";

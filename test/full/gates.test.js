@@ -8,7 +8,10 @@ function project(review, files = {}) {
   const config = `agents: { author: { like: claude, executable: author }, critic: { like: claude, executable: critic } }
 notify: [{ command: 'cat >>$OUT/notices', on: [blocked] }]`;
   const box = sandbox({ git: true, files: { "unwedge.yaml": config, ...files } });
-  box.program("author", `cat >$OUT/author.$UNWEDGE_ATTEMPT; echo "draft $UNWEDGE_ATTEMPT" >work.txt; ${says("Written.")}`);
+  box.program(
+    "author",
+    `cat >$OUT/author.$UNWEDGE_ATTEMPT; echo "draft $UNWEDGE_ATTEMPT" >work.txt; ${says("Written.")}`,
+  );
   box.program("critic", `cat >>$OUT/critic; echo ran >>$OUT/reviews; echo spoilt >work.txt; ${review}`);
   const add = (more) => box.add({ agent: "author", prompt: "Write it.", land: "merge" }, more);
   const waits = (id, attempts = 1) =>
@@ -25,7 +28,7 @@ test("a reviewer's findings go back to the author, its edits are thrown away, an
   );
   await box.serve();
   const task = await box.ended(await add({ review: "critic", retries: 1 }));
-  expect(task).toMatchObject({ status: "succeeded", usage: { costUsd: 1 } });
+  expect(task).toMatchObject({ status: "succeeded", usage: { inputTokens: 400 } });
   expect(box.recorded("critic").join("\n")).toMatch(/Write it\..*\+draft 1.*\+draft 2/s);
   expect(box.recorded("author.2")).toContain("It lacks a header.");
   expect(box.git("show", "main:work.txt")).toBe("draft 2");
@@ -81,7 +84,9 @@ test("`kill` drops a task that waits and keeps its branch, and `approve` accepts
 
 test("a plan in three phases goes through verify, review and approval, with the daemon killed at each", async () => {
   const phases = [["a", "b", "c"], ["d", "e"], ["f"]];
-  const plan = phases.map((items, at) => `## Phase ${at + 1}\n\n${items.map((item) => `- [ ] ${item}\n`).join("")}`).join("\n");
+  const plan = phases
+    .map((items, at) => `## Phase ${at + 1}\n\n${items.map((item) => `- [ ] ${item}\n`).join("")}`)
+    .join("\n");
   const { box } = project(`${waitFor("reviewed")}; ${says("VERDICT: PASS")}`, { "PLAN.md": plan });
   box.program("author", `read item; echo $item >>$OUT/authored; ls *.txt | xargs >$item.txt; ${says("Written.")}`);
   let daemon = await box.serve();
@@ -91,13 +96,20 @@ test("a plan in three phases goes through verify, review and approval, with the 
   };
   const gates = { verify: waitFor("verified"), review: "critic", approve: true };
   await box.api("/loop", { agent: "author", plan: "PLAN.md", concurrency: 3, land: "merge", ...gates });
-  for (const [role, signal] of [["verify", "verified"], ["review", "reviewed"]]) {
-    await until(async () => (await box.api("/status")).workers.filter((run) => run.role === role && run.pid).length === 3);
+  for (const [role, signal] of [
+    ["verify", "verified"],
+    ["review", "reviewed"],
+  ]) {
+    await until(
+      async () => (await box.api("/status")).workers.filter((run) => run.role === role && run.pid).length === 3,
+    );
     await restart();
     box.signal(signal);
   }
   for (const items of phases) {
-    const { approvals } = await until(async () => (await box.api("/status")).lastLoop.stopped === "waiting" && box.api("/status"));
+    const { approvals } = await until(
+      async () => (await box.api("/status")).lastLoop.stopped === "waiting" && box.api("/status"),
+    );
     expect(approvals).toHaveLength(items.length);
     await restart();
     for (const id of approvals) await box.api(`/tasks/${id}/approve`, {});

@@ -96,8 +96,9 @@ export class Sandbox {
     writeFileSync(join(this.out, name), "");
   }
 
-  /** Puts a shell script on PATH. */
+  /** Puts a shell script on PATH. One that stands in for claude or pi is too old for a live session. */
   program(name, script) {
+    if (["claude", "pi"].includes(name)) script = `[ "$1" = --version ] && echo 0.1.0 && exit\n${script}`;
     writeFileSync(join(this.base, "bin", name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
   }
 

@@ -1,11 +1,14 @@
 // A task's change as a person or a reviewing agent reads it.
 
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
+import { join, relative } from "node:path";
+import type { Change, Workspace, Worktree } from "../../machines/iteration/workspace.ts";
+import { shortHash } from "../../os/project.ts";
 import { checkoutAround, checkoutAt, inTurn } from "./checkout.ts";
 import { type Checkout, commitTree, git, idOf } from "./git.ts";
 import { uncommittedWork } from "./leftovers.ts";
 import { realPath } from "./paths.ts";
-import { addWorktree, readNotes, withTask } from "./task.ts";
+import { addWorktree, readNotes, startOf, withTask } from "./task.ts";
 import { treeOfFiles } from "./trees.ts";
 import { deleteCheckout, fill } from "./worktree.ts";
 

@@ -13,7 +13,7 @@ import { usageOf } from "../worker/meter.ts";
 import { runEndedRow } from "../worker/present.ts";
 import type { WorkerInput } from "../worker/setup.ts";
 import type { Assignment } from "./assignments.ts";
-import { budgetsLeft, profileOf } from "./assignments.ts";
+import { budgetsLeft, profileOf, usesModel } from "./assignments.ts";
 import type { TaskInput } from "./effects.ts";
 import { afterRun, failedAs } from "./endings.ts";
 import type { TaskFacts } from "./facts.ts";
@@ -97,7 +97,7 @@ const takeRun = enqueueActions(({ context, event, enqueue }) => {
   enqueue.assign({ facts, messages: withReceipts(context.messages, run), adopted: null });
   if (run.role !== "task" || !facts.awaitsVerdict) enqueue({ type: "record", params: runEndedRow(run) });
   if (!usesModel(run.role)) return;
- const usage = usageOf(run);
+  const usage = usageOf(run);
   const succeeded = run.end?.outcome === "succeeded";
   const unpriced = isUnpriced(usage) || (succeeded && run.agent !== PLAIN && usage.costUsd === null);
   enqueue(tellDriver(() => ({ type: "attempted", usage, unpriced })));

@@ -11,6 +11,7 @@ import type { RunSpec } from "../worker/facts.ts";
 import type { TaskInput } from "./effects.ts";
 import type { TaskFacts } from "./facts.ts";
 import type { Job } from "./job.ts";
+import type { IterationContext } from "./setup.ts";
 
 export interface Assignment {
   spec: RunSpec;

@@ -4,6 +4,7 @@ import { promised } from "../effect.ts";
 import type { Lease, TaskFacts } from "./facts.ts";
 import type { Job } from "./job.ts";
 import type { Message } from "./messages.ts";
+import type { ReviewResult } from "./review.ts";
 import type { Change, Landing } from "./workspace.ts";
 
 /** Every effect is given the whole task. */

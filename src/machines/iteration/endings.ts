@@ -7,6 +7,7 @@ import { usageOf } from "../worker/meter.ts";
 import type { TaskInput } from "./effects.ts";
 import type { TaskEnding, TaskFacts } from "./facts.ts";
 import type { Job } from "./job.ts";
+import { gatesOf } from "./job.ts";
 
 export const SUCCEEDED: TaskEnding = { status: "succeeded", reason: null, detail: null };
 
@@ -79,5 +80,5 @@ export function leavesFinishedWork({ reason, baseline }: TaskEnding): boolean {
 
 /** Whether a person's work on the task, once handed back, has anything to go through. If not, the agent goes on. */
 export function hasGates(job: Job): boolean {
- return gatesOf(job).length > 0 || Boolean(job.planItem) || job.workspace === "worktree";
+  return gatesOf(job).length > 0 || Boolean(job.planItem) || job.workspace === "worktree";
 }

@@ -2,7 +2,7 @@ import type { Run, Usage } from "../../contract/run.ts";
 import type { Changes, TaskReason, TaskStatus } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import type { Stop } from "../worker/effects.ts";
-import type { Workspace } from "./workspace.ts";
+import type { Change, Workspace } from "./workspace.ts";
 
 /** The right to work on a task. `token` and `lane` identify it to the queue that granted it. */
 export interface Lease {
@@ -139,9 +139,9 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
     awaitsVerdict: false,
     summary: null,
     changes: null,
- passed: [],
- gatedCommit: null,
- work: null,
+    passed: [],
+    gatedCommit: null,
+    work: null,
     changeWarnings: [],
     savedRefs: [],
   };
@@ -151,8 +151,8 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
 export function requeuedTask(facts: SavedTask): SavedTask {
   const succeededBefore = facts.succeededBefore || facts.ending?.status === "succeeded";
   // The check costs no money, and what it needs may have been mended since.
- const passed = facts.passed.filter((gate) => gate !== "verify");
- return { ...facts, ...UNTRIED, passed, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
+  const passed = facts.passed.filter((gate) => gate !== "verify");
+  return { ...facts, ...UNTRIED, passed, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
 }
 
 const UNTRIED = {

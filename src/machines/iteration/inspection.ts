@@ -16,10 +16,10 @@ const MOST_NAMED = 10;
 
 export function afterInspection({ job, facts }: TaskInput, inspection: Inspection): Partial<TaskFacts> {
   const { change, commit } = inspection;
- return {
- passed: commit !== null && commit === facts.gatedCommit ? facts.passed : [],
- gatedCommit: commit,
- work: change && { from: change.from, to: change.to },
+  return {
+    passed: commit !== null && commit === facts.gatedCommit ? facts.passed : [],
+    gatedCommit: commit,
+    work: change && { from: change.from, to: change.to },
     committed: Boolean(facts.workspace?.worktree) && !change?.problem,
     changes: change && { files: change.files.length, insertions: change.insertions, deletions: change.deletions },
     changeWarnings: warningsOf(inspection),

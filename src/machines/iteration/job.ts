@@ -6,6 +6,7 @@ import type { Resolved } from "../../settings/setting.ts";
 import type { SETTINGS } from "../../settings/table/index.ts";
 import type { PaneChoice } from "../worker/effects.ts";
 import type { Watchdog } from "../worker/facts.ts";
+import type { Gate } from "./facts.ts";
 
 /** One item of a plan. Its text, and its place among items of the same text, survive edits around it. */
 export interface PlanItem {

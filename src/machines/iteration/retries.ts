@@ -22,7 +22,13 @@ const RETRIED_BY_AGENTS = new Set<TaskReason | null>(["conflict", "protected", "
 const RETRIED_AT_ONCE = new Set<TaskReason | null>([...RETRIED_BY_AGENTS, "verify", "no-change"]);
 
 /** A request that always gets a 500 looks like an outage, and must not hold its agent for ever. */
-const MOST_FREE_RETRIES: Record<FreeRetry, number> = { limit: Infinity, outage: 60, login: 1, "no-change": 1, "no-verdict": 1 };
+const MOST_FREE_RETRIES: Record<FreeRetry, number> = {
+  limit: Infinity,
+  outage: 60,
+  login: 1,
+  "no-change": 1,
+  "no-verdict": 1,
+};
 
 export function mayRetry(task: TaskInput): boolean {
   const { job, facts } = task;

@@ -1,5 +1,11 @@
 // What a reviewing agent is asked, and what its answer means.
 
+import { oneLine, plainText } from "../../text/text.ts";
+import type { TaskInput } from "./effects.ts";
+import { failedAs } from "./endings.ts";
+import type { TaskFacts } from "./facts.ts";
+import { countFreeRetry, hasFreeRetry } from "./retries.ts";
+
 /** A larger diff would not fit any model's context, so the reviewer is told to read it in parts. */
 export const LARGEST_DIFF_IN_PROMPT = 600_000;
 

@@ -2,6 +2,7 @@ import type { ActorRefFrom, AnyActorRef } from "xstate";
 import type { Usage } from "../../contract/run.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import type { Assignment } from "../iteration/assignments.ts";
+import { usesModel } from "../iteration/assignments.ts";
 import type { Job } from "../iteration/job.ts";
 import type { iterationMachine } from "../iteration/machine.ts";
 import type { Sources } from "../iteration/setup.ts";
@@ -73,7 +74,7 @@ export function newContext(input: DriverInput, locks: DriverContext["locks"]): D
     locks,
     clients: 0,
     backlog: 0,
- nextDueAt: null,
+    nextDueAt: null,
     usage: loop && !loop.ended ? loop.usage : NO_USAGE,
     loopClock: input.sources.time.now(),
     sourceScan: { runId: null, ended: 0, unticked: [], awaitingApproval: 0 },

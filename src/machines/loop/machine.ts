@@ -51,7 +51,12 @@ const lifetime = loopSetup.createStateConfig({
               stateIn("#idle"),
               "noClients",
               not(stateIn("#claiming")),
-              not(and([stateIn("#open"), or(["waitsForAgent", "taskIsDueLater", stateIn("#active"), stateIn("#yielding")])])),
+              not(
+                and([
+                  stateIn("#open"),
+                  or(["waitsForAgent", "taskIsDueLater", stateIn("#active"), stateIn("#yielding")]),
+                ]),
+              ),
             ]),
             target: "#stopped",
           },

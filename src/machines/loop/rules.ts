@@ -3,6 +3,7 @@ import { oneLine, plural } from "../../text/text.ts";
 import { formatDollars, isoTime } from "../../text/units.ts";
 import type { Job } from "../iteration/job.ts";
 import type { IterationOutput } from "../iteration/setup.ts";
+import type { Feed } from "./effects.ts";
 import type { LoopFacts } from "./facts.ts";
 
 const MOST_SKIPPED = 100;
@@ -48,7 +49,7 @@ function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutpu
 
 /** A task that had begun, and is cancelled while it waits in the queue, counts as one cancelled while it runs. */
 export function afterWithdrawal(loop: LoopFacts, taskId: string, hadBegun: boolean): LoopFacts {
- return hadBegun || loop.open.includes(taskId) ? { ...without(loop, taskId), failed: [...loop.failed, taskId] } : loop;
+  return hadBegun || loop.open.includes(taskId) ? { ...without(loop, taskId), failed: [...loop.failed, taskId] } : loop;
 }
 
 function without(loop: LoopFacts, taskId: string): LoopFacts {
@@ -66,10 +67,14 @@ export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
 }
 
 /** A loop is done only if all its work succeeded and is still there, so that exit 0 can be trusted. */
-export function afterLastTask(loop: LoopFacts, { unticked, awaitingApproval }: Pick<Feed, "unticked" | "awaitingApproval">): LoopFacts {
+export function afterLastTask(
+  loop: LoopFacts,
+  { unticked, awaitingApproval }: Pick<Feed, "unticked" | "awaitingApproval">,
+): LoopFacts {
   if (loop.failed.length > 0)
     return stop(loop, "failures", `nothing is left to try, but ${plural(loop.failed.length, "task")} did not succeed`);
-  if (awaitingApproval > 0) return stop(loop, "waiting", `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`);
+  if (awaitingApproval > 0)
+    return stop(loop, "waiting", `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`);
   if (unticked.length === 0) return stop(loop, "done", "no work is left");
   const items = unticked.slice(0, 5).map((text) => `"${oneLine(text, 60)}"`);
   return stop(

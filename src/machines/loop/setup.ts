@@ -24,7 +24,7 @@ export type DriverCommand =
   /** Start this task now, whatever the concurrency. */
   | { type: "start"; claim: Claim }
   /** A task was cancelled in the queue. `ofLoop` names its loop, if it had begun and was waiting for a person. */
- | { type: "withdrawn"; taskId: string; ofLoop?: string | null }
+  | { type: "withdrawn"; taskId: string; ofLoop?: string | null }
   | { type: "pause" }
   | { type: "resume" }
   | { type: "loop.start"; loop: LoopFacts }

@@ -1,5 +1,16 @@
+import { presentWork } from "../../actors/workspace/diff.ts";
+import { Refusal } from "../../contract/refusal.ts";
+import type { Gate, TaskFacts } from "../../machines/iteration/facts.ts";
+import { waitingFor } from "../../store/task-record.ts";
+import { refreshedDefaults } from "../jobs.ts";
+import type { Command } from "./command.ts";
+import { accepted, ownRecord } from "./command.ts";
+
 /** Lands a task that waits for approval, or work that was kept, or accepts that a task changed nothing. */
-export const approve: Command<"approve"> = async (project, { params: { id }, body: { commit, caller, env: extra } }) => {
+export const approve: Command<"approve"> = async (
+  project,
+  { params: { id }, body: { commit, caller, env: extra } },
+) => {
   const { store, environments, takeovers, config, driver } = project;
   const refusal = (why: string) => new Refusal(409, `Task ${id} ${why}.`, "id");
   const worktree = (await ownRecord(project, id)).facts?.workspace?.worktree;

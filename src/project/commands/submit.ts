@@ -1,5 +1,7 @@
+import { Refusal } from "../../contract/refusal.ts";
 import { PLAIN } from "../../contract/run.ts";
 import { intakeOf } from "../../machines/loop/observe.ts";
+import { NO_WAITING_ON_SHARED_QUEUE } from "../effects/prepare.ts";
 import { newId } from "../ids.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../jobs.ts";
 import { fixTarget } from "../target.ts";

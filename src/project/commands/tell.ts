@@ -4,6 +4,7 @@ import { Secrets } from "../../actors/secrets.ts";
 import { LIMITS } from "../../contract/limits.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import { PLAIN } from "../../contract/run.ts";
+import type { TaskFacts } from "../../machines/iteration/facts.ts";
 import type { Message } from "../../machines/iteration/messages.ts";
 import { closedMessages, newMessage } from "../../machines/iteration/messages.ts";
 import { iterationOf } from "../../machines/loop/context.ts";
@@ -82,6 +83,8 @@ function reopen(project: OpenProject, record: TaskRecord, message: Message, env:
 
 /** The facts with which a task's next attempt goes on from its last, with nothing to hear but the message. */
 function followUp({ store }: OpenProject, taskId: string): Partial<TaskFacts> {
-  const last = store.runs.ofTask(taskId).findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
+  const last = store.runs
+    .ofTask(taskId)
+    .findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
   return { session: last ? resumableSession(last) : null, note: null, finished: false };
 }

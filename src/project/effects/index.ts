@@ -13,6 +13,7 @@ import { inspect } from "./inspect.ts";
 import { merge } from "./merge.ts";
 import { postMortem } from "./post-mortem.ts";
 import { noteBefore, prepare } from "./prepare.ts";
+import { closeReview, openReview } from "./review.ts";
 import { ownPaths } from "./task-files.ts";
 import { afterCheck, closeScratchCheckout, openScratchCheckout } from "./verify.ts";
 
@@ -51,7 +52,7 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       openBaseline: step(openScratchCheckout),
       closeBaseline: step(closeScratchCheckout),
       openReview: step(openReview),
- closeReview: step(closeReview),
+      closeReview: step(closeReview),
       merge: step(merge),
       postMortem: step(postMortem),
       takeover: step((_, { job }, signal) => takeovers.ended(job.id, signal)),

@@ -1,6 +1,7 @@
 import { Secrets } from "../../actors/secrets.ts";
 import { changedCheckFiles } from "../../actors/workspace/check-files.ts";
 import { commitWork } from "../../actors/workspace/commit.ts";
+import { branchTip } from "../../actors/workspace/diff.ts";
 import { describeInPlace } from "../../actors/workspace/in-place.ts";
 import type { Inspection, TaskInput } from "../../machines/iteration/effects.ts";
 import type { Change } from "../../machines/iteration/workspace.ts";
@@ -17,7 +18,7 @@ export async function inspect(project: EffectDependencies, task: TaskInput): Pro
   const { worktree } = workspaceOf(task);
   return {
     change,
- commit: worktree && (await branchTip(worktree)),
+    commit: worktree && (await branchTip(worktree)),
     changed: change ? change.files.length > 0 : after === null ? null : after !== before,
     checkFiles: change && job.verify ? await changedCheckFiles(job.verify, workspaceOf(task).cwd, change) : [],
     denied: Boolean(attempt?.progress.denied.length),

@@ -1,3 +1,4 @@
+import { runsLive } from "../../actors/live-mode.ts";
 import { currentBranch } from "../../actors/workspace/checkout.ts";
 import { snapshot } from "../../actors/workspace/in-place.ts";
 import { beforeSetup, noteSetup } from "../../actors/workspace/leftovers.ts";
@@ -6,7 +7,9 @@ import { PLAIN } from "../../contract/run.ts";
 import { profileOf } from "../../machines/iteration/assignments.ts";
 import type { TaskInput } from "../../machines/iteration/effects.ts";
 import type { TaskFacts } from "../../machines/iteration/facts.ts";
+import { isShared } from "../../machines/iteration/facts.ts";
 import type { Job } from "../../machines/iteration/job.ts";
+import { gatesOf } from "../../machines/iteration/job.ts";
 import type { Workspace } from "../../machines/iteration/workspace.ts";
 import { gitRoot } from "../../os/files.ts";
 import type { EffectDependencies } from "./index.ts";
@@ -21,7 +24,7 @@ export async function prepare(
   signal: AbortSignal,
 ): Promise<Pick<TaskFacts, "workspace" | "live">> {
   const workspace = await openWorkspace(project, task, signal);
-  return { workspace, live: Boolean(profileOf(task.job, task.facts).dialect.live) };
+  return { workspace, live: await runsLive(profileOf(task.job, task.facts), project.environments.of(task.job.id)) };
 }
 
 async function openWorkspace(
@@ -69,6 +72,6 @@ export async function noteBefore(
 
 /** Whether anything will ask what a task changed in place. A bare command, or a bare `run`, is not slowed down for it. */
 function tracksChanges(job: Job): boolean {
- const { listed, protect, immediate, agents } = job;
- return listed || gatesOf(job).length > 0 || protect.length > 0 || (!immediate && agents[0].name !== PLAIN);
+  const { listed, protect, immediate, agents } = job;
+  return listed || gatesOf(job).length > 0 || protect.length > 0 || (!immediate && agents[0].name !== PLAIN);
 }

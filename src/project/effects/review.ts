@@ -1,6 +1,20 @@
+import { outputTail } from "../../actors/process/output.ts";
+import { Secrets } from "../../actors/secrets.ts";
+import { closeCopy, diffBetween, openCopy } from "../../actors/workspace/diff.ts";
+import { messageOf } from "../../contract/refusal.ts";
+import type { TaskInput } from "../../machines/iteration/effects.ts";
+import type { ReviewResult } from "../../machines/iteration/review.ts";
+import { reviewPrompt } from "../../machines/iteration/review.ts";
+import { RunFiles } from "../../os/run-files.ts";
+import type { EffectDependencies } from "./index.ts";
+import { workspaceOf } from "./task-files.ts";
+
 const FINDINGS_BYTES = 8192;
 
-export async function openReview(project: EffectDependencies, task: TaskInput): Promise<{ cwd: string; prompt: string }> {
+export async function openReview(
+  project: EffectDependencies,
+  task: TaskInput,
+): Promise<{ cwd: string; prompt: string }> {
   const { work } = task.facts;
   const workspace = workspaceOf(task);
   if (!work) throw new Error(`--review needs a git repository to see the change, and ${workspace.cwd} is in none`);
@@ -10,11 +24,15 @@ export async function openReview(project: EffectDependencies, task: TaskInput): 
 }
 
 /** Never fails, since the task has to go on to its end. */
-export async function closeReview({ store, stateDir, health }: EffectDependencies, task: TaskInput): Promise<ReviewResult> {
+export async function closeReview(
+  { store, stateDir, health }: EffectDependencies,
+  task: TaskInput,
+): Promise<ReviewResult> {
   const { runId } = task.facts;
   await closeCopy(workspaceOf(task), stateDir).catch((error) => health.warn(messageOf(error), { taskId: task.job.id }));
   const run = runId ? store.runs.get(runId) : undefined;
-  if (run?.role !== "review" || run.end?.outcome !== "succeeded") return { problem: run?.end?.detail ?? "it did not run" };
+  if (run?.role !== "review" || run.end?.outcome !== "succeeded")
+    return { problem: run?.end?.detail ?? "it did not run" };
   if (run.dialect.like) return { message: run.progress.text };
   return { message: await outputTail(new RunFiles(stateDir, run.id), "stdout", FINDINGS_BYTES).catch(() => "") };
 }

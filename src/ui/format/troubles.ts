@@ -1,7 +1,10 @@
 import type { Host, Status } from "../../contract/status.ts";
 
 /** What needs a person. */
-export function troublesOf({ degraded, loop, lastLoop, workers, failedHooks, approvals }: Status, hosts: Host[]): string[] {
+export function troublesOf(
+  { degraded, loop, lastLoop, workers, failedHooks, approvals }: Status,
+  hosts: Host[],
+): string[] {
   return [
     ...degraded.map((trouble) => `degraded: ${trouble}`),
     ...(loop.phase === "halted" ? [`the loop halted (${lastLoop?.stopped})`] : []),

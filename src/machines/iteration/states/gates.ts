@@ -1,6 +1,16 @@
+import { assign, or } from "xstate";
+import { failAs, release, task, withFacts } from "../actions.ts";
+import { afterInspection } from "../inspection.ts";
+import { iterationSetup } from "../setup.ts";
+import { land } from "./land.ts";
+import { review } from "./review.ts";
+import { verify } from "./verify.ts";
+
 const awaitApproval = iterationSetup.enqueueActions(({ context, enqueue }) => {
   const { id: taskId, title } = context.job;
-  enqueue.assign(withFacts(context, { waiting: { for: "approval", until: null, resume: "preflight" }, finished: true }));
+  enqueue.assign(
+    withFacts(context, { waiting: { for: "approval", until: null, resume: "preflight" }, finished: true }),
+  );
   enqueue({ type: "record", params: { event: "approval", taskId, title } });
 });
 

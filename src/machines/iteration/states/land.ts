@@ -8,7 +8,8 @@ import type { Landing } from "../workspace.ts";
 const takeLanding = (context: IterationContext, landing: Landing) => {
   if (landing.result === "landed") return withFacts(context, { landed: true, commit: landing.commit });
   // The files are new to the check. The change itself is still the one that was reviewed and approved.
-  if (landing.result === "behind") return withFacts(context, { passed: context.facts.passed.filter((gate) => gate !== "verify") });
+  if (landing.result === "behind")
+    return withFacts(context, { passed: context.facts.passed.filter((gate) => gate !== "verify") });
   return withFacts(context, { ending: failedAs(landing.result, landing.detail) });
 };
 

@@ -1,3 +1,10 @@
+import { assign } from "xstate";
+import { failAs, runsWorker, task, tellDriver, withFacts } from "../actions.ts";
+import { reviewOf } from "../assignments.ts";
+import { failedAs } from "../endings.ts";
+import { afterReview } from "../review.ts";
+import { iterationSetup } from "../setup.ts";
+
 const worker = runsWorker(reviewOf, "judging");
 
 const failForSpend = iterationSetup.assign(({ context }) =>

@@ -1,5 +1,5 @@
 import { assign, not } from "xstate";
-import { acquire, failAs, release, runsWorker, task, withFacts } from "../actions.ts";
+import { acquire, failAs, giveVerdict, release, runsWorker, task, withFacts } from "../actions.ts";
 import { baselineOf, checkOf } from "../assignments.ts";
 import { iterationSetup } from "../setup.ts";
 
@@ -38,7 +38,7 @@ export const verify = iterationSetup.createStateConfig({
           {
             guard: not("failed"),
             target: "#nextGate",
- actions: assign(({ context }) => withFacts(context, { passed: [...context.facts.passed, "verify"] })),
+            actions: assign(({ context }) => withFacts(context, { passed: [...context.facts.passed, "verify"] })),
           },
           { guard: { type: "ranBesideAnother", params: ({ event }) => event.output }, target: "waitingToRunAlone" },
           { guard: "surroundingsInDoubt", target: "baseline" },

@@ -1,4 +1,11 @@
-export default async function approve({ argument = "", options }: Invocation<{ commit?: string; json?: boolean }>): Promise<undefined> {
+import type { Invocation } from "../invocation.ts";
+import { caller, connect } from "../invocation.ts";
+import { printJson, say } from "../terminal.ts";
+
+export default async function approve({
+  argument = "",
+  options,
+}: Invocation<{ commit?: string; json?: boolean }>): Promise<undefined> {
   const client = connect();
   const { taskId } = await client.lookUp(argument);
   const { id } = await client.approve(taskId, { commit: options.commit, caller: caller() });

@@ -1,4 +1,12 @@
-export default async function diff({ argument = "", options }: Invocation<{ stat?: boolean; json?: boolean }>): Promise<undefined> {
+import { plainText } from "../../../text/text.ts";
+import type { Invocation } from "../invocation.ts";
+import { connect } from "../invocation.ts";
+import { printJson, say, write } from "../terminal.ts";
+
+export default async function diff({
+  argument = "",
+  options,
+}: Invocation<{ stat?: boolean; json?: boolean }>): Promise<undefined> {
   const client = connect();
   const { taskId } = await client.lookUp(argument);
   const answer = await client.diff(taskId, { stat: options.stat });
