@@ -1,10 +1,11 @@
 import { assert, expect, test } from "vitest";
 import { createEmptyActor } from "xstate";
 import { RESUME_POINTS } from "../../src/machines/iteration/machine.ts";
+import { isWaiting, newMessage } from "../../src/machines/iteration/messages.ts";
 import { innermostMeta } from "../../src/machines/meta.ts";
 import { newRun } from "../../src/machines/worker/actions.ts";
 import { assignmentOf, claimOf, IN_PLACE, inspection, jobOf, order, WORKTREE } from "./support/facts.js";
-import { ends, testPaths, throws } from "./support/paths.js";
+import { ends, testPaths, throws, when } from "./support/paths.js";
 
 const POST_MORTEM = { savedRef: null, note: null, interruption: null, session: null, takenOver: false };
 const SUCCEEDED = { status: "succeeded", reason: null, detail: null };
@@ -12,6 +13,11 @@ const FAILED = { status: "failed", reason: "verify", detail: "exit code 1" };
 const HOOKS = { setup: "install", afterSuccess: "cheer", afterFailure: "mourn" };
 const MERGING = { verify: "check", land: "merge" };
 const CANCEL = { type: "cancel", detail: "it was cancelled" };
+const TELL = when(({ messages }) => messages.length === 0, {
+  type: "tell",
+  message: newMessage("1", "Mind the docs.", "Mind the docs."),
+  interrupt: false,
+});
 const NOBODY = createEmptyActor();
 
 const runEnds = (outcome, reason, exitCode) =>
@@ -27,7 +33,7 @@ const ifAwaited = (type) => (snapshot) => (snapshot.can({ type }) ? { type } : u
 /** With these moves alone, every step goes well. */
 const SMOOTH = {
   admitted: { type: "admitted", agent: "claude" },
-  prepared: ends("prepare", ({ job }) => (job.workspace === "inplace" ? IN_PLACE : WORKTREE)),
+  prepared: ends("prepare", ({ job }) => ({ workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE })),
   noted: ends("noteBefore", { fingerprint: null, tree: "tree" }),
   succeeded: runEnds("succeeded", null, 0),
   inspected: ends("inspect", inspection()),
@@ -48,23 +54,23 @@ function scenario(request, moves, { more, facts: saved = {}, adopted } = {}) {
   const { job, lease, facts } = claimOf(jobOf("task", request, more), saved);
   return {
     input: (time) => ({
-      ...{ job, lease, facts, startAt: facts.step, draining: false },
+      ...{ job, lease, facts, messages: [], startAt: facts.step, draining: false },
       ...{ driver: NOBODY, locks: { landing: NOBODY, checks: NOBODY } },
       sources: { time, newId: () => "run", random: () => 0 },
       adopted: adopted ? newRun(assignmentOf({}).spec, time) : null,
     }),
     moves: { ...SMOOTH, ...moves },
-    view: ({ facts, draining }) => [
+    view: ({ facts, draining, messages }) => [
       ...[facts.stop?.reason, facts.ending?.status, facts.ending?.reason, facts.ending?.baseline, draining],
       ...[facts.retriesUsed, facts.freeRetries["no-change"], facts.setUp, facts.landed, facts.finished],
-      ...[facts.committed, facts.awaitsVerdict],
+      ...[facts.committed, facts.awaitsVerdict, messages.map(({ state, runId }) => [state, runId])],
     ],
     holds,
   };
 }
 
 function holds(snapshot, path) {
-  const { job, facts, adopted, startAt } = snapshot.context;
+  const { job, facts, adopted, startAt, messages } = snapshot.context;
   const at = (work) => snapshot.matches({ claimed: { work } });
   const stoppedForGood = facts.stop !== null && facts.stop.reason !== "cost";
   const { resume } = innermostMeta(snapshot);
@@ -72,7 +78,9 @@ function holds(snapshot, path) {
   assert(facts.retriesUsed <= job.retries, "more retries than it was given");
   assert(adopted === null || snapshot.children.worker, "an adopted run has no worker");
   if (at("closing")) assert(facts.ending !== null, "it closes with no outcome");
-  if (at("recovery")) assert(facts.ending && facts.ending.status !== "succeeded", "it recovers from no failure");
+  if (at("recovery") && messages.length === 0)
+    assert(facts.ending && facts.ending.status !== "succeeded", "it recovers from no failure");
+  if (at({ gates: { land: "merging" } }) && !facts.stop) assert(!messages.some(isWaiting), "it lands past a message");
   if (at("recovery") || at("closing") || at("preflight")) assert(!facts.awaitsVerdict, "an attempt is unannounced");
   if (at({ recovery: "backoff" })) assert(facts.stop === null, "it backs off though it was stopped");
   if (at({ gates: { land: "waiting" } }) || at({ gates: { verify: "waiting" } }))
@@ -114,7 +122,8 @@ test("the resume points keep their names, since stored tasks hold them", () => {
 
 const restarts = Object.entries(SAVED_AT).map(([step, { adopted, ...saved }]) => {
   const facts = { step, workspace: WORKTREE, committed: true, ...saved };
-  return [`restarted at ${step}`, scenario({ ...MERGING, hooks: HOOKS, retries: 0 }, {}, { facts, adopted })];
+  const moves = step === "hook" ? { tell: TELL } : {};
+  return [`restarted at ${step}`, scenario({ ...MERGING, hooks: HOOKS, retries: 0 }, moves, { facts, adopted })];
 });
 
 testPaths("iteration", {
@@ -135,6 +144,7 @@ testPaths("iteration", {
     {
       cancel: CANCEL,
       stop: order("cancelled"),
+      tell: TELL,
       "taken over": ends("postMortem", { ...POST_MORTEM, takenOver: true }),
       unsettled: throws("settle"),
     },
@@ -174,7 +184,15 @@ testPaths("iteration", {
     { ...MERGING, hooks: HOOKS, retries: 1 },
     { failed, behind: ends("merge", { result: "behind" }), cancel: CANCEL, overspend: order("cost") },
   ),
-  "a cancel as it is handed back": scenario({}, { refused: { type: "refused" }, cancel: CANCEL }),
+  "a cancel or a message as it is handed back": scenario(
+    {},
+    { refused: { type: "refused" }, cancel: CANCEL, tell: TELL },
+  ),
+  steering: scenario(MERGING, {
+    tell: TELL,
+    budgets: { type: "budgets", budgets: { cost: 5 } },
+    overspend: order("cost"),
+  }),
   "a shared lease": scenario(
     {},
     {

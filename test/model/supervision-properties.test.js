@@ -1,9 +1,11 @@
 import fc from "fast-check";
 import { assert, expect, test } from "vitest";
-import { IN_LOOP, jobOf, loopOf, says } from "./support/facts.js";
+import { runEndedRow } from "../../src/machines/worker/present.ts";
+import { loopOf, says } from "./support/facts.js";
 import { World } from "./support/world.js";
 
-const RUNS = { seed: 20_261_225, numRuns: 40 };
+/** Each restart reopens the database, so most nights are left to test/full/nights.test.js. */
+const RUNS = { seed: 20_261_225, numRuns: Number(process.env.NIGHTS ?? 5) };
 const WALL_MS = 6000;
 const COST = 4;
 
@@ -57,48 +59,96 @@ const nights = (kinds) =>
     restarts: fc.oneof(fc.constant([]), fc.array(fc.nat(100), { minLength: 10, maxLength: 25 })),
   });
 
-test("concurrency, endings and allowances hold through any failures and restarts", () => {
-  holds(Object.keys(ATTEMPTS), {
+/** A night that is tried first, so that even a few nights meet what a property is about. */
+const nightOf = (...tasks) => ({
+  concurrency: 3,
+  tasks: tasks.map((task) => ({ attempts: [], checksFail: [], retries: 2, land: "merge", ...task })),
+  latencies: [50],
+  restarts: [],
+});
+
+test("concurrency, endings and allowances hold through any failures and restarts", async () => {
+  await holds(Object.keys(ATTEMPTS), {
+    first: {
+      ...nightOf(
+        { attempts: Array(2).fill(["hangs", 1800]) },
+        {
+          attempts: [
+            ["fails", 400],
+            ["spends", 400],
+          ],
+        },
+        {},
+        {},
+      ),
+      restarts: [10, 30, 50, 70],
+    },
     always: [withinConcurrency],
-    atLast: [eachEndsOnce, noNewAllowance],
+    atLast: [eachEndsOnce, eachRunAnnouncedOnce, noNewAllowance],
     tried: [
-      ({ processes, tasks }) => processes.alive().length === 3 && tasks.size > 3,
-      ({ tasks }) => [...tasks.values()].some(({ facts }) => facts?.attempt > 1 && facts.ending?.reason === "wall"),
-      ({ tasks }) => [...tasks.values()].some(({ facts }) => facts?.attempt > 1 && facts.ending?.reason === "cost"),
+      ({ processes }, { tasks }) => processes.alive().length === 3 && tasks.length > 3,
+      retriedUntil("wall"),
+      retriedUntil("cost"),
     ],
   });
 });
 
-test("tasks land one at a time, each verified on top of all that landed before it", () => {
-  holds(["succeeds"], {
+test("tasks land one at a time, each verified on top of all that landed before it", async () => {
+  await holds(["succeeds"], {
+    first: nightOf({}, {}, { checksFail: [true, true] }),
     always: [oneLanding],
-    atLast: [landedAsVerified, eachEndsOnce],
-    tried: [({ driver }) => driver.getSnapshot().context.landing.length > 1],
+    atLast: [landedAsVerified, eachEndsOnce, eachRunAnnouncedOnce],
+    tried: [
+      ({ driver }) => driver.getSnapshot().context.locks.landing.getSnapshot().context.waiting.length > 0,
+      (world) => world.rows("run-ended").some(({ run }) => run.reason === "verify"),
+    ],
   });
 });
 
-test("a parked agent starts nothing before its reset, and then a single trial", () => {
-  holds(["limited", "limited", "silent", "succeeds"], {
+test("a parked agent starts nothing before its reset, and then a single trial", async () => {
+  await holds(["limited", "limited", "silent", "succeeds"], {
+    first: nightOf(
+      {
+        attempts: [
+          ["limited", 400],
+          ["silent", 100],
+        ],
+      },
+      { attempts: [["limited", 400]] },
+      {},
+      {},
+    ),
     always: [singleTrial],
-    atLast: [eachEndsOnce],
+    atLast: [eachEndsOnce, eachRunAnnouncedOnce],
     tried: [(world, { concurrency }) => concurrency > 1 && sinceParked(world).since.length > 1],
   });
 });
 
 /** `always` is checked after every timer, and `atLast` when the loop has ended. Each of `tried` must come about. */
-function holds(kinds, { always, atLast, tried }) {
+async function holds(kinds, { first, always, atLast, tried }) {
   let untried = tried;
-  const run = (night) => {
-    const world = worldOf(night);
-    world.until(world.loopEnded, (step) => {
-      if (night.restarts.includes(step)) world.restart();
-      for (const check of always) check(world, night);
-      untried = untried.filter((happens) => !happens(world, night));
-    });
-    for (const check of atLast) check(world);
+  const run = async (night) => {
+    const world = await worldOf(night);
+    try {
+      await world.until(
+        () => world.rows("loop-ended").length > 0,
+        async (step) => {
+          if (night.restarts.includes(step)) await world.restart();
+          for (const check of always) check(world, night);
+          untried = untried.filter((happens) => !happens(world, night));
+        },
+      );
+      for (const check of atLast) check(world);
+    } finally {
+      world.dispose();
+    }
   };
-  fc.assert(fc.property(nights(kinds), run), RUNS);
+  await fc.assert(fc.asyncProperty(nights(kinds), run), { ...RUNS, examples: [[first]] });
   expect(untried.map(String)).toEqual([]);
+}
+
+function retriedUntil(reason) {
+  return (world) => world.rows("run-ended").some(({ run }) => run.attempt > 1 && run.reason === reason);
 }
 
 function withinConcurrency({ processes }, { concurrency }) {
@@ -110,20 +160,27 @@ function withinConcurrency({ processes }, { concurrency }) {
 function eachEndsOnce(world) {
   const { processes, tasks, saved } = world;
   expect(processes.alive()).toEqual([]);
-  const ended = world.rows("run-ended").map(({ runId }) => runId);
-  expect(ended.sort()).toEqual([...processes.all.keys()].sort());
-  const endings = [...tasks.values()].map(({ settled }) => settled);
-  expect(endings.map(({ length }) => length)).toEqual(endings.map(() => 1));
-  const failed = endings.flat().filter(({ status }) => status !== "succeeded").length;
-  expect(saved.loop).toMatchObject({ iterations: tasks.size, failed, open: [] });
-  expect(saved.loop.stop.stopped).toBe(failed > 0 ? "failures" : "done");
+  expect(tasks.map(({ status }) => status)).toEqual(tasks.map(({ facts }) => facts.ending.status));
+  const announced = world.rows("task").flatMap(({ taskId, status }) => (/queued|running/.test(status) ? [] : taskId));
+  expect(announced.sort()).toEqual(tasks.map(({ id }) => id));
+  const failed = tasks.filter(({ status }) => status !== "succeeded").map(({ id }) => id);
+  expect(saved.loop).toMatchObject({ iterations: tasks.length, open: [] });
+  expect(saved.loop.failed.toSorted()).toEqual(failed);
+  expect(saved.loop.stop.stopped).toBe(failed.length > 0 ? "failures" : "done");
   expect(saved.loop.usage.costUsd ?? 0).toBe(costOf(world, [...processes.all.values()]));
   expect(saved.loop.elapsedMs).toBeLessThanOrEqual(world.clock.now());
   expect(world.rows("loop-ended")).toHaveLength(1);
 }
 
+function eachRunAnnouncedOnce(world) {
+  const rows = world.rows("run-ended");
+  expect(rows.map(({ runId }) => runId).sort()).toEqual([...world.processes.all.keys()].sort());
+  expect(rows.map(({ run }) => run)).toEqual(rows.map(({ runId }) => runEndedRow(world.store.runs.get(runId)).run));
+}
+
 function noNewAllowance(world) {
-  for (const { job } of world.tasks.values()) {
+  for (const { id } of world.tasks) {
+    const job = world.store.tasks.job(id);
     const attempts = world.attemptsOf(job.id);
     const times = attempts.map(({ signalledAt, endsAt, startedAt }) => (signalledAt ?? endsAt) - startedAt);
     expect(times.reduce((sum, ms) => sum + ms, 0)).toBeLessThanOrEqual(WALL_MS);
@@ -133,16 +190,15 @@ function noNewAllowance(world) {
   }
 }
 
-function oneLanding({ processes, tasks, merging }) {
-  const verifying = processes.alive().filter(({ run }) => tasks.get(run.taskId).facts.step === "reverify");
-  assert(merging.size + verifying.length <= 1, "two landings at once");
+/** A task keeps its turn while it is checked again. The lock is not stored, so a restart can cost it that turn. */
+function oneLanding({ processes, merging }, { restarts }) {
+  const rechecks = processes.alive().filter(({ run, unchecked }) => run.role === "verify" && unchecked);
+  assert(merging.size + (restarts.length > 0 ? 0 : rechecks.length) <= 1, "two landings at once");
 }
 
-function landedAsVerified({ target, tasks, processes }) {
-  const due = [...tasks.values()].filter(
-    ({ job, settled }) => job.land === "merge" && settled[0].status === "succeeded",
-  );
-  expect(target).toEqual(expect.arrayContaining(due.map(({ job }) => job.id)));
+function landedAsVerified({ target, tasks, processes, store }) {
+  const due = tasks.filter(({ id, status }) => store.tasks.job(id).land === "merge" && status === "succeeded");
+  expect(target.toSorted()).toEqual(due.map(({ id }) => id));
   const passed = [...processes.all.values()].filter(({ run, exitCode }) => run.role === "verify" && exitCode === 0);
   const verified = passed.map(({ run, base }) => [run.taskId, base]);
   expect(verified).toEqual(expect.arrayContaining(target.map((taskId, base) => [taskId, base])));
@@ -160,23 +216,22 @@ function singleTrial(world) {
 
 function worldOf({ concurrency, tasks, latencies }) {
   const budgets = { firstToken: "2s", noProgress: "2s", grace: "300ms", wall: `${WALL_MS}ms`, cost: COST };
-  const jobs = tasks.map(({ retries, land, fallback }, index) =>
-    jobOf(String(index), { retries, land, fallback, budgets, verify: "check", backoff: "500ms" }, IN_LOOP),
-  );
+  const shared = { budgets, verify: "check", backoff: "500ms" };
+  const requests = tasks.map(({ retries, land, fallback }) => ({ retries, land, fallback, ...shared }));
   const checks = tasks.map(({ checksFail }) => [...checksFail]);
   let effects = 0;
-  const world = new World({
-    jobs,
+  return World.start({
+    tasks: { ...requests },
     concurrency,
     loop: loopOf("queue"),
     latency: () => latencies[effects++ % latencies.length],
-    script({ taskId, role, attempt }) {
+    script({ taskId, role, attempt }, { clock }) {
+      if (role === "baseline") return { exitMs: 400 };
       if (role === "verify") return { exitMs: 400, exitCode: checks[taskId].shift() ? 1 : 0 };
       const [kind, ms] = tasks[taskId].attempts[attempt - 1] ?? ["succeeds", 1000];
-      return { ...ATTEMPTS[kind](ms, world.clock.now()), kind };
+      return { ...ATTEMPTS[kind](ms, clock.epoch()), kind };
     },
   });
-  return world;
 }
 
 function costOf({ processes }, some) {

@@ -4,7 +4,7 @@
  */
 export function effect(begin = () => {}) {
   return {
-    getInitialSnapshot: (_, input) => ({ status: "active", context: input, children: {} }),
+    getInitialSnapshot: (_, input) => ({ status: "active", context: input, children: {}, can: () => false }),
     getPersistedSnapshot: (snapshot) => snapshot,
     start({ context }, { self }) {
       const active = () => self.getSnapshot().status === "active";

@@ -16,7 +16,7 @@ import { Store } from "../../../src/store/store.ts";
 import { driverFacts, IN_PLACE, inspection, WORKTREE } from "./facts.js";
 import { Processes } from "./processes.js";
 
-const MOST_STEPS = 20_000;
+const MOST_STEPS = 2000;
 
 /**
  * The real machines, store, queue, recorder and timers, in simulated time, over a simulated repository and set of
