@@ -4,9 +4,9 @@ import { execa } from "execa";
 import { liveSupport } from "../agents/live/protocols.ts";
 import type { Profile } from "../agents/profile.ts";
 import { programOf } from "../agents/registry.ts";
-import { send } from "../api/send.ts";
 import { findProgram } from "../os/files.ts";
 import { checkRoomToSpawn, despiteShortage } from "../os/shortage.ts";
+import { send } from "../os/tree.ts";
 import type { Env } from "./environments.ts";
 
 const VERSION_TIMEOUT_MS = 10_000;
