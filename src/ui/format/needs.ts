@@ -65,12 +65,16 @@ function haltOf({ stopped, detail }: LoopSummary): Need[] {
 export function nextStepOf(task: Task): Need[] {
   const { id, status, reason, summary, runs } = task;
   const last = runs.at(-1);
-  const answer = { advice: "Answer in its session, and hand it back with `retry`:", command: unwedge("takeover", id) };
+  const worktreeIsGone = task.branch !== null && task.worktree === null;
+  const answer = worktreeIsGone
+    ? { advice: "Put the answer in a new task's prompt. To read all that it said:", command: unwedge("logs", id) }
+    : { advice: "Answer in its session, and hand it back with `retry`:", command: unwedge("takeover", id) };
   if (!task.endedAt) return last?.attention === "blocked" ? [{ problem: "It waits for a person.", ...answer }] : [];
   if (task.workFinished) return [keptWork(task)];
 
   const question = changedNothing(task) || reason === "no-change" ? questionIn(summary) : null;
-  if (question) return [{ problem: `It changed nothing, and asked: "${question}"`, ...answer }];
+  if (question && last?.agent !== PLAIN)
+    return [{ problem: `It changed nothing, and asked: "${question}"`, ...answer }];
   if (status === "succeeded") return [];
   const problem = outcomeOf(task);
   if (reason === "blocked" && last?.agent !== PLAIN) return [{ problem, ...answer }];

@@ -30,11 +30,11 @@ export function changedNothing({ changes }: Task): boolean {
   return changes?.files === 0;
 }
 
-/** Empty if unknown. @example "3 files, +41 -7" */
+/** Empty if it changed nothing, or if that is unknown. @example "3 files, +41 -7" */
 export function changesOf({ changes }: Task): string {
   if (!changes) return "";
   const { files, insertions, deletions } = changes;
-  return files === 0 ? "no change" : `${plural(files, "file")}, +${insertions} -${deletions}`;
+  return files === 0 ? "" : `${plural(files, "file")}, +${insertions} -${deletions}`;
 }
 
 /** For a table's cell. */
@@ -48,8 +48,11 @@ export function placeOf(task: Task): string {
   const { landed, commit, changes, branch, runs } = task;
   const target = task.target ?? "its target";
   if (!landed) {
-    if (branch) return `${changedNothing(task) ? "Changed nothing on" : "Not landed: its work is on"} ${branch}.`;
-    return runs.length > 0 && changes?.files ? "Worked in place." : "";
+    if (runs.length === 0) return "";
+    if (changedNothing(task)) return "Changed nothing.";
+    if (!branch) return changes ? "Worked in place." : "";
+    // Work is committed when its changes are counted. Until then it may be only in the worktree's files.
+    return changes ? `Not landed: its work is on ${branch}.` : `Not landed. Its branch is ${branch}.`;
   }
   if (changedNothing(task))
     return `Changed nothing, so ${commit ? `only its tick is on ${target}` : `nothing landed on ${target}`}.`;
@@ -78,7 +81,7 @@ export function effortOf(task: Task, now: number): string {
 export function nameOf({ role, attempt }: Run): string {
   if (role === "task") return `Attempt ${attempt}`;
   if (role === "verify") return "The check";
-  return role === "baseline" ? "The check, without the task's change," : `The ${role} hook`;
+  return role === "baseline" ? "The check without the task's change" : `The ${role} hook`;
 }
 
 export function wedgedRuns({ runs, steps }: Task): Run[] {
