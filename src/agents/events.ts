@@ -129,16 +129,8 @@ export type UsageEvent =
   | ({ type: "usage"; scope: "increment" } & Spending)
   /**
    * Figures so far for one message, or for the latest one if `message` is missing. A `rough` figure is for a sub-agent's
-   * whole work, and counts only while none of its messages has been seen. `repeatedOnResume`: a resumed session
-   * begins by reporting its last message again.
+   * whole work, and counts only while none of its messages has been seen.
    */
-  | ({
-      type: "usage";
-      scope: "estimate";
-      message?: string;
-      within?: string;
-      rough?: boolean;
-      repeatedOnResume?: boolean;
-    } & Spending)
+  | ({ type: "usage"; scope: "estimate"; message?: string; within?: string; rough?: boolean } & Spending)
   /** Totals of the agent's session, across resumes. `before` is the share of earlier runs, if the agent says. */
   | { type: "usage"; scope: "session"; usage: Partial<Usage>; before?: Partial<Usage> };

@@ -14,6 +14,9 @@ const RecordedBudgets = z
 /** One printed line. `t` is in milliseconds from the spawn. */
 export const RecordedLine = z.object({ t: z.number().min(0), stream: z.enum(["stdout", "stderr"]), line: z.string() });
 
+/** A line that was written to a live session. A recording need not have these. */
+export const RecordedInput = RecordedLine.extend({ stream: z.literal("stdin") });
+
 /** The last record. `cutOff` means that the process did not end by itself, so what would have followed is unknown. */
 export const RecordedEnd = z.object({
   t: z.number().min(0),

@@ -1,11 +1,11 @@
 import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { createActor, fromPromise } from "xstate";
-import { lineParser } from "../agents/parser.ts";
 import type { ProcessSample } from "../contract/run.ts";
 import type { ExitReport, Launch } from "../machines/worker/effects.ts";
 import type { RunFacts, RunSpec } from "../machines/worker/facts.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
+import { recordedReads } from "./recorded-reads.ts";
 import type { Recording } from "./recording.ts";
 import { VirtualClock } from "./virtual-clock.ts";
 
@@ -23,7 +23,8 @@ export type ReplaySpec = Pick<
  * Feeds a recording through the same adapter and machine as a live run, on a simulated clock. After a recording that
  * was cut off, the worker stays alive and silent. If no budget ends it then, the result has no `end`.
  */
-export async function replay({ lines, end }: Recording, given: ReplaySpec, startedAt: number): Promise<RunFacts> {
+export async function replay(recording: Recording, given: ReplaySpec, startedAt: number): Promise<RunFacts> {
+  const { end } = recording;
   const clock = new VirtualClock(startedAt);
   const spec: RunSpec = {
     ...given,
@@ -51,16 +52,9 @@ export async function replay({ lines, end }: Recording, given: ReplaySpec, start
   };
 
   worker.send({ type: "spawned", process: { wrapper: NOBODY, guard: NOBODY, command: NOBODY } });
-  const parse = lineParser(spec.dialect);
   const { cursor } = worker.getSnapshot().context.run;
-  let bytes = 0;
-  for (let next = 0; next < lines.length && advance(lines[next]?.t ?? 0); ) {
-    // Lines with the same time came in one read, so they are sent as one batch.
-    const from = next++;
-    while (lines[next] && lines[next]?.t === lines[from]?.t) next++;
-    const batch = lines.slice(from, next);
-    bytes += batch.reduce((sum, { line }) => sum + Buffer.byteLength(line) + 1, 0);
-    const events = batch.flatMap(({ line, stream }) => parse(line, stream));
+  for (const { t, bytes, events } of recordedReads(recording, spec.dialect)) {
+    if (!advance(t)) break;
     worker.send({
       type: "output",
       reading: { events, bytes, cursor, ms: clock.now(), at: clock.epoch(), replayed: true },

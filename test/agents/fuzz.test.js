@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { LineSplitter } from "../../src/agents/lines.ts";
 import { lineParser } from "../../src/agents/parser.ts";
-import { ADAPTERS } from "../../src/agents/registry.ts";
+import { BUILT_IN_AGENTS, modeOf } from "../../src/agents/registry.ts";
 import { Transcript } from "../../src/agents/transcript.ts";
 import { RECORDINGS } from "../support/index.js";
 
@@ -39,10 +39,14 @@ test("the line reader gives the same lines however the bytes are split, and null
   });
 });
 
-describe.each(Object.keys(ADAPTERS))("%s", (agent) => {
-  const parse = lineParser({ like: agent });
+const DIALECTS = BUILT_IN_AGENTS.flatMap((like) => [false, true].map((live) => ({ like, live })));
+
+describe.each(DIALECTS)("$like, live: $live", (dialect) => {
+  const { like: agent, live } = dialect;
+  const parse = lineParser(dialect);
+  const folders = live ? [`two-way/${agent}/`] : [`${agent}/`, `hard/${agent}-`];
   const rows = readdirSync(RECORDINGS, { recursive: true })
-    .filter((path) => path.startsWith(`${agent}/`) || path.startsWith(`hard/${agent}-`))
+    .filter((path) => folders.some((folder) => path.startsWith(folder)))
     .sort()
     .flatMap((path) => readFileSync(join(RECORDINGS, path), "utf8").trim().split("\n"))
     .map((row) => JSON.parse(row));
@@ -58,7 +62,7 @@ describe.each(Object.keys(ADAPTERS))("%s", (agent) => {
       const fields = fieldsOf(json);
       for (const [n, value] of changes) fields[n % fields.length](value);
       // The adapter is called directly, since the line parser would hide what it throws.
-      expectWellFormed(ADAPTERS[agent].parse(json));
+      expectWellFormed(modeOf(dialect).parse(json));
     });
   });
 
@@ -90,14 +94,17 @@ function fieldsOf(json) {
 }
 
 const NUMBERS = /Tokens$|^(costUsd|durationMs|resetAt|tasks|bytes)$/;
-const FLAGS = /^(failed|launched|yields|partial|pending|logged|setsExitCode|endsInResult|summed|rough)$/;
-const OBJECTS = /^(usage|before|fault|call)$/;
+const FLAGS =
+  /^(failed|launched|yields|partial|pending|logged|setsExitCode|endsInResult|summed|rough|startsTurn|handled|resumable|cancelErasesTurn|provisional|historyFollows)$/;
+const OBJECTS = /^(usage|before|fault|call|request)$/;
+/** These only go back to the agent, or decide on a permission. */
+const OPAQUE = /^(wire|refusal|effect)$/;
 
 /** Nothing of an agent's JSON gets into an event unchecked, and the transcript takes every event. */
 function expectWellFormed(events) {
   const wrong = (object) =>
     Object.entries(object).flatMap(([key, value]) => {
-      if (value === undefined || value === null) return [];
+      if (value === undefined || value === null || OPAQUE.test(key)) return [];
       if (NUMBERS.test(key)) return Number.isFinite(value) && value >= 0 ? [] : [key];
       if (OBJECTS.test(key) && typeof value === "object") return wrong(value);
       return typeof value === (FLAGS.test(key) ? "boolean" : "string") ? [] : [key];

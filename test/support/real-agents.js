@@ -108,7 +108,7 @@ export const AGENTS = {
 /**
  * A sandbox with one real CLI on its PATH. `script(agent, box)` gives the model's replies. `run(...args)` resolves to
  * the task that `unwedge run --json` prints, and its exit code. With `defaultModel` the CLI picks the model, and so
- * offers it the tools that most users' runs have.
+ * offers it the tools that most users' runs have. `isolated` are the arguments of `unshare` that go before a command.
  */
 export async function realAgent(name, script, { defaultModel = false, ...options } = {}) {
   const agent = AGENTS[name];
@@ -135,7 +135,7 @@ export async function realAgent(name, script, { defaultModel = false, ...options
     if (!stdout) throw new Error(`unwedge run printed nothing: ${stderr}`);
     return { ...JSON.parse(stdout), exitCode };
   };
-  return { box, requests, run };
+  return { box, requests, run, isolated: [...ISOLATED, ...relay] };
 }
 
 /** Arguments of `unshare`. A user keeps their own id, and holds capabilities only to bring loopback up. */

@@ -3,7 +3,7 @@
 import { asJson, type Json, list, num, obj, str, sum, toolCall } from "../adapter.ts";
 import type { AgentEvent, Fault, ToolCall } from "../events.ts";
 import { classify } from "../faults.ts";
-import { failedToOpen, methodNotFound } from "./protocol.ts";
+import { failedTurn, idText, methodNotFound } from "./protocol.ts";
 
 const AUTH_REQUIRED = -32000;
 /** gemini reports a failed request as a thought. */
@@ -21,11 +21,11 @@ export function parseAcp(line: Json): AgentEvent[] {
 function response({ id, result: given, error }: Json): AgentEvent[] {
   if (typeof id !== "string") return [];
   const result = obj(given);
-  const opens = /^(init$|model$|session(:|$))/.test(id);
-  if (error) return failedToOpen(faultOf(obj(error)));
+  if (error) return failedTurn(faultOf(obj(error)));
   if (id === "init") return handshake(result);
   if (id === "model") return [{ type: "ready" }];
-  if (opens) return sessionOpened(str(result.sessionId) ?? (id.slice("session:".length) || undefined), result);
+  if (/^session(:|$)/.test(id))
+    return sessionOpened(str(result.sessionId) ?? (id.slice("session:".length) || undefined), result);
   const stopReason = str(result.stopReason);
   return stopReason
     ? [{ type: "receipt", id }, ...usageOf(result.usage), ending(stopReason), { type: "turn-end" }]
@@ -43,7 +43,7 @@ function handshake({ protocolVersion, agentCapabilities, agentInfo }: Json): Age
   if (protocolVersion === undefined) return [];
   if (protocolVersion !== 1) {
     const message = `it speaks version ${asJson(protocolVersion)} of the Agent Client Protocol, and unwedge speaks 1`;
-    return failedToOpen({ reason: "exit", message });
+    return failedTurn({ reason: "exit", message });
   }
   const resumable = obj(agentCapabilities).loadSession === true;
   return [{ type: "handshake", resumable, cancelErasesTurn: obj(agentInfo).name === "gemini-cli" }];
@@ -141,5 +141,5 @@ function permissionRequest(id: unknown, params: Json): AgentEvent {
   const paths = [...list(asked.locations), ...list(asked.content)].flatMap(({ path }) => str(path) ?? []);
   const options = list(params.options).map(({ kind, optionId }) => ({ kind, optionId }));
   const request = { kind: "permission", text, wire: { id, options }, effect: { kind: name, paths } } as const;
-  return { type: "waiting", prompt: text, id: String(id), callId: str(asked.toolCallId), request };
+  return { type: "waiting", prompt: text, id: idText(id), callId: str(asked.toolCallId), request };
 }

@@ -8,6 +8,11 @@ import { type Protocol, questionText, wordsOf } from "./protocol.ts";
 import type { Answer } from "./types.ts";
 
 const QUESTION_TOOL = "AskUserQuestion";
+/**
+ * Without these, claude denies by itself, as in a one-shot run. Plan mode is left only with a person's approval, so a
+ * run that entered it unattended would end with nothing done.
+ */
+const ASKING = ["--permission-prompt-tool", "stdio", "--disallowedTools", "EnterPlanMode"];
 
 export const claudeLive: Protocol = {
   byDefault: true,
@@ -18,7 +23,8 @@ export const claudeLive: Protocol = {
   deniesWithReason: true,
 
   args: (profile, resume) => [
-    ...["--input-format", "stream-json", "--replay-user-messages", "--permission-prompt-tool", "stdio"],
+    ...["--input-format", "stream-json", "--replay-user-messages"],
+    ...(profile.ask ? ASKING : []),
     ...claude.args(profile, resume),
   ],
   open: () => ({ write: [], open: true }),

@@ -5,7 +5,7 @@ import { isGitRefusal, retryFault } from "../codex.ts";
 import type { AgentEvent, Fault, ToolCall } from "../events.ts";
 import { classify } from "../faults.ts";
 import type { LiveRequest } from "./events.ts";
-import { failedToOpen, methodNotFound, questionText } from "./protocol.ts";
+import { failedTurn, idText, methodNotFound, questionText } from "./protocol.ts";
 
 const WORKING = new Set<unknown>(["pendingInit", "running"]);
 const COMPACTION = { name: "compaction", input: "summarising the session" };
@@ -24,7 +24,7 @@ function response({ id, result, error }: Json): AgentEvent[] {
   const opens = id === "init" || id === "thread";
   if (error) {
     const fault = classify(str(obj(error).message) ?? "an error");
-    return opens ? failedToOpen(fault) : [{ type: "rejected", id, fault }];
+    return opens ? failedTurn(fault) : [{ type: "rejected", id, fault }];
   }
   const { userAgent, thread, turn, model } = obj(result);
   if (id === "init") return userAgent ? [{ type: "handshake" }] : [];
@@ -32,7 +32,7 @@ function response({ id, result, error }: Json): AgentEvent[] {
   const session = str(obj(thread).id);
   return [
     { type: "session", id: session, model: str(model), provider: "openai" },
-    { type: "ready", session },
+    { type: "ready", session, historyFollows: true },
   ];
 }
 
@@ -64,7 +64,7 @@ function notification(method: unknown, params: Json): AgentEvent[] {
     case "hook/completed":
       return [{ type: "pause-end", id: str(obj(params.run).id) ?? "hook" }];
     case "serverRequest/resolved":
-      return [{ type: "answered", id: String(params.requestId) }];
+      return [{ type: "answered", id: idText(params.requestId) }];
     case "error":
       return params.willRetry ? [{ type: "retry", fault: retryFault(...errorOf(params.error)) }] : [];
     case "thread/tokenUsage/updated":
@@ -98,7 +98,6 @@ function usageOf({ total, last }: Json): AgentEvent {
     message: asJson(obj(total).totalTokens),
     usage: { inputTokens: num(inputTokens), outputTokens: num(outputTokens), cachedTokens: num(cachedInputTokens) },
     cacheWriteTokens: num(cacheWriteInputTokens),
-    repeatedOnResume: true,
   };
 }
 
@@ -165,7 +164,7 @@ function callOf(item: Json): ToolCall | undefined {
 
 function serverRequest(line: Json, params: Json): AgentEvent {
   const request = requestOf(line, params);
-  const id = String(line.id);
+  const id = idText(line.id);
   if (request) return { type: "waiting", prompt: request.text, id, callId: str(params.itemId), request };
   const declined = { id: line.id, result: { action: "decline", content: null, _meta: null } };
   return {

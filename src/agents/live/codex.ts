@@ -46,7 +46,8 @@ export const codexLive: Protocol = {
   },
 
   parse: parseCodex,
-  parseLog: codex.parseLog,
+  // A denial of ours has been reported already, with its call.
+  parseLog: (line) => (line.includes('rejected by user\\"') ? [] : (codex.parseLog?.(line) ?? [])),
 };
 
 function openThread({ cwd, model, permissions, resume, ask }: Setup): Json {

@@ -6,8 +6,11 @@ import type { OpenRequest } from "./types.ts";
 export type LiveEvent =
   /** The agent has answered `initialize`. Until `ready`, its output is a resumed session's history. */
   | { type: "handshake"; resumable?: boolean; cancelErasesTurn?: boolean }
-  /** The session is open. `modelOption` names the setting that chooses its model; null means ACP's older method. */
-  | { type: "ready"; session?: string; modelOption?: string | null }
+  /**
+   * The session is open. `modelOption` names the setting that chooses its model; null means ACP's older method.
+   * `historyFollows`: the history goes on until the first turn.
+   */
+  | { type: "ready"; session?: string; modelOption?: string | null; historyFollows?: boolean }
   /** The agent has queued a message, in the turn with the id `turn` if it says. `handled`: an extension took it. */
   | { type: "accepted"; id: string; turn?: string; startsTurn?: boolean; handled?: boolean }
   /** A message has entered the model's context. An agent that gives no `id` echoes the `text`. */

@@ -94,7 +94,7 @@ export class Exchange {
   #interrupt(): void {
     const { draft, protocol } = this;
     // A turn that is about to begin is interrupted once it has.
-    if (draft.phase === "starting") return;
+    if (draft.phase === "starting" && draft.outbox.some(({ wireId }) => wireId)) return;
     for (const message of draft.outbox) message.interrupt = undefined;
     if (!canInterrupt(draft)) return;
     this.write(protocol.interrupt(`stop-${++draft.serial}`, draft));

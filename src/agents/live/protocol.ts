@@ -1,4 +1,4 @@
-import type { Adapter, Json } from "../adapter.ts";
+import { type Adapter, asJson, type Json, str } from "../adapter.ts";
 import type { AgentEvent, Fault } from "../events.ts";
 import type { Profile } from "../profile.ts";
 import type { LiveRequest } from "./events.ts";
@@ -68,14 +68,20 @@ export function questionText(question: string, choices: (string | undefined)[]):
   return choices.length > 0 ? `${question} (${choices.join(" / ")})` : question;
 }
 
-export function failedToOpen(fault: Fault): AgentEvent[] {
+/** An error after which the agent only waits. */
+export function failedTurn(fault: Fault): AgentEvent[] {
   return [{ type: "result", fault }, { type: "turn-end" }];
 }
 
 /** How unwedge names itself in a handshake. The version is that of its side of the protocols. */
 export const CLIENT = { name: "unwedge", version: "1" };
 
+/** A JSON-RPC id may be a number. */
+export function idText(id: unknown): string {
+  return str(id) ?? asJson(id);
+}
+
 /** JSON-RPC's answer to a method that the receiver does not have. */
 export function methodNotFound({ id, method }: Json): Json {
-  return { id, error: { code: -32601, message: `unwedge does not implement ${String(method)}` } };
+  return { id, error: { code: -32601, message: `unwedge does not implement ${asJson(method)}` } };
 }

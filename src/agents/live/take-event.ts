@@ -6,6 +6,7 @@ import type { Exchange } from "./exchange.ts";
 const MOST_REQUESTS = 32;
 const MOST_CALLS = 16;
 const LONGEST_REQUEST = 64_000;
+const STAR = 0x2a;
 const NOBODY_TO_ASK = "Nobody is there to answer or to approve. Go on without it, or say what you need.";
 
 type Event<Type> = Extract<AgentEvent, { type: Type }>;
@@ -109,13 +110,20 @@ function takeResponse(exchange: Exchange, event: Event<"accepted" | "rejected">)
 function takeReceipt(exchange: Exchange, { id, text }: Event<"receipt">): boolean {
   const { draft, protocol } = exchange;
   const written = draft.outbox.filter(({ wireId }) => wireId);
-  // An echo differs from its message if a secret in it was masked, or a template was expanded.
+  // An echo is another text altogether if a template was expanded.
   const message =
     text === undefined
       ? written.find(({ wireId }) => wireId === id)
-      : (written.find((sent) => protocol.echo?.(sent) === text) ?? written.find((sent) => sent.accepted?.startsTurn));
+      : (written.find((sent) => echoes(text, protocol.echo?.(sent) ?? "")) ??
+        written.find((sent) => sent.accepted?.startsTurn));
   if (message) exchange.settle(message, "seen");
   return message !== undefined;
+}
+
+/** Secrets in the echo have been masked, with a star for each byte. */
+function echoes(echo: string, sent: string): boolean {
+  const [heard, said] = [Buffer.from(echo), Buffer.from(sent)];
+  return heard.length === said.length && heard.every((byte, at) => byte === said[at] || byte === STAR);
 }
 
 function endTurn(exchange: Exchange, turn: string | undefined): void {

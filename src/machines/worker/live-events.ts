@@ -8,20 +8,11 @@ import { newTool, removeTools } from "./open-calls.ts";
 import type { Progress } from "./progress-facts.ts";
 import { closeRequests } from "./requests.ts";
 
-const WORK = new Set<AgentEvent["type"]>([
-  "turn",
-  "text",
-  "thinking",
-  "retry",
-  "tool-start",
-  "tool-update",
-  "tool-end",
-]);
+const WORK = new Set<AgentEvent["type"]>(["text", "thinking", "retry", "tool-start", "tool-update", "tool-end"]);
 
 /** Whether a resumed session is only repeating what an earlier run did. */
-export function isHistory({ opening, resets }: Progress, event: AgentEvent): boolean {
-  if (event.type === "usage") return event.scope === "estimate" && event.repeatedOnResume === true && resets === 0;
-  return opening !== undefined && WORK.has(event.type);
+export function isHistory({ opening }: Progress, event: AgentEvent): boolean {
+  return opening !== undefined && (WORK.has(event.type) || (event.type === "usage" && event.scope === "estimate"));
 }
 
 type Handlers = { [Type in LiveEvent["type"]]: (fold: Fold, event: Extract<LiveEvent, { type: Type }>) => void };
@@ -30,8 +21,8 @@ export const LIVE_HANDLERS: Handlers = {
   handshake({ draft }, { resumable }) {
     draft.opening = { resumable };
   },
-  ready({ draft }) {
-    draft.opening = undefined;
+  ready({ draft }, { historyFollows }) {
+    if (!historyFollows) draft.opening = undefined;
   },
   accepted() {},
   receipt() {},

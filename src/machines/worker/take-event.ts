@@ -29,7 +29,9 @@ const HANDLERS: Handlers = {
     // The id of a session that cannot be resumed would only make a retry fail.
     draft.session = { id: draft.opening?.resumable === false ? undefined : id, model, provider };
   },
-  turn(fold) {
+  turn(fold, { id }) {
+    // A turn that has an id is announced as it begins, so it is never part of a history.
+    if (id) fold.draft.opening = undefined;
     // The wait for the new turn's first token starts now, not at the old turn's result.
     if (fold.draft.result && !fold.draft.result.fault) fold.progress("a new turn");
     fold.draft.result = null;
@@ -41,7 +43,11 @@ const HANDLERS: Handlers = {
   text(fold, { text, within }) {
     fold.progress("text", text.length, within);
     if (mainModelSpeaks(fold.draft, within)) fold.addText(text);
-    else if (fold.draft.result?.final && text) fold.renewResult();
+    else if (fold.draft.result?.final && !within) {
+      // Some agents answer a prompt before they have printed the last of their reply.
+      fold.addText(text);
+      fold.renewResult();
+    }
   },
   thinking(fold, { within }) {
     const since = fold.draft.thinkingMs ?? fold.batch.ms;

@@ -25,6 +25,10 @@ export const takeOver: Command<"takeOver"> = async (project, { params: { id }, b
   const { cwd } = facts.workspace;
   const job = claimedJob(project, store.tasks.withRequest(record), lease, null);
   const profile = profileOf(job, facts);
+  if (profile.dialect.like === "acp")
+    throw refusal(
+      `${profile.name} is run over the Agent Client Protocol, which cannot open its own interface. Use \`unwedge tell\` or \`unwedge kill\`.`,
+    );
   if (!interactiveCommand(profile, undefined))
     throw refusal(`Task ${id} is a plain command, which has no session. Use \`unwedge kill\`.`);
   if (!existsSync(cwd)) throw refusal(`The workspace ${cwd} is gone.`);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { BUILT_IN_AGENTS } from "../../agents/registry.ts";
+import { LIKES } from "../../agents/registry.ts";
 import { orOff, parseCount, parseDollars, parsePeriod, parseSize } from "../../text/units.ts";
 import { type Rows, schemaOf } from "../setting.ts";
 import {
@@ -105,7 +105,10 @@ export const daemon = {
 } satisfies Rows;
 
 const agentEntry = schemaOf({
-  like: { schema: z.enum(BUILT_IN_AGENTS), about: "the agent whose arguments it takes and whose output it prints" },
+  like: {
+    schema: z.enum(LIKES),
+    about: "the agent whose arguments it takes and whose output it prints, or acp for the Agent Client Protocol",
+  },
   command: request.command,
   executable: request.executable,
   args: request.args,

@@ -6,7 +6,7 @@ import { Refusal } from "../../../contract/refusal.ts";
 import { PLAIN } from "../../../contract/run.ts";
 import { NO_USAGE } from "../../../contract/usage.ts";
 import { explain } from "../../../inspect/explain.ts";
-import { parseRecording, type Recording, recogniseAgent } from "../../../inspect/recording.ts";
+import { isLiveRecording, parseRecording, type Recording, recogniseAgent } from "../../../inspect/recording.ts";
 import { replay } from "../../../inspect/replay.ts";
 import { readUserFile } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
@@ -28,13 +28,19 @@ export default async function replayRun({
   const config = await new ConfigFile(findProject().root).refresh();
   const recorded = options.agent ? undefined : recording.end.settings;
   const agent = options.agent ?? (recorded ? recorded.dialect.like : recogniseAgent(recording)) ?? PLAIN;
-  const profile = resolveProfile({ ...settings, agent, command: [agent] }, { config, serve: {} });
+  // `acp` is no built-in agent, but a recording can be of one that is like it.
+  const agents = { acp: { like: "acp" as const }, ...config.agents };
+  const profile = resolveProfile(
+    { ...settings, agent, command: [agent] },
+    { config: options.agent ? config : { ...config, agents }, serve: {} },
+  );
   // A recording that unwedge made holds the run's settings. Those are used, except where a flag overrides one.
   const budgets = { ...profile.budgets };
   for (const name of BUDGET_NAMES)
     if (recorded && settings.budgets?.[name] === undefined) budgets[name] = recorded.budgets[name];
   const { progress = recorded?.dialect.progress, ignore = recorded?.dialect.ignore } = settings;
-  const dialect = recorded ? { ...recorded.dialect, progress, ignore } : profile.dialect;
+  const live = isLiveRecording(recording, profile.dialect.like);
+  const dialect = recorded ? { ...recorded.dialect, progress, ignore } : { ...profile.dialect, live };
   const named = { id, title, agent: options.agent ?? recording.end.agent ?? agent, model: null };
   const spec = {
     ...named,
