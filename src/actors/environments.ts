@@ -20,7 +20,7 @@ export interface TaskEnv {
 /** Keeps the environment of each task or loop in a 0600 file, for as long as it can run, and nowhere else. */
 export class Environments {
   readonly #stateDir: string;
-  /** OutputBatch `process.env` is a call into the runtime for each variable. */
+  /** A copy, since each read of `process.env` is a call into the runtime. */
   readonly #own: Env = { ...process.env };
   #syncs: Promise<unknown> = Promise.resolve();
 

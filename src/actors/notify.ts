@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
 import { messageOf } from "../contract/refusal.ts";
 import type { Row } from "../contract/row.ts";
@@ -7,9 +6,9 @@ import { send } from "../os/tree.ts";
 import type { NotifyTarget } from "../settings/config.ts";
 import { plural } from "../text/text.ts";
 import { formatDollars } from "../text/units.ts";
+import { postWebhook } from "./webhook.ts";
 
 const TIMEOUT_MS = 10_000;
-const RETRY_AFTER_MS = [0, 500, 2000];
 const MOST_IN_FLIGHT = 50;
 
 interface Notice {
@@ -40,7 +39,9 @@ export class Notifier {
         this.#warn(`A "${notice.event}" notification was dropped: too many are under way.`);
         continue;
       }
-      const delivery = (target.webhook ? post(target.webhook, body) : this.#run(target.command ?? "", body))
+      const delivery = (
+        target.webhook ? postWebhook(target.webhook, target.format, body) : this.#run(target.command ?? "", body)
+      )
         .catch((error) => this.#warn(`A "${notice.event}" notification failed: ${messageOf(error)}`))
         .finally(() => this.#inFlight.delete(delivery));
       this.#inFlight.add(delivery);
@@ -70,23 +71,6 @@ export class Notifier {
     if (exitCode !== 0)
       throw new Error(exitCode === undefined ? "its command did not finish" : `its command exited ${exitCode}`);
   }
-}
-
-/** A webhook's URL is itself a secret, so no error names it. */
-async function post(url: string, notice: Notice): Promise<void> {
-  // Chat tools read <…> as links and mentions, and an agent's text must stay text.
-  const body = JSON.stringify({ ...notice, text: notice.text.replaceAll("<", "‹").replaceAll(">", "›") });
-  let problem = "";
-  for (const wait of RETRY_AFTER_MS) {
-    await setTimeout(wait);
-    const init = { method: "POST", body, headers: { "content-type": "application/json" } };
-    const response = await fetch(url, { ...init, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
-    await response?.body?.cancel();
-    if (response?.ok) return;
-    problem = response ? `the webhook answered ${response.status}` : "the webhook did not answer";
-    if (response && response.status < 500 && response.status !== 429) break;
-  }
-  throw new Error(problem);
 }
 
 function noticeOf(row: Row): Notice | null {

@@ -3,6 +3,10 @@ const SECRET_NAME =
 const NOT_THE_SECRET = /_(FILE|PATH|DIR|SOCK|TYPE|METHOD|MODE|NAME)$/i;
 const SHORTEST = 8;
 
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name) && !NOT_THE_SECRET.test(name);
+}
+
 /** Hides the secrets of one environment. A mask has its secret's length in bytes, so offsets in files hold. */
 export class Secrets {
   readonly #texts: string[];
@@ -10,8 +14,7 @@ export class Secrets {
 
   constructor(env: Record<string, string | undefined>) {
     const values = Object.entries(env).flatMap(([name, value = ""]) => {
-      const named =
-        SECRET_NAME.test(name) && !NOT_THE_SECRET.test(name) && !/^\/(\w[\w.-]*\/)+[\w.-]*\.\w+$/.test(value);
+      const named = isSecretName(name) && !/^\/(\w[\w.-]*\/)+[\w.-]*\.\w+$/.test(value);
       const inUrl = /^[\w+]+:\/\/[^/@:]*:([^/]+)@/.exec(value)?.[1] ?? "";
       return [inUrl, ...(named ? value.split(/\r?\n/) : [])];
     });

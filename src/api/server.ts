@@ -14,6 +14,9 @@ import { socketServer } from "./socket.ts";
 // From Node 22, an import of node:http would load fetch too.
 const { createServer, STATUS_CODES } = process.getBuiltinModule("node:http");
 
+/** How long a daemon that is otherwise idle stays for a sign-in link that nobody has opened. */
+const UNOPENED_LINK_MS = 12 * 3_600_000;
+
 export interface ApiOptions {
   address: string;
   /** Tried in turn. If all are taken, a free one is used. */
@@ -96,14 +99,23 @@ function requestListener(backend: Backend, { access, webDir, onFault }: ApiOptio
 }
 
 function serverHandlers(backend: Backend, access: Access): Handlers<ServerRoute> {
+  const unopened = new Set<() => void>();
   return {
     health: ({ query: { challenge } }) => ({ ok: true, proof: challenge && access.prove(challenge) }),
     ticket() {
-      // An idle daemon would exit before the browser has started, so it stays for as long as the ticket is good.
-      setTimeout(backend.keepAlive(), TICKET_MS);
+      // An idle daemon stays until the link is opened, and if that is late, to serve a page that says what to do.
+      const release = backend.keepAlive();
+      unopened.add(release);
+      setTimeout(() => unopened.delete(release) && release(), UNOPENED_LINK_MS);
       return { ticket: access.issueTicket() };
     },
-    redeemTicket: ({ headers }) => ({ token: access.redeemTicket(headers) }),
+    redeemTicket({ headers }) {
+      const token = access.redeemTicket(headers);
+      // From here on the page's own socket keeps the daemon.
+      const [release] = unopened;
+      if (release && unopened.delete(release)) setTimeout(release, TICKET_MS);
+      return { token };
+    },
     openApi,
     // Only a request without an `Upgrade` header comes here.
     events() {

@@ -72,6 +72,8 @@ export const ROUTES = {
     schemas: (s) => ({
       query: s.object({
         status: s.TaskStatus.optional(),
+        q: s.string().max(500).optional().describe("words that must all be in the id, title, status or reason"),
+        order: s.literal("turn").optional().describe("only queued tasks, in the order in which they will run"),
         before: s.count.optional(),
         limit: s.count.min(1).default(100),
       }),
@@ -86,6 +88,12 @@ export const ROUTES = {
       query: s.object({ after: s.count.optional() }),
       reply: s.Task.and(s.object({ seq: s.int().optional() })),
     }),
+  },
+  prompt: {
+    method: "get",
+    path: "/tasks/:id/prompt",
+    summary: "A task's whole prompt, masked, and its command if it has one.",
+    schemas: (s) => ({ reply: s.object({ prompt: s.string(), command: s.string().nullable() }) }),
   },
   cancel: {
     method: "post",
@@ -203,6 +211,12 @@ export const ROUTES = {
     path: "/loop/stop",
     summary: "End the loop after its running iterations, or cancel those `now`.",
     schemas: (s) => ({ body: s.strictObject({ now: s.boolean().default(false) }), reply: s.Status }),
+  },
+  dismissLoop: {
+    method: "post",
+    path: "/loop/dismiss",
+    summary: "Accept a loop's halt, so that it no longer needs a person or holds the queue. It cannot be resumed then.",
+    schemas: (s) => ({ body: s.strictObject({}), reply: s.Status }),
   },
   setLoop: {
     method: "patch",

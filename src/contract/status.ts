@@ -31,7 +31,7 @@ export const Status = z.object({
   concurrency: z.int(),
   lastLoop: LoopSummary.nullable().describe("the loop that works now, or else the latest"),
   parked: z.array(z.object({ agent: z.string(), until: time })),
-  usage: Usage.describe("of all runs since the daemon or the latest loop started"),
+  usage: Usage.describe("of all runs since the latest loop started; with none, since the daemon did"),
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
   approvals: z.array(z.string()).describe("the ids of the tasks that wait for a person's approval"),
   failedHooks: z

@@ -22,7 +22,12 @@ export const TaskRequest = Work.extend({
   caller: Caller.optional(),
 });
 
-export const RetryRequest = TaskRequest.pick({ env: true, caller: true });
+export const RetryRequest = TaskRequest.pick({ env: true, caller: true }).extend({
+  force: z
+    .boolean()
+    .optional()
+    .describe("if false, answer 409 where the work would lack a secret that it was first given"),
+});
 
 /** What `retry` may change. */
 export const RetryChanges = RetryRequest.extend(

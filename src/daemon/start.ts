@@ -6,6 +6,7 @@ import { Access } from "../api/access.ts";
 import { serveApi } from "../api/server.ts";
 import type { LaunchOrder } from "../client/launch.ts";
 import { messageOf } from "../contract/refusal.ts";
+import { replaceFile } from "../os/files.ts";
 import { DIST } from "../os/install.ts";
 import type { StopMode } from "../project/driver.ts";
 import { stopDriver } from "../project/driver.ts";
@@ -52,6 +53,9 @@ export async function startDaemon({ project: place, flags, lasting: persistent }
   );
   const url = listener.url(api.port);
   await lock.announce(url, api.port, persistent);
+
+  // For `unwedge projects`. A full disk must not keep the daemon from adopting its workers.
+  await replaceFile(join(place.stateDir, "root"), place.root).catch(() => {});
 
   const stopped = toPromise(driver).then(async () => {
     store.db.flush();

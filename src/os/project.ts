@@ -14,8 +14,7 @@ export interface Project {
 export function findProject(cwd = process.cwd(), env = process.env): Project {
   const root = gitRoot(cwd) ?? cwd;
   if (env.UNWEDGE_STATE_DIR) return { root, stateDir: resolve(env.UNWEDGE_STATE_DIR) };
-  const home = env.XDG_STATE_HOME || join(homedir(), ".local", "state");
-  return { root, stateDir: resolve(home, "unwedge", `${slug(basename(root))}-${shortHash(root)}`) };
+  return { root, stateDir: join(stateHome(env), `${slug(basename(root))}-${shortHash(root)}`) };
 }
 
 /** Any text as a safe part of a file's or a branch's name. */
@@ -41,4 +40,9 @@ export function makeStateDir(stateDir: string): void {
       `Cannot use the state folder: ${messageOf(error)}. Set UNWEDGE_STATE_DIR to a folder of your own.`,
     );
   }
+}
+
+/** The folder that holds each project's state folder, unless UNWEDGE_STATE_DIR names another. */
+export function stateHome(env = process.env): string {
+  return resolve(env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "unwedge");
 }

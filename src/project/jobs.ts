@@ -1,5 +1,6 @@
 // A task's three shapes meet here: what was asked (a request), what is stored, and what an iteration runs (a job).
 
+import { isDeepStrictEqual } from "node:util";
 import type { Env, TaskEnv } from "../actors/environments.ts";
 import { summaryFile } from "../actors/environments.ts";
 import { Secrets } from "../actors/secrets.ts";
@@ -22,6 +23,7 @@ import { LAYERED } from "../settings/table/index.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { oneLine, shellLine } from "../text/text.ts";
 import { daemonConcurrency } from "./concurrency.ts";
+import { secretNamesOf } from "./missing-secrets.ts";
 import type { Services } from "./services.ts";
 
 type JobServices = Pick<Services, "flags" | "config" | "store" | "environments" | "host" | "root" | "stateDir">;
@@ -66,6 +68,9 @@ export function queuedTask(services: JobServices, given: NewTask): QueuedTask {
     .slice(0, 20_000)
     .split(/[\r\n]/, 1)[0];
   const secrets = new Secrets(services.environments.merge(env));
+  const plain = { prompt: prompt ?? "", command: command ? shellLine(command) : null };
+  const masked = { prompt: secrets.mask(plain.prompt), command: plain.command && secrets.mask(plain.command) };
+  const shown = isDeepStrictEqual(plain, masked) ? request.shown : masked;
   const task: QueuedTask = {
     id,
     title: oneLine(secrets.mask(firstLine || shellLine(command ?? [agent]).slice(0, 20_000)), 120),
@@ -74,7 +79,12 @@ export function queuedTask(services: JobServices, given: NewTask): QueuedTask {
     priority,
     createdAt: Date.now(),
     loopId,
-    request: { ...request, agent },
+    request: {
+      ...request,
+      agent,
+      shown,
+      secretNames: request.secretNames ?? secretNamesOf({ ...env.caller, ...env.extra }),
+    },
   };
   if (shared) {
     // A command that is given whole needs no agent installed, so any host may take it.

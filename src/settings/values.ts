@@ -37,6 +37,9 @@ export const price = z.strictObject({ input: dollars, output: dollars, cached: d
 export const NotifyTarget = z
   .strictObject({
     webhook: z.url({ protocol: /^https?$/, error: "expected an http or https URL" }),
+    format: z
+      .enum(["json", "slack", "discord", "ntfy"])
+      .describe("what the webhook takes; by default, told from its URL"),
     command: filledWord,
     on: z.array(z.enum(["wedged", "blocked", "parked", "failed", "finished"])),
   })

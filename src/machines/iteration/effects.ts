@@ -15,6 +15,11 @@ export interface TaskInput {
   messages: Message[];
 }
 
+export interface Prepared extends Pick<TaskFacts, "workspace" | "live"> {
+  /** Set if another project has found the agent's login to be at its usage limit until then. */
+  limitedUntil: number | null;
+}
+
 /** What an attempt has changed. */
 export interface Inspection {
   /** Null outside a git repository, and for a task whose changes nobody asks about. */
@@ -60,7 +65,7 @@ export type Renewal = { result: "renewed" | "cancelled"; renewedAt: number } | {
 
 export const iterationEffects = {
   /** Makes the workspace, or finds it again, and finds out whether the agent can run live. */
-  prepare: promised<TaskInput, Pick<TaskFacts, "workspace" | "live">>(),
+  prepare: promised<TaskInput, Prepared>(),
   /** Notes what the setup hook left, and how the workspace is before the first attempt. */
   noteBefore: promised<TaskInput, NonNullable<TaskFacts["before"]>>(),
   /** Commits the work in a worktree, and lists what has changed. */

@@ -75,6 +75,10 @@ export interface StoredRequest extends Work {
   origin?: "plan" | "source" | "repeat";
   /** The branch that was checked out when it was given. */
   branch?: string;
+  /** The names of the secrets in the environment that it was given. */
+  secretNames?: string[];
+  /** The prompt and the command with their secrets masked, if they hold any. */
+  shown?: { prompt: string; command: string | null };
   now?: boolean;
   cwd?: string;
   /** Whether the caller was inside tmux or herdr. */

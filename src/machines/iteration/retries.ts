@@ -40,6 +40,11 @@ export function mayRetry(task: TaskInput): boolean {
   return facts.finished || facts.retriesUsed < job.retries;
 }
 
+/** Someone is waiting for the first attempt of `run`, and finished work needs no agent to go through its gates. */
+export function ignoresParking({ job, facts }: TaskInput): boolean {
+  return (job.immediate && facts.attempt === 0) || facts.finished;
+}
+
 /** Whether the task waits until its agent works again, or moves to its fallback. */
 export function waitsForAgent(task: TaskInput, interruption: Interruption | null | undefined): boolean {
   const { job, facts } = task;

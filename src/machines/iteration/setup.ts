@@ -11,7 +11,7 @@ import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
 import type { WorkerReport } from "../worker/setup.ts";
 import { hasClosingHook } from "./assignments.ts";
-import type { AfterCheck, Closing, Interruption, PostMortem, Renewal, TaskInput } from "./effects.ts";
+import type { AfterCheck, Closing, Interruption, PostMortem, Prepared, Renewal, TaskInput } from "./effects.ts";
 import { iterationEffects } from "./effects.ts";
 import type { Gate, TaskEnding, TaskFacts } from "./facts.ts";
 import { gatesOf } from "./job.ts";
@@ -110,6 +110,7 @@ export const iterationSetup = setup({
     failed: ({ context: { facts } }) => facts.ending !== null && facts.ending.status !== "succeeded",
 
     inPlace: ({ context }) => context.job.workspace === "inplace",
+    limitedElsewhere: (_, { limitedUntil }: Prepared) => Boolean(limitedUntil),
     needsSetup: ({ context: { job, facts } }) => Boolean(job.hooks.setup) && !facts.setUp,
 
     workIsFinished: ({ context }) => context.facts.finished,

@@ -12,7 +12,7 @@ import { usageOf } from "../worker/meter.ts";
 import type { Claim, ClaimFilter, ClaimInput } from "./effects.ts";
 import type { DriverFacts, LoopFacts } from "./facts.ts";
 import type { ParkActor } from "./park.ts";
-import { atMostIterations, iterationsLeftOf } from "./rules.ts";
+import { atMostIterations, isHalted, iterationsLeftOf } from "./rules.ts";
 
 /** Tasks that start together share their transactions, but the watchdog must not wait long for them. */
 const MOST_AT_ONCE = 8;
@@ -46,7 +46,7 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   backlog: number;
   /** When the first task that waits until a set time is due, as of the last claim. */
   nextDueAt: number | null;
-  /** Of finished attempts, since the daemon or the latest loop started. */
+  /** Of finished attempts, since the latest loop started; with none, since the daemon did. */
   usage: Usage;
   /** The clock's reading at which the loop's `elapsedMs` was last brought up to date. */
   loopClock: number;
@@ -75,7 +75,7 @@ export function newContext(input: DriverInput, locks: DriverContext["locks"]): D
     clients: 0,
     backlog: 0,
     nextDueAt: null,
-    usage: loop && !loop.ended ? loop.usage : NO_USAGE,
+    usage: loop?.usage ?? NO_USAGE,
     loopClock: input.sources.time.now(),
     sourceScan: { runId: null, ended: 0, unticked: [], awaitingApproval: 0 },
     writesHeartbeat: input.persistent,
@@ -134,7 +134,7 @@ export function nextClaim(context: DriverContext): ClaimInput {
 
 function claimFilter(context: DriverContext): ClaimFilter {
   const { loop } = context;
-  const stopping = loop !== null && loop.stop !== null && !(loop.ended && loop.stop.stopped === "done");
+  const stopping = loop !== null && (loop.ended ? isHalted(loop) : loop.stop !== null);
   const full = loop !== null && !loop.ended && atMostIterations(loop);
   // A loop over the queue has every queued task for its work, so what stops it holds them all back.
   const scope = loop?.source.kind === "queue" ? "all" : "loop";

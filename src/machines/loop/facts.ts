@@ -23,7 +23,7 @@ export interface StopRules {
 /** What is known of a loop. */
 export interface LoopFacts {
   id: string;
-  request: Omit<LoopRequest, "caller"> & Pick<StoredRequest, "cwd" | "inMultiplexer" | "branch">;
+  request: Omit<LoopRequest, "caller"> & Pick<StoredRequest, "cwd" | "inMultiplexer" | "branch" | "secretNames">;
   /** The flags of `serve` and unwedge.yaml, as they were when the loop was started or last resumed. */
   defaults: Defaults;
   source: Source;
@@ -48,6 +48,8 @@ export interface LoopFacts {
   note: string | null;
   stop: { stopped: Stopped; detail: string } | null;
   ended: boolean;
+  /** Whether a person has accepted its halt. */
+  dismissed?: boolean;
 }
 
 /** An agent that cannot work for now. Once `until` has passed, one task (`trial`) finds out whether it can again. */

@@ -160,6 +160,7 @@ export const goal = loopSetup.createStateConfig({
         "loop.resume": { guard: not(stateIn("#draining")), target: "active", actions: act.resumeLoop },
         "loop.start": start,
         "loop.set": { actions: act.amendLoop },
+        "loop.dismiss": { target: "none", actions: [act.changeLoop((loop) => ({ ...loop, dismissed: true })), wake] },
       },
     },
   },

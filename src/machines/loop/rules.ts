@@ -123,3 +123,8 @@ export function summarise(loop: LoopFacts): LoopSummary {
     warnings: loop.skipped.length > 0 ? [`${SKIPPED}: ${loop.skipped.join(", ")}`] : [],
   };
 }
+
+/** Whether a loop has ended before its work was done, and waits for a person to resume it or accept that. */
+export function isHalted({ ended, stop, dismissed }: LoopFacts): boolean {
+  return ended && stop?.stopped !== "done" && !dismissed;
+}

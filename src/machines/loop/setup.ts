@@ -15,7 +15,7 @@ import { closedAgents, endedTasks, freeSlots, jobOf, loopIterations, loopNow } f
 import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
 import type { LoopFacts, StopRules } from "./facts.ts";
 import { parkMachine } from "./park.ts";
-import { atMostIterations } from "./rules.ts";
+import { atMostIterations, isHalted } from "./rules.ts";
 
 /** What the API, and the process's signals, may ask of the driver. */
 export type DriverCommand =
@@ -31,6 +31,7 @@ export type DriverCommand =
   /** Go on with a halted loop, under the settings that hold now. */
   | { type: "loop.resume"; defaults: Defaults }
   | { type: "loop.stop"; now: boolean }
+  | { type: "loop.dismiss" }
   /** Change the latest loop, unless it is done. */
   | { type: "loop.set"; rules: Partial<StopRules>; concurrency?: number }
   /** Change the concurrency that holds outside a loop. */
@@ -85,7 +86,7 @@ export const loopSetup = setup({
     foundTheLast: (_, { claims, more }: Claimed) => claims.length > 0 && !more,
 
     loopUnfinished: ({ context: { loop } }) => loop !== null && !loop.ended,
-    loopHalted: ({ context: { loop } }) => Boolean(loop?.ended) && loop?.stop?.stopped !== "done",
+    loopHalted: ({ context: { loop } }) => loop !== null && isHalted(loop),
     stopRuleHolds: ({ context }) => Boolean(context.loop?.stop),
     sourceIsCommand: ({ context }) => context.loop?.source.kind === "command",
     taskEndedSinceScan: ({ context }) => context.sourceScan.ended !== endedTasks(context),

@@ -13,6 +13,7 @@ import { resolveSettings } from "../../settings/setting.ts";
 import { SETTINGS } from "../../settings/table/index.ts";
 import { newId } from "../ids.ts";
 import { currentDefaults, inMultiplexer } from "../jobs.ts";
+import { secretNamesOf } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
 import { readSource } from "../sources.ts";
 import { fixTarget } from "../target.ts";
@@ -49,6 +50,14 @@ export const stopLoop: Command<"stopLoop"> = (project, { body: { now } }) => {
   return statusAfter(project);
 };
 
+export const dismissLoop: Command<"dismissLoop"> = (project) => {
+  const { driver, queues } = project;
+  sendOrRefuse(driver, { type: "loop.dismiss" }, () => new Refusal(409, "No loop is halted."));
+  queues.dropTasksOfLoop(driver.getSnapshot().context.loop?.id ?? "");
+  project.store.db.commit();
+  return statusAfter(project);
+};
+
 /** Faults that would show in the first iteration are refused here, while the user is looking. */
 async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller">, caller: Caller | undefined) {
   const defaults = currentDefaults(project);
@@ -62,7 +71,7 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const loop = newLoop({
     id: newId(),
     startedAt: Date.now(),
-    request: { ...request, branch },
+    request: { ...request, branch, secretNames: secretNamesOf(caller?.env) },
     defaults,
     source,
     rules,
@@ -77,7 +86,9 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
 
 /** A loop's request, without what depends on where and when it was typed. */
 function askedFor({ request }: LoopFacts): unknown {
-  return JSON.parse(JSON.stringify({ ...request, inMultiplexer: undefined, branch: undefined }));
+  return JSON.parse(
+    JSON.stringify({ ...request, inMultiplexer: undefined, branch: undefined, secretNames: undefined }),
+  );
 }
 
 function anotherLoop(): Refusal {

@@ -1,5 +1,8 @@
+import { wordsOf } from "../../agents/live/protocol.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { Row } from "../../contract/row.ts";
+import { holdsWords, nextInTurn, searchTasks } from "../../store/search.ts";
+import { shellLine } from "../../text/text.ts";
 import { nextRow } from "../next-row.ts";
 import type { Command } from "./command.ts";
 
@@ -17,15 +20,41 @@ export const task: Command<"task"> = async ({ queues, store: { journal } }, { pa
 
 export const tasks: Command<"tasks"> = async ({ store, views, queues }, { query }) => {
   const limit = Math.min(query.limit, MOST_TASKS);
-  const records = store.tasks.list({ ...query, limit });
+  const words = wordsOf(query.q);
+  const recordsOf = (ids: string[]) => ids.flatMap((id) => store.tasks.get(id) ?? []);
+  if (query.order && !queues.fleet)
+    return { tasks: recordsOf(nextInTurn(store.db, limit)).map(views.task), next: null };
+  const records =
+    words.length > 0
+      ? recordsOf(await searchTasks(store.db, words, { ...query, limit }))
+      : store.tasks.list({ ...query, limit });
   const own = records.map(views.task);
   const next = records.length === limit ? (records.at(-1)?.seq ?? null) : null;
-  const sharedIds = query.before === undefined ? await queues.fleet?.queue.ids(limit).catch(() => []) : [];
+  const sharedIds =
+    query.before === undefined
+      ? await queues.fleet?.queue.ids(words.length > 0 || query.order ? MOST_TASKS : limit).catch(() => [])
+      : [];
   const shared = await Promise.all((sharedIds ?? []).map((id) => queues.get(id).catch(() => [])));
   // The shared queue has the last word, since a task that ended here may have been retried elsewhere.
   const latest = new Map([...own, ...shared.flat()].map((task) => [task.id, task]));
-  const wanted = [...latest.values()].filter(({ status }) => status === (query.status ?? status));
+  const status = query.order ? "queued" : query.status;
+  const wanted = [...latest.values()].filter(
+    (task) => task.status === (status ?? task.status) && holdsWords(task, words),
+  );
+  if (query.order) {
+    wanted.sort((a, b) => b.priority - a.priority || a.createdAt.localeCompare(b.createdAt));
+    return { tasks: wanted.slice(0, limit), next: null };
+  }
   return { tasks: wanted.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), next };
+};
+
+export const prompt: Command<"prompt"> = async ({ store, queues }, { params: { id } }) => {
+  const { title } = await queues.get(id);
+  const record = store.tasks.get(id);
+  if (!record)
+    throw new Refusal(409, `Task ${id} has not run on this host, which knows only its title: ${title}`, "id");
+  const { prompt = "", command, shown } = store.tasks.withRequest(record).request;
+  return shown ?? { prompt, command: command ? shellLine(command) : null };
 };
 
 export const lookUp: Command<"lookUp"> = async ({ store, queues }, { params: { prefix } }) => {

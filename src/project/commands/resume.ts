@@ -1,11 +1,13 @@
 import { Refusal } from "../../contract/refusal.ts";
 import { intakeOf, isPaused } from "../../machines/loop/observe.ts";
 import { refreshedDefaults } from "../jobs.ts";
+import { refuseIfSecretsMissing } from "../missing-secrets.ts";
 import type { Command } from "./command.ts";
 import { daemonIsStopping, sendOrRefuse, statusAfter } from "./command.ts";
 
 /** Undoes a pause, or else goes on with a halted loop. So `pause` and `resume` never bring an old loop back to life. */
-export const resume: Command<"resume"> = async (project, { body: { caller } }) => {
+export const resume: Command<"resume"> = async (project, { body }) => {
+  const { caller, env: extra } = body;
   const { driver, store, config, environments } = project;
   const snapshot = driver.getSnapshot();
   const { loop } = snapshot.context;
@@ -15,8 +17,9 @@ export const resume: Command<"resume"> = async (project, { body: { caller } }) =
     store.db.commit();
     return statusAfter(project);
   }
+  refuseIfSecretsMissing(project, loop.request, body);
   await config.refresh();
-  environments.keep(loop.id, { caller: caller?.env });
+  environments.keep(loop.id, { caller: caller?.env, extra });
   const event = { type: "loop.resume", defaults: refreshedDefaults(project, loop.defaults) } as const;
   sendOrRefuse(driver, event, () => new Refusal(409, "The loop is no longer halted."));
   store.db.commit();

@@ -5,12 +5,13 @@ import type { Settings } from "../../settings/schema.ts";
 import type { QueuedTask } from "../../store/queue.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
 import { queuedTask, refreshedDefaults } from "../jobs.ts";
+import { refuseIfSecretsMissing } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
 import type { Command } from "./command.ts";
 import { accepted, ownRecord, withEnvironment } from "./command.ts";
 
 export const retry: Command<"retry"> = async (project, { params: { id }, body }) => {
-  const { caller, env: extra, ...changes } = body;
+  const { caller, env: extra, force: _force, ...changes } = body;
   const { store, queues, takeovers, config, driver } = project;
   const { title, endedAt } = await queues.get(id);
   if (await takeovers.isTakenOver(id))
@@ -26,6 +27,7 @@ export const retry: Command<"retry"> = async (project, { params: { id }, body })
   } else {
     const record = await ownRecord(project, id);
     if (!record.endedAt) throw notEnded;
+    refuseIfSecretsMissing(project, store.tasks.withRequest(record).request, body);
     const env = { caller: caller?.env, extra };
     const task = changedTask(project, record, changes, env);
     // Another agent or model is asked for so that it does the work, even if the last one's was finished.

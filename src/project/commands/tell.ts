@@ -12,6 +12,7 @@ import type { TaskRecord } from "../../store/task-record.ts";
 import { resumableSession } from "../effects/post-mortem.ts";
 import { newId } from "../ids.ts";
 import { refreshedDefaults } from "../jobs.ts";
+import { refuseIfSecretsMissing } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
 import type { Command } from "./command.ts";
 import { ownRecord, sendOrRefuse } from "./command.ts";
@@ -40,6 +41,7 @@ export const tell: Command<"tell"> = async (project, { params: { id: taskId }, b
   if (!record) throw new Refusal(404, `No task has the id ${taskId}.`, "id");
   if (record.agent === PLAIN)
     throw new Refusal(409, `Task ${taskId} is a plain command, which takes no message.`, "id");
+  if (record.endedAt) refuseIfSecretsMissing(project, store.tasks.withRequest(record).request, body);
   const messages = store.messages.ofTask(taskId);
   if (!messages.some((message) => message.id === id)) {
     if (messages.length >= LIMITS.messagesOfTask)

@@ -1,12 +1,15 @@
 import { Secrets } from "../../actors/secrets.ts";
+import { shareLimit } from "../../actors/shared-limits.ts";
 import { commitUnfinished } from "../../actors/workspace/commit.ts";
 import { saveWork } from "../../actors/workspace/save-work.ts";
 import { clearLock, pushBranch } from "../../actors/workspace/worktree.ts";
 import { resetTime } from "../../agents/reset-time.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { TaskReason } from "../../contract/task.ts";
+import { profileOf } from "../../machines/iteration/assignments.ts";
 import type { Interruption, PostMortem, TaskInput } from "../../machines/iteration/effects.ts";
 import { mayRetry } from "../../machines/iteration/retries.ts";
+import { reopensAt } from "../../machines/loop/park.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { runEndedRow } from "../../machines/worker/present.ts";
 import { sessionUsageAfter } from "../jobs.ts";
@@ -37,6 +40,8 @@ export async function postMortem(project: EffectDependencies, task: TaskInput): 
   const last = facts.runId ? store.runs.get(facts.runId) : undefined;
   const attempt = facts.attemptRunId ? store.runs.get(facts.attemptRunId) : undefined;
   const interruption = last?.role === "task" && !facts.stop ? interruptionOf(project, task, last) : null;
+  if (interruption?.cause === "limit")
+    await shareLimit(profileOf(job, facts), project.environments.of(job.id), reopensAt(interruption, 0, Date.now()));
   const atRisk = last && (last.kill || last.end?.outcome === "killed" || interruption || mayRetry(task));
   // The session is not at fault if it was cut short from outside, or if it ended well and its work was turned down.
   const blameless = interruption !== null || attempt?.progress.result?.fault === null;

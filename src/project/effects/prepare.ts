@@ -1,15 +1,17 @@
 import { runsLive } from "../../actors/live-mode.ts";
+import { sharedLimit } from "../../actors/shared-limits.ts";
 import { currentBranch } from "../../actors/workspace/checkout.ts";
 import { snapshot } from "../../actors/workspace/in-place.ts";
 import { beforeSetup, noteSetup } from "../../actors/workspace/leftovers.ts";
 import { openWorktree } from "../../actors/workspace/worktree.ts";
 import { PLAIN } from "../../contract/run.ts";
 import { profileOf } from "../../machines/iteration/assignments.ts";
-import type { TaskInput } from "../../machines/iteration/effects.ts";
+import type { Prepared, TaskInput } from "../../machines/iteration/effects.ts";
 import type { TaskFacts } from "../../machines/iteration/facts.ts";
 import { isShared } from "../../machines/iteration/facts.ts";
 import type { Job } from "../../machines/iteration/job.ts";
 import { gatesOf } from "../../machines/iteration/job.ts";
+import { ignoresParking } from "../../machines/iteration/retries.ts";
 import type { Workspace } from "../../machines/iteration/workspace.ts";
 import { gitRoot } from "../../os/files.ts";
 import type { EffectDependencies } from "./index.ts";
@@ -18,13 +20,13 @@ import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files
 export const NO_WAITING_ON_SHARED_QUEUE =
   "--approve does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";
 
-export async function prepare(
-  project: EffectDependencies,
-  task: TaskInput,
-  signal: AbortSignal,
-): Promise<Pick<TaskFacts, "workspace" | "live">> {
+export async function prepare(project: EffectDependencies, task: TaskInput, signal: AbortSignal): Promise<Prepared> {
+  const { job, facts } = task;
+  const [profile, env] = [profileOf(job, facts), project.environments.of(job.id)];
+  const limitedUntil = ignoresParking(task) ? null : await sharedLimit(profile, env);
+  if (limitedUntil) return { workspace: facts.workspace, live: false, limitedUntil };
   const workspace = await openWorkspace(project, task, signal);
-  return { workspace, live: await runsLive(profileOf(task.job, task.facts), project.environments.of(task.job.id)) };
+  return { workspace, live: await runsLive(profile, env), limitedUntil };
 }
 
 async function openWorkspace(

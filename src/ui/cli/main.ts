@@ -10,11 +10,28 @@ export async function main(argv: string[]): Promise<never> {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? EXIT.brokenPipe : EXIT.failed));
   }
-  const code = await program(argv).catch(exitCodeOf);
+  const code = await inDirectory(argv).catch(exitCodeOf);
   await Promise.all(
     [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write("", flushed))),
   );
   process.exit(code);
+}
+
+/** Obeys each `-C DIR` before the command, as git does. */
+async function inDirectory(argv: string[]): Promise<number> {
+  const [flag, dir, ...rest] = argv;
+  if (flag !== "-C") return program(argv);
+  if (dir === undefined) throw new Refusal(400, "Expected a directory after -C.");
+  try {
+    process.chdir(dir || ".");
+  } catch (error) {
+    throw new Refusal(
+      400,
+      `Cannot change to ${dir}: ${codeOf(error) === "ENOENT" ? "there is no such directory" : codeOf(error)}.`,
+    );
+  }
+  process.env.PWD = process.cwd();
+  return inDirectory(rest);
 }
 
 function exitCodeOf(error: unknown): number {

@@ -31,6 +31,7 @@ export async function program(argv: string[]): Promise<number> {
   let exitCode = 0;
   const root = new Command("unwedge")
     .description("Runs headless coding agents unattended, kills those that wedge, and tells the truth about them.")
+    .usage("[-C DIR] COMMAND [options]")
     .version(VERSION)
     .addHelpText("after", EXAMPLES)
     .exitOverride();
@@ -82,10 +83,16 @@ export async function program(argv: string[]): Promise<number> {
     .option("--all", "every host on the shared queue");
   add("ls", "List tasks", () => import("./commands/ls.ts"))
     .option(...JSON_FLAG)
+    .option("--search <words>", "only tasks with all these words in their id, title, status or reason")
     .option("-n, --limit <n>", "how many", wholeNumberFrom(1), 20)
     .addOption(
       new Option("--status <status>", "only these").choices(["queued", "running", "succeeded", "failed", "cancelled"]),
     );
+  add(
+    "projects",
+    "List your projects, and what each one's daemon is doing",
+    () => import("./commands/projects.ts"),
+  ).option(...JSON_FLAG);
   add("logs", "Print a run's output", () => import("./commands/logs.ts"))
     .argument(...ID)
     .option("-f, --follow", "go on until it ends")

@@ -1,14 +1,22 @@
+import type { DoneActorEvent } from "xstate";
 import { and, assign, not, or } from "xstate";
 import { failAs, runsWorker, setFacts, task, tellDriver, withFacts } from "../actions.ts";
 import { setupOf } from "../assignments.ts";
+import type { Prepared } from "../effects.ts";
+import { ignoresParking } from "../retries.ts";
 import { iterationSetup } from "../setup.ts";
 
-const askForAgent = tellDriver(({ job, facts }) => ({
+const askForAgent = tellDriver((task) => ({
   type: "admit",
-  agents: job.agents.map((profile) => profile.name),
-  // Finished work needs no agent to go through its gates.
-  ignoreParking: (job.immediate && facts.attempt === 0) || facts.finished,
+  agents: task.job.agents.map((profile) => profile.name),
+  ignoreParking: ignoresParking(task),
 }));
+
+const parkAsElsewhere = iterationSetup.enqueueActions(({ context, event, enqueue }) => {
+  const until = (event as DoneActorEvent<Prepared>).output.limitedUntil;
+  const detail = "another project has met this login's usage limit";
+  enqueue(tellDriver(() => ({ type: "interrupted", cause: "limit", until, agent: context.facts.agent, detail })));
+});
 
 /** Gets an agent and a workspace ready. Every attempt starts here. */
 export const preflight = iterationSetup.createStateConfig({
@@ -38,10 +46,19 @@ export const preflight = iterationSetup.createStateConfig({
         id: "prepare",
         src: "prepare",
         input: task,
-        onDone: {
-          target: "prepared",
-          actions: assign(({ context, event }) => withFacts(context, event.output)),
-        },
+        onDone: [
+          {
+            guard: { type: "limitedElsewhere", params: ({ event }) => event.output },
+            target: "admitting",
+            actions: parkAsElsewhere,
+          },
+          {
+            target: "prepared",
+            actions: assign(({ context, event: { output } }) =>
+              withFacts(context, { workspace: output.workspace, live: output.live }),
+            ),
+          },
+        ],
         onError: failAs("spawn"),
       },
     },
