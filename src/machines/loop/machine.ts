@@ -10,10 +10,10 @@ import { supervisor } from "./supervisor.ts";
 const drainIterations = loopSetup.enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "drain");
   const stop = { reason: "cancelled", detail: "the daemon was stopped" } as const;
-  if (event.now) return enqueue(stopIterations(({ iterations }) => iterations, stop));
+  if (event.now) enqueue(stopIterations(({ iterations }) => iterations, stop));
   // Someone is waiting for a task of `run`, so it keeps its retries. Any other goes back to the queue between attempts.
   for (const iteration of context.iterations) {
-    if (!jobOf(iteration).immediate) enqueue.sendTo(iteration, { type: "drain" });
+    if (event.now || !jobOf(iteration).immediate) enqueue.sendTo(iteration, { type: "drain" });
   }
 });
 

@@ -1,4 +1,4 @@
-import { wordsOf } from "../../agents/live/protocol.ts";
+import { wordsOf } from "../../store/search.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { Row } from "../../contract/row.ts";
 import { holdsWords, nextInTurn, searchTasks } from "../../store/search.ts";

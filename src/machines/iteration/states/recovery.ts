@@ -88,6 +88,7 @@ export const recovery = iterationSetup.createStateConfig({
       description: "A person works in the task's workspace. The task keeps its slot until they leave.",
       meta: { phase: "paused", resume: "takenOver" },
       entry: assign(({ context }) => withFacts(context, { finished: hasGates(context.job) })),
+      always: { guard: "draining", target: "#closing" },
       invoke: { id: "takeover", src: "takeover", input: task, onDone: "#closing" },
       // A stop gives up the slot. The person's session is not ours to end, so a cancel is refused.
       on: { ...CANNOT_STEER, stop: "#closing" },

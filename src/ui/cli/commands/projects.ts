@@ -1,3 +1,4 @@
+import { print } from "../terminal.ts";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { findDaemon } from "../../../client/address.ts";
