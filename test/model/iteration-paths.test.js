@@ -1,5 +1,6 @@
 import { assert, expect, test } from "vitest";
 import { createEmptyActor } from "xstate";
+import { gatesOf } from "../../src/machines/iteration/job.ts";
 import { RESUME_POINTS } from "../../src/machines/iteration/machine.ts";
 import { isWaiting, newMessage } from "../../src/machines/iteration/messages.ts";
 import { innermostMeta } from "../../src/machines/meta.ts";
@@ -41,6 +42,8 @@ const SMOOTH = {
   "cleaned up": ends("afterCheck", { overlapped: false }),
   "baseline opened": ends("openBaseline", "/scratch"),
   "baseline closed": ends("closeBaseline"),
+  copied: ends("openReview", { cwd: "/copy", prompt: "Review." }),
+  passed: ends("closeReview", { message: "VERDICT: PASS" }),
   "may land": ifAwaited("landing.granted"),
   landed: ends("merge", { result: "landed", commit: "abc" }),
   examined: ends("postMortem", POST_MORTEM),
@@ -63,6 +66,7 @@ function scenario(request, moves, { more, facts: saved = {}, adopted } = {}) {
     view: ({ facts, draining, messages }) => [
       ...[facts.stop?.reason, facts.ending?.status, facts.ending?.reason, facts.ending?.baseline, draining],
       ...[facts.retriesUsed, facts.freeRetries["no-change"], facts.setUp, facts.landed, facts.finished],
+      ...[facts.passed, facts.freeRetries["no-verdict"], facts.waiting?.for],
       ...[facts.committed, facts.awaitsVerdict, messages.map(({ state, runId }) => [state, runId])],
     ],
     holds,
@@ -92,7 +96,12 @@ function holds(snapshot, path) {
     assert(facts.ending.status === "succeeded" && facts.committed, "it lands work that failed or is not committed");
     const changed = path.findLastIndex(({ type }) => type === "behind" || type === "inspected");
     const checked = path.findLastIndex(({ type }) => type === "cleaned up");
-    assert(checked > changed || (startAt === "land" && changed < 0), "it lands work that was not checked");
+    const checkedBefore = ["review", "reviewer", "judgeReview", "land"].includes(startAt) && changed < 0;
+    assert(checked > changed || checkedBefore, "it lands work that was not checked");
+    assert(
+      gatesOf(job).every((gate) => facts.passed.includes(gate)),
+      "it lands work that has not passed every gate",
+    );
   }
 }
 
@@ -108,7 +117,10 @@ const SAVED_AT = {
   afterCheck: { ending: SUCCEEDED },
   baseline: { ending: FAILED, adopted: true },
   closeBaseline: { ending: FAILED },
-  land: { ending: SUCCEEDED },
+  review: { ending: SUCCEEDED, passed: ["verify"] },
+  reviewer: { ending: SUCCEEDED, passed: ["verify"], adopted: true },
+  judgeReview: { ending: SUCCEEDED, passed: ["verify"] },
+  land: { ending: SUCCEEDED, passed: ["verify"] },
   postMortem: { ending: FAILED },
   backoff: { ending: FAILED },
   takenOver: { ending: FAILED },
@@ -131,6 +143,7 @@ testPaths("iteration", {
     { retries: 1 },
     {
       refused: { type: "refused" },
+      "limited elsewhere": ends("prepare", { limitedUntil: 1000 }),
       unprepared: throws("prepare"),
       unnoted: throws("noteBefore"),
       failed,
@@ -144,6 +157,7 @@ testPaths("iteration", {
     {
       cancel: CANCEL,
       stop: order("cancelled"),
+      drain: { type: "drain" },
       tell: TELL,
       "taken over": ends("postMortem", { ...POST_MORTEM, takenOver: true }),
       unsettled: throws("settle"),
@@ -177,6 +191,17 @@ testPaths("iteration", {
       behind: ends("merge", { result: "behind" }),
       conflict: ends("merge", { result: "conflict", detail: "both changed it" }),
       unmerged: throws("merge"),
+    },
+  ),
+  "review and approval": scenario(
+    { land: "merge", review: "codex", approve: true, retries: 1 },
+    {
+      "sent back": ends("closeReview", { message: "No.\nVERDICT: FAIL" }),
+      "no verdict": ends("closeReview", { problem: "it hung" }),
+      uncopied: throws("openReview"),
+      spent: only("review", () => ({ type: "spent" })),
+      cancel: CANCEL,
+      overspend: order("cost"),
     },
   ),
   "finished work": scenario(MERGING, {}, { facts: { finished: true, workspace: WORKTREE } }),

@@ -179,6 +179,7 @@ const scenarios = {
     { ...withLoop("repeat", {}, HALTED), persistent: false, inherited: [A] },
     {
       ...event("loop.resume"),
+      ...event("loop.dismiss"),
       ...event("loop.set", { rules: { failures: 5 } }),
       ...event("loop.stop", { now: true }),
       ...event("loop.start", { loop: loopOf("repeat") }),

@@ -1,7 +1,6 @@
-import { wordsOf } from "../../store/search.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { Row } from "../../contract/row.ts";
-import { holdsWords, nextInTurn, searchTasks } from "../../store/search.ts";
+import { holdsWords, nextInTurn, searchTasks, wordsOf } from "../../store/search.ts";
 import { shellLine } from "../../text/text.ts";
 import { nextRow } from "../next-row.ts";
 import type { Command } from "./command.ts";

@@ -47,7 +47,7 @@ export function driverFacts(more) {
 export function inspection(paths = ["a.txt"], more = {}) {
   const files = paths.map((path) => ({ path, status: "added", deletions: 0 }));
   const change = { files, insertions: files.length, deletions: 0, secretIn: [], problem: null, ...more };
-  return { change, changed: files.length > 0, checkFiles: [], denied: false };
+  return { change, commit: null, changed: files.length > 0, checkFiles: [], denied: false };
 }
 
 /** Agent events, as an adapter would give them. */

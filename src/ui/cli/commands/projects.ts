@@ -1,4 +1,3 @@
-import { print } from "../terminal.ts";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { findDaemon } from "../../../client/address.ts";
@@ -7,7 +6,7 @@ import { readIfThere } from "../../../os/files.ts";
 import { stateHome } from "../../../os/project.ts";
 import { troublesOf } from "../../format/troubles.ts";
 import type { Invocation } from "../invocation.ts";
-import { printJson, say, table } from "../terminal.ts";
+import { print, printJson, say, table } from "../terminal.ts";
 
 const PATIENCE_MS = 1800;
 
