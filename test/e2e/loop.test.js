@@ -70,7 +70,7 @@ test("a plan of five lands each item once, through a wedge, a red check, a limit
   expect(box.recorded("calls").find((call) => call.startsWith("hangs 2"))).toContain("--resume stuck");
   expect(box.recorded("hangs.2").join()).toContain("no-progress");
   expect(box.recorded("sloppy.2").join()).toMatch(/did not pass verification.*BROKEN/);
-  expect([exitCode, loop.stopped, loop.iterations, loop.usage.costUsd]).toEqual([0, "done", 5, 1.75]);
+  expect([exitCode, loop.stopped, loop.iterations, loop.usage.costUsd]).toEqual([0, "done", 5, 1.5]);
   expect(stdout).toMatch(/lost to 1 wedge/);
   const phases = new Set((await box.events("event=loop-phase")).map((row) => row.phase));
   expect([...phases]).toEqual(expect.arrayContaining(["preflight", "task", "verify", "land", "idle"]));

@@ -129,6 +129,8 @@ async function tryLanding(task: Task, target: Branch, options: LandOptions): Pro
     const flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune"];
     const now = await requireBranch(task.repo, target.name);
     if (now.commit !== target.commit) return null;
+    // A `git switch` to the target may be under way, and would finish with the old commit's files.
+    if (existsSync(join(task.repo.gitDir, "index.lock")) && (await awaitIndex(task.repo))) return null;
     const { ok, output } = await tryWrite(task.repo, ["fetch", ...flags, ".", `${commit}:${target.ref}`], {
       env: { GIT_ALLOW_PROTOCOL: "file" },
     });

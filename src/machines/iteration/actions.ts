@@ -7,7 +7,7 @@ import { PLAIN } from "../../contract/run.ts";
 import type { TaskReason } from "../../contract/task.ts";
 import { isUnpriced } from "../../contract/usage.ts";
 import type { LockName } from "../lock.ts";
-import type { Stop } from "../worker/effects.ts";
+import type { Launch, Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { usageOf } from "../worker/meter.ts";
 import { runEndedRow } from "../worker/present.ts";
@@ -86,9 +86,9 @@ const nameRun = assign(({ context }) =>
 const stopWorker = enqueueActions(({ event, enqueue, self }) => {
   assertEvent(event, "stop");
   enqueue(noteStop);
-  const role = liveWorker(self)?.getSnapshot().context.run.role;
+  const launch: Launch | undefined = liveWorker(self)?.getSnapshot().context.launch;
   // A stop for the loop's spend leaves a check or a hook alone, since those cost no money.
-  if (event.stop.reason !== "cost" || usesModel(role)) enqueue.sendTo("worker", event);
+  if (event.stop.reason !== "cost" || (launch && "profile" in launch.program)) enqueue.sendTo("worker", event);
 });
 
 const takeRun = enqueueActions(({ context, event, enqueue }) => {

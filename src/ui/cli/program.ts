@@ -160,7 +160,7 @@ export async function program(argv: string[]): Promise<number> {
   );
 
   root.commandsGroup("Understand:");
-  add("explain", "Why a run ended, and what to try", () => import("./commands/explain.ts"))
+  add("explain", "A task's story, or why a run ended, and what to try", () => import("./commands/explain.ts"))
     .argument(...ID)
     .option(...JSON_FLAG);
   add("replay", "A past run's verdict under other budgets", () => import("./commands/replay.ts"), [
