@@ -11,6 +11,8 @@ import { realAgent } from "../support/real-agents.js";
 
 const ALL = process.env.UNWEDGE_TEST_AGENTS === "all";
 const NAMES = ["claude", "codex", "pi", ...(ALL ? ["gemini", "opencode"] : [])];
+/** opencode sets up a new HOME at its first start, which can take most of a minute on a busy machine. */
+const SLOW_START_MS = 80_000;
 const DONE = { text: "Done." };
 const SECRET = "sk-0123456789abcdef";
 
@@ -22,7 +24,8 @@ const env = (config) => ({
 
 const timesIn = (request, text) => request.text.split(text).length - 1;
 const message = (id, text, interrupt = false) => ({ type: "message", id, text, interrupt });
-const inTool = (session, box) => until(() => session.progress.tools.length > 0 && existsSync(join(box.dir, "began")));
+const inTool = (session, box) =>
+  until(() => session.progress.tools.length > 0 && existsSync(join(box.dir, "began")), "its tool", SLOW_START_MS);
 
 describe.each(NAMES)("%s", (name) => {
   test("a message during a tool arrives once, as text, and the session resumes", async () => {
