@@ -37,6 +37,10 @@ export const LoopSummary = z.object({
   startedAt: time,
   elapsedMs: z.number(),
   warnings: z.array(z.string()),
+  progress: z
+    .object({ total: z.int(), done: z.int(), failed: z.int(), left: z.int() })
+    .nullable()
+    .describe("of a plan's tasks, those ticked before the loop too; null where the total is not known"),
 });
 
 export const Report = z.object({ loop: LoopSummary.nullable(), tasks: z.array(Task) });

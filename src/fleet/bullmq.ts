@@ -5,10 +5,12 @@ import type { Task } from "../contract/task.ts";
 import type { Renewal } from "../machines/iteration/effects.ts";
 import type { Lease } from "../machines/iteration/facts.ts";
 import type { ClaimFilter } from "../machines/loop/effects.ts";
+import { unknownDependency, waitingOn } from "../store/dependencies.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { type Grant, type Queue, queueFull } from "../store/queue.ts";
 import { waitingTask } from "../store/waiting.ts";
 import { isoTime } from "../text/units.ts";
+import { heldBackAmong, lookUp } from "./dependencies.ts";
 import type { Engine } from "./engine.ts";
 import { jobIdOf, nameOf, pack, unpack } from "./packed.ts";
 import { type Listing, type Progress, progressOf, type Result, resultOf, standing } from "./standing.ts";
@@ -18,6 +20,9 @@ const TOP_PRIORITY = 1_000_001;
 /** A task that a host could not start must not come straight back to it. */
 const PAUSE_AFTER_RELEASE_MS = 2000;
 const PRUNED_AT_ONCE = 200;
+/** A task whose dependencies have not all succeeded is put aside for this long. One claim does so for this long at most. */
+const DEPENDENCY_WAIT_MS = 2000;
+const SIFTING_MS = 500;
 
 /**
  * A queue that hosts share. Each agent has a BullMQ queue of its own, a lane, so that a host claims only what it can
@@ -38,8 +43,11 @@ export class BullQueue implements Queue {
   add(task: QueuedTask): Promise<boolean> {
     return this.#engine.call(async () => {
       const known = await this.#listing(task.id);
-      const fresh = { lane: task.lanes[0], task: waitingTask(task), cancelledAt: null, forgiven: 0 };
+      const { after } = task.request;
+      const fresh = { lane: task.lanes[0], task: waitingTask(task), cancelledAt: null, forgiven: 0, after };
       if (!known) {
+        const unknown = (await lookUp(after, this.#taskOf)).unmet.find(({ status }) => status === null);
+        if (unknown) throw unknownDependency(unknown.id);
         if ((await this.#lane(fresh.lane).count()) >= LIMITS.queuedTasks) throw queueFull();
         await this.#index.add("task", pack(fresh), { jobId: jobIdOf(task.id) });
       }
@@ -126,7 +134,24 @@ export class BullQueue implements Queue {
   }
 
   get(id: string): Promise<Task | undefined> {
-    return this.#engine.call(async () => (await this.#find(id))?.task);
+    return this.#engine.call(async () => {
+      const { task, listing } = (await this.#find(id)) ?? {};
+      if (!task || task.endedAt || task.runs.length > 0) return task;
+      // A host holds it for a moment to look at its dependencies, which is not running.
+      const { unmet } = await lookUp(listing?.after, this.#taskOf);
+      return unmet.length > 0 ? { ...task, status: "queued", ...waitingOn(unmet) } : task;
+    });
+  }
+
+  /** The titles of the tasks that come after one which failed. It looks at the first few hundred of each lane. */
+  heldBack(lanes: string[]): Promise<string[]> {
+    return this.#engine.call(async () => {
+      const jobs = await Promise.all(lanes.map((lane) => this.#lane(lane).getJobs(["delayed", "prioritized"], 0, 499)));
+      return heldBackAmong(
+        jobs.flat().flatMap((job) => (job ? unpack(job.data) : [])),
+        this.#taskOf,
+      );
+    });
   }
 
   /** Newest first. */
@@ -167,7 +192,7 @@ export class BullQueue implements Queue {
   }
 
   async #claimFrom(lane: string): Promise<Grant | null> {
-    for (;;) {
+    for (const began = Date.now(); ; ) {
       const [token, renewedAt] = [randomUUID(), Date.now()];
       const job = await this.#worker(lane).getNextJob(token, { block: false });
       if (!job) return null;
@@ -178,12 +203,21 @@ export class BullQueue implements Queue {
         await job.moveToCompleted(pack<Result>({ token, task: shown }), token, false);
         continue;
       }
+      const { unmet, met: dependencies } = await lookUp(task.request.after, this.#taskOf);
+      if (unmet.length > 0) {
+        await job.moveToDelayed(Date.now() + DEPENDENCY_WAIT_MS, token);
+        if (Date.now() - began > SIFTING_MS) return null;
+        continue;
+      }
+      if (dependencies.length > 0) task.request.dependencies = dependencies;
       // What the last holder showed as live must not read so under this lease.
       if (progressOf(job)) await this.#publish(lane, shown);
       const past = { earlier: shown.runs, runsBeforeRetry: listing?.forgiven };
       return { task, lease: { taskId: task.id, lane, token, durationMs: this.#leaseMs, renewedAt, ...past } };
     }
   }
+
+  readonly #taskOf = async (id: string) => (await this.#find(id))?.task;
 
   async #find(id: string) {
     const listing = await this.#listing(id);

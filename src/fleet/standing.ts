@@ -13,6 +13,8 @@ export interface Listing {
   /** The task as it stood when it last joined the queue or was cancelled. */
   task: Task;
   cancelledAt: string | null;
+  /** The ids of the tasks that must succeed first. */
+  after?: string[];
   /** How many runs it had when it was last retried by hand. Hosts of every release read this name. */
   forgiven: number;
 }

@@ -53,6 +53,11 @@ export class Fleet {
     };
   }
 
+  /** While the queue is down, nothing is known to be held back. */
+  heldBack(): Promise<string[]> {
+    return this.queue.heldBack([PLAIN, ...agentNames(this.#services.config.current)]).catch(() => []);
+  }
+
   /** Reports until `leave`. The reports come from the event loop that runs the watchdog, so they stop if it does. */
   startReporting(status: () => Status): void {
     const round = async () => {

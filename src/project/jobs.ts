@@ -23,6 +23,7 @@ import { LAYERED } from "../settings/table/index.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { oneLine, shellLine } from "../text/text.ts";
 import { daemonConcurrency } from "./concurrency.ts";
+import { dependenciesOf, withSummaries } from "./dependencies.ts";
 import { secretNamesOf } from "./missing-secrets.ts";
 import type { Services } from "./services.ts";
 
@@ -110,11 +111,13 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const shells = [settings.verify, ...Object.values(settings.hooks)].filter((shell) => shell !== undefined);
   const resumed = request.resume ? store.runs.lastOfSession(request.resume) : undefined;
   const facts = store.tasks.get(id)?.facts;
+  const dependencies = dependenciesOf(store, request);
   const listed = request.origin === "plan" || request.origin === "source";
   const toLand = settings.land === "merge" && !request.now && request.origin !== "repeat";
   return {
     ...settings,
-    prompt: request.prompt ?? "",
+    prompt: withSummaries(request.prompt ?? "", settings.agents[0].name === PLAIN ? [] : dependencies),
+    dependencies,
     // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
     immediate: settings.immediate && !facts?.requeued,
     listed,

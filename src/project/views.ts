@@ -10,6 +10,7 @@ import type { Driver } from "../machines/loop/machine.ts";
 import { workerOf } from "../machines/loop/observe.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { presentRun, presentWorker } from "../machines/worker/present.ts";
+import { waitingOn } from "../store/dependencies.ts";
 import type { TaskRecord } from "../store/task-record.ts";
 import { waitingFor } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
@@ -47,6 +48,7 @@ export class Views {
     const messages = latest && stored.length > 0 ? withReceipts(stored, this.facts(latest.id)) : stored;
     return {
       ...presentTask(record, runs.map(this.run)),
+      ...(record.status === "queued" && !record.facts?.waiting ? waitingOn(store.dependencies.unmet(record.id)) : {}),
       messages: messages.map((message) => presentMessage(message, record.endedAt !== null)),
     };
   };

@@ -5,9 +5,11 @@ import { leavesFinishedWork } from "../machines/iteration/endings.ts";
 import type { SavedTask } from "../machines/iteration/facts.ts";
 import { newTask } from "../machines/iteration/facts.ts";
 import type { LoopFacts } from "../machines/loop/facts.ts";
+import { NO_OUTLOOK } from "../machines/loop/facts.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { upgradeRun } from "../machines/worker/upgrade.ts";
 import { upgradeProgress } from "../machines/worker/upgrade-progress.ts";
+import { DEPENDENCIES_SCHEMA } from "./dependencies.ts";
 
 const TABLES = `
   -- The layers of settings under the request, from when it was given; and every setting, from when it was claimed.
@@ -23,7 +25,8 @@ const TABLES = `
   CREATE INDEX tasks_waiting ON tasks (seq) WHERE status = 'queued' AND facts ->> '$.waiting' IS NOT NULL;
   CREATE INDEX tasks_by_failed_hook ON tasks (ended_at) WHERE facts ->> '$.failedHook' IS NOT NULL;
   CREATE INDEX runs_that_wedged ON runs (ended_at) WHERE facts ->> '$.diagnosis' IS NOT NULL;
-  CREATE INDEX tasks_with_finished_work ON tasks (seq) WHERE status = 'failed' AND facts ->> '$.finished';
+  CREATE INDEX requests_by_item ON requests (body ->> '$.planItem.text') WHERE body ->> '$.planItem.text' IS NOT NULL;
+  ${DEPENDENCIES_SCHEMA}
 
   -- Nothing was noted of how a running task's workspace began, so an empty change must not count against it.
   UPDATE requests SET body = json_set(body, '$.allowNoChange', json('true'))
@@ -78,7 +81,16 @@ function upgradeTask(old: TaskOfFormat1): SavedTask {
 
 /** Format 1 counted a loop's failed tasks without naming them. Its `defaults` are filled in as the project opens. */
 function upgradeLoop(old: LoopOfFormat1): LoopFacts {
-  return { ...old, resumed: { ...old.resumed, at: old.startedAt }, failed: Array(old.failed).fill(""), skipped: [] };
+  return {
+    ...old,
+    // Its tasks so far were one for each checkbox, and sections would overlap them.
+    request: old.source.kind === "plan" ? { ...old.request, unit: "item" } : old.request,
+    resumed: { ...old.resumed, at: old.startedAt },
+    succeeded: 0,
+    failed: Array(old.failed).fill(""),
+    skipped: [],
+    outlook: NO_OUTLOOK,
+  };
 }
 
 /** Rewrites a column of JSON, a page of rows at a time. */

@@ -2,6 +2,7 @@ import { rm } from "node:fs/promises";
 import { setImmediate } from "node:timers/promises";
 import { RunFiles } from "../os/run-files.ts";
 import type { Database } from "./database.ts";
+import { HAS_NO_DEPENDANT } from "./dependencies.ts";
 
 const BATCH = 100;
 const ROW_BATCH = 5000;
@@ -52,10 +53,10 @@ function forget(db: Database, runs: { id: string }[], upTo: number, horizon: num
     for (const { id } of runs) {
       const taskId = db.one<{ task_id: string }>("SELECT task_id FROM runs WHERE id = ?", id)?.task_id ?? "";
       db.run("DELETE FROM runs WHERE id = ?", id);
-      tasks += db.run(`DELETE FROM tasks WHERE id = ? AND ${RUNLESS} AND ended_at < ?`, taskId, horizon);
+      tasks += db.run(`DELETE FROM tasks WHERE id = ? AND ${UNNEEDED} AND ended_at < ?`, taskId, horizon);
     }
     tasks += db.run(
-      `DELETE FROM tasks WHERE seq IN (SELECT seq FROM tasks WHERE ended_at <= ? AND ${RUNLESS} LIMIT ${BATCH})`,
+      `DELETE FROM tasks WHERE seq IN (SELECT seq FROM tasks WHERE ended_at <= ? AND ${UNNEEDED} LIMIT ${BATCH})`,
       upTo,
     );
     // Only from the start, so that what is left has no gap. The last row stays, since the next is numbered from it.
@@ -68,7 +69,7 @@ function forget(db: Database, runs: { id: string }[], upTo: number, horizon: num
   });
 }
 
-const RUNLESS = "NOT EXISTS (SELECT 1 FROM runs WHERE task_id = tasks.id)";
+const UNNEEDED = `NOT EXISTS (SELECT 1 FROM runs WHERE task_id = tasks.id) AND ${HAS_NO_DEPENDANT}`;
 
 function bytesUsed(db: Database): number {
   const sql = `SELECT (SELECT total FROM totals WHERE name = 'bytes') + (page_count - freelist_count) * page_size AS bytes

@@ -4,6 +4,7 @@ import type { ProcessId } from "../os/processes.ts";
 import type { Config } from "../settings/config.ts";
 import type { Defaults } from "../settings/resolve.ts";
 import { Database } from "./database.ts";
+import { DependencyStore } from "./dependencies.ts";
 import { StoredJournal } from "./journal.ts";
 import { MessageStore } from "./messages.ts";
 import { RunStore } from "./runs.ts";
@@ -26,6 +27,7 @@ export class Store {
   readonly runs: RunStore;
   readonly tasks: TaskStore;
   readonly messages: MessageStore;
+  readonly dependencies: DependencyStore;
 
   constructor(stateDir: string) {
     this.db = new Database(join(stateDir, "unwedge.db"));
@@ -33,6 +35,7 @@ export class Store {
     this.runs = new RunStore(this.db);
     this.tasks = new TaskStore(this.db);
     this.messages = new MessageStore(this.db);
+    this.dependencies = new DependencyStore(this.db);
   }
 
   /** Format 1 stored no settings, so its unfinished work gets those that hold when it is first opened. */

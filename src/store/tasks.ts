@@ -6,6 +6,7 @@ import type { PlanItem, ResolvedJob, StoredRequest } from "../machines/iteration
 import type { ClaimFilter } from "../machines/loop/effects.ts";
 import type { Defaults } from "../settings/resolve.ts";
 import type { Database } from "./database.ts";
+import { DEPENDENCIES_MET } from "./dependencies.ts";
 import type { QueuedTask } from "./queue.ts";
 import type { TaskRecord, TaskRow } from "./task-record.ts";
 import { recordOf } from "./task-record.ts";
@@ -131,6 +132,7 @@ export class TaskStore {
          AND (facts ->> '$.waiting' IS NULL OR facts ->> '$.waiting.until' <= ?5)
          AND (loop_id IS NULL OR loop_id = ?2 OR retried_by_hand OR facts ->> '$.waiting' IS NOT NULL)
          AND (facts IS NOT NULL OR ?3 = 'none' OR (?3 = 'loop' AND loop_id IS NULL))
+         AND ${DEPENDENCIES_MET}
        ORDER BY priority DESC, seq LIMIT ?4`,
       ...[JSON.stringify(closedLanes), loopId, holdNew, most, Date.now()],
     );
@@ -148,14 +150,18 @@ export class TaskStore {
     );
   }
 
-  /** The tasks of a plan's items, oldest first: those of one loop, and those of any loop whose finished work is kept. */
-  ofPlan(file: string, loopId: string): { item: PlanItem; record: TaskRecord }[] {
-    const sql = `SELECT tasks.*, body -> '$.planItem' AS item FROM tasks JOIN requests ON task_id = id
-      WHERE seq IN (SELECT seq FROM tasks WHERE loop_id = ?2
-        UNION SELECT seq FROM tasks WHERE status = 'failed' AND facts ->> '$.finished')
-      AND body ->> '$.planItem.file' = ?1 ORDER BY loop_id IS ?2, seq`;
-    const rows = this.#db.all<TaskRow & { item: string }>(sql, file, loopId);
-    return rows.map((row) => ({ item: JSON.parse(row.item), record: recordOf(row) }));
+  /** The newest task of a plan's item, from whichever loop. */
+  latestOfItem({ file, kind, text, occurrence }: PlanItem): { item: PlanItem; record: TaskRecord } | undefined {
+    const sql = `SELECT tasks.*, body -> '$.planItem' AS item FROM requests JOIN tasks ON task_id = id
+      WHERE body ->> '$.planItem.text' = ? AND body ->> '$.planItem.file' = ?
+        AND body ->> '$.planItem.occurrence' = ? AND body ->> '$.planItem.kind' IS ? ORDER BY +seq DESC LIMIT 1`;
+    const row = this.#db.one<TaskRow & { item: string }>(sql, text, file, occurrence, kind ?? null);
+    return row && { item: JSON.parse(row.item), record: recordOf(row) };
+  }
+
+  planItemOf(id: string): PlanItem | null {
+    const sql = "SELECT body -> '$.planItem' AS item FROM requests WHERE task_id = ?";
+    return JSON.parse(this.#db.one<{ item: string | null }>(sql, id)?.item ?? "null");
   }
 
   /** Of the tasks that have ended since then, newest first. */

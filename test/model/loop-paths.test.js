@@ -1,5 +1,7 @@
 import { assert } from "vitest";
 import { NO_USAGE } from "../../src/contract/usage.ts";
+import { NO_LEFTOVERS } from "../../src/machines/loop/context.ts";
+import { NO_OUTLOOK } from "../../src/machines/loop/facts.ts";
 import { phaseOf } from "../../src/machines/loop/observe.ts";
 import { newRun } from "../../src/machines/worker/actions.ts";
 import { effect } from "./support/effect.js";
@@ -72,7 +74,9 @@ function holds(snapshot) {
 }
 
 const withLoop = (...loop) => ({ saved: driverFacts({ loop: loopOf(...loop) }) });
-const fed = (result) => ({ [result]: ends("feed", { result, unticked: [], skipped: [] }) });
+const fed = (result) => ({
+  [result]: ends("feed", { result, ...NO_LEFTOVERS, ...NO_OUTLOOK, skipped: [], ended: [] }),
+});
 
 /** An agent that stays parked until a move ends its actor. */
 const park = {

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { TaskId, TaskRequest } from "../../contract/task.ts";
 
+const Id = z.union([z.number().transform(String), z.string()]).pipe(TaskId);
+
 /** One line from a source command. Fields that a tracker adds of its own accord are dropped. */
 const Listed = z.object({
   ...TaskRequest.omit({ now: true, caller: true }).shape,
-  id: z
-    .union([z.number().transform(String), z.string()])
-    .pipe(TaskId)
-    .optional(),
+  id: Id.optional(),
+  after: z.array(Id).optional(),
 });
 
 export type Listed = z.infer<typeof Listed>;

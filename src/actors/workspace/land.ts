@@ -155,7 +155,7 @@ async function keepPlanEdits(checkout: Checkout, target: Branch, tree: string, p
   const { tickInText } = await planFormat();
   const update = async (text: string) => {
     const merged = await mergePlans(checkout, text, old.text, landed.text);
-    return merged !== null && item ? tickInText(merged, item) : merged;
+    return merged !== null && item ? tickInText(merged, item, true, text) : merged;
   };
   const before = await textOf(checkout.root, path);
   const inIndex = await tryGit(checkout, ["cat-file", "blob", `:0:${path}`]);

@@ -36,7 +36,7 @@ export async function withTick(
   if (!plan) return tree;
   const { tickInText, withTicksOf } = await planFormat();
   const unticked = onTarget && onTarget.id !== plan.id ? withTicksOf(plan.text, onTarget.text) : plan.text;
-  const text = item ? tickInText(unticked, item) : unticked;
+  const text = item ? tickInText(unticked, item, true, onTarget?.text) : unticked;
   return text === plan.text ? tree : treeWith(task, tree, [await storePlan(task, plan, text)]);
 }
 

@@ -14,7 +14,7 @@ import { awaitIndex } from "./move-branch.ts";
 import { pathFrom, realPath, textOf } from "./paths.ts";
 import { type Difference, status, type TreeEntry } from "./trees.ts";
 
-/** The Markdown parser is loaded only when there is a plan. */
+/** The readers are loaded only when there is a plan. */
 export const planFormat = () => import("../source/plan.ts");
 
 /** A plan as a commit has it, or null if it has no such file. */
@@ -25,7 +25,9 @@ export async function planAt(checkout: Checkout, commit: string, path: string | 
   });
   const [mode = "", , id = ""] = listed?.split(/\s/) ?? [];
   if (!mode.startsWith("100")) return null;
-  return { path, mode, id, text: decodeText(await gitBytes(checkout, ["cat-file", "blob", id]), path, true) };
+  const text = decodeText(await gitBytes(checkout, ["cat-file", "blob", id]), path, true);
+  await (await planFormat()).preload(text);
+  return { path, mode, id, text };
 }
 
 export async function storePlan(checkout: Checkout, { path, mode }: TreeEntry, text: string): Promise<TreeEntry> {
@@ -35,8 +37,10 @@ export async function storePlan(checkout: Checkout, { path, mode }: TreeEntry, t
 export async function differsOnlyInTicks(checkout: Checkout, { before, after }: Difference): Promise<boolean> {
   if (before.mode !== after.mode) return false;
   const read = async ({ id }: TreeEntry) => (await gitBytes(checkout, ["cat-file", "blob", id])).toString();
-  const old = await read(before);
-  return (await planFormat()).withTicksOf(await read(after), old) === old;
+  const { preload, withTicksOf } = await planFormat();
+  const [old, now] = [await read(before), await read(after)];
+  for (const text of [old, now]) await preload(text);
+  return withTicksOf(now, old) === old;
 }
 
 /** Adds to `ours` the edits from `base` to `theirs`, but not their ticks. Null if the edits conflict. */
@@ -78,7 +82,8 @@ export async function planText(file: string, target: string | null): Promise<str
 
 /** Ticks or unticks an item in the file on disk. With `commit`, a tick that is the checkout's only change is committed. */
 export async function tickInCheckout(item: PlanItem, checked: boolean, { commit }: { commit: boolean }): Promise<void> {
-  const { tick, tickInText } = await planFormat();
+  const { preload, tick, tickInText } = await planFormat();
+  if (existsSync(item.file)) await preload(readUserFile(item.file, LIMITS.planBytes, true));
   const repo = commit && existsSync(item.file) ? await checkoutAround(dirname(realPath(item.file))) : null;
   if (!repo) return void tick(item, checked);
   await inTurn(`landing in ${repo.commonDir}`, async () => {

@@ -1,6 +1,6 @@
 import type { Price, Profile } from "../../agents/profile.ts";
 import type { Usage } from "../../contract/run.ts";
-import type { Work } from "../../contract/task.ts";
+import type { Task, Work } from "../../contract/task.ts";
 import type { Budgets } from "../../settings/budgets.ts";
 import type { Resolved } from "../../settings/setting.ts";
 import type { SETTINGS } from "../../settings/table/index.ts";
@@ -11,11 +11,20 @@ import type { Gate } from "./facts.ts";
 /** One item of a plan. Its text, and its place among items of the same text, survive edits around it. */
 export interface PlanItem {
   file: string;
+  /** Set if it is a heading with all the checkboxes under it. */
+  kind?: "section";
   text: string;
   occurrence: number;
   /** Whether another item began with this one's text when the plan was read. */
   isPrefix?: boolean;
+  /** A hash of what it asked for, which tells whether it has been edited since. */
+  digest?: string;
+  /** Which of its checkboxes were ticked before its task. A failure leaves those ticked. */
+  alreadyTicked?: number[];
 }
+
+/** A task that has succeeded, as one that comes after it needs to know it. */
+export type Dependency = Pick<Task, "id" | "title" | "summary" | "branch" | "target" | "landed" | "commit" | "changes">;
 
 /**
  * Each task setting of the table under its own key, with its default applied and its quantity parsed. Those left out
@@ -56,6 +65,8 @@ export interface Job extends ResolvedJob {
   listed: boolean;
   /** Whether it fails as `no-change` if it changes nothing. */
   expectsChange: boolean;
+  /** The tasks that it waited for. */
+  dependencies: Dependency[];
   /** The project's root. */
   root: string;
   summaryFile: string;
@@ -84,6 +95,10 @@ export interface StoredRequest extends Work {
   /** Whether the caller was inside tmux or herdr. */
   inMultiplexer?: boolean;
   planItem?: PlanItem;
+  /** The ids of the tasks that must succeed first. */
+  after?: string[];
+  /** From a shared queue only: those tasks, as they were when this one was claimed. */
+  dependencies?: Dependency[];
   /** In a shared queue only: the variables that the request named itself. */
   env?: Record<string, string>;
 }

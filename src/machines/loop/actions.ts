@@ -1,4 +1,3 @@
-import { afterFailure, stop } from "./rules.ts";
 // What happens to the loop: its start, its spend, and its end.
 
 import type { DoneActorEvent } from "xstate";
@@ -9,10 +8,10 @@ import { formatDuration } from "../../text/units.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { runEndedRow } from "../worker/present.ts";
 import type { DriverContext } from "./context.ts";
-import { endedTasks, iterationOf, jobOf, liveUsage, loopIterations, loopNow } from "./context.ts";
+import { endedTasks, iterationOf, jobOf, liveUsage, loopIterations, loopNow, NO_LEFTOVERS } from "./context.ts";
 import type { Feed } from "./effects.ts";
 import type { LoopFacts } from "./facts.ts";
-import { afterSkipping, afterWithdrawal, overCost, resume, summarise } from "./rules.ts";
+import { afterFailure, afterSkipping, afterWithdrawal, overCost, resume, stop, summarise } from "./rules.ts";
 import { loopSetup, stopIterations, wake } from "./setup.ts";
 
 const { assign, enqueueActions } = loopSetup;
@@ -52,12 +51,19 @@ export const amendLoop = enqueueActions(({ event, enqueue }) => {
 
 export const beginScan = assign(({ context }) => {
   const runId = context.loop?.source.kind === "command" ? context.sources.newId() : null;
-  return { sourceScan: { runId, ended: endedTasks(context), unticked: [], awaitingApproval: 0 } };
+  return { sourceScan: { runId, ended: endedTasks(context), ...NO_LEFTOVERS } };
 });
 
-export const takeFeed = assign(({ context: { loop, sourceScan }, event }) => {
-  const { unticked, skipped, awaitingApproval } = (event as DoneActorEvent<Feed>).output;
-  return { sourceScan: { ...sourceScan, unticked, awaitingApproval }, loop: loop && afterSkipping(loop, skipped) };
+export const takeFeed = assign(({ context, event }) => {
+  const { loop, sourceScan } = context;
+  const { unticked, heldBack, awaitingApproval, skipped, ended, planSize, passedOver } = (event as DoneActorEvent<Feed>)
+    .output;
+  // An iteration that is still there will report its own end.
+  const open = loop?.open.filter((id) => !ended.includes(id) || iterationOf(context, id)) ?? [];
+  return {
+    sourceScan: { ...sourceScan, unticked, heldBack, awaitingApproval },
+    loop: loop && { ...afterSkipping(loop, skipped), open, outlook: { planSize, passedOver } },
+  };
 });
 
 export const announceSourceRun = enqueueActions(({ event, enqueue }) =>

@@ -9,13 +9,15 @@ import type { Sources } from "../iteration/setup.ts";
 import type { LockName } from "../lock.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { usageOf } from "../worker/meter.ts";
-import type { Claim, ClaimFilter, ClaimInput } from "./effects.ts";
+import type { Claim, ClaimFilter, ClaimInput, Leftovers } from "./effects.ts";
 import type { DriverFacts, LoopFacts } from "./facts.ts";
 import type { ParkActor } from "./park.ts";
 import { atMostIterations, isHalted, iterationsLeftOf } from "./rules.ts";
 
 /** Tasks that start together share their transactions, but the watchdog must not wait long for them. */
 const MOST_AT_ONCE = 8;
+
+export const NO_LEFTOVERS: Leftovers = { unticked: [], heldBack: [], awaitingApproval: 0 };
 
 export type IterationActor = ActorRefFrom<typeof iterationMachine>;
 
@@ -50,14 +52,14 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   usage: Usage;
   /** The clock's reading at which the loop's `elapsedMs` was last brought up to date. */
   loopClock: number;
+  /** How many iterations have ended or gone back to the queue. Each may have changed what can start. */
+  exits: number;
   /** The latest read of the loop's source. */
-  sourceScan: {
+  sourceScan: Leftovers & {
     /** The run of the source command. */
     runId: string | null;
-    /** How many of the loop's tasks had ended when it began. */
+    /** What `endedTasks` was when it began. */
     ended: number;
-    unticked: string[];
-    awaitingApproval: number;
   };
   /** `run` alone must leave no file in the project, so the heartbeat is written only once there is other work. */
   writesHeartbeat: boolean;
@@ -77,7 +79,8 @@ export function newContext(input: DriverInput, locks: DriverContext["locks"]): D
     nextDueAt: null,
     usage: loop?.usage ?? NO_USAGE,
     loopClock: input.sources.time.now(),
-    sourceScan: { runId: null, ended: 0, unticked: [], awaitingApproval: 0 },
+    exits: 0,
+    sourceScan: { runId: null, ended: 0, ...NO_LEFTOVERS },
     writesHeartbeat: input.persistent,
   };
 }
@@ -150,6 +153,7 @@ export function loopNow({ loop, loopClock, sources }: DriverContext): LoopFacts 
   return loop && !loop.ended ? { ...loop, elapsedMs: loop.elapsedMs + sources.time.now() - loopClock } : loop;
 }
 
-export function endedTasks({ loop }: DriverContext): number {
-  return loop ? loop.iterations - loop.open.length : 0;
+/** A count that rises whenever a task stops running, or one of the loop's is cancelled in the queue. */
+export function endedTasks({ loop, exits }: DriverContext): number {
+  return loop ? exits + loop.iterations - loop.open.length : 0;
 }

@@ -4,7 +4,7 @@ import type { Lease, SavedTask } from "../iteration/facts.ts";
 import type { Job } from "../iteration/job.ts";
 import type { Message } from "../iteration/messages.ts";
 import type { RunFacts } from "../worker/facts.ts";
-import type { LoopFacts } from "./facts.ts";
+import type { LoopFacts, Outlook } from "./facts.ts";
 
 /** A task handed to the driver. One that has run before comes with its facts, and with its run if that is still live. */
 export interface Claim {
@@ -49,13 +49,21 @@ export interface FeedInput {
   peek: boolean;
 }
 
-export interface Feed {
-  /** `queued`: there are new tasks. `waiting`: there are more, which cannot start yet. `dry`: there are none. */
-  result: "queued" | "waiting" | "dry";
+/** The work that a loop cannot get on with by itself. */
+export interface Leftovers {
   /** The plan's items whose tasks succeeded, but whose ticks have since been undone. */
   unticked: string[];
+  /** The titles of the tasks that come after one which has not succeeded. */
+  heldBack: string[];
+  /** How many tasks wait for a person's approval. */
+  awaitingApproval: number;
+}
+
+export interface Feed extends Leftovers, Outlook {
+  /** `queued`: there are new tasks. `waiting`: there are more, which cannot start yet. `dry`: there are none. */
+  result: "queued" | "waiting" | "dry";
+  /** The ids of the loop's open tasks that the store has as ended. One may have ended while the loop was halted. */
+  ended: string[];
   /** The ids that the source listed, but that belong to tasks from before this loop. */
   skipped: string[];
-  /** How many of the loop's tasks wait for a person's approval. */
-  awaitingApproval: number;
 }

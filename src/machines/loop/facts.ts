@@ -20,6 +20,16 @@ export interface StopRules {
   idle: number | null;
 }
 
+/** What the latest read of a loop's plan showed. */
+export interface Outlook {
+  /** `doneByOthers` counts the tasks that are ticked, less those that this loop did. Null without a plan. */
+  planSize: { total: number; doneByOthers: number } | null;
+  /** Sentences about what looks like work, and is not run. */
+  passedOver: string[];
+}
+
+export const NO_OUTLOOK: Outlook = { planSize: null, passedOver: [] };
+
 /** What is known of a loop. */
 export interface LoopFacts {
   id: string;
@@ -40,10 +50,12 @@ export interface LoopFacts {
   idleInRow: number;
   /** The ids of the tasks that have begun and not ended, parked ones too. */
   open: string[];
+  succeeded: number;
   /** The ids of the tasks that did not succeed, since the last `resume`. */
   failed: string[];
   /** The ids that the source listed, but that belong to tasks from before this loop. */
   skipped: string[];
+  outlook: Outlook;
   /** For a repeated prompt: what the next pass is told of this one's failed check. */
   note: string | null;
   stop: { stopped: Stopped; detail: string } | null;
@@ -80,8 +92,10 @@ export function newLoop(
     failuresInRow: 0,
     idleInRow: 0,
     open: [],
+    succeeded: 0,
     failed: [],
     skipped: [],
+    outlook: NO_OUTLOOK,
     note: null,
     stop: null,
     ended: false,

@@ -89,7 +89,8 @@ const working = loopSetup.createStateConfig({
     },
     sourceFailed: { after: { sourceRetry: "supplied" } },
     withheld: {
-      description: "There is more work, but its agent is parked or the iterations are used up.",
+      description:
+        "There is more work, but it waits for a parked agent or another task, or the iterations are used up.",
       always: [
         { guard: "taskEndedSinceScan", target: "supplied" },
         { guard: "lastIterationEnded", target: "#ending", actions: act.changeLoop(afterLastIteration) },
@@ -97,7 +98,8 @@ const working = loopSetup.createStateConfig({
       on: {
         started: "supplied",
         "loop.set": { target: "supplied", actions: [act.amendLoop, act.enforceMaxCost] },
-        starved: { guard: "takenElsewhere", target: "supplied" },
+        // Another host may have taken the task, or ended one that it waits for.
+        starved: { guard: "sourceIsQueue", target: "supplied" },
         withdrawn: { target: "supplied", actions: act.withdrawTask },
       },
     },

@@ -3,9 +3,10 @@ import { oneLine, plural } from "../../text/text.ts";
 import { formatDollars, isoTime } from "../../text/units.ts";
 import type { Job } from "../iteration/job.ts";
 import type { IterationOutput } from "../iteration/setup.ts";
-import type { Feed } from "./effects.ts";
+import type { Leftovers } from "./effects.ts";
 import type { LoopFacts } from "./facts.ts";
 
+const MOST_NAMED = 5;
 const MOST_SKIPPED = 100;
 const SKIPPED =
   "These ids from the source were skipped, since earlier tasks have them (`unwedge retry ID` runs one again)";
@@ -41,7 +42,7 @@ function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutpu
     return afterFailure(failed, `${reason}: ${detail}`);
   }
   const idleInRow = closing?.changed === false ? loop.idleInRow + 1 : 0;
-  const passed = { ...loop, failuresInRow: 0, idleInRow, note: null };
+  const passed = { ...loop, succeeded: loop.succeeded + 1, failuresInRow: 0, idleInRow, note: null };
   if (closing?.markerSeen) return { ...passed, stop: { stopped: "done", detail: "the agent said that it is done" } };
   if (idleInRow < (loop.rules.idle ?? Infinity)) return passed;
   return stop(passed, "no-change", `${plural(idleInRow, "pass", "passes")} in a row changed nothing`);
@@ -67,21 +68,26 @@ export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
 }
 
 /** A loop is done only if all its work succeeded and is still there, so that exit 0 can be trusted. */
-export function afterLastTask(
-  loop: LoopFacts,
-  { unticked, awaitingApproval }: Pick<Feed, "unticked" | "awaitingApproval">,
-): LoopFacts {
-  if (loop.failed.length > 0)
-    return stop(loop, "failures", `nothing is left to try, but ${plural(loop.failed.length, "task")} did not succeed`);
-  if (awaitingApproval > 0)
-    return stop(loop, "waiting", `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`);
-  if (unticked.length === 0) return stop(loop, "done", "no work is left");
-  const items = unticked.slice(0, 5).map((text) => `"${oneLine(text, 60)}"`);
-  return stop(
-    loop,
-    "failures",
-    `the plan no longer has the tick of ${items.join(", ")}, so that work may have been undone`,
-  );
+export function afterLastTask(loop: LoopFacts, { unticked, heldBack, awaitingApproval }: Leftovers): LoopFacts {
+  const waiting = awaitingApproval > 0 && `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`;
+  const held =
+    heldBack.length > 0 && `${plural(heldBack.length, "task is", "tasks are")} held back (${someOf(heldBack)})`;
+  const say = (...parts: (string | false)[]) => parts.filter(Boolean).join("; ");
+  if (loop.failed.length > 0) {
+    const failed = `nothing is left to try, but ${plural(loop.failed.length, "task")} did not succeed`;
+    return stop(loop, "failures", say(failed, waiting, held));
+  }
+  if (unticked.length > 0) {
+    const undone = `the plan no longer has the tick of ${someOf(unticked)}, so that work may have been undone`;
+    return stop(loop, "failures", say(undone, waiting, held));
+  }
+  if (waiting) return stop(loop, "waiting", say(waiting, held));
+  return held ? stop(loop, "failures", `${held} by one that did not succeed`) : stop(loop, "done", "no work is left");
+}
+
+function someOf(titles: string[]): string {
+  const named = titles.slice(0, MOST_NAMED).map((text) => `"${oneLine(text, 60)}"`);
+  return named.join(", ") + (titles.length > MOST_NAMED ? ` and ${titles.length - MOST_NAMED} more` : "");
 }
 
 export function afterLastIteration(loop: LoopFacts): LoopFacts {
@@ -120,8 +126,20 @@ export function summarise(loop: LoopFacts): LoopSummary {
     usage,
     startedAt: isoTime(loop.startedAt),
     elapsedMs: Math.round(loop.elapsedMs),
-    warnings: loop.skipped.length > 0 ? [`${SKIPPED}: ${loop.skipped.join(", ")}`] : [],
+    warnings: [
+      ...loop.outlook.passedOver,
+      ...(loop.skipped.length > 0 ? [`${SKIPPED}: ${loop.skipped.join(", ")}`] : []),
+    ],
+    progress: progressOf(loop),
   };
+}
+
+export function progressOf({ outlook: { planSize }, succeeded, failed: failures }: LoopFacts): LoopSummary["progress"] {
+  if (!planSize) return null;
+  const { total, doneByOthers } = planSize;
+  const done = Math.min(total, doneByOthers + succeeded);
+  const failed = Math.min(total - done, failures.length);
+  return { total, done, failed, left: total - done - failed };
 }
 
 /** Whether a loop has ended before its work was done, and waits for a person to resume it or accept that. */

@@ -90,7 +90,7 @@ export const loopSetup = setup({
     stopRuleHolds: ({ context }) => Boolean(context.loop?.stop),
     sourceIsCommand: ({ context }) => context.loop?.source.kind === "command",
     taskEndedSinceScan: ({ context }) => context.sourceScan.ended !== endedTasks(context),
-    takenElsewhere: ({ context }) => context.loop?.source.kind === "queue" && context.backlog === 0,
+    sourceIsQueue: ({ context }) => context.loop?.source.kind === "queue",
     allEnded: ({ context }) => context.loop?.open.length === 0,
     lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
     noneRunning: ({ context }) => loopIterations(context).length === 0,

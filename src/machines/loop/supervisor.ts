@@ -60,7 +60,7 @@ const adoptInherited = enqueueActions(({ context, enqueue }) => {
 const removeIteration = (iteration: IterationActor) =>
   enqueueActions(({ context, enqueue }) => {
     enqueue.stopChild(iteration);
-    enqueue.assign({ iterations: context.iterations.filter((other) => other !== iteration) });
+    enqueue.assign({ iterations: context.iterations.filter((other) => other !== iteration), exits: context.exits + 1 });
     for (const lock of Object.values(context.locks)) enqueue.sendTo(lock, { type: "release", by: iteration });
     enqueue.raise({ type: "trial.ended", taskId: jobOf(iteration).id });
   });

@@ -1,6 +1,7 @@
 import { Refusal } from "../../contract/refusal.ts";
 import { PLAIN } from "../../contract/run.ts";
 import { intakeOf } from "../../machines/loop/observe.ts";
+import { checkAfter } from "../dependencies.ts";
 import { NO_WAITING_ON_SHARED_QUEUE } from "../effects/prepare.ts";
 import { newId } from "../ids.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../jobs.ts";
@@ -14,6 +15,8 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   await config.refresh();
   if (store.tasks.get(id)) return accepted(project, id);
   const env = { caller: caller?.env, extra };
+  if (work.now && work.after?.length)
+    throw new Refusal(400, "A task cannot both start now and come after another. Leave out `now`.", "after");
 
   if (queues.fleet && !work.now) {
     if (work.approve) throw new Refusal(400, `${NO_WAITING_ON_SHARED_QUEUE}.`, "approve");
@@ -25,6 +28,7 @@ export const submit: Command<"submit"> = async (project, { body }) => {
     return { id };
   }
 
+  checkAfter(store, id, work.after);
   const request = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
   const task = queuedTask(project, { id, request, env, priority });
   const job = previewJob(project, task);

@@ -1,6 +1,7 @@
 import { runsLive } from "../../actors/live-mode.ts";
 import { sharedLimit } from "../../actors/shared-limits.ts";
 import { currentBranch } from "../../actors/workspace/checkout.ts";
+import { mergeDependencies } from "../../actors/workspace/dependencies.ts";
 import { snapshot } from "../../actors/workspace/in-place.ts";
 import { beforeSetup, noteSetup } from "../../actors/workspace/leftovers.ts";
 import { openWorktree } from "../../actors/workspace/worktree.ts";
@@ -14,6 +15,7 @@ import { gatesOf } from "../../machines/iteration/job.ts";
 import { ignoresParking } from "../../machines/iteration/retries.ts";
 import type { Workspace } from "../../machines/iteration/workspace.ts";
 import { gitRoot } from "../../os/files.ts";
+import { isKeptOnBranch, refuseUncommitted } from "../dependencies.ts";
 import type { EffectDependencies } from "./index.ts";
 import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
 
@@ -29,16 +31,14 @@ export async function prepare(project: EffectDependencies, task: TaskInput, sign
   return { workspace, live: await runsLive(profile, env), limitedUntil };
 }
 
-async function openWorkspace(
-  { stateDir, takeovers }: EffectDependencies,
-  task: TaskInput,
-  signal: AbortSignal,
-): Promise<Workspace> {
+async function openWorkspace(project: EffectDependencies, task: TaskInput, signal: AbortSignal): Promise<Workspace> {
+  const { stateDir, store, takeovers } = project;
   const { job, facts, lease } = task;
   if (job.approve && isShared(lease)) throw new Error(NO_WAITING_ON_SHARED_QUEUE);
   await writeSummary(task);
   const earlier = facts.workspace?.worktree ?? undefined;
-  if (job.workspace === "inplace" && !earlier) {
+  // Work that was kept on a branch is not in the checkout, so a task that comes after it needs a worktree.
+  if (job.workspace === "inplace" && !earlier && !job.dependencies.some(isKeptOnBranch)) {
     await takeovers.vacated(job.cwd, signal);
     return { cwd: job.cwd, worktree: null };
   }
@@ -50,7 +50,12 @@ async function openWorkspace(
     );
   // Each lease on a shared queue gets a branch of its own, since the last host may still be pushing to its.
   const salt = job.leaseMs === null ? "" : lease.token;
+  if (!earlier) await refuseUncommitted(store, job, ownPaths(project, job.cwd));
   const workspace = await openWorktree({ id: job.id, title: job.title, cwd: job.cwd, target, stateDir, salt }, earlier);
+  if (workspace.worktree && !earlier && job.dependencies.length > 0) {
+    const options = { lands: job.land === "merge", shared: job.leaseMs !== null };
+    await mergeDependencies(workspace.worktree, job.dependencies, options);
+  }
   if (workspace.worktree && job.hooks.setup && !facts.setUp) await beforeSetup(workspace.worktree);
   return workspace;
 }

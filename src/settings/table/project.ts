@@ -29,7 +29,13 @@ export const loop = {
     schema: text,
     flag: "--plan <file>",
     example: "PLAN.md",
-    about: "one task for each unchecked item of a Markdown checklist",
+    about: "work through a Markdown checklist or a prd.json; `unwedge plan` shows how",
+  },
+  unit: {
+    schema: z.enum(["item", "section"]),
+    flag: "--unit <unit>",
+    defaultNote: "guessed from the headings",
+    about: "what makes one task of a Markdown plan",
   },
   source: { schema: text, flag: "--source <command>", about: "a command that prints tasks as JSON lines" },
   until: {

@@ -46,6 +46,11 @@ export const queueEntry = {
     default: 0,
     about: "higher goes first",
   },
+  after: {
+    schema: z.array(TaskId).max(1000),
+    flag: "--after <id>",
+    about: "start only once these tasks have succeeded, on a tree that holds their work",
+  },
 } satisfies Rows;
 
 /** For every task, and also for one agent under `agents.NAME`. `resolveProfile` decides these for each agent. */

@@ -75,6 +75,12 @@ export async function program(argv: string[]): Promise<number> {
     () => import("./commands/loop.ts"),
     ["loop"],
   );
+  add("plan", "Show a plan's tasks, their order and their prompts; run nothing", () => import("./commands/plan.ts"), [
+    "loop.unit",
+  ])
+    .argument("<file>", "a Markdown checklist or a prd.json")
+    .option("--brief", "leave out the prompts")
+    .option(...JSON_FLAG);
 
   root.commandsGroup("Watch:");
   add("status", "What the daemon and its workers are doing now", () => import("./commands/status.ts"))

@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { fromPromise } from "xstate";
 import { Environments } from "../../../src/actors/environments.ts";
 import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
-import { iterationOf } from "../../../src/machines/loop/context.ts";
+import { iterationOf, NO_LEFTOVERS } from "../../../src/machines/loop/context.ts";
+import { NO_OUTLOOK } from "../../../src/machines/loop/facts.ts";
 import { createDriver } from "../../../src/project/driver.ts";
 import { postMortem } from "../../../src/project/effects/post-mortem.ts";
 import { afterCheck } from "../../../src/project/effects/verify.ts";
@@ -192,8 +193,7 @@ export class World {
         claim: fromPromise(({ input }) => queues.claim(input)),
         feed: fromPromise(async () => ({
           result: queues.counts().pending > 0 ? "waiting" : "dry",
-          unticked: [],
-          skipped: [],
+          ...{ ...NO_LEFTOVERS, ...NO_OUTLOOK, skipped: [], ended: [] },
         })),
       },
       ...{ catchUp() {}, writeHeartbeat() {}, housekeep() {}, toSystemTime: (reading) => reading },

@@ -39,8 +39,11 @@ export default async function status({
   return options.check && troubles.length > 0 ? EXIT.failed : 0;
 }
 
-function summaryOf({ loop, runs, queue }: Status): string {
-  return `iteration ${loop.iteration} · phase ${loop.phase} · ${runs.active} active · ${queue.pending} queued · ${queue.done} done`;
+function summaryOf({ loop, runs, queue, lastLoop }: Status): string {
+  const counts = `${runs.active} active · ${queue.pending} queued · ${queue.done} done`;
+  const { total, done, failed } = lastLoop?.progress ?? {};
+  const plan = total === undefined ? "" : ` · plan: ${done} of ${total} done${failed ? `, ${failed} failed` : ""}`;
+  return `iteration ${loop.iteration} · phase ${loop.phase} · ${counts}${plan}`;
 }
 
 function overview(live: Status): string[] {

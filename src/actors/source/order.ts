@@ -1,0 +1,65 @@
+// Works out which tasks of a Markdown plan wait for which.
+
+import { ancestorsOf, type Checkbox, type Section } from "./checklist.ts";
+import type { PlanTask } from "./model.ts";
+import { dependsOn, isNumbered, isParallel, isStep, itemNumber, taskNumber } from "./wording.ts";
+
+export interface Placed {
+  task: PlanTask;
+  entry: Checkbox | Section;
+}
+
+/**
+ * Fills in each task's `after`. Phases and numbered sections follow each other. Within one, tasks run side by side,
+ * unless they are numbered, or the plan marks those that may with `[P]`. An item waits for those nested in it.
+ */
+export function orderTasks(placed: Placed[]): void {
+  const usesMarks = placed.some(({ entry }) => isParallel(entry.text));
+  const byEntry = new Map(placed.map((one) => [one.entry, one]));
+  const children = new Map<Placed | undefined, Placed[]>();
+  for (const one of placed) {
+    const parent = "item" in one.entry ? ancestorsOf(one.entry).find((outer) => byEntry.has(outer)) : undefined;
+    const key = parent && byEntry.get(parent);
+    if (!children.get(key)?.push(one)) children.set(key, [one]);
+  }
+
+  const goesAlone = ({ entry }: Placed) => {
+    if (isParallel(entry.text)) return false;
+    if (!("item" in entry)) return usesMarks || isNumbered(entry.text);
+    return (usesMarks && !entry.parent) || isStep(entry.text) || taskNumber(entry.section.text) !== undefined;
+  };
+  /** Orders siblings that start once `before` is done. Returns the last of them, which wait for all the others. */
+  const chain = (siblings: Placed[], before: PlanTask[]): PlanTask[] => {
+    const marked = siblings.some(({ entry }) => isParallel(entry.text));
+    const alone = (one: Placed) => goesAlone(one) || (marked && !isParallel(one.entry.text));
+    return runsOf(siblings, (a, b) => !alone(a) && !alone(b)).reduce((earlier, wave) => {
+      for (const one of wave) one.task.after.push(chain(children.get(one) ?? [], earlier));
+      return wave.map(({ task }) => task);
+    }, before);
+  };
+  const phases = new Map(placed.map((one) => [one, phaseOf(one.entry)]));
+  runsOf(children.get(undefined) ?? [], (a, b) => phases.get(a) === phases.get(b)).reduce<PlanTask[]>(
+    (before, phase) => chain(phase, before),
+    [],
+  );
+}
+
+/** The numbers by which a task can be named in "(depends on …)", and those that it names. */
+export function referencesOf({ entry }: Placed): { name: string | undefined; needs: string[] } {
+  return { name: "item" in entry ? itemNumber(entry.text) : taskNumber(entry.text), needs: dependsOn(entry.text) };
+}
+
+function phaseOf(entry: Checkbox | Section): Section | undefined {
+  const around = "item" in entry ? [entry.section, ...ancestorsOf(entry.section)] : ancestorsOf(entry);
+  return around.find(({ text }) => isNumbered(text));
+}
+
+/** Splits a list wherever two neighbours do not belong together. */
+function runsOf<T>(list: T[], together: (a: T, b: T) => boolean): T[][] {
+  const runs: T[][] = [];
+  for (const [at, one] of list.entries()) {
+    if (at > 0 && together(list[at - 1] as T, one)) runs.at(-1)?.push(one);
+    else runs.push([one]);
+  }
+  return runs;
+}

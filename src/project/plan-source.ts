@@ -1,0 +1,133 @@
+// Finds the next task of a loop's plan.
+
+import { existsSync } from "node:fs";
+import { relative } from "node:path";
+import { nearestBefore, readyTasks } from "../actors/source/graph.ts";
+import { type Entry, isDone, type Plan, type PlanTask, type Skipped } from "../actors/source/model.ts";
+import { digestOf, itemOf, readPlan } from "../actors/source/plan.ts";
+import { gradually } from "../actors/source/steps.ts";
+import { planText } from "../actors/workspace/ticks.ts";
+import { PLAIN } from "../contract/run.ts";
+import type { LoopFacts } from "../machines/loop/facts.ts";
+import { progressOf } from "../machines/loop/rules.ts";
+import { shortHash } from "../os/project.ts";
+import { agentOf } from "../settings/resolve.ts";
+import { resolveSettings } from "../settings/setting.ts";
+import { SETTINGS } from "../settings/table/index.ts";
+import type { Store } from "../store/store.ts";
+import type { TaskRecord } from "../store/task-record.ts";
+import { oneLine } from "../text/text.ts";
+import { afterPreamble, type Candidate, type Found, hasFinishedWork } from "./candidates.ts";
+import { isKeptOnBranch, MOST_SUMMARIES } from "./dependencies.ts";
+
+const MOST_LINES_NAMED = 8;
+
+interface Reading {
+  store: Store;
+  loop: LoopFacts;
+  file: string;
+  text: string;
+  plain: boolean;
+}
+
+/** Only a task whose dependencies are done is queued, so the plan can be edited until a task's turn comes. */
+export async function nextItem(store: Store, loop: LoopFacts, file: string): Promise<Found> {
+  const { land, target } = resolveSettings(SETTINGS.queued, [loop.request, loop.defaults.serve, loop.defaults.config]);
+  const text = await planText(file, land === "merge" ? (target ?? loop.request.branch ?? null) : null).catch((error) =>
+    !existsSync(file) && mayHaveMoved(loop) ? null : Promise.reject(error),
+  );
+  if (text === null) return { candidates: [], planSize: loop.outlook.planSize, passedOver: loop.outlook.passedOver };
+
+  const plain = agentOf(loop.request, loop.defaults) === PLAIN;
+  const plan = await gradually(
+    readPlan(text, file, { unit: loop.request.unit, plain, mayBeEmpty: loop.iterations > 0 }),
+  );
+  return survey({ store, loop, file, text, plain }, plan);
+}
+
+/** The last item may move the plan, to a folder of finished ones for instance. One that still runs may put it back. */
+function mayHaveMoved(loop: LoopFacts): boolean {
+  return loop.open.length > 0 || progressOf(loop)?.left === 0;
+}
+
+function survey(reading: Reading, { tasks, skipped }: Plan): Found {
+  const { store, loop, file, text } = reading;
+  // An agent that works in place may tick its own item. That counts only once its task has succeeded.
+  const unended = [...loop.open, ...[...store.tasks.running(), ...store.tasks.waiting()].map(({ id }) => id)];
+  const begun = unended.flatMap((id) => store.tasks.planItemOf(id) ?? []).filter((item) => item.file === file);
+  const begunTexts = new Set(begun.map((item) => item.text));
+  const hasBegun = (entry: Entry) => begunTexts.has(entry.text) && begun.some((item) => keyOf(item) === keyOf(entry));
+  const done = ({ entry }: PlanTask) => isDone(text, entry) && !hasBegun(entry);
+  const open = tasks.filter((task) => !done(task));
+  const found = {
+    planSize: { total: tasks.length, doneByOthers: tasks.length - open.length - loop.succeeded },
+    passedOver: describeSkipped(skipped, shownPath(reading)),
+  };
+
+  const tried = new Map<PlanTask, TaskRecord>();
+  for (const task of readyTasks(tasks, done)) {
+    const { record, item } = store.tasks.latestOfItem({ file, ...task.entry }) ?? {};
+    const edited = item?.digest !== undefined && item.digest !== digestOf(task.entry);
+    const thisRound = record?.loopId === loop.id && (record.endedAt ?? 0) >= loop.resumed.at;
+    const isOutdated = edited && record?.status === "succeeded";
+    if (record && (record.endedAt === null || hasBegun(task.entry) || (thisRound && !isOutdated)))
+      tried.set(task, record);
+    else return { ...found, candidates: [candidateOf(reading, task, record, edited)] };
+  }
+  const ofEarlierLoops = [...tried.values()].filter(({ endedAt, loopId }) => endedAt === null && loopId !== loop.id);
+  return {
+    ...found,
+    candidates: [],
+    unticked: [...tried].flatMap(([{ entry }, { status }]) => (status === "succeeded" ? entry.text : [])),
+    heldBack: open.flatMap((task) => (tried.has(task) ? [] : task.title)),
+    unended: ofEarlierLoops,
+  };
+}
+
+function candidateOf(reading: Reading, task: PlanTask, earlier: TaskRecord | undefined, edited: boolean): Candidate {
+  const { loop, file, text, plain } = reading;
+  const planItem = itemOf(text, file, task.entry);
+  const id =
+    earlier && hasFinishedWork(earlier) && !edited
+      ? earlier.id
+      : shortHash(`${loop.id} ${loop.resumed.times} ${keyOf(planItem)} ${planItem.digest}`, 10);
+  // An item that was edited while it ran goes on from the work that was done for its old text.
+  const redone = edited && earlier?.status === "succeeded" && earlier.id !== id ? [earlier] : [];
+  const before = [...tasksBefore(reading, task), ...redone];
+  // Work that has landed is in the tree anyway, so such a task is named only for its summary.
+  const after = before.filter((record, at) => keepsBranch(record) || at >= before.length - MOST_SUMMARIES);
+  const prompt = afterPreamble(loop, plain ? task.stdin(text) : task.prompt(text, shownPath(reading)));
+  return { id, subject: task.title, request: { prompt, planItem, origin: "plan", after: after.map(({ id }) => id) } };
+}
+
+function tasksBefore({ store, file }: Reading, task: PlanTask): TaskRecord[] {
+  return nearestBefore(task, ({ entry }) => {
+    const record = store.tasks.latestOfItem({ file, ...entry })?.record;
+    return record?.status === "succeeded" ? record : undefined;
+  });
+}
+
+function keepsBranch({ facts }: TaskRecord): boolean {
+  return isKeptOnBranch({ branch: facts?.workspace?.worktree?.branch ?? null, landed: facts?.landed ?? false });
+}
+
+function keyOf({ kind, occurrence, text }: Pick<Entry, "kind" | "occurrence" | "text">): string {
+  return `${kind ?? "item"} ${occurrence} ${text}`;
+}
+
+/** A path from where the agent works leads to its own worktree's copy, and not to the user's. */
+function shownPath({ loop, file }: Reading): string {
+  const path = loop.request.cwd ? relative(loop.request.cwd, file) : file;
+  return path.startsWith("..") ? file : path;
+}
+
+/** One sentence for each reason. */
+function describeSkipped(skipped: Skipped[], path: string): string[] {
+  return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
+    const [first, ...others] = skipped.filter((one) => one.reason === reason);
+    const lines = others.slice(0, MOST_LINES_NAMED).map(({ line }) => line);
+    const more = others.length > lines.length ? ` and ${others.length - lines.length} more` : "";
+    const likewise = lines.length > 0 ? `. Likewise line ${lines.join(", ")}${more}` : "";
+    return `${path}:${first?.line} "${oneLine(first?.text ?? "", 60)}" is not run as a task: ${reason}${likewise}`;
+  });
+}

@@ -1,0 +1,77 @@
+import { nearestBefore } from "../../../actors/source/graph.ts";
+import { isDone, type Skipped, type Unit } from "../../../actors/source/model.ts";
+import { readPlan } from "../../../actors/source/plan.ts";
+import { atOnce } from "../../../actors/source/steps.ts";
+import { LIMITS } from "../../../contract/limits.ts";
+import { readUserFile } from "../../../os/files.ts";
+import { findProject } from "../../../os/project.ts";
+import { ConfigFile } from "../../../settings/config-file.ts";
+import { SETTINGS } from "../../../settings/table/index.ts";
+import { oneLine, plainText, plural } from "../../../text/text.ts";
+import type { Invocation } from "../invocation.ts";
+import { paint, print, printJson, table } from "../terminal.ts";
+
+interface Shown {
+  /** Its place in this listing. A loop gives its tasks ids of their own. */
+  id: string;
+  title: string;
+  prompt: string;
+  after: string[];
+  line: number;
+}
+
+type Call = Invocation<{ json?: boolean; brief?: boolean }, { unit?: Unit }>;
+
+/** Shows what `loop --plan` would give to an agent. It needs no daemon, and changes nothing. */
+export default async function plan({ argument: file = "", settings, options }: Call): Promise<undefined> {
+  const { loop: ofLoop } = await new ConfigFile(findProject().root).refresh();
+  const text = readUserFile(file, LIMITS.planBytes, true);
+  const { tasks: all, skipped } = atOnce(readPlan(text, file, { unit: settings.unit ?? ofLoop?.unit }));
+  const open = all.filter(({ entry }) => !isDone(text, entry));
+  const ids = new Map(open.map((task, at) => [task, String(at + 1)]));
+  const tasks = open.map(
+    (task, at): Shown => ({
+      id: String(at + 1),
+      title: task.title,
+      prompt: options.brief && !options.json ? "" : task.prompt(text, file),
+      after: nearestBefore(task, (earlier) => ids.get(earlier)),
+      line: task.entry.line,
+    }),
+  );
+  if (options.json) return void printJson({ tasks, skipped });
+
+  const rows = tasks.map(({ id, line, after, title }) => [id, String(line), ranges(after) || "-", title]);
+  const totals = `${plural(tasks.length, "task")} to run · ${all.length - tasks.length} done · ${skipped.length} passed over`;
+  const most = Number(ofLoop?.maxIterations ?? SETTINGS.loop.maxIterations.default);
+  const blocks = [
+    ...(options.brief ? [] : tasks.map(promptLines)),
+    tasks.length > 0 ? table(["TASK", "LINE", "AFTER", "WORK"], rows) : [],
+    skippedLines(skipped),
+    [
+      totals,
+      ...(tasks.length > most ? [`A loop stops after ${most}. Give --max-iterations off to run them all.`] : []),
+    ],
+  ];
+  print(blocks.flatMap((lines) => (lines.length > 0 ? lines.join("\n") : [])).join("\n\n"));
+}
+
+function promptLines({ id, line, prompt }: Shown): string[] {
+  return [paint("bold", `Prompt of task ${id} (line ${line}):`), plainText(prompt).replace(/^(?=.)/gm, "    ")];
+}
+
+function skippedLines(skipped: Skipped[]): string[] {
+  const lines = skipped.map(({ line, text, reason }) => `  line ${line}, "${oneLine(text, 50)}": ${reason}`);
+  return lines.length > 0 ? [paint("yellow", "Passed over:"), ...lines] : [];
+}
+
+/** Writes 1, 2, 3, 7 as "1-3, 7". */
+function ranges(ids: string[]): string {
+  const numbers = new Set(ids.map(Number).sort((a, b) => a - b));
+  const lastFrom = (first: number) => {
+    let last = first;
+    while (numbers.has(last + 1)) last++;
+    return last;
+  };
+  const firsts = [...numbers].filter((number) => !numbers.has(number - 1));
+  return firsts.map((first) => (numbers.has(first + 1) ? `${first}-${lastFrom(first)}` : first)).join(", ");
+}
