@@ -22,6 +22,7 @@ const [program, page] = await Promise.all([
       unwedge: "src/ui/cli/unwedge.ts",
       detached: "src/daemon/detached.ts",
       guard: "src/daemon/guard.ts",
+      closer: "src/daemon/closer.ts",
       client: "src/client/index.ts",
     },
     outdir: "dist",

@@ -35,6 +35,7 @@ async function loadSource() {
     },
     bundle: true,
     format: "esm",
+    external: ["node:*"],
     write: false,
   });
   return import(`data:text/javascript;base64,${Buffer.from(outputFiles[0].contents).toString("base64")}`);

@@ -179,6 +179,12 @@ export const ROUTES = {
     summary: "Why a run ended.",
     schemas: (s) => ({ reply: s.Explanation }),
   },
+  answer: {
+    method: "post",
+    path: "/runs/:id/requests/:requestId",
+    summary: "Answer a live agent's request for permission, or its question. A late or second answer gets 409.",
+    schemas: (s) => ({ body: s.AnswerRequest, reply: s.Run }),
+  },
   recording: {
     method: "get",
     path: "/runs/:id/recording",

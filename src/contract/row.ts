@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { MachineName } from "./chart.ts";
 import { LoopSummary } from "./loop.ts";
-import { Activity, Attention, Run, RunState, time, Visibility } from "./run.ts";
+import { Activity, Attention, Rescue, Run, RunRequest, RunState, time, Visibility } from "./run.ts";
 import { Phase, Status } from "./status.ts";
 import { TaskReason, TaskStatus } from "./task.ts";
 
@@ -56,7 +56,20 @@ export const Row = z.discriminatedUnion("event", [
     durationMs: z.number(),
     endedAt: time,
   }),
-  row("blocked", "A run waits for a person.", { ...ofRun, detail: z.string() }),
+  row("blocked", "A run waits for a person.", {
+    ...ofRun,
+    detail: z.string(),
+    request: RunRequest.optional().describe("set if it can be answered with `unwedge answer RUN allow|deny|TEXT`"),
+  }),
+  row("answered", "A request has been answered, by a person or for lack of one.", {
+    ...ofRun,
+    requestId: z.string(),
+    answer: z.enum(["allow", "deny", "text", "expired"]),
+  }),
+  row("rescue", "A try at freeing a run is over. It is written again if the run proves to be freed after all.", {
+    ...ofRun,
+    ...Rescue.shape,
+  }),
   row("warning", "Something that a person should know.", { ...maybeOfRun, detail: z.string() }),
   row("adopted", "This daemon has taken over a run that an earlier one started.", ofRun),
   row("run-ended", "A run has its final outcome. For an attempt with a verify command, that is after the check.", {

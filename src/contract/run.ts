@@ -1,7 +1,17 @@
 import * as z from "zod";
+import { LIMITS } from "./limits.ts";
 
 export const RunState = z.enum(["spawning", "first-token", "progressing", "wedged", "killed", "exited"]);
-export const Activity = z.enum(["streaming", "thinking", "tool", "provider-wait", "blocked", "finishing", "stopping"]);
+export const Activity = z.enum([
+  "streaming",
+  "thinking",
+  "tool",
+  "provider-wait",
+  "blocked",
+  "finishing",
+  "rescuing",
+  "stopping",
+]);
 export const Attention = z.enum(["quiet", "quiet-tool", "blocked", "repeating", "failing", "workflow"]);
 export const Visibility = z.enum(["headless", "tmux-pane", "herdr-pane", "fallback"]);
 export const Role = z.enum(["task", "verify", "baseline", "review", "setup", "afterSuccess", "afterFailure", "source"]);
@@ -32,6 +42,33 @@ export const Evidence = z.object({
   since: time.describe("when they were first seen in this state"),
 });
 
+/** Something that a live agent has asked, and waits for. */
+export const RunRequest = z.object({
+  id: z.string(),
+  kind: z.enum(["permission", "question"]),
+  text: z.string().describe("the whole call or question, masked"),
+});
+
+export const AnswerRequest = z.strictObject({
+  answer: z
+    .string()
+    .max(LIMITS.messageBytes, "expected 256 KiB at the most")
+    .regex(/\S/, "expected allow, deny or some text")
+    .describe(
+      "`allow`, `deny` or any other text. To a request for permission, other text is a denial with that reason",
+    ),
+});
+
+/** One try at freeing a wedged run without killing it. */
+export const Rescue = z.object({
+  at: time,
+  budget: z.string(),
+  how: z.enum(["end-tool", "interrupt"]).describe("the last step that was taken"),
+  freed: z.boolean().describe("whether the model has made new progress since"),
+  detail: z.string().describe("what was seen"),
+  savedMs: z.number().describe("if it freed the run, how much longer the run would have waited to be killed"),
+});
+
 export const Run = z.object({
   id: z.string(),
   taskId: z.string(),
@@ -48,6 +85,8 @@ export const Run = z.object({
     "for a tool call or command that is quiet, or was killed while quiet; missing from an older host's runs",
   ),
   tool: z.string().nullable().describe("the oldest open tool call"),
+  requests: z.array(RunRequest).optional().describe("those that wait for a person; missing from an older host's runs"),
+  rescues: z.array(Rescue).optional().describe("missing from an older host's runs"),
   startedAt: time,
   endedAt: time.nullable(),
   lastOutputAt: time.nullable(),
@@ -98,6 +137,8 @@ export type Outcome = z.infer<typeof Outcome>;
 export type Reason = z.infer<typeof Reason>;
 export type Usage = z.infer<typeof Usage>;
 export type Evidence = z.infer<typeof Evidence>;
+export type RunRequest = z.infer<typeof RunRequest>;
+export type Rescue = z.infer<typeof Rescue>;
 export type Run = z.infer<typeof Run>;
 export type ProcessSample = z.infer<typeof ProcessSample>;
 export type Explanation = z.infer<typeof Explanation>;

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { readIfThere, sizeOf } from "./files.ts";
 import { type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
@@ -8,12 +8,20 @@ import { Tree } from "./tree.ts";
 /**
  * - `stdin`, `stdout`, `stderr`: the command's own.
  * - `claim`: made by the wrapper before anything else, and only if absent, so that a run starts once.
- * - `pids`: the wrapper's, the guard's and the command's.
+ * - `pids`: the wrapper's, the guard's, the command's and, in a live session, the feeder's.
  * - `exit`: the command's status, written by the wrapper.
  * - `guarded`: why the guard ended the run, if it did.
  * - `transcript`: an agent's output, for people. `timing`: when each read was made, and how far it went.
+ * - `wall`: the guard's new deadline, if the budget has been changed.
+ *
+ * A live session also has:
+ * - `bell`: a FIFO that wakes the feeder, which copies `stdin` to the agent.
+ * - `conversation`: the session as it stood when the daemon last spoke.
+ * - `closed`: made when the agent's stdin is closed.
  */
-export type RunFile = "stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guarded" | "transcript" | "timing";
+export type RunFile =
+  | ("stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guarded" | "transcript" | "timing" | "wall")
+  | ("bell" | "conversation" | "closed");
 
 /** One run's folder. All that the run leaves is here, so no daemon need be alive to receive it. */
 export class RunFiles {
@@ -31,6 +39,23 @@ export class RunFiles {
 
   size(name: RunFile): number {
     return sizeOf(this.path(name));
+  }
+
+  has(name: RunFile): boolean {
+    return existsSync(this.path(name));
+  }
+
+  /** Removes what was said to the command, which may hold secrets. */
+  removeInput(): void {
+    for (const name of ["stdin", "conversation", "bell"] as const) rmSync(this.path(name), { force: true });
+  }
+
+  /** A tree that knows its helpers from the `pids` file. For use only while the wrapper lives, or just after. */
+  treeFromPids(table = processes): Tree {
+    const tree = this.newTree(table);
+    const [wrapper, guard, , feeder] = this.numbers("pids") ?? [];
+    if (wrapper && guard) tree.setHelpers(wrapper, guard, true, feeder);
+    return tree;
   }
 
   /** A tree for finding this run's processes. */
@@ -53,6 +78,9 @@ export interface GuardOrders {
   graceMs: number | null;
   lease: { file: string; durationMs: number } | null;
 }
+
+/** The content of a run's `wall` file, which replaces these of the guard's orders. */
+export type NewOrders = Pick<GuardOrders, "wallAt" | "graceMs">;
 
 /** The file that holds the time, in epoch milliseconds, at which a task's workers must end unless its lease is renewed. */
 export function leaseFile(stateDir: string, taskId: string): string {
@@ -81,10 +109,7 @@ export async function liveRuns(stateDir: string, table = processes): Promise<{ i
 
 /** How many processes a run that has just ended has left. */
 export async function countLeftBehind(stateDir: string, runId: string, table = processes): Promise<number> {
-  const files = new RunFiles(stateDir, runId);
-  const tree = files.newTree(table);
-  const [wrapper, guard] = files.numbers("pids") ?? [];
-  if (wrapper && guard) tree.setHelpers(wrapper, guard, true);
+  const tree = new RunFiles(stateDir, runId).treeFromPids(table);
   await tree.includeWriters().catch(() => {});
   return (await tree.members()).length;
 }

@@ -13,7 +13,7 @@ const MEASURING_MAX_AGE_MS = 300_000;
 const SCANS_BEFORE_HELPERS = 8;
 
 export interface Member extends ProcessInfo {
-  /** The wrapper, its guard or the guard's timer: ours, and not the command's. */
+  /** The wrapper, its guard, its feeder, or a child of those two: ours, and not the command's. */
   helper: boolean;
 }
 
@@ -27,7 +27,7 @@ export class Tree {
   readonly #outputFiles: string[];
   /** The start time of each member found so far, by pid. */
   #known = new Map<number, string>();
-  #helpers: { wrapper: number; guard: number } | null = null;
+  #helpers: { wrapper: number; guard: number; feeder?: number } | null = null;
   /** The wrapper's group. Its number can be reused once it is empty, so it is dropped when no member is left. */
   #group: number | null = null;
   #latest = { members: [] as Member[], groups: new Set<number>(), at: -Infinity };
@@ -48,10 +48,13 @@ export class Tree {
     for (const { pid, start } of ids) this.#known.set(pid, start);
   }
 
-  /** `live` says that the wrapper has just been seen alive, so that the group which it leads is the run's. */
-  setHelpers(wrapper: number, guard: number, live: boolean): void {
-    this.#helpers = { wrapper, guard };
-    if (live) this.#group = wrapper;
+  /**
+   * `alive` says that the wrapper has just been seen alive, so that the group which it leads is the run's. Only a live
+   * session has a `feeder`.
+   */
+  setHelpers(wrapper: number, guard: number, alive: boolean, feeder?: number): void {
+    this.#helpers = { wrapper, guard, feeder };
+    if (alive) this.#group = wrapper;
   }
 
   /** Scans for the run's processes, and remembers them. */
@@ -117,7 +120,7 @@ export class Tree {
 
   /** Picks the run's processes out of a scan. It also returns the wrapper's group, and the other groups of the run. */
   #select({ all, children, boot }: Scan, withHelpers = true) {
-    const { wrapper, guard } = this.#helpers ?? {};
+    const { wrapper, guard, feeder } = this.#helpers ?? {};
     const isKnown = (info: ProcessInfo) =>
       this.#known.has(info.pid) && this.#known.get(info.pid) === idOf(info, boot).start;
     const found = new Set<ProcessInfo>(all.filter((info) => info.marker === this.#runId || isKnown(info)));
@@ -135,7 +138,8 @@ export class Tree {
       if (info.pid === process.pid) found.delete(info);
       else for (const child of children.get(info.pid) ?? []) found.add(child);
     }
-    const isHelper = ({ pid, ppid }: ProcessInfo) => pid === wrapper || pid === guard || ppid === guard;
+    const isHelper = ({ pid, ppid }: ProcessInfo) =>
+      pid === wrapper || pid === guard || ppid === guard || pid === feeder || ppid === feeder;
     const members = [...found]
       .filter((info) => withHelpers || !isHelper(info))
       .flatMap((info) => this.#table.current(info) ?? [])

@@ -48,6 +48,7 @@ export function createServices(given: Pick<Services, keyof Project | "host" | "f
     {
       stateDir,
       guardScript: join(DIST, "guard.js"),
+      closerScript: join(DIST, "closer.js"),
       clock,
       tails: new Tails((message) => health.report("watches", message, 60_000)),
       commit: () => store.db.commit<void>(),

@@ -13,6 +13,7 @@ export const BUDGETS = {
   noProgress: budget("--no-progress <time>", "10m", time, "time without progress while no tool is open"),
   thinking: budget("--thinking <time>", "20m", time, "time of nothing but reasoning"),
   tool: budget("--tool <time>", "30m", time, "time that one tool call stays open"),
+  idleTool: budget("--idle-tool <time>", "5m", time, "time that a tool's processes idle before a rescue; never kills"),
   provider: budget("--provider <time>", "10m", time, "time that the agent keeps retrying its provider"),
   blocked: budget("--blocked <time>", "10m", time, "time that the agent waits for a person"),
   repeats: budget("--repeats <count>", "10", orOff(parseRepeats), "identical calls, messages or short cycles in a row"),

@@ -1,5 +1,4 @@
 import { statSync } from "node:fs";
-import { rm } from "node:fs/promises";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { LIMITS } from "../../contract/limits.ts";
 import { codeOf, messageOf } from "../../contract/refusal.ts";
@@ -16,6 +15,7 @@ import { oneLine, plural } from "../../text/text.ts";
 import type { WatchClock } from "../clock.ts";
 import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
+import { RunOrders } from "./orders.ts";
 import { outputTail, scrub } from "./output.ts";
 import { OutputReader } from "./reader.ts";
 import { prepareWrapper, type SpawnPaths, Unspawnable } from "./spawn.ts";
@@ -36,6 +36,7 @@ export interface RunDependencies extends SpawnPaths {
 export class LiveRun implements Tailed {
   readonly secrets: Secrets;
   readonly tree: Tree;
+  readonly orders: RunOrders;
   /** A source command's output, from before it was masked. */
   listing: string | undefined;
   readonly #input: RunInput;
@@ -62,6 +63,8 @@ export class LiveRun implements Tailed {
     this.#withheld = run.kill !== null;
     this.#files = new RunFiles(dependencies.stateDir, run.id);
     this.tree = this.#files.newTree();
+    const wrote = (bytes: number) => this.#report({ type: "wrote", bytes });
+    this.orders = new RunOrders(run, this.#files, this.tree, dependencies, wrote);
     this.#reader = new OutputReader(run, this.#files, this.secrets, dependencies.clock, adopted);
   }
 
@@ -74,8 +77,10 @@ export class LiveRun implements Tailed {
       return this.#report({ type: "unspawnable", detail: this.secrets.mask(explain(error)), exitCode });
     }
     const process = await this.#find();
+    if (process) this.orders.begin(process);
     if (this.#input.adopted) await this.#readToEnd();
-    if (process && !(this.#input.adopted && (await this.#hasEnded()))) this.#report({ type: "spawned", process });
+    if (process && !(this.#input.adopted && (await this.#hasEnded())))
+      this.#report({ type: "spawned", process, stdinClosed: this.#files.has("closed") });
     else if (process || this.#input.adopted) this.#report({ type: "exit" });
     else
       this.#report({ type: "unspawnable", detail: "its wrapper could not write to the state folder", exitCode: null });
@@ -144,6 +149,7 @@ export class LiveRun implements Tailed {
   async collect(killed: boolean, readRest: boolean): Promise<ExitReport> {
     const files = this.#files;
     this.#dependencies.tails.remove(this);
+    this.orders.stop();
     const warnings = await this.#survivors(killed);
     if (readRest) await this.#readToEnd();
     const last = this.#reader.finish();
@@ -152,7 +158,7 @@ export class LiveRun implements Tailed {
       warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
     if (this.#input.run.role === "source") this.listing = await outputTail(files, "stdout", LIMITS.requestBytes);
     await this.#despiteShortage(() => scrub(files, this.secrets));
-    await rm(files.path("stdin"), { force: true });
+    files.removeInput();
     return this.#despiteShortage(async () => ({
       exitCode: files.numbers("exit")?.[0] ?? this.#childExit,
       exitedAt: statSync(files.path("exit"), { throwIfNoEntry: false })?.mtimeMs ?? null,
@@ -164,6 +170,7 @@ export class LiveRun implements Tailed {
   /** Lets go of the run. Its processes are left as they are. */
   close(): void {
     this.withhold();
+    this.orders.stop();
     this.#closed.abort();
     this.#report = () => {};
     this.#dependencies.tails.remove(this);
@@ -210,9 +217,10 @@ export class LiveRun implements Tailed {
       if (!this.#process) await setTimeout(pause);
     }
     if (!this.#process) return null;
-    const { wrapper, guard, command } = this.#process;
-    this.tree.include(wrapper, command);
-    this.tree.setHelpers(wrapper.pid, guard.pid, !this.#input.adopted || (await probe(wrapper)) === "alive");
+    const { wrapper, guard, command, feeder } = this.#process;
+    this.tree.include(wrapper, command, ...(feeder ? [feeder] : []));
+    const alive = !this.#input.adopted || (await probe(wrapper)) === "alive";
+    this.tree.setHelpers(wrapper.pid, guard.pid, alive, feeder?.pid);
     return this.#process;
   }
 
@@ -222,8 +230,10 @@ export class LiveRun implements Tailed {
     // These pids may have been reused. They are the run's only if the wrapper is still alive after they are looked up.
     const ids = await Promise.all(pids.map((pid) => identify(pid)));
     const trusted = this.#child === pids[0] || (await this.#claimant()) === pids[0];
-    const [wrapper, guard, command] = pids.map((pid, at): ProcessId => (trusted && ids[at]) || { pid, start: "gone" });
-    return wrapper && guard && command ? { wrapper, guard, command } : null;
+    const [wrapper, guard, command, feeder] = pids.map(
+      (pid, at): ProcessId => (trusted && ids[at]) || { pid, start: "gone" },
+    );
+    return wrapper && guard && command ? { wrapper, guard, command, feeder } : null;
   }
 
   /** The pid in the `claim` file, if that process is still this run's wrapper. */

@@ -1,9 +1,11 @@
 import { fromCallback, fromPromise } from "xstate";
-import type { ProcessEvent, ProcessOrder, RunInput, Subject } from "../../machines/worker/effects.ts";
+import type { ProcessEvent, ProcessOrder, RunInput, Subject, ToolOrder } from "../../machines/worker/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import type { Environments } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
+import { Closer } from "./closer.ts";
+import { endTool, findTool } from "./end-tool.ts";
 import { LiveRun, type RunDependencies } from "./live-run.ts";
 import { findIdleCause, memoryOver, readCounters } from "./measure.ts";
 import { scrub } from "./output.ts";
@@ -13,20 +15,26 @@ export class Runs {
   readonly #live = new Map<string, LiveRun>();
   readonly #dependencies: RunDependencies;
   readonly #environments: Environments;
+  readonly #closer: Closer;
   /** What the latest source command printed, unmasked: it holds prompts, which must reach their agents unchanged. */
   listing = "";
 
   constructor(dependencies: RunDependencies, environments: Environments) {
     this.#dependencies = dependencies;
     this.#environments = environments;
+    this.#closer = new Closer(dependencies);
   }
 
   readonly actors = {
     process: fromCallback<ProcessOrder, RunInput>(({ input, sendBack, receive }) => {
       const env = this.#environments.of(input.launch.owner);
-      const live = new LiveRun(input, env, this.#dependencies, (event: ProcessEvent) => sendBack(event));
+      const live = new LiveRun(input, env, this.#dependencies, (event: ProcessEvent) => {
+        if (event.type === "unspawnable") this.#forget(input.run.id);
+        sendBack(event);
+      });
       this.#live.set(input.run.id, live);
-      receive(() => live.withhold());
+      receive((order) => (order.type === "withhold" ? live.withhold() : live.orders.update(order.run)));
+      if (input.run.channel) this.#closer.cover(input.run.id);
       // On any error, report an exit: the worker then ends whatever processes did start.
       live.start(env).catch(() => sendBack({ type: "exit" }));
       return () => this.#release(input.run.id);
@@ -37,12 +45,22 @@ export class Runs {
     memoryOver: fromPromise(async ({ input }: { input: { runId: string; limit: number } }) =>
       memoryOver(this.#of(input.runId).tree, input.limit),
     ),
+    findTool: fromPromise(async ({ input }: { input: Subject }) => findTool(this.#of(input.runId).tree, input)),
+    endTool: fromPromise<void, ToolOrder>(async ({ input, signal }) => {
+      // The rescue goes on record first, if the disk allows. If the call has just ended by itself, this read aborts `signal`.
+      await Promise.resolve()
+        .then(this.#dependencies.commit)
+        .catch(() => {});
+      this.catchUp(input.runId);
+      await endTool(this.#of(input.runId).tree, input, signal);
+    }),
     sweep: fromPromise<void, { run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(({ input, signal }) =>
       this.#of(input.run.id).sweep(input.signal, signal),
     ),
     collect: fromPromise(async ({ input }: { input: RunFacts }) => {
       const live = this.#of(input.id);
       const report = await live.collect(input.kill !== null, input.kill?.ending?.reason !== "output");
+      this.#closer.uncover(input.id);
       this.listing = live.listing ?? this.listing;
       return report;
     }),
@@ -66,12 +84,13 @@ export class Runs {
     const tree = files.newTree();
     if (run.process) {
       tree.include(run.process.wrapper, run.process.command);
-      tree.setHelpers(run.process.wrapper.pid, run.process.guard.pid, false);
+      tree.setHelpers(run.process.wrapper.pid, run.process.guard.pid, false, run.process.feeder?.pid);
     }
     await tree
       .end("SIGTERM", AbortSignal.timeout(Math.min(run.budgets.grace ?? Infinity, 60_000)))
       .catch(() => tree.end("SIGKILL", AbortSignal.timeout(10_000)))
       .catch(() => {});
+    this.#forget(run.id);
     await scrub(files, new Secrets(this.#environments.of(run.taskId)));
   }
 
@@ -79,6 +98,12 @@ export class Runs {
     const live = this.#live.get(id);
     if (!live) throw new Error(`run ${id} is not live`);
     return live;
+  }
+
+  /** For a run that ends without being collected. */
+  #forget(id: string): void {
+    this.#closer.uncover(id);
+    new RunFiles(this.#dependencies.stateDir, id).removeInput();
   }
 
   #release(id: string): void {

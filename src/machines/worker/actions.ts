@@ -1,16 +1,19 @@
 import { assertEvent } from "xstate";
+import { hear } from "../../agents/live/conversation.ts";
 import type { ProcessSample, RunState } from "../../contract/run.ts";
 import { formatDuration } from "../../text/units.ts";
 import { innermostMeta } from "../meta.ts";
 import { activityOf } from "./activity.ts";
 import type { KillingBudget } from "./breaches.ts";
 import { breachOf, overspent } from "./breaches.ts";
-import type { Counters, ExitReport } from "./effects.ts";
+import { gotReceipt, openChannel, requestsOf, withoutChannel, withStep } from "./channel.ts";
+import type { Counters, ExitReport, Launch } from "./effects.ts";
 import { addSample, currentSampling } from "./evidence.ts";
 import type { Ending, RunFacts, RunSpec } from "./facts.ts";
 import { usageOf } from "./meter.ts";
 import { healthOf } from "./present.ts";
 import { newProgress, observe } from "./progress.ts";
+import { followRescue, rescueRow } from "./rescue.ts";
 import type { WorkerMeta } from "./setup.ts";
 import {
   runTime,
@@ -22,15 +25,24 @@ import {
 } from "./setup.ts";
 import { failure, hopelessFault, judge } from "./verdicts.ts";
 
+const DISMISSED_UNWATCHED = "The process was still there after its result, and was ended";
+
 const { assign, enqueueActions, raise } = workerSetup;
 
-export function newRun(spec: RunSpec, time: WorkerInput["time"]): RunFacts {
+export function newRun(spec: RunSpec, time: WorkerInput["time"], launch?: Launch): RunFacts {
+  const program = launch?.program;
   return {
     ...spec,
     state: "spawning",
     startedAt: time.epoch(),
     origin: time.now(),
     process: null,
+    guardWall: spec.budgets.wall,
+    channel: launch ? openChannel(spec, launch) : null,
+    deliveries: {},
+    rescues: [],
+    mostRescues: program && "profile" in program ? program.profile.rescues : 0,
+    idleSparedMs: 0,
     cursor: { stdout: 0, stderr: 0, transcript: 0, timing: 0 },
     progress: newProgress(spec.sessionUsage),
     sampling: null,
@@ -51,6 +63,22 @@ export function amend({ run }: WorkerContext, change: Partial<RunFacts>): Pick<W
 }
 
 export const save = enqueueActions(({ context, enqueue }) => enqueue({ type: "save", params: context.run }));
+
+/** Saves the run, and has its process brought up to date with it. */
+export const saveAndAct = enqueueActions(({ context: { run }, enqueue }) => {
+  enqueue({ type: "save", params: run });
+  enqueue.sendTo("process", { type: "update", run });
+});
+
+export const changeBudgets = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "budgets");
+  const { budgets, excessMemory } = context.run;
+  const sameLimit = event.budgets.memory === budgets.memory;
+  enqueue.assign(amend(context, { budgets: event.budgets, excessMemory: sameLimit ? excessMemory : null }));
+  enqueue(saveAndAct);
+  enqueue.raise({ type: "rearm" });
+  enqueue.raise({ type: "observed" });
+});
 
 export const announceStart = enqueueActions(({ context: { run, adopted }, enqueue }) => {
   enqueue({ type: "save", params: run });
@@ -81,13 +109,26 @@ export const takeOutput = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "output");
   const { reading } = event;
   const before = context.run;
-  const { progress, calls } = observe(before.progress, reading);
+  const step = before.channel && hear(before.channel.conversation, reading.events);
+  const events = step ? [...reading.events, ...step.events] : reading.events;
+  const { progress, calls } = observe(before.progress, { ...reading, events });
+  const channel = before.channel && step && withStep(before.channel, step, reading.ms);
   const warnings = reading.warnings?.length ? [...new Set([...before.warnings, ...reading.warnings])] : before.warnings;
-  const run = { ...before, progress, warnings, cursor: reading.cursor };
+  const run = followRescue({ ...before, progress, channel, warnings, cursor: reading.cursor }, events, reading.ms);
   enqueue.assign({ run });
+  if (channel?.bytes !== before.channel?.bytes) enqueue(saveAndAct);
+  const raised = requestsOf(run).filter(({ id }) => !before.channel?.asked.some((known) => known.id === id));
+  for (const request of raised) {
+    enqueue({ type: "record", params: { event: "blocked", ...ids(run), detail: request.text, request } });
+  }
+  const rescue = run.rescues.at(-1);
+  // A rescue that was over has turned out to have worked.
+  if (rescue?.freed && !rescue.underWay && !before.rescues.at(-1)?.freed)
+    enqueue({ type: "record", params: rescueRow(run, rescue) });
+  if (raised.length > 0 || run.rescues !== before.rescues || gotReceipt(before.channel, channel)) enqueue(save);
   if (!reading.replayed) {
     for (const call of calls) enqueue({ type: "record", params: { event: "tool", ...ids(run), ...call } });
-    if (progress.blocked && !before.progress.blocked) {
+    if (progress.blocked && !before.progress.blocked && raised.length === 0) {
       enqueue({ type: "record", params: { event: "blocked", ...ids(run), detail: progress.blocked.prompt } });
     }
   }
@@ -167,7 +208,8 @@ export const dismiss = assign(({ context }) => {
 export const failToSpawn = assign(({ context, event }) => {
   assertEvent(event, "unspawnable");
   const ending = failure({ reason: "spawn", message: event.detail });
-  return amend(context, { end: { ...ending, at: context.time.epoch(), ms: 0, exitCode: event.exitCode } });
+  const end = { ...ending, at: context.time.epoch(), ms: 0, exitCode: event.exitCode };
+  return amend(context, { ...withoutChannel(context.run), end });
 });
 
 export function conclude(context: WorkerContext, report: ExitReport): Pick<WorkerContext, "run"> {
@@ -176,8 +218,9 @@ export function conclude(context: WorkerContext, report: ExitReport): Pick<Worke
   const lateMs = adopted && report.exitedAt !== null ? Math.max(0, time.epoch() - report.exitedAt) : 0;
   const when = { at: Math.max(run.startedAt, time.epoch() - lateMs), ms: Math.max(0, runTime(context) - lateMs) };
   return amend(context, {
+    ...withoutChannel(run),
     end: { ...judge(run, report), ...when, exitCode: report.exitCode },
-    warnings: [...run.warnings, ...report.warnings],
+    warnings: [...run.warnings, ...report.warnings, ...(report.guarded === "linger" ? [DISMISSED_UNWATCHED] : [])],
   });
 }
 
@@ -208,7 +251,7 @@ function orderKill(ending: (run: RunFacts, event: WorkerEvent) => Ending | null)
   );
 }
 
-function ids(run: RunFacts) {
+export function ids(run: RunFacts) {
   return { runId: run.id, taskId: run.taskId };
 }
 

@@ -9,7 +9,7 @@ import { textRepeats } from "./repeated-text.ts";
 const FAILING_TURNS = 7;
 
 /** Null until the model has been heard from. */
-export function activityOf(progress: Progress): Exclude<Activity, "stopping"> | null {
+export function activityOf(progress: Progress): Exclude<Activity, "rescuing" | "stopping"> | null {
   if (progress.blocked) return "blocked";
   if (progress.retryingMs !== null) return "provider-wait";
   // Calls that are open after the result are those of background tasks, and the result stands whatever they do.

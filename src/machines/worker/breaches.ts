@@ -7,7 +7,7 @@ import type { Breach, RunFacts } from "./facts.ts";
 import { usageOf } from "./meter.ts";
 import type { Progress } from "./progress-facts.ts";
 
-export type KillingBudget = Exclude<BudgetName, "workflow" | "linger" | "grace">;
+export type KillingBudget = Exclude<BudgetName, "idleTool" | "workflow" | "linger" | "grace">;
 
 const BREACHES: Record<KillingBudget, [Reason, (limit: number, progress: Progress, run: RunFacts) => string]> = {
   firstToken: ["first-token", (ms, { bytes }) => `no ${bytes ? "real " : ""}output within ${formatDuration(ms)}`],

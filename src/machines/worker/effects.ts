@@ -36,20 +36,34 @@ export interface OutputBatch {
 }
 
 export type ProcessEvent =
-  | { type: "spawned"; process: RunProcess }
+  | { type: "spawned"; process: RunProcess; stdinClosed?: boolean }
+  /** A live session's `stdin` file is complete up to this size. */
+  | { type: "wrote"; bytes: number }
   | { type: "unspawnable"; detail: string; exitCode: number | null }
   | { type: "output"; reading: OutputBatch }
   | { type: "exit" };
 
-/** Cancels the start of a command that has not started yet. Either way, `spawned` or `exit` follows. */
-export interface ProcessOrder {
-  type: "withhold";
-}
+export type ProcessOrder =
+  /** Cancels the start of a command that has not started yet. Either way, `spawned` or `exit` follows. */
+  | { type: "withhold" }
+  /** The run's channel or its budgets have changed. They are saved before they are acted on. */
+  | { type: "update"; run: RunFacts };
 
 /** Whose processes to sample: those of an agent's open tool call or, without `call`, all of a run's. */
 export interface Subject {
   runId: string;
   call: { agent: { pid: number; group: number }; openedAt: number } | null;
+}
+
+/** What an open call has running. `sleeping`: one of its processes is an explicit wait, such as `sleep 600`. */
+export interface ToolProcesses {
+  count: number;
+  sleeping: boolean;
+}
+
+/** Whose processes to end, and the time between SIGTERM and SIGKILL. */
+export interface ToolOrder extends Subject {
+  graceMs: number;
 }
 
 /** Running totals of a set of processes. Two readings show whether they did anything in between. */
@@ -78,8 +92,8 @@ export interface ExitReport {
   exitCode: number | null;
   /** When the status was recorded. */
   exitedAt: number | null;
-  /** Set if the run's guard ended it, because no daemon did. */
-  guarded: "wall" | "lease-lost" | null;
+  /** Set if the run's guard ended it, because no daemon did. `linger`: its agent had finished, and did not exit. */
+  guarded: "wall" | "linger" | "lease-lost" | null;
   warnings: string[];
 }
 

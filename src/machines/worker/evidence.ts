@@ -43,7 +43,9 @@ export function silenceBudget({ progress }: RunFacts): "firstToken" | "noProgres
 
 /** The run time of the next sample. Samples are a quarter of a budget apart, so that a verdict comes by its half. */
 export function nextSampleMs(run: RunFacts): number {
-  const budget = Math.min(run.budgets[silenceBudget(run)] ?? Infinity, run.budgets.tool ?? Infinity);
+  const { budgets, rescues, mostRescues } = run;
+  const idleTool = rescues.length < mostRescues ? budgets.idleTool : null;
+  const budget = Math.min(budgets[silenceBudget(run)] ?? Infinity, budgets.tool ?? Infinity, idleTool ?? Infinity);
   const window = Math.max(SHORTEST_WINDOW_MS, Math.min(LONGEST_WINDOW_MS, budget / 4));
   return (currentSampling(run)?.sampledMs ?? quietSinceMs(run)) + window;
 }

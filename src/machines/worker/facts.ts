@@ -2,12 +2,15 @@
 // Numbers named `…At` are epoch milliseconds, for people. Those named `…Ms` are run time: the time since the run
 // started, on the watchdog's clock. Budgets are judged on run time alone.
 
+import type { Conversation } from "../../agents/live/conversation.ts";
+import type { Delivery, LiveInput } from "../../agents/live/types.ts";
 import type { Dialect, Price } from "../../agents/profile.ts";
 import type {
   Evidence,
   Outcome,
   ProcessSample,
   Reason,
+  Rescue,
   Role,
   RunState,
   Usage,
@@ -43,6 +46,17 @@ export interface RunFacts extends RunSpec {
   /** The clock's reading at run time zero. */
   origin: number;
   process: RunProcess | null;
+  /** The `wall` budget that its guard was started with. */
+  guardWall: number | null;
+  /** Null unless it is a live session that has not ended. */
+  channel: Channel | null;
+  /** Once a live session has ended, how far each of its messages had come. */
+  deliveries: Record<string, Delivery>;
+  rescues: RescueFacts[];
+  /** How many rescues it may have. */
+  mostRescues: number;
+  /** When an idle tool was last left alone, because it sleeps or could not be ended. */
+  idleSparedMs: number;
   cursor: Cursor;
   progress: Progress;
   sampling: Sampling | null;
@@ -63,6 +77,37 @@ export interface RunProcess {
   wrapper: ProcessId;
   guard: ProcessId;
   command: ProcessId;
+  /** In a live session, the `sh` that copies the `stdin` file to the command. */
+  feeder?: ProcessId;
+}
+
+/** Our side of a live session. */
+export interface Channel {
+  conversation: Conversation;
+  /** Messages that came while the process was being started or adopted. */
+  held: Extract<LiveInput, { type: "message" }>[];
+  /** The lines that are not known to be in the `stdin` file yet, each with its place there. */
+  unwritten: { offset: number; line: string }[];
+  /** The size of the `stdin` file once those are in it. */
+  bytes: number;
+  /** How long a request is held for a person. */
+  askLimit: number | null;
+  /** When each open request was raised. */
+  asked: { id: string; ms: number }[];
+  closedMs: number | null;
+}
+
+/** One try at freeing a run. `how` is its latest step. */
+export interface RescueFacts extends Omit<Rescue, "at" | "budget"> {
+  at: number;
+  budget: BudgetName;
+  /** What the agent could do better, if that is known. */
+  advice: string;
+  /** The call that was stuck. */
+  call: Pick<OpenTool, "id" | "startedMs"> | null;
+  /** Whether the step has had its effect: the call has ended, or the turn has. Only progress after that frees the run. */
+  released: boolean;
+  underWay: boolean;
 }
 
 /** Byte offsets in a run's files up to which `Progress` is current. */

@@ -2,7 +2,9 @@ import { assign, not, or, raise, sendTo, stateIn } from "xstate";
 import type { Activity } from "../../contract/run.ts";
 import * as act from "./actions.ts";
 import type { KillingBudget } from "./breaches.ts";
+import { channel } from "./channel-states.ts";
 import { evidence, memory, workspace } from "./monitors.ts";
+import { endRescue, rescuing } from "./rescue-states.ts";
 import { workerSetup } from "./setup.ts";
 
 const wedge = (budget: KillingBudget) => ({ target: "#wedged", actions: act.noteBreach(budget) });
@@ -27,7 +29,7 @@ export const workerMachine = workerSetup.createMachine({
     time,
     parent,
     launch,
-    run: saved ?? act.newRun(spec, time),
+    run: saved ?? act.newRun(spec, time, launch),
     adopted: Boolean(saved),
   }),
   output: ({ context }) => context.run,
@@ -40,7 +42,12 @@ export const workerMachine = workerSetup.createMachine({
         { id: "process", src: "process", input: ({ context }) => context },
         { id: "pane", src: "pane", input: ({ context }) => context },
       ],
-      on: { output: { actions: act.takeOutput }, pane: { actions: act.takePane }, detach: "detached" },
+      on: {
+        output: { actions: act.takeOutput },
+        pane: { actions: act.takePane },
+        budgets: { guard: not(stateIn("#stopping")), actions: act.changeBudgets },
+        detach: "detached",
+      },
       states: {
         run: {
           initial: "spawning",
@@ -62,17 +69,21 @@ export const workerMachine = workerSetup.createMachine({
             found: {
               always: [
                 { guard: "killOrdered", target: "stopping" },
+                { guard: "rescueUnderWay", target: "rescuing" },
                 { guard: "wasWedged", target: "wedged" },
                 { target: "watched", actions: raise({ type: "observed" }) },
               ],
             },
             watched: {
+              id: "watched",
+              entry: endRescue,
               initial: "first-token",
               after: { wall: [{ guard: "hasResult", target: "stopping", actions: act.dismiss }, wedge("wall")] },
               on: {
                 observed: [
                   { guard: "hopeless", target: "stopping", actions: act.killAsHopeless },
                   { guard: "overspent", target: "wedged", actions: act.noteBreach() },
+                  { guard: "toolIdle", target: "rescuing" },
                   { guard: "workingSilently", target: "#working" },
                   when("streaming"),
                   when("thinking"),
@@ -84,6 +95,7 @@ export const workerMachine = workerSetup.createMachine({
                   // The model has yet to answer. Noise leaves that timer running, but a check's work can move it.
                   { guard: or([not(stateIn("#first-token")), "workExtendsBudget"]), target: "#first-token" },
                 ],
+                rearm: { target: "watched", reenter: true },
                 exit: "stopping",
                 stop: { guard: not("nothingToSave"), target: "stopping", actions: act.killAsTold },
               },
@@ -139,7 +151,10 @@ export const workerMachine = workerSetup.createMachine({
                       id: "finishing",
                       meta: { activity: "finishing" },
                       description: "The final result has come, and the process should exit.",
-                      after: { linger: { target: "#stopping", actions: act.dismiss } },
+                      after: {
+                        linger: { target: "#stopping", actions: act.dismiss },
+                        noProgress: { target: "#stopping", actions: act.dismiss },
+                      },
                     },
                   },
                 },
@@ -148,7 +163,7 @@ export const workerMachine = workerSetup.createMachine({
             wedged: {
               id: "wedged",
               meta: { state: "wedged" },
-              entry: [act.become("wedged"), act.updatePane],
+              entry: [endRescue, act.become("wedged"), act.updatePane],
               initial: "diagnosing",
               on: { stop: { target: "stopping", actions: act.killAsTold } },
               states: {
@@ -170,6 +185,7 @@ export const workerMachine = workerSetup.createMachine({
                 diagnosed: {
                   always: [
                     { guard: "warnOnly", target: "warned", actions: [act.warnAsWedged, raise({ type: "observed" })] },
+                    { guard: "canRescue", target: "#rescuing" },
                     { target: "#stopping", actions: act.killAsWedged },
                   ],
                 },
@@ -180,7 +196,7 @@ export const workerMachine = workerSetup.createMachine({
                       { guard: "hopeless", target: "#stopping", actions: act.killAsHopeless },
                       {
                         guard: "recovered",
-                        target: "#worker.live.run.watched",
+                        target: "#watched",
                         actions: raise({ type: "observed" }),
                       },
                     ],
@@ -189,11 +205,12 @@ export const workerMachine = workerSetup.createMachine({
                 },
               },
             },
+            rescuing,
             stopping: {
               id: "stopping",
               meta: { activity: "stopping" },
               description: "However a run ends, even in success, all of its processes are ended.",
-              entry: act.save,
+              entry: [endRescue, act.save],
               initial: "terminating",
               states: {
                 terminating: {
@@ -239,6 +256,7 @@ export const workerMachine = workerSetup.createMachine({
             },
           },
         },
+        channel,
         evidence,
         memory,
         workspace,

@@ -50,7 +50,7 @@ export const memory = workerSetup.createStateConfig({
   description: "Measures the tree's memory, if it has a budget.",
   initial: "waiting",
   states: {
-    waiting: { after: { memoryProbe: "measuring" } },
+    waiting: { after: { memoryProbe: "measuring" }, on: { rearm: { target: "waiting", reenter: true } } },
     measuring: {
       invoke: {
         id: "memory",
@@ -65,6 +65,7 @@ export const memory = workerSetup.createStateConfig({
         },
         onError: "waiting",
       },
+      on: { rearm: "waiting" },
     },
   },
 });
@@ -73,7 +74,7 @@ export const workspace = workerSetup.createStateConfig({
   description: "Notes when the workspace's files last changed. It flags attention, and never kills.",
   initial: "resting",
   states: {
-    resting: { after: { workflowProbe: "probing" } },
+    resting: { after: { workflowProbe: "probing" }, on: { rearm: { target: "resting", reenter: true } } },
     probing: {
       invoke: {
         id: "fingerprint",

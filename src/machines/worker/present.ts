@@ -5,10 +5,12 @@ import { isUnpriced, UNPRICED } from "../../contract/usage.ts";
 import { isoTime } from "../../text/units.ts";
 import { innermostMeta } from "../meta.ts";
 import { activityOf, attentionOf } from "./activity.ts";
+import { requestsOf } from "./channel.ts";
 import { nearestDeadline } from "./deadlines.ts";
 import { currentSampling, isWorkingSilently } from "./evidence.ts";
 import type { Diagnosis, RunFacts } from "./facts.ts";
 import { usageOf } from "./meter.ts";
+import { presentRescue } from "./rescue.ts";
 import type { WorkerMeta } from "./setup.ts";
 import { outputWarnings } from "./verdicts.ts";
 
@@ -52,6 +54,8 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
     attention: end ? null : attentionOf(run, ms),
     evidence: end && !wedge ? null : evidenceOf(run),
     tool: (!end && progress.tools[0]?.call) || null,
+    requests: requestsOf(run),
+    rescues: run.rescues.map(presentRescue),
     startedAt: isoTime(run.startedAt),
     endedAt: isoTime(end?.at ?? null),
     lastOutputAt: isoTime(progress.outputAt),

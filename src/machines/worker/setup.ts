@@ -1,14 +1,17 @@
 import type { AnyActorRef } from "xstate";
 import { setup } from "xstate";
+import { isFinished } from "../../agents/live/conversation.ts";
+import type { Answer } from "../../agents/live/types.ts";
 import type { Entry } from "../../contract/row.ts";
-import type { Activity, ProcessSample, RunState, Usage } from "../../contract/run.ts";
-import type { BudgetName } from "../../settings/budgets.ts";
+import type { Activity, ProcessSample, Rescue, RunState, Usage } from "../../contract/run.ts";
+import type { BudgetName, Budgets } from "../../settings/budgets.ts";
 import { ongoing, promised } from "../effect.ts";
 import type { Time } from "../time.ts";
 import { untilTick } from "../time.ts";
 import { activityOf } from "./activity.ts";
 import { overspent } from "./breaches.ts";
-import { nearestDeadline, needsLastSample, timeLeft } from "./deadlines.ts";
+import { awaitsAnswer } from "./channel.ts";
+import { askDeadline, nearestDeadline, needsLastSample, timeLeft } from "./deadlines.ts";
 import type {
   Counters,
   ExitReport,
@@ -20,6 +23,8 @@ import type {
   RunInput,
   Stop,
   Subject,
+  ToolOrder,
+  ToolProcesses,
 } from "./effects.ts";
 import {
   canSample,
@@ -30,6 +35,7 @@ import {
   workExtendsBudget,
 } from "./evidence.ts";
 import type { RunFacts, RunSpec } from "./facts.ts";
+import { canRescue, isToolIdle, mayEndTool, mayInterrupt, rescueUnderWay, stepDeadlineMs } from "./rescue.ts";
 import { hopelessFault } from "./verdicts.ts";
 
 const MEMORY_PROBE_MS = 1000;
@@ -57,6 +63,11 @@ export type WorkerEvent =
   | PaneEvent
   | { type: "observed" }
   | { type: "sampleNow" }
+  | { type: "tell"; id: string; text: string; interrupt: boolean }
+  | { type: "answer"; requestId: string; answer: Answer }
+  | { type: "budgets"; budgets: Budgets }
+  /** Raised once the budgets have changed, so that each timer is set again. */
+  | { type: "rearm" }
   | { type: "stop"; stop: Stop }
   | { type: "detach" };
 
@@ -89,6 +100,8 @@ export const workerSetup = setup({
     collect: promised<RunFacts, ExitReport>(),
     counters: promised<Subject, Counters | null>(),
     idleCause: promised<Subject, string | null>(),
+    findTool: promised<Subject, ToolProcesses>(),
+    endTool: promised<ToolOrder>(),
     /** Resolves to the bytes in use if they are over the limit, and otherwise to null. */
     memoryOver: promised<{ runId: string; limit: number }, number | null>(),
     fingerprint: promised<{ cwd: string; maxAgeMs: number }, string | null>(),
@@ -120,6 +133,23 @@ export const workerSetup = setup({
     recovered: ({ context, context: { run } }) =>
       !overspent(run) &&
       (activityOf(run.progress) === "finishing" || (nearestDeadline(run)?.ms ?? Infinity) > runTime(context)),
+    isLive: ({ context }) => context.run.channel !== null,
+    stdinClosed: ({ context, event }) =>
+      typeof context.run.channel?.closedMs === "number" || (event.type === "spawned" && event.stdinClosed === true),
+    conversationFinished: ({ context: { run } }) => run.channel !== null && isFinished(run.channel.conversation),
+    hasRequests: ({ context }) => askDeadline(context.run) !== null,
+    awaitsAnswer: ({ context, event }) =>
+      event.type === "answer" && awaitsAnswer(context.run, event.requestId, runTime(context)),
+    canRescue: ({ context }) => canRescue(context.run),
+    toolIdle: ({ context }) => isToolIdle(context.run),
+    mayEndTool: ({ context }) => mayEndTool(context.run),
+    mayInterrupt: ({ context }) => mayInterrupt(context.run),
+    rescueUnderWay: ({ context }) => rescueUnderWay(context.run) !== undefined,
+    atStep: ({ context }, how: Rescue["how"]) => rescueUnderWay(context.run)?.how === how,
+    released: ({ context }) => rescueUnderWay(context.run)?.released === true,
+    freed: ({ context }) => rescueUnderWay(context.run)?.freed === true,
+    // The repeats that a rescue is to end are still counted until it has.
+    overspentInRescue: ({ context }) => ![null, "repeats"].includes(overspent(context.run)),
     killedByUs: ({ context: { run } }) => run.kill !== null || run.end?.outcome === "killed",
   },
   // A timer runs for what is left of its budget, so entering a state again, even in another daemon, adds no time.
@@ -145,6 +175,11 @@ export const workerSetup = setup({
     nextSample: ({ context }) => Math.max(0, nextSampleMs(context.run) - runTime(context)),
     memoryProbe: ({ context }) => (context.run.budgets.memory ? MEMORY_PROBE_MS : Infinity),
     spawnTimeout: ({ context }) => (context.adopted ? Infinity : 60_000),
+    ask: ({ context }) => Math.max(0, (askDeadline(context.run)?.ms ?? Infinity) - runTime(context)),
+    rescueStep: ({ context }) => stepDeadlineMs(context.run),
+    // An agent needs a moment to queue a message, if the model is to read it together with the call's result.
+    notice: ({ context }) => (context.run.channel ? 300 : 0),
+    findToolTimeout: 5000,
     diagnosisTimeout: 1000,
     killTimeout: 10_000,
   },

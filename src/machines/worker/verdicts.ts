@@ -19,10 +19,11 @@ export function judge(run: RunFacts, { exitCode, guarded }: ExitReport): Ending 
   const { abort, result, fault, noise, exitCodeSet, awaiting } = run.progress;
   if (run.kill?.ending) return run.kill.ending;
   if (guarded === "wall") return { outcome: "killed", reason: "wall", detail: breachOf(run, "wall").detail };
-  if (guarded) return { outcome: "killed", reason: guarded, detail: "its lease was not renewed in time" };
+  if (guarded === "lease-lost")
+    return { outcome: "killed", reason: guarded, detail: "its lease was not renewed in time" };
   const reported = abort ?? (result ? result.fault : fault);
   if (reported) return failure(reported);
-  if (run.kill) return SUCCESS;
+  if (run.kill || (guarded === "linger" && result)) return SUCCESS;
   if (exitCode === null) return failure({ reason: "lost", message: "its process is gone and left no exit status" });
   if (result && exitCodeSet && exitCode === 1) return SUCCESS;
   const lastWords = run.dialect.like && noise.last ? ` (${noise.last})` : "";

@@ -1,5 +1,6 @@
 // Each export is the handler of the route of its name. The compiler tells if one is missing.
 
+export * from "./answer.ts";
 export * from "./approve.ts";
 export * from "./cancel.ts";
 export * from "./clean.ts";

@@ -10,6 +10,7 @@ import { profileOf } from "../../machines/iteration/assignments.ts";
 import type { Interruption, PostMortem, TaskInput } from "../../machines/iteration/effects.ts";
 import { mayRetry } from "../../machines/iteration/retries.ts";
 import { reopensAt } from "../../machines/loop/park.ts";
+import { withoutChannel } from "../../machines/worker/channel.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { runEndedRow } from "../../machines/worker/present.ts";
 import { sessionUsageAfter } from "../jobs.ts";
@@ -63,7 +64,7 @@ export async function abandon(
   await runs.abandon(run);
   const at = clock.epoch();
   const end = { outcome: "killed", reason: "internal", detail, at, ms: at - run.startedAt, exitCode: null } as const;
-  const ended: RunFacts = { ...run, state: "killed", end };
+  const ended: RunFacts = { ...run, ...withoutChannel(run), state: "killed", end };
   store.runs.save(ended);
   store.journal.append({ event: "transition", runId: run.id, taskId: run.taskId, from: run.state, to: "killed" });
   store.journal.append(runEndedRow(ended));
