@@ -77,8 +77,10 @@ function noticeOf(row: Row): Notice | null {
   switch (row.event) {
     case "transition":
       return row.to === "wedged" ? { event: "wedged", text: `run ${row.runId} is wedged: ${row.detail}` } : null;
-    case "blocked":
-      return { event: "blocked", text: `run ${row.runId} waits for a person: ${row.detail}` };
+    case "blocked": {
+      const how = row.toAnswer ? `\nTo answer: ${row.toAnswer}` : "";
+      return { event: "blocked", text: `run ${row.runId} waits for a person: ${row.detail}${how}` };
+    }
     case "approval":
       return {
         event: "blocked",

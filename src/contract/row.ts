@@ -59,7 +59,8 @@ export const Row = z.discriminatedUnion("event", [
   row("blocked", "A run waits for a person.", {
     ...ofRun,
     detail: z.string(),
-    request: RunRequest.optional().describe("set if it can be answered with `unwedge answer RUN allow|deny|TEXT`"),
+    request: RunRequest.optional().describe("set if it can be answered"),
+    toAnswer: z.string().optional().describe("the command that answers it"),
   }),
   row("answered", "A request has been answered, by a person or for lack of one.", {
     ...ofRun,

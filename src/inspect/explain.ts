@@ -12,7 +12,8 @@ const ADVICE: Record<Reason, string> = {
   thinking: "Make the task smaller, or lower the model's reasoning effort.",
   tool: "Run that call by hand. Servers, watch modes and prompts never return; tell the agent to avoid them.",
   provider: "Check the provider's status and the network, then retry. --retries does so unattended.",
-  blocked: "Answer in advance in the prompt, or widen --permissions. `unwedge takeover` lets you answer yourself.",
+  blocked:
+    "Answer in advance in the prompt, or widen --permissions. With --ask, a live agent waits for `unwedge answer`.",
   looping: "Read the repeated call's result: the agent is not getting what it needs from it. Say so in the prompt.",
   wall: "Split the task into smaller ones.",
   cost: "Split the task, or use a cheaper model.",

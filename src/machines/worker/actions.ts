@@ -1,28 +1,19 @@
 import { assertEvent } from "xstate";
-import { hear } from "../../agents/live/conversation.ts";
 import type { ProcessSample, RunState } from "../../contract/run.ts";
 import { formatDuration } from "../../text/units.ts";
 import { innermostMeta } from "../meta.ts";
 import { activityOf } from "./activity.ts";
 import type { KillingBudget } from "./breaches.ts";
 import { breachOf, overspent } from "./breaches.ts";
-import { gotReceipt, openChannel, requestsOf, withoutChannel, withStep } from "./channel.ts";
+import { openChannel, withoutChannel } from "./channel.ts";
 import type { Counters, ExitReport, Launch } from "./effects.ts";
 import { addSample, currentSampling } from "./evidence.ts";
 import type { Ending, RunFacts, RunSpec } from "./facts.ts";
-import { usageOf } from "./meter.ts";
 import { healthOf } from "./present.ts";
-import { newProgress, observe } from "./progress.ts";
-import { followRescue, rescueRow } from "./rescue.ts";
+import { newProgress } from "./progress.ts";
+import { diedInRescue } from "./rescue.ts";
 import type { WorkerMeta } from "./setup.ts";
-import {
-  runTime,
-  type WorkerContext,
-  type WorkerEvent,
-  type WorkerInput,
-  type WorkerReport,
-  workerSetup,
-} from "./setup.ts";
+import { runTime, type WorkerContext, type WorkerEvent, type WorkerInput, workerSetup } from "./setup.ts";
 import { failure, hopelessFault, judge } from "./verdicts.ts";
 
 const DISMISSED_UNWATCHED = "The process was still there after its result, and was ended";
@@ -105,39 +96,6 @@ export const awaitFirstToken = enqueueActions(({ context: { run }, enqueue }) =>
   if (run.state === "spawning" || activityOf(run.progress) === null) enqueue(become("first-token"));
 });
 
-export const takeOutput = enqueueActions(({ context, event, enqueue }) => {
-  assertEvent(event, "output");
-  const { reading } = event;
-  const before = context.run;
-  const step = before.channel && hear(before.channel.conversation, reading.events);
-  const events = step ? [...reading.events, ...step.events] : reading.events;
-  const { progress, calls } = observe(before.progress, { ...reading, events });
-  const channel = before.channel && step && withStep(before.channel, step, reading.ms);
-  const warnings = reading.warnings?.length ? [...new Set([...before.warnings, ...reading.warnings])] : before.warnings;
-  const run = followRescue({ ...before, progress, channel, warnings, cursor: reading.cursor }, events, reading.ms);
-  enqueue.assign({ run });
-  if (channel?.bytes !== before.channel?.bytes) enqueue(saveAndAct);
-  const raised = requestsOf(run).filter(({ id }) => !before.channel?.asked.some((known) => known.id === id));
-  for (const request of raised) {
-    enqueue({ type: "record", params: { event: "blocked", ...ids(run), detail: request.text, request } });
-  }
-  const rescue = run.rescues.at(-1);
-  // A rescue that was over has turned out to have worked.
-  if (rescue?.freed && !rescue.underWay && !before.rescues.at(-1)?.freed)
-    enqueue({ type: "record", params: rescueRow(run, rescue) });
-  if (raised.length > 0 || run.rescues !== before.rescues || gotReceipt(before.channel, channel)) enqueue(save);
-  if (!reading.replayed) {
-    for (const call of calls) enqueue({ type: "record", params: { event: "tool", ...ids(run), ...call } });
-    if (progress.blocked && !before.progress.blocked && raised.length === 0) {
-      enqueue({ type: "record", params: { event: "blocked", ...ids(run), detail: progress.blocked.prompt } });
-    }
-  }
-  const report = (news: WorkerReport) => context.parent && enqueue.sendTo(context.parent, news);
-  if (progress.last && !before.progress.last) report({ type: "answered" });
-  if (progress.meter !== before.progress.meter) report({ type: "spent", usage: usageOf(run) });
-  enqueue.raise({ type: "observed" });
-});
-
 export const takePane = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "pane");
   const { visibility, cause } = event;
@@ -176,11 +134,7 @@ export const warnAsWedged = assign(({ context }) => {
   });
 });
 
-export const killAsWedged = orderKill(({ diagnosis }) => ({
-  outcome: "killed",
-  reason: diagnosis?.reason ?? null,
-  detail: diagnosis?.detail ?? null,
-}));
+export const killAsWedged = orderKill(wedgedEnding);
 
 export const killAsHopeless = orderKill(({ progress }) => {
   const fault = hopelessFault(progress);
@@ -217,9 +171,11 @@ export function conclude(context: WorkerContext, report: ExitReport): Pick<Worke
   // A run that ended while no daemon watched is charged up to its exit, not up to its discovery.
   const lateMs = adopted && report.exitedAt !== null ? Math.max(0, time.epoch() - report.exitedAt) : 0;
   const when = { at: Math.max(run.startedAt, time.epoch() - lateMs), ms: Math.max(0, runTime(context) - lateMs) };
+  const kill = run.kill ?? (diedInRescue(run) ? { ending: wedgedEnding(run), ms: when.ms } : null);
   return amend(context, {
     ...withoutChannel(run),
-    end: { ...judge(run, report), ...when, exitCode: report.exitCode },
+    kill,
+    end: { ...judge({ ...run, kill }, report), ...when, exitCode: report.exitCode },
     warnings: [...run.warnings, ...report.warnings, ...(report.guarded === "linger" ? [DISMISSED_UNWATCHED] : [])],
   });
 }
@@ -243,6 +199,10 @@ export function noteWorkspace(context: WorkerContext, fingerprint: string | null
   const checkedMs = runTime(context);
   const changedMs = workspace && workspace.fingerprint === fingerprint ? workspace.changedMs : checkedMs;
   return amend(context, { workspace: fingerprint === null ? null : { fingerprint, changedMs, checkedMs } });
+}
+
+function wedgedEnding({ diagnosis }: RunFacts): Ending {
+  return { outcome: "killed", reason: diagnosis?.reason ?? null, detail: diagnosis?.detail ?? null };
 }
 
 function orderKill(ending: (run: RunFacts, event: WorkerEvent) => Ending | null) {

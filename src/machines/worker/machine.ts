@@ -6,6 +6,8 @@ import { channel } from "./channel-states.ts";
 import { evidence, memory, workspace } from "./monitors.ts";
 import { endRescue, rescuing } from "./rescue-states.ts";
 import { workerSetup } from "./setup.ts";
+import { stopping } from "./stopping-states.ts";
+import { takeOutput } from "./take-output.ts";
 
 const wedge = (budget: KillingBudget) => ({ target: "#wedged", actions: act.noteBreach(budget) });
 /** Before a check or hook is wedged for its silence, a last sample shows whether it has begun to work. */
@@ -43,7 +45,7 @@ export const workerMachine = workerSetup.createMachine({
         { id: "pane", src: "pane", input: ({ context }) => context },
       ],
       on: {
-        output: { actions: act.takeOutput },
+        output: { actions: takeOutput },
         pane: { actions: act.takePane },
         budgets: { guard: not(stateIn("#stopping")), actions: act.changeBudgets },
         detach: "detached",
@@ -206,46 +208,7 @@ export const workerMachine = workerSetup.createMachine({
               },
             },
             rescuing,
-            stopping: {
-              id: "stopping",
-              meta: { activity: "stopping" },
-              description: "However a run ends, even in success, all of its processes are ended.",
-              entry: [endRescue, act.save],
-              initial: "terminating",
-              states: {
-                terminating: {
-                  invoke: {
-                    id: "sigterm",
-                    src: "sweep",
-                    input: ({ context }) => ({ run: context.run, signal: "SIGTERM" }),
-                    onDone: "collecting",
-                  },
-                  after: { grace: "killing" },
-                },
-                killing: {
-                  invoke: {
-                    id: "sigkill",
-                    src: "sweep",
-                    input: ({ context }) => ({ run: context.run, signal: "SIGKILL" }),
-                    onDone: "collecting",
-                  },
-                  after: { killTimeout: "collecting" },
-                },
-                collecting: {
-                  description: "The last output and the exit status are read. Any survivor is reported.",
-                  invoke: {
-                    id: "collect",
-                    src: "collect",
-                    input: ({ context }) => context.run,
-                    onDone: {
-                      target: "collected",
-                      actions: assign(({ context, event }) => act.conclude(context, event.output)),
-                    },
-                  },
-                },
-                collected: { always: [{ guard: "killedByUs", target: "#killed" }, { target: "#exited" }] },
-              },
-            },
+            stopping,
           },
         },
         watchdog: {

@@ -32,7 +32,7 @@ const takeStep = (how: Rescue["how"]) =>
     enqueue(explainStep);
   });
 
-/** Closes the rescue that is under way, if there is one. Every state that can follow a rescue begins with this. */
+/** Closes the rescue that is under way, if there is one. A run that stops keeps it open until its last output is read. */
 export const endRescue = enqueueActions(({ context, context: { run }, enqueue }) => {
   const rescue = rescueUnderWay(run);
   if (!rescue) return;
@@ -64,10 +64,7 @@ export const rescuing = workerSetup.createStateConfig({
       { guard: "overspentInRescue", target: "#wedged", actions: act.noteBreach() },
     ],
     rearm: { target: "rescuing", reenter: true },
-    exit: [
-      { guard: and(["wasWedged", not("hasResult")]), target: "#stopping", actions: act.killAsWedged },
-      { target: "#stopping" },
-    ],
+    exit: "#stopping",
     stop: { guard: not("nothingToSave"), target: "#stopping", actions: act.killAsTold },
   },
   states: {

@@ -89,7 +89,7 @@ export function withRescueStep(run: RunFacts, how: Rescue["how"], { ms, at }: Mo
  */
 export function followRescue(run: RunFacts, events: AgentEvent[], ms: number): RunFacts {
   const rescue = run.rescues.at(-1);
-  if (!rescue || rescue.freed || !(rescue.underWay || rescue.released)) return run;
+  if (!rescue || rescue.freed || run.kill || !(rescue.underWay || rescue.released)) return run;
   const spokeAfter = (index: number) => events.slice(index + 1).some(isModelOutput);
   if (rescue.released) return spokeAfter(-1) ? { ...run, rescues: withLast(run, { freed: true }) } : run;
 
@@ -103,6 +103,11 @@ export function followRescue(run: RunFacts, events: AgentEvent[], ms: number): R
   const forgotten = how === "interrupt" ? { agents: [newHistory()], repeatedText: null } : {};
   const progress = { ...withFreshClocks(run.progress, ms), ...forgotten };
   return { ...run, progress, rescues: withLast(run, { released: true, freed: spokeAfter(end) }) };
+}
+
+/** Whether a wedged run has exited with no result while it was being freed. The wedge is then why it ended. */
+export function diedInRescue(run: RunFacts): boolean {
+  return run.state === "wedged" && rescueUnderWay(run)?.freed === false && !run.progress.result;
 }
 
 export function withLast({ rescues }: RunFacts, change: Partial<RescueFacts>): RescueFacts[] {

@@ -2,6 +2,7 @@ import type { Client } from "../../client/client.ts";
 import { untilAnswered } from "../../client/retry.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
+import { requestLines, rescueSentence } from "../format/live.ts";
 import { liveLine, sentenceOf } from "../format/run.ts";
 import { workersOf } from "./invocation.ts";
 import { LiveLine, RECONNECTING } from "./live-line.ts";
@@ -42,6 +43,9 @@ export async function followTask(
       warned.add(run.id + topic);
     };
     for (const warning of run.warnings) once(warning, warning);
+    for (const request of run.requests ?? []) once(`request ${request.id}`, requestLines(run, request).join("\n"));
+    const rescues = run.activity === "rescuing" ? [] : (run.rescues ?? []);
+    for (const rescue of rescues) once(`rescue ${rescue.at}`, rescueSentence(rescue));
     if (run.visibilityCause) once("pane", `No pane: ${run.visibilityCause}`);
   };
   const tell = (run: Run) => {

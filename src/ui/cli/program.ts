@@ -129,6 +129,11 @@ export async function program(argv: string[]): Promise<number> {
     .argument("<text>", "the message, in quotes; - reads it from stdin")
     .option("--interrupt", "end what the agent is doing, so that it gets the message at once")
     .option(...JSON_FLAG);
+  add("answer", "Answer a live agent's request for permission, or its question", () => import("./commands/answer.ts"))
+    .argument(...ID)
+    .argument("<answer>", "allow, deny or some text; to a request for permission, text is a denial with that reason")
+    .option("--request <id>", "which request, if several are open")
+    .option(...JSON_FLAG);
   add(
     "set",
     "Change a task's budgets or priority, or the loop's limits and concurrency",

@@ -3,6 +3,7 @@ import type { Task } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { oneLine, plainText, plural } from "../../text/text.ts";
 import { formatDuration } from "../../text/units.ts";
+import { rescueSentence, rescuesOf, rescueTotals } from "../format/live.ts";
 import { needsOfReport, type SharedNeed } from "../format/needs.ts";
 import { spendOf } from "../format/run.ts";
 import { changesOf, effortOf, outcomeOf, placeOf, wedgedRuns, wedgesOf, withFullStop } from "../format/task.ts";
@@ -54,6 +55,7 @@ function taskLines(task: Task, width: number): string[] {
     [placeOf(task), figures].filter(Boolean).join(" "),
     unfinished && worktree && `Worktree: ${worktree}`,
     unfinished && savedRefs.length > 0 && `Uncommitted work is saved as ${savedRefs.join(", ")}`,
+    ...rescuesOf(task).map(rescueSentence),
     ...wedgesOf(task),
     ...warnings.map((warning) => `Warning: ${withFullStop(warning)}`),
   ];
@@ -69,6 +71,7 @@ function cut(title: string, room: number): string {
 
 function closingLines({ loop, tasks }: Report, width: number): string[] {
   const wedges = tasks.flatMap(wedgedRuns);
+  const rescues = tasks.flatMap(rescuesOf);
   const lostMs = wedges.reduce((sum, run) => sum + run.lostMs, 0);
   const totals = [
     loop
@@ -77,7 +80,8 @@ function closingLines({ loop, tasks }: Report, width: number): string[] {
     spendOf(loop?.usage ?? tasks.map((task) => task.usage).reduce(addUsage, NO_USAGE)),
     wedges.length > 0
       ? `${formatDuration(lostMs)} lost to ${plural(wedges.length, "wedge")}`
-      : "no time lost to wedges",
+      : rescues.length === 0 && "no time lost to wedges",
+    rescues.length > 0 && rescueTotals(rescues),
   ];
   const totalLine = totals.filter(Boolean).join(" · ");
   if (!loop) return [totalLine];

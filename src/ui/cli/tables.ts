@@ -42,6 +42,6 @@ export function taskTable(tasks: Task[]): string[] {
 }
 
 function activityCell(run: Run, now: number): string {
-  const concern = run.activity === "stopping" ? "" : concernOf(run, now);
+  const concern = run.activity === "stopping" || run.activity === "rescuing" ? "" : concernOf(run, now);
   return concern ? `${run.attention ? "! " : ""}${concern}` : (run.activity ?? "-");
 }

@@ -1,6 +1,7 @@
 import type { Explanation } from "../../contract/run.ts";
 import { plainText, plural } from "../../text/text.ts";
 import { formatDuration, formatSize } from "../../text/units.ts";
+import { requestLines, rescueSentence } from "./live.ts";
 import { evidenceOf } from "./run.ts";
 
 /** An explanation as lines for a terminal. */
@@ -37,6 +38,14 @@ export function explanationLines({
     ...field("Evidence", run.evidence && run.endedAt ? [evidenceOf(run, Date.parse(budget?.at ?? run.endedAt))] : []),
     ...field("Last progress", [lastProgress ? `${lastProgress.what}, ${after(lastProgress.at)}` : "none"]),
     ...field("Noise since", [noise.lines > 0 ? `${plural(noise.lines, "line")}, the last: ${noise.last}` : "none"]),
+    ...field(
+      "Waiting",
+      (run.requests ?? []).flatMap((request) => requestLines(run, request)),
+    ),
+    ...field(
+      "Rescues",
+      (run.rescues ?? []).map((rescue) => `${after(rescue.at)}: ${rescueSentence(rescue)}`),
+    ),
     ...field("Processes", tree),
     ...field("Warnings", run.warnings),
     ...field("Saved work", savedRef ? [savedRef] : []),

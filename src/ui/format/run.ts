@@ -47,7 +47,8 @@ export function concernOf(run: Run, now: number): string {
 
 /** @example "progressing (tool) · idle 48s · tool in 29m12s" */
 export function liveLine(run: Run, now: number): string {
-  const showsActivity = run.activity === "stopping" || (run.activity && run.state === "progressing");
+  const showsActivity =
+    run.activity === "stopping" || run.activity === "rescuing" || (run.activity && run.state === "progressing");
   const silence = formatDuration(idleOf(run, now));
   return [
     showsActivity ? `${run.state} (${run.activity})` : run.state,

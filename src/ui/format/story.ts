@@ -4,6 +4,7 @@ import type { Row } from "../../contract/row.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { formatDuration } from "../../text/units.ts";
+import { rescueSentence } from "./live.ts";
 import { durationOf, liveLine, spendOf } from "./run.ts";
 import { nameOf, withFullStop } from "./task.ts";
 
@@ -17,6 +18,9 @@ export interface StoryEvent {
 /** `rows` are the task's `task` and `warning` rows. They hold what no run shows, such as a conflict or a retry by hand. */
 export function storyOf(task: Task, rows: Row[], now: number): StoryEvent[] {
   const ofRuns = [...task.runs, ...task.steps].map((run) => ({ at: run.startedAt, text: tell(run, now), run }));
+  const ofRescues = task.runs.flatMap(({ rescues = [] }) =>
+    rescues.map((rescue) => ({ at: rescue.at, text: rescueSentence(rescue) })),
+  );
   const requeuedAt = rows.findLast((row) => row.event === "task" && row.status === "queued")?.seq ?? 0;
   const ofRows = rows.flatMap((row) => {
     if (row.event === "warning") return { at: row.ts, text: withFullStop(row.detail) };
@@ -26,7 +30,7 @@ export function storyOf(task: Task, rows: Row[], now: number): StoryEvent[] {
     return { at: row.ts, text: `${withFullStop(ending)} It was later queued again.` };
   });
   // A step that was repeated after a restart of the daemon has written its row twice.
-  return [...ofRows, ...ofRuns]
+  return [...ofRows, ...ofRuns, ...ofRescues]
     .sort((a, b) => a.at.localeCompare(b.at))
     .filter((event: StoryEvent, index, all) => event.run || event.text !== all[index - 1]?.text);
 }

@@ -20,10 +20,10 @@ export default async function explain({ argument = "", options }: Invocation): P
   print(...(await storyLines(client, task)));
   const last = task.runs.at(-1) ?? task.steps.at(-1);
   if (!last) return;
-  // The story has given the run's outcome, its warnings and the saved work.
+  // The story has given the run's outcome, its warnings, its rescues and the saved work.
   const { run, ...diagnosis } = await client.explain(last.id);
   const summary = `The last ${run.role === "task" ? "attempt" : "run"}:`;
-  print("", ...explanationLines({ ...diagnosis, run: { ...run, warnings: [] }, savedRef: null, summary }));
+  print("", ...explanationLines({ ...diagnosis, run: { ...run, warnings: [], rescues: [] }, savedRef: null, summary }));
 }
 
 /** The last run's explanation. Its summary gives way to the task's own where the task ended otherwise. */

@@ -6,6 +6,7 @@ import type { LoopRequest } from "../../../contract/loop.ts";
 import type { Row } from "../../../contract/row.ts";
 import type { Status } from "../../../contract/status.ts";
 import { findProject } from "../../../os/project.ts";
+import { rescueSentence } from "../../format/live.ts";
 import { liveLine, sentenceOf, spendOf } from "../../format/run.ts";
 import { EXIT } from "../exit.ts";
 import { caller, type Invocation } from "../invocation.ts";
@@ -88,6 +89,8 @@ class Narrator {
     if (row.event === "parked")
       line.say(`${row.agent} is parked until ${new Date(row.until).toLocaleString()}: ${row.detail}`, "yellow");
     if (row.event === "warning" || row.event === "blocked") line.say(row.detail, "yellow");
+    if (row.event === "blocked" && row.toAnswer) line.say(`To answer: ${row.toAnswer}`, "yellow");
+    if (row.event === "rescue") line.say(rescueSentence(row), "yellow");
     if (row.event === "run-ended") {
       const { run } = row;
       for (const warning of run.warnings) line.say(warning, "yellow");

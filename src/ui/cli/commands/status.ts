@@ -4,6 +4,7 @@ import type { Host, Status } from "../../../contract/status.ts";
 import { findProject } from "../../../os/project.ts";
 import { plainText, plural } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
+import { requestLines } from "../../format/live.ts";
 import { spendOf } from "../../format/run.ts";
 import { holdUpOf, waitsOf } from "../../format/status.ts";
 import { troublesOf } from "../../format/troubles.ts";
@@ -62,7 +63,14 @@ function overview(live: Status): string[] {
 }
 
 function workerLines(workers: Status["workers"]): string[] {
-  return workers.length > 0 ? ["", ...workerTable(workers, Date.now())] : [];
+  return workers.length > 0 ? ["", ...workerTable(workers, Date.now()), ...workers.flatMap(askingLines)] : [];
+}
+
+function askingLines(run: Status["workers"][number]): string[] {
+  return (run.requests ?? []).flatMap((request) => [
+    "",
+    ...requestLines(run, request).map((line) => paint("yellow", line)),
+  ]);
 }
 
 function hostLines({ name, state, ageMs, agents, workers }: Host): string[] {
