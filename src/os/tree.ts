@@ -72,6 +72,12 @@ export class Tree {
     return this.#select(await readTable(this.#table, MEASURING_MAX_AGE_MS), false).members;
   }
 
+  /** Signals some of the members. The latest scan is then out of date, so `end` will not start from it. */
+  signal(pids: Iterable<number>, signal: Signal): void {
+    for (const pid of pids) send(pid, signal);
+    this.#latest.at -= JUST_NOW_MS;
+  }
+
   /** Adds the processes that write to the run's output files, and says whether there were any. */
   async includeWriters(): Promise<boolean> {
     if (this.#outputFiles.length === 0) return false;

@@ -4,7 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import type { Subject, ToolOrder, ToolProcesses } from "../../machines/worker/effects.ts";
 import { processesOfCall } from "../../os/call-processes.ts";
 import { idOf, type ProcessId, probe, processes } from "../../os/processes.ts";
-import { send, type Tree } from "../../os/tree.ts";
+import type { Tree } from "../../os/tree.ts";
 import { processesOf } from "./measure.ts";
 
 const POLL_MS = 50;
@@ -26,7 +26,10 @@ export async function endTool(tree: Tree, { call, graceMs }: ToolOrder, abort: A
   const boot = await processes.boot();
   if (abort.aborted || !call) return;
   let left = processesOfCall(members, call.agent, call.openedAt, processes).map((info) => idOf(info, boot));
-  for (const { pid } of left) send(pid, "SIGTERM");
+  tree.signal(
+    left.map(({ pid }) => pid),
+    "SIGTERM",
+  );
   for (const began = performance.now(); left.length > 0 && performance.now() - began < graceMs; ) {
     await setTimeout(POLL_MS);
     left = await stillAlive(left);
@@ -36,7 +39,7 @@ export async function endTool(tree: Tree, { call, graceMs }: ToolOrder, abort: A
   const all = await tree.members();
   const doomed = new Set((await stillAlive(left)).map(({ pid }) => pid));
   for (const parent of doomed) for (const { pid, ppid } of all) if (ppid === parent) doomed.add(pid);
-  for (const pid of doomed) send(pid, "SIGKILL");
+  tree.signal(doomed, "SIGKILL");
 }
 
 async function stillAlive(ids: ProcessId[]): Promise<ProcessId[]> {
