@@ -157,6 +157,10 @@ describe("a plan is refused, with its line", () => {
 });
 
 describe("order", () => {
+  test("a heading that was copied from a web page counts", () => {
+    expect(read("## Phase 1\n- [ ] a\n##\u00a0Phase\u00a02\n- [ ] b\n").after).toEqual({ a: [], b: ["a"] });
+  });
+
   test("a flat checklist runs side by side, under plain headings too", () => {
     expect(read("1. [ ] a\n2. [ ] b\n## Backend\n- [ ] c\n## Page\n- [ ] d\n").ready).toEqual(["a", "b", "c", "d"]);
   });

@@ -113,6 +113,26 @@ test("`add --after` waits over a crash and a failure, and then has its dependenc
   expect(await box.ended("b")).toMatchObject({ status: "succeeded", waitingFor: null });
 });
 
+test("a task does not start on a tree that cannot hold its dependencies' work", async () => {
+  const box = sandbox({ git: true });
+  await box.serve();
+  const inWorktree = { workspace: "worktree" };
+  for (const id of ["a", "b"]) await box.add(`echo ${id} >same.txt`, { id, ...inWorktree });
+  await box.add("echo x >loose.txt", { id: "c", verify: "true" });
+  const ran = 'echo x >>"$OUT/ran"';
+  const ids = [await box.add(ran, { after: ["a", "b"] }), await box.add(ran, { after: ["c"], ...inWorktree })];
+  expect(await Promise.all(ids.map((id) => box.ended(id)))).toMatchObject([
+    { reason: "setup", detail: expect.stringContaining("conflicts in same.txt") },
+    { reason: "setup", detail: expect.stringContaining("not committed there (loose.txt)") },
+  ]);
+  expect(box.recorded("ran")).toEqual([]);
+
+  box.git("add", "loose.txt");
+  box.git("commit", "-m", "Keep it");
+  await box.api(`/tasks/${ids[1]}/retry`, {});
+  expect(await box.ended(ids[1])).toMatchObject({ status: "succeeded" });
+});
+
 test("a source's lines are run in the order of their `after`, and a cycle is refused", async () => {
   const box = sandbox();
   await box.serve();

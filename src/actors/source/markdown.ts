@@ -55,7 +55,8 @@ const MAX_DEPTH = 40;
 const MARKER = /^(?:[-*+]|\d{1,9}[.)])(?=[ \t]|$)/;
 const RULE = /^(?:-{3,}|\*{3,}|_{3,})$/;
 const FENCE = /^(?:`{3,}(?=[^`]*$)|~{3,})/;
-const HEADING = /^#{1,6}(?=[ \t]|$)/;
+/** Also with a no-break space, as in text that was copied from a web page. */
+const HEADING = /^#{1,6}(?=\s|$)/;
 const UNDERLINE = /^(?:=+|-+)[ \t]*$/;
 const FRONT_MATTER = /^\ufeff?---[ \t]*\r?\n[\w-]+:.*?\n---[ \t]*(?=\r?\n|$)/s;
 

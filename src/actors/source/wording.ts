@@ -9,7 +9,7 @@ const STEP = /^step \d/i;
 const CRITERIA = new RegExp(
   [
     "\\b(?:acceptance|success|exit|completion|done|verification|validation) criteria$",
-    "^(?:acceptance|success) criteria\\b",
+    "^(?:(?:acceptance|success) criteria|definition of done)\\b",
     "^(?:acceptance|criteria|done when|smoke test)$",
     "\\bdefinition of done$",
     "\\b(?:acceptance|review|smoke[ -]test|validation|verification) checklist$",
@@ -25,15 +25,17 @@ const DEPENDS = new RegExp(`\\(depends on:? (?:tasks? )?(${NUMBER}(?:(?:, ?| and
 function bare(text: string): string {
   return text
     .slice(0, 200)
+    .replace(/\s+/g, " ")
     .replace(/[*_`]/g, "")
     .replace(/^[^\p{L}\d[]+|[\s:]+$/gu, "");
 }
 
-/** Also without a number before it or a remark in brackets after it. */
+/** Also without a number before it, or an emoji or a remark in brackets after it. */
 function subjectOf(text: string): string {
   return bare(text)
     .replace(SECTION_NUMBER, "")
-    .replace(/ ?\([^()]*\)$/, "");
+    .replace(/\([^()]*\)$/, "")
+    .replace(/[^\p{L}\d]+$/u, "");
 }
 
 /** The N of a heading such as "Task N: …". */
