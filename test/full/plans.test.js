@@ -122,8 +122,8 @@ test("a task does not start on a tree that cannot hold its dependencies' work", 
   const ran = 'echo x >>"$OUT/ran"';
   const ids = [await box.add(ran, { after: ["a", "b"] }), await box.add(ran, { after: ["c"], ...inWorktree })];
   expect(await Promise.all(ids.map((id) => box.ended(id)))).toMatchObject([
-    { reason: "setup", detail: expect.stringContaining("conflicts in same.txt") },
-    { reason: "setup", detail: expect.stringContaining("not committed there (loose.txt)") },
+    { reason: "spawn", detail: expect.stringContaining("conflicts in same.txt") },
+    { reason: "spawn", detail: expect.stringContaining("not committed there (loose.txt)") },
   ]);
   expect(box.recorded("ran")).toEqual([]);
 
@@ -131,6 +131,12 @@ test("a task does not start on a tree that cannot hold its dependencies' work", 
   box.git("commit", "-m", "Keep it");
   await box.api(`/tasks/${ids[1]}/retry`, {});
   expect(await box.ended(ids[1])).toMatchObject({ status: "succeeded" });
+});
+
+test("kept branches that conflict fail the task that needs both, and the loop goes on", async () => {
+  const box = project("- [ ] both\n  - [ ] a\n  - [ ] b\n- [ ] other\n", "echo $ITEM >same.txt");
+  expect((await box.loop("--workspace", "worktree")).stdout).toContain("same.txt");
+  expect(box.recorded("ran")).toEqual(["a", "b", "other"]);
 });
 
 test("a source's lines are run in the order of their `after`, and a cycle is refused", async () => {

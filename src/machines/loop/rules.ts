@@ -24,21 +24,24 @@ export function afterStart(loop: LoopFacts, taskId: string, waited: boolean): Lo
 }
 
 export function afterIteration(loop: LoopFacts, job: Job, output: IterationOutput): LoopFacts {
-  if (output.closing || output.facts.stop?.reason === "lease-lost") return afterTask(loop, output);
+  if (output.closing || output.facts.stop?.reason === "lease-lost") return afterTask(loop, job, output);
   // The loop cannot wait for a task that may end on another host, and does not wait for a person.
   return job.leaseMs === null && output.facts.waiting?.for !== "approval" ? loop : without(loop, job.id);
 }
 
 /** Counts a task's end, and applies the stop rules that depend on it. */
-function afterTask(before: LoopFacts, { taskId, facts, closing }: IterationOutput): LoopFacts {
+function afterTask(before: LoopFacts, job: Job, { taskId, facts, closing }: IterationOutput): LoopFacts {
   const { status, reason, detail, baseline } = facts.ending ?? {};
   const loop = without(before, taskId);
   if (status === "cancelled") return { ...loop, failed: [...loop.failed, taskId] };
   if (status !== "succeeded") {
     const failed = { ...loop, failed: [...loop.failed, taskId], note: reason === "verify" ? facts.note : null };
     if (reason === "auth" || reason === "quota") return stop(failed, "auth", `${facts.agent}: ${detail}`);
-    // Every further task would fail in the same way.
-    if (reason === "spawn" || baseline === "cannot-run") return stop(failed, "failures", detail ?? "");
+    // A workspace that cannot take in the dependencies' work is that one task's trouble.
+    const isOwnTrouble = reason === "spawn" && !facts.workspace && job.dependencies.length > 0;
+    // Otherwise every further task would fail in the same way.
+    if ((reason === "spawn" && !isOwnTrouble) || baseline === "cannot-run")
+      return stop(failed, "failures", detail ?? "");
     return afterFailure(failed, `${reason}: ${detail}`);
   }
   const idleInRow = closing?.changed === false ? loop.idleInRow + 1 : 0;

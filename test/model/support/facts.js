@@ -17,7 +17,16 @@ export const IN_LOOP = { loop: { id: "loop", repeats: false, watchesChanges: fal
 export function jobOf(id, request = {}, more = {}) {
   const task = { id, title: id, request: { agent: "claude", prompt: "Work.", ...request } };
   const job = resolveJob(task, NO_DEFAULTS, { host: "here", root: "/repo" });
-  return { ...job, listed: false, expectsChange: false, titles: {}, loop: null, leaseMs: null, ...more };
+  return {
+    ...job,
+    listed: false,
+    dependencies: [],
+    expectsChange: false,
+    titles: {},
+    loop: null,
+    leaseMs: null,
+    ...more,
+  };
 }
 
 export function claimOf(job, facts = null) {
