@@ -230,6 +230,15 @@ export const ROUTES = {
     summary: "Change the loop's limits and concurrency; with no loop at work, the daemon's concurrency.",
     schemas: (s) => ({ body: s.LoopChanges, reply: s.Status }),
   },
+  upcoming: {
+    method: "get",
+    path: "/loop/upcoming",
+    summary: "The items of the loop's plan that have no task yet, in the order in which they will be taken.",
+    schemas: (s) => ({
+      query: s.object({ limit: s.count.min(1).max(1000).default(100) }),
+      reply: s.object({ items: s.array(s.object({ title: s.string(), line: s.int() })) }),
+    }),
+  },
   report: {
     method: "get",
     path: "/report",

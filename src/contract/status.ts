@@ -30,6 +30,7 @@ export const Status = z.object({
   intake: z.enum(["open", "dormant", "paused", "draining"]).describe("whether queued tasks are being claimed"),
   concurrency: z.int(),
   lastLoop: LoopSummary.nullable().describe("the loop that works now, or else the latest"),
+  halted: z.boolean().describe("whether that loop has halted, and waits to be resumed or dismissed"),
   parked: z.array(z.object({ agent: z.string(), until: time })),
   usage: Usage.describe("of all runs since the latest loop started; with none, since the daemon did"),
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),

@@ -32,17 +32,38 @@ interface Reading {
 
 /** Only a task whose dependencies are done is queued, so the plan can be edited until a task's turn comes. */
 export async function nextItem(store: Store, loop: LoopFacts, file: string): Promise<Found> {
+  const read = await readNow(store, loop, file);
+  return read ? survey(read.reading, read.plan) : { candidates: [], ...loop.outlook };
+}
+
+/** The first items that are not done, and that the loop has no task for in this round. */
+export async function upcomingItems(store: Store, loop: LoopFacts, file: string, limit: number) {
+  const { reading, plan } = (await readNow(store, loop, file)) ?? {};
+  const items: { title: string; line: number }[] = [];
+  for (const { entry, title } of plan?.tasks ?? []) {
+    if (items.length === limit) break;
+    if (isDone(reading?.text ?? "", entry)) continue;
+    const record = store.tasks.latestOfItem({ file, ...entry })?.record;
+    const hasTask =
+      record && (record.endedAt === null || (record.loopId === loop.id && record.endedAt >= loop.resumed.at));
+    if (!hasTask) items.push({ title: oneLine(title, 120), line: entry.line });
+  }
+  return items;
+}
+
+/** Null if the plan's last item has moved it away. */
+async function readNow(store: Store, loop: LoopFacts, file: string): Promise<{ reading: Reading; plan: Plan } | null> {
   const { land, target } = resolveSettings(SETTINGS.queued, [loop.request, loop.defaults.serve, loop.defaults.config]);
   const text = await planText(file, land === "merge" ? (target ?? loop.request.branch ?? null) : null).catch((error) =>
     !existsSync(file) && mayHaveMoved(loop) ? null : Promise.reject(error),
   );
-  if (text === null) return { candidates: [], planSize: loop.outlook.planSize, passedOver: loop.outlook.passedOver };
+  if (text === null) return null;
 
   const plain = agentOf(loop.request, loop.defaults) === PLAIN;
   const plan = await gradually(
     readPlan(text, file, { unit: loop.request.unit, plain, mayBeEmpty: loop.iterations > 0 }),
   );
-  return survey({ store, loop, file, text, plain }, plan);
+  return { reading: { store, loop, file, text, plain }, plan };
 }
 
 /** The last item may move the plan, to a folder of finished ones for instance. One that still runs may put it back. */

@@ -3,7 +3,7 @@ import type { Status } from "../contract/status.ts";
 import { addUsage } from "../contract/usage.ts";
 import { closedAgents, concurrencyOf, liveUsage, loopNow } from "../machines/loop/context.ts";
 import { intakeOf, parksOf, workersOf } from "../machines/loop/observe.ts";
-import { summarise } from "../machines/loop/rules.ts";
+import { isHalted, summarise } from "../machines/loop/rules.ts";
 import { presentWorker } from "../machines/worker/present.ts";
 import { waitingFor } from "../store/task-record.ts";
 import { isoTime } from "../text/units.ts";
@@ -36,6 +36,7 @@ export function statusOf(project: OpenProject): Status {
     intake: intakeOf(snapshot),
     concurrency: concurrencyOf(context),
     lastLoop: loop && summarise(loop),
+    halted: loop !== null && isHalted(loop),
     parked: Object.entries(parksOf(context)).flatMap(([agent, { until }]) =>
       closed.includes(agent) ? { agent, until: isoTime(until) } : [],
     ),

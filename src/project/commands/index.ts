@@ -7,6 +7,7 @@ export * from "./clean.ts";
 export * from "./diff.ts";
 export * from "./loop.ts";
 export * from "./pause.ts";
+export * from "./read-plan.ts";
 export * from "./read-runs.ts";
 export * from "./read-status.ts";
 export * from "./read-tasks.ts";
