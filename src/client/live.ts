@@ -2,31 +2,29 @@
 
 import type { RowEvent } from "../contract/row.ts";
 import type { Host, Status } from "../contract/status.ts";
-import type { Task } from "../contract/task.ts";
 import { isoTime } from "../text/units.ts";
 import { type Client, createClient } from "./client.ts";
+import { type LatestTasks, latestTasks } from "./latest-tasks.ts";
 import { pause } from "./retry.ts";
 import { subscribe, type Update } from "./subscribe.ts";
 import type { Transport } from "./transport.ts";
 
-const LATEST_TASKS = 100;
-const MIN_ENDED_TASKS = 20;
-const TASK_EVENTS = new Set<RowEvent>(["task", "transition", "run-ended"]);
+const TASK_EVENTS = new Set<RowEvent>(["task", "transition", "run-ended", "approval", "message", "task-set", "rescue"]);
 
 /** Other hosts write no rows here, so they are polled. A lone host polls rarely, to notice one that joins. */
 const HOSTS_POLL_MS = { shared: 1000, alone: 5000 };
 /** A burst of messages causes one redraw in this time, and one fetch of each kind. */
 const MIN_GAP_MS = 100;
+/** After a slow fetch the gap is longer, up to this, so that a view cannot crowd a busy daemon. */
+const MAX_GAP_MS = 2000;
 const RETRY_MS = 1000;
 
 /** What the TUI and the dashboard show. While `connected` is false, it is what was last true, at `updatedAt`. */
-export interface DashboardState {
+export interface DashboardState extends LatestTasks {
   connected: boolean;
   /** When the daemon was last heard from, on this machine's clock. */
   updatedAt: number | null;
   status: Status | null;
-  /** The latest tasks, newest first. It is a new array whenever any task may have changed. */
-  tasks: Task[];
   /** This host first. It is alone unless it has joined a shared queue. */
   hosts: Host[];
   /** The `seq` of the latest row of each kind, for a view to know when to fetch more. */
@@ -38,13 +36,15 @@ export const NO_STATE: DashboardState = {
   updatedAt: null,
   status: null,
   tasks: [],
+  queued: [],
+  upcoming: [],
   hosts: [],
   lastSeq: {},
 };
 
 export async function fetchState(client: Client): Promise<DashboardState> {
-  const [status, tasks, { hosts }] = await Promise.all([client.status(), latestTasks(client), client.hosts()]);
-  return { connected: true, updatedAt: Date.now(), status, tasks, hosts, lastSeq: {} };
+  const [status, { hosts }] = await Promise.all([client.status(), client.hosts()]);
+  return { connected: true, updatedAt: Date.now(), status, hosts, lastSeq: {}, ...(await latestTasks(client, status)) };
 }
 
 /** Calls `show` after each change, and about once a second besides, until `signal` aborts. */
@@ -65,12 +65,12 @@ export async function watch(
   });
   const update = (changes: Partial<DashboardState>) => {
     state = { ...state, ...changes };
-    redraw();
+    if (loaded || !state.connected) redraw();
   };
   const refreshTasks = throttled(signal, async () => {
     try {
       if (state.hosts.length === 0) update(await client.hosts({ signal }));
-      update({ tasks: await latestTasks(client, signal) });
+      update(await latestTasks(client, state.status, signal));
     } finally {
       loaded = true;
       redraw();
@@ -97,7 +97,7 @@ export async function watch(
       if (TASK_EVENTS.has(event)) refreshTasks();
     } else if (message.type === "snapshot" || message.type === "status") {
       // On a shared queue, the counts are the only sign of a task that was added on another host.
-      const countsChanged = JSON.stringify(message.status.queue) !== JSON.stringify(state.status?.queue);
+      const countsChanged = countsOf(message.status) !== countsOf(state.status);
       if (message.type === "snapshot" || countsChanged) refreshTasks();
       statusAt = Date.now();
       update({ status: message.status });
@@ -135,13 +135,17 @@ function presented(state: DashboardState, statusAt: number): DashboardState {
   };
 }
 
+function countsOf(status: Status | null): string {
+  return JSON.stringify([status?.queue, status?.halted, status?.lastLoop?.progress]);
+}
+
 /** A text that changes when a run on another host starts, changes state or ends. */
 function remoteWork(hosts: Host[]): string {
   return JSON.stringify(hosts.slice(1).flatMap(({ workers }) => workers.map(({ id, state }) => [id, state])));
 }
 
 /** Returns a function that asks for `work` to run. Runs never overlap, requests merge, and a failed run is repeated. */
-function throttled(signal: AbortSignal, work: () => Promise<void>): () => void {
+export function throttled(signal: AbortSignal, work: () => Promise<void>): () => void {
   let wanted = false;
   let running = false;
   const run = async () => {
@@ -151,8 +155,9 @@ function throttled(signal: AbortSignal, work: () => Promise<void>): () => void {
     while (wanted && !signal.aborted) {
       wanted = false;
       try {
+        const began = performance.now();
         await work();
-        await pause(MIN_GAP_MS, signal);
+        await pause(Math.min(MAX_GAP_MS, Math.max(MIN_GAP_MS, 3 * (performance.now() - began))), signal);
       } catch {
         wanted = true;
         await pause(RETRY_MS, signal);
@@ -164,16 +169,4 @@ function throttled(signal: AbortSignal, work: () => Promise<void>): () => void {
     wanted = true;
     if (!running) void run();
   };
-}
-
-/** The newest tasks. If a long queue fills that page, some that have ended are added, so that there is a history. */
-async function latestTasks(client: Client, signal?: AbortSignal): Promise<Task[]> {
-  const { tasks, next } = await client.tasks({ limit: LATEST_TASKS, signal });
-  if (next === null || tasks.filter((task) => task.endedAt).length >= MIN_ENDED_TASKS) return tasks;
-  const endings = ["succeeded", "failed", "cancelled"] as const;
-  const pages = await Promise.all(
-    endings.map((status) => client.tasks({ status, before: next, limit: MIN_ENDED_TASKS, signal })),
-  );
-  const older = pages.flatMap((page) => page.tasks).filter(({ id }) => !tasks.some((task) => task.id === id));
-  return [...tasks, ...older.sort((a, b) => b.createdAt.localeCompare(a.createdAt))];
 }

@@ -1,44 +1,12 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { execaSync } from "execa";
-import { chromium } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { startDatabase } from "../support/databases.js";
+import { expect, onTestFinished, test } from "vitest";
+import { button, go, linkOf, list, lit, panel, shows, withBrowser } from "../support/browser.js";
 import { alive, claude, emit, sandbox, until, waitFor } from "../support/index.js";
 
 const MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script><b>bold</b>';
 
-let browser;
-
-beforeAll(async () => {
-  const found = execaSync("sh", ["-c", "command -v chromium || command -v chromium-browser"]);
-  browser = await chromium.launch({ executablePath: found.stdout });
-});
-afterAll(() => browser?.close());
-
-/** A fresh tab at `link`. Its test fails on any uncaught error or breach of the content security policy. */
-async function visit(link) {
-  const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
-  const faults = [];
-  page.setDefaultTimeout(45_000);
-  page.on("pageerror", (error) => faults.push(error.message));
-  await page.exposeFunction("reportFault", (fault) => faults.push(fault));
-  await page.addInitScript(() =>
-    addEventListener("securitypolicyviolation", (event) => window.reportFault(event.violatedDirective)),
-  );
-  onTestFinished(async () => {
-    await page.close();
-    expect(faults).toEqual([]);
-  });
-  await page.goto(link);
-  return page;
-}
-
-const linkOf = async (box) => (await box.cli(["open", "--print"])).stdout;
-const panel = (page, name) => page.getByRole("region", { name, exact: true });
-const list = (page, name) => page.getByRole("list", { name, exact: true });
-const shows = (locator, text) => locator.filter({ hasText: text }).waitFor();
-const lit = (page, state) => page.locator(`.active:is([data-state="${state}"], [data-state$=".${state}"])`).waitFor();
+const visit = withBrowser();
 
 test("follows a worker through the live chart to killed, and steps back through it", async () => {
   const box = sandbox();
@@ -59,6 +27,7 @@ test("follows a worker through the live chart to killed, and steps back through 
   });
   const { pid } = await box.worker(id);
   const page = await visit(await linkOf(box));
+  await list(page, "Supervision tree").getByRole("link", { name: "first-token" }).click();
 
   await lit(page, "first-token");
   const countdown = async () => Number.parseFloat(await page.locator('[data-timer$=".first-token"]').textContent());
@@ -107,9 +76,9 @@ test("signs in with a link that works once, and keeps the token out of every add
   page.on("websocket", (socket) => requested.push(socket.url()));
 
   await page.goto(link);
-  await lit(page, "open");
+  await page.getByText("Nothing needs you.").waitFor();
   await page.reload();
-  await lit(page, "open");
+  await page.getByText("Nothing needs you.").waitFor();
   const { entries } = await (await page.context().newCDPSession(page)).send("Page.getNavigationHistory");
   const history = entries.map((entry) => entry.url).join(" ");
   expect(history).toContain(url);
@@ -123,14 +92,18 @@ test("signs in with a link that works once, and keeps the token out of every add
 test("marks all as stale without its daemon, gives a stranger no token, and reconnects", async () => {
   const box = sandbox();
   const daemon = await box.serve();
-  await box.worker(await box.add(`printf '\\033[31mbefore\\033[0m\\n'; ${waitFor("go")}; echo after >&2; sleep 600`));
+  const run = await box.worker(
+    await box.add(`printf '\\033[31mbefore\\033[0m\\n'; ${waitFor("go")}; echo after >&2; sleep 600`),
+  );
   const page = await visit(await linkOf(box));
+  await go(page, `#run?id=${run.id}`);
   await shows(panel(page, "Output").locator(".ansi-red"), /^before$/);
   const { port } = new URL(box.address.url);
 
   await daemon.crash();
   await page.getByText(/stale: it was true .* ago/).waitFor();
   expect(await page.getByRole("button", { name: "Kill" }).isDisabled()).toBe(true);
+  expect(await panel(page, "Output").locator("header").textContent()).toBe("Outputstale");
 
   const heard = [];
   const stranger = createServer((request, response) => {
@@ -155,6 +128,7 @@ test("pauses, adds, resumes, explains, kills and retries from the keyboard", asy
   const box = sandbox();
   await box.serve();
   const page = await visit(await linkOf(box));
+  await page.getByRole("link", { name: "Statechart" }).click();
   await lit(page, "open");
 
   await page.keyboard.press("p");
@@ -164,7 +138,10 @@ test("pauses, adds, resumes, explains, kills and retries from the keyboard", asy
   await page.keyboard.type("echo typed; sleep 600");
   await page.getByLabel("Verify with").press("Enter");
   await shows(list(page, "Queue"), "echo typed");
+  await page.locator("dialog").waitFor({ state: "detached" });
   await page.keyboard.press("p");
+  await shows(panel(page, "Story"), "Attempt 1");
+  await button(page, "Statechart").click();
   await lit(page, "task");
   const [{ id }] = (await box.api("/tasks")).tasks;
   const { pid } = await box.worker(id);
@@ -189,32 +166,12 @@ test("pauses, adds, resumes, explains, kills and retries from the keyboard", asy
   expect(alive(pid)).toBe(false);
 
   await page.getByRole("button", { name: "Retry" }).waitFor();
+  await page.locator("main:focus-within").waitFor();
   await page.keyboard.press("r");
-  await shows(panel(page, "Runs"), "Attempt 2");
+  await shows(panel(page, "Story"), "Attempt 2");
 
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await background();
   await page.keyboard.press("t");
   expect(await background()).not.toBe(light);
-});
-
-test("shows every host with its workers, and a silent one as unknown", async () => {
-  const database = await startDatabase("redis");
-  onTestFinished(() => database.dispose());
-  const [near, far] = [sandbox(), sandbox()];
-  const join = (box, name) => box.serve(["--queue", database.url(), "--host-name", name]);
-  const daemon = await join(far, "far");
-  await far.worker(await far.add("echo afar; sleep 600"));
-  await join(near, "near");
-  const page = await visit(await linkOf(near));
-  const host = list(page, "Hosts").locator("> li", { hasText: /^far/ });
-
-  await shows(list(page, "Hosts"), /near.*up.*this host/);
-  await shows(host, /up.*reported.*1 worker.*echo afar.*streaming/);
-  await host.getByRole("link").click();
-  await page.getByText("This run's chart and output are on far").waitFor();
-
-  await daemon.crash();
-  await shows(host, /unknown.*reported \S+ ago.*echo afar.*unknown/);
-  await shows(page.getByRole("article").locator(".badge"), "unknown");
 });

@@ -16,21 +16,23 @@ describe("tui", () => {
     await box.add("true", { id: "sooner", priority: 1 });
     const tui = terminal(box, ["tui"], { env: { CI: "true" } });
 
+    await tui.shows(/^Needs you 1.*\n.*\n› silent +failure .*first-token/m);
+    tui.press("Tab");
     const screen = await tui.shows(/streaming[\s\S]*漢end/);
     const lines = screen.split("\n");
     expect(lines).toHaveLength(24);
     expect(lines[0]).toMatch(/^iteration 3 · phase task · 1 active · 2 queued · \$0\.25 +● live$/);
-    expect(lines[3]).toMatch(/^› busy +progressing streaming +░{5} noProgress \w+ +- +題名 長い/);
-    expect(lines.slice(6, 10)).toEqual(["ab", "50%", "漢".repeat(40), `${"漢".repeat(10)}end`]);
-    expect(screen).toMatch(/sooner +queued.*\n +later +queued.*\nHistory 2.*\n.*\n +silent +failed +first-token/);
+    expect(lines[6]).toMatch(/^› busy +progressing streaming +░{5} noProgress \w+ +- +題名 長い/);
+    expect(lines.slice(9, 13)).toEqual(["ab", "50%", "漢".repeat(40), `${"漢".repeat(10)}end`]);
+    expect(screen).toMatch(/sooner +queued.*\n +later +queued.*\nHistory .*2.*\n.*\n +silent +failed +first-token/);
     expect(lines[23]).toContain("? help");
     expect(tui.screen("-e")).toContain("\x1b[32mprogressing");
     expect(tui.server.call("display-message", "-p", "-t", tui.id, "#{pane_title}")).not.toBe("owned");
 
     tui.resize(120, 30);
-    await tui.shows(/^.{114}● live\n.*\n.*STATE +AGENT +ACTIVITY.*(\n.*){26}\nx kill/);
+    await tui.shows(/^.{114}● live(\n.*){5}STATE +AGENT +ACTIVITY.*(\n.*){23}\n.*x kill/);
     tui.resize(50, 10);
-    await tui.shows(/^iteration 3 · phase task.{20}● live(\n.*){8}\nx kill/);
+    await tui.shows(/^iteration 3 · phase task.{20}● live(\n.*){8}\n.*x kill/);
     tui.press("q");
     expect(await tui.shows("exit 0")).not.toContain("iteration");
     expect((await box.api("/status")).runs.active).toBe(1);
@@ -99,13 +101,63 @@ describe("tui", () => {
     await box.add(`echo ready; ${waitFor("go")}; seq 1000000; sleep 600`, { prompt: "flood" });
     for (let n = 0; n < 120; n++) await box.add("true", { id: `q${n}` });
     const tui = terminal(box, ["tui"]);
+    await tui.shows("› early");
+    tui.press("Tab");
     await tui.shows(/^ready$[\s\S]*Queue 1–\d of 120/m);
     box.signal("go");
     await tui.shows(/^999999\n1000000$/m);
+    await tui.shows(/ q0 +queued/);
     tui.press("G");
     await tui.shows(/› early +failed +exit/);
-    tui.press("k");
-    await tui.shows(/› q119 +queued/);
+
+    tui.press("/", "queued ", "Enter");
+    await tui.shows(/"queued", page 1, \] for older.*\n.*\n› q119 /);
+    tui.press("]");
+    await tui.shows(/page 2.*\n.*\n› q69 /);
+    tui.press("/", "C-u", "early exit", "Enter");
+    await tui.shows(/^Found 1 .*\n.*\n› early /m);
+  });
+
+  test("tells a task's story and approves it, and asks before a retry of a success or a resume", async () => {
+    const box = sandbox({ git: true });
+    await box.serve();
+    const work = {
+      id: "note",
+      prompt: "Write the note\nin full",
+      land: "merge",
+      approve: true,
+      verify: "echo checked",
+    };
+    await box.add("echo hello > note.txt", work);
+    const tui = terminal(box, ["tui"]);
+    await tui.shows(/› note +approval/);
+    tui.press("Enter");
+    await tui.shows(/^in full\n[\s\S]*Attempt 1[\s\S]*\| checked[\s\S]*A approve/m);
+    tui.press("G");
+    await tui.shows(/^\+hello$/m);
+    tui.press("A", "y");
+    expect((await box.ended("note")).landed).toBe(true);
+    await tui.shows("Approved note.");
+    tui.press("q");
+    await tui.shows(/› note +succeeded/);
+    tui.press("r");
+    await tui.shows("Run note again? y/N");
+    tui.press("n");
+
+    await box.api("/loop", { command: ["true"], maxIterations: 1 });
+    await tui.shows(/The loop halted \(max-iterations\).*R resume/);
+    await box.worker(await box.add("sleep 600", { now: true }));
+    tui.press("p");
+    await tui.shows(/1 active.*\nPaused: no more.*\nThe loop halted/);
+    tui.press("p", "p");
+    await tui.shows(/1 active.*\nThe loop halted/);
+    expect((await box.api("/status")).lastLoop).toMatchObject({ stopped: "max-iterations", iterations: 1 });
+    expect((await box.api("/tasks/note")).runs).toHaveLength(1);
+    tui.press("R");
+    await tui.shows("Resume the loop? y/N");
+    tui.press("y");
+    await tui.shows("Resumed.");
+    expect((await box.api("/status")).intake).toBe("open");
   });
 
   test("prints one snapshot when it is not on a terminal", async () => {

@@ -7,7 +7,7 @@ const NOW = Date.parse("2030-01-01T00:00:00Z");
 
 test("every host is listed with the age of its report, and a silent host's workers read as unknown", () => {
   const [hosts, workers] = listsOf(
-    pictureOf(
+    stateOf(
       { name: "here", state: "up", ageMs: 0, workers: [worker("a", "here")] },
       { name: "near", state: "up", ageMs: 1500, workers: [worker("b", "near")] },
       { name: "gone", state: "unknown", ageMs: 90_000, workers: [worker("b", "gone")] },
@@ -23,14 +23,15 @@ test("every host is listed with the age of its report, and a silent host's worke
   expect(textOf(workers)).toEqual([
     "a | progressing | here | tool | ████░ tool 1m | -",
     "b | progressing | near | tool | ████░ tool 1m | -",
-    "b | unknown | gone | - | - | -",
+    "b | unknown | gone | - | task moved to near | -",
   ]);
+  expect(workers.items.map((item) => item.actions().map(({ label }) => label))).toEqual([["Kill"], ["Kill"], []]);
   expect(new Set(workers.items.map(({ key }) => key)).size).toBe(3);
 });
 
 test("with 200 workers, the lists fit any height, and the selected row is among those shown", () => {
   const workers = Array.from({ length: 200 }, (_, n) => worker(`t${n}`, "here"));
-  const lists = listsOf(pictureOf({ name: "here", workers }), NOW, false);
+  const lists = listsOf(stateOf({ name: "here", workers }), NOW, false);
   for (const height of [5, 8, 22, 60, 400]) {
     for (const selected of lists[0].items) {
       const { windows, outputHeight } = layOut(lists, selected, height);
@@ -47,9 +48,15 @@ function worker(taskId, host) {
   return { id: `${taskId}-${host}`, taskId, host, ...doing, deadline, usage: NO_USAGE };
 }
 
-function pictureOf(...hosts) {
-  const status = { host: hosts[0].name, workers: hosts[0].workers, queue: { pending: 0, done: 0 } };
-  return { status, tasks: [], hosts: hosts.map((host) => ({ concurrency: 4, agents: ["command"], ...host })) };
+function stateOf(...hosts) {
+  const status = { host: hosts[0].name, workers: hosts[0].workers, queue: { pending: 0, done: 0 }, lastLoop: null };
+  return {
+    status,
+    tasks: [],
+    queued: [],
+    upcoming: [],
+    hosts: hosts.map((host) => ({ concurrency: 4, agents: ["command"], ...host })),
+  };
 }
 
 function textOf({ items }) {

@@ -1,9 +1,9 @@
 // What needs a person, and the command that deals with each thing.
 
 import type { LoopSummary, Report } from "../../contract/loop.ts";
-import { PLAIN } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { oneLine, shellLine } from "../../text/text.ts";
+import { PLAIN } from "./plain.ts";
 import { changedNothing, outcomeOf, shortCommit, withFullStop } from "./task.ts";
 
 export interface Need {
@@ -45,7 +45,7 @@ export function needsOfReport({ loop, tasks }: Report): SharedNeed[] {
 }
 
 /** A resumed loop gives a failed item to a new task. Retrying the old one would do the work twice. */
-function wasGivenAgain({ title, endedAt, workFinished }: Task, tasks: Task[]): boolean {
+export function wasGivenAgain({ title, endedAt, workFinished }: Task, tasks: Task[]): boolean {
   return !workFinished && endedAt !== null && tasks.some((later) => later.title === title && later.createdAt > endedAt);
 }
 
@@ -82,7 +82,7 @@ export function nextStepOf(task: Task): Need[] {
 }
 
 /** The last paragraph of a final message that asks something. */
-function questionIn(summary: string | null): string | null {
+export function questionIn(summary: string | null): string | null {
   const paragraph = summary?.split(/\n\s*\n/).findLast((text) => /[?？](?![\w=])/.test(text));
   return paragraph ? oneLine(paragraph, QUESTION_CHARS) : null;
 }

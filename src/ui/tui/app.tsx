@@ -1,17 +1,20 @@
 import { render, useApp, useInput } from "ink";
-import { useEffect, useReducer, useState } from "react";
+import { useEffect, useMemo, useReducer, useState } from "react";
 import type { Client } from "../../client/client.ts";
 import type { Connection } from "../../client/connection.ts";
 import { type DashboardState, watch } from "../../client/live.ts";
 import type { Run } from "../../contract/run.ts";
+import { useFetched } from "./fetched.ts";
 import { keysOf } from "./keys.ts";
-import { listsOf } from "./lists.ts";
+import { foundList, listsOf, type Search } from "./lists.ts";
 import { Screen } from "./screen.ts";
 import { Steering } from "./steering.ts";
 import { followTail } from "./tail.ts";
+import { loadTask, taskTextOf } from "./task-text.ts";
 import { View } from "./view.tsx";
 
 const WIDE = 110;
+const PAGE = 50;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export async function showApp(connection: Connection, first: DashboardState): Promise<void> {
@@ -53,15 +56,40 @@ function App({ connection, first, screen }: { connection: Connection; first: Das
 
   const { columns, rows } = screen;
   const now = state.connected ? Date.now() : (state.updatedAt ?? 0);
-  const lists = listsOf(state, now, columns >= WIDE);
+  const { mode, prompt, search, notice } = steering;
+  const query = search && { q: search.words || undefined, before: search.starts.at(-1), limit: PAGE };
+  const found = useFetched(query && JSON.stringify(query), () => client.tasks(query ?? {}), state.tasks);
+  const nextPage = found?.value?.next ?? null;
+  const lists = search
+    ? [
+        foundList(
+          found?.value?.tasks ?? [],
+          found ? (found.problem ?? pageOf(search, nextPage)) : "searching…",
+          now,
+          columns >= WIDE,
+        ),
+      ]
+    : listsOf(state, now, columns >= WIDE);
+  const openId = mode.name === "task" ? mode.id : null;
+  const opened = useFetched(openId, () => loadTask(client, openId ?? ""), state.tasks);
+  const { status } = state;
+  const taskText = useMemo(
+    () => (opened?.value && status ? taskTextOf(opened.value, status, columns) : undefined),
+    [opened, status, columns],
+  );
   const selected = steering.selected(lists);
   const run = selected?.run;
   const output = useOutput(client, run && (run.outcome || run.host === state.status?.host) ? run : undefined);
+  const scene = { state, lists, taskText, nextPage, outputLines: output.length };
   useInput((input, key) => {
-    for (const pressed of keysOf(input, key)) steering.press(pressed, { state, lists, outputLines: output.length });
+    for (const pressed of keysOf(input, key)) steering.press(pressed, scene);
   });
-  const { mode, notice } = steering;
-  return <View {...{ state, lists, selected, output, mode, notice, columns, rows, now }} />;
+  const footer = { mode, prompt, notice, searching: search !== null, actions: steering.actions(scene), columns, rows };
+  return <View {...{ ...scene, ...footer, selected, output, now }} problem={opened?.problem} />;
+}
+
+function pageOf({ words, starts }: Search, nextPage: number | null): string {
+  return `${words ? `"${words}"` : "every task"}, page ${starts.length + 1}${nextPage ? ", ] for older" : ""}`;
 }
 
 function useOutput(client: Client, run: Run | undefined): string[] {

@@ -1,7 +1,8 @@
 import type { DashboardState } from "../../client/live.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
-import { waitsOf } from "../format/status.ts";
+import { type Notice, noticesOf } from "../format/presenter/notices.ts";
+import { progressOf } from "../format/presenter/overview.ts";
 import type { Cell } from "./cell.ts";
 
 /** @example "iteration 3 · phase task · 2 active · 5 queued · $0.41" */
@@ -19,14 +20,20 @@ export function summaryOf({ status }: DashboardState): string {
   return [...parts, ...(spend ? [spend] : [])].join(" · ");
 }
 
-/** The warnings above the lists, most serious first. */
-export function notesOf({ connected, updatedAt, status }: DashboardState, now: number): Cell[] {
+/** A line above the lists, and the keys that deal with it. */
+export type Note = Cell & { keys?: string };
+
+const KEYS: Partial<Record<Notice["kind"], string>> = { halted: "R resume, D dismiss", paused: "p", dormant: "W" };
+
+/** The warnings, most serious first, and then the loop's progress. */
+export function notesOf({ connected, updatedAt, status, hosts }: DashboardState, now: number): Note[] {
   if (!connected || !status) {
     const age = formatDuration(now - (updatedAt ?? now));
     return [{ text: `The daemon does not answer. All of this is ${age} old. Reconnecting…`, tone: "red" }];
   }
-  return [
-    ...status.degraded.map((trouble): Cell => ({ text: `Degraded: ${trouble}`, tone: "red" })),
-    ...waitsOf(status, now).map((text): Cell => ({ text, tone: "yellow" })),
-  ];
+  const notices = noticesOf(status, hosts, now).map(
+    ({ kind, text }): Note => ({ text, tone: kind === "degraded" ? "red" : "yellow", keys: KEYS[kind] }),
+  );
+  const { lastLoop } = status;
+  return lastLoop && (lastLoop.progress || !lastLoop.stopped) ? [...notices, { text: progressOf(lastLoop) }] : notices;
 }

@@ -17,19 +17,24 @@ export function keysOf(input: string, key: Key): string[] {
   return key.meta ? [] : [...input].map((character) => CONTROLS[character] ?? character);
 }
 
-export const HINTS = "x kill  r retry  p pause  a add  ⏎ attach  e explain  ? help  q quit";
-
 export const HELP = [
-  "↑ ↓  j k     Select a row, or scroll",
-  "PgUp PgDn    The same, ten at a time",
-  "Home End     The first, the last (also g and G)",
+  "↑ ↓  j k     Select a row, or scroll. PgUp, PgDn, Home (g), End (G) go further",
   "Tab          Go to the next list",
-  "Enter        Attach: the selected output on the whole screen, read-only",
+  "s            The task's story: prompt, attempts, checks, messages and diff",
+  "Enter        Attach to the selected output. On a need or a result, its story",
   "e            Explain why the run ended, or where it stands",
-  "x            Kill the task. It asks first",
-  "r            Retry a task that has ended",
-  "p            Pause the queue, or resume it or a halted loop",
+  "/            Search every task. ] and [ turn the pages",
+  "",
+  "m            Tell the task something, or answer its last message",
+  "A  N         Allow or answer its request; deny it. In its story, A approves",
+  "+            Extend one of its budgets. Tab picks which",
+  "x  r         Kill the task; retry one that has ended",
+  "",
   "a            Add a task. Tab picks the agent, or a shell command",
-  "Esc          Go back",
+  "p            Pause the queue, or undo the pause",
+  "W            Work a queue that is not being worked",
+  "S  R  D      Stop the loop; resume it; dismiss its halt",
+  "",
+  "Esc          Go back. What was typed is kept",
   "q  Ctrl-C    Quit. The workers go on",
 ];

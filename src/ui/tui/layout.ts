@@ -15,7 +15,7 @@ export function layOut(lists: List[], selected: Item | undefined, height: number
   const indexIn = (list: List) => (selected ? list.items.indexOf(selected) : -1);
   const windows = lists.map((list): Window => ({ list, from: 0, count: 0 }));
   const focused = windows.filter(({ list }) => indexIn(list) >= 0);
-  const workers = windows.filter(({ list }) => list.name === "Workers");
+  const workers = windows.filter(({ list }) => list.name === "Workers" || list.name === "Needs you");
   let free = height - lists.length;
   const grow = (window: Window, reserve: number) => {
     const cost = window.count === 0 ? CHROME : 1;
@@ -26,7 +26,7 @@ export function layOut(lists: List[], selected: Item | undefined, height: number
   };
 
   for (const window of focused) grow(window, -Infinity);
-  // Workers, and the list in use, grow faster than the rest, until only the output's share is left.
+  // Needs, workers and the list in use grow faster than the rest, until only the output's share is left.
   const turns = [...windows, ...workers, ...focused];
   while (turns.filter((window) => grow(window, Math.floor(height * 0.3))).length > 0);
   for (const window of focused) {

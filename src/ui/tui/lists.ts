@@ -2,14 +2,15 @@
 
 import type { DashboardState } from "../../client/live.ts";
 import type { Run } from "../../contract/run.ts";
-import type { Host } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
-import { tokensOf } from "../../contract/usage.ts";
-import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
-import { ATTENTION, durationOf } from "../format/run.ts";
-import { type Cell, stateCell } from "./cell.ts";
-
-const BAR = 5;
+import type { Action } from "../format/presenter/action.ts";
+import type { ShownNeed } from "../format/presenter/needs.ts";
+import { movedOn } from "../format/presenter/notices.ts";
+import { overviewOf } from "../format/presenter/overview.ts";
+import { requestActions } from "../format/presenter/request-actions.ts";
+import { killAction, taskActions } from "../format/presenter/task-actions.ts";
+import type { Cell } from "./cell.ts";
+import { type Column, HOSTS, historyColumns, needColumns, PLAN, QUEUE, type Worker, workerColumns } from "./columns.ts";
 
 export interface Item {
   /** The same for a task in every list, so that the selection follows it from the queue to the history. */
@@ -17,54 +18,97 @@ export interface Item {
   task?: { id: string; title: string };
   /** Its live worker, or else the one that it ended with. */
   run?: Run;
+  /** Whether Enter opens its task's story, and not its output. */
+  opensStory?: boolean;
+  actions(): Action[];
   /** Made on demand, since few rows of a long list are ever on the screen. */
   cells(): Cell[];
 }
 
 export interface List {
-  name: "Hosts" | "Workers" | "Queue" | "History";
+  name: "Needs you" | "Hosts" | "Workers" | "Queue" | "Plan" | "History" | "Found";
+  about?: string;
   /** How many there are in all, which may be more than were fetched. */
   total: number;
   heads: Cell[];
   items: Item[];
 }
 
-type Column<T> = [head: string, width: number | undefined, show: (subject: T) => string | Cell];
-
-interface Worker {
-  run: Run;
-  /** Reported by a host that has since gone silent. */
-  hostSilent: boolean;
+export interface Search {
+  words: string;
+  /** Where each page after the first starts, up to the one that is shown. */
+  starts: number[];
 }
 
 /** `wide` adds the columns that do not fit in 80. */
-export function listsOf({ status, tasks, hosts }: DashboardState, now: number, wide: boolean): List[] {
+export function listsOf(
+  { status, tasks, queued, upcoming, hosts }: DashboardState,
+  now: number,
+  wide: boolean,
+): List[] {
+  if (!status) return [];
+  const { needs, totals } = overviewOf(status, tasks, queued);
+  const ofTasks = needs.filter(({ task }) => task);
   const others = hosts.slice(1);
   const workers = [
-    ...(status?.workers ?? []).map((run) => ({ run, hostSilent: false })),
-    ...others.flatMap((host) => host.workers.map((run) => ({ run, hostSilent: host.state === "unknown" }))),
+    ...status.workers.map((run) => ({ run, hostSilent: false })),
+    ...others.flatMap((host) =>
+      host.workers.map((run) =>
+        host.state === "unknown"
+          ? { run, hostSilent: true, moved: movedOn(run, tasks, hosts) }
+          : { run, hostSilent: false },
+      ),
+    ),
   ];
   const working = new Set(workers.flatMap(({ run, hostSilent }) => (hostSilent ? [] : run.taskId)));
   const rest = tasks.filter(({ id }) => !working.has(id));
   const reported = new Set(workers.map(({ run }) => run.taskId));
   const between = rest.filter((task) => task.status === "running" && !reported.has(task.id));
-  const queued = rest.filter((task) => task.status === "queued").reverse();
+  const waiting = queued.filter(({ id }) => !working.has(id));
   const ended = rest.filter(({ status }) => status !== "queued" && status !== "running");
-  queued.sort((a, b) => b.priority - a.priority);
   ended.sort((a, b) => (b.endedAt ?? "").localeCompare(a.endedAt ?? ""));
 
-  const ofWorker = ({ run }: Worker) => ({
-    key: run.host === status?.host ? `task ${run.taskId}` : `run ${run.id}`,
+  const ofWorker = ({ run, hostSilent }: Worker) => ({
+    // To kill a silent host's task could end a healthy attempt on another.
+    actions: () => (hostSilent ? [] : workerActions(run, tasks)),
+    key: run.host === status.host ? `task ${run.taskId}` : `run ${run.id}`,
     task: { id: run.taskId, title: run.title },
     run,
   });
-  const ofTask = (task: Task) => ({ key: `task ${task.id}`, task, run: lastRunOf(task) });
+  const ofNeed = ({ key, task, actions }: ShownNeed) => ({
+    ...(task && ofTask(task)),
+    ...{ key: `need ${key}`, opensStory: true },
+    actions: () => [...actions, ...(task ? taskActions(task) : [])],
+  });
   return [
-    ...(others.length > 0 ? [list("Hosts", HOSTS, hosts, ({ name }) => ({ key: `host ${name}` }))] : []),
+    ...(ofTasks.length > 0 ? [list("Needs you", needColumns(wide), ofTasks, ofNeed)] : []),
+    ...(others.length > 0
+      ? [list("Hosts", HOSTS, hosts, ({ name }) => ({ key: `host ${name}`, actions: () => [] }))]
+      : []),
     list("Workers", workerColumns(now, wide, others.length > 0), workers, ofWorker),
-    list("Queue", QUEUE, [...between, ...queued], ofTask, between.length + (status?.queue.pending ?? 0)),
-    list("History", historyColumns(now, wide), ended, ofTask, status?.queue.done),
+    list("Queue", QUEUE, [...between, ...waiting], ofTask, between.length + status.queue.pending),
+    ...(upcoming.length > 0
+      ? [list("Plan", PLAN, upcoming, ({ line }) => ({ key: `line ${line}`, actions: () => [] }))]
+      : []),
+    { ...list("History", historyColumns(now, wide), ended, ofTask, status.queue.done), about: totals },
   ];
+}
+
+/** One page of a search's results. `about` says which. */
+export function foundList(tasks: Task[], about: string, now: number, wide: boolean): List {
+  const identify = (task: Task) => ({ ...ofTask(task), opensStory: true });
+  return { ...list("Found", historyColumns(now, wide), tasks, identify), about };
+}
+
+function ofTask(task: Task): Omit<Item, "cells"> {
+  return { key: `task ${task.id}`, task, run: lastRunOf(task), actions: () => taskActions(task) };
+}
+
+/** A worker may be listed a moment before its task has been fetched. */
+function workerActions(run: Run, tasks: Task[]): Action[] {
+  const task = tasks.find(({ id, endedAt }) => id === run.taskId && !endedAt);
+  const answers = (run.requests ?? []).flatMap((request) => requestActions(run, request));
+  return [...answers, ...(task ? taskActions(task, run) : [killAction({ id: run.taskId, title: run.title })])];
 }
 
 function list<T>(
@@ -85,71 +129,6 @@ function list<T>(
     heads: columns.map(([text, width]) => ({ text, width, tone: "dim" })),
     items: subjects.map((subject) => ({ ...identify(subject), cells: () => cellsOf(subject) })),
   };
-}
-
-const HOSTS: Column<Host>[] = [
-  ["HOST", 10, (host) => host.name],
-  ["STATE", 11, (host) => stateCell(host.state)],
-  ["REPORTED", 10, (host) => `${formatDuration(host.ageMs)} ago`],
-  ["WORKERS", 9, (host) => `${host.state === "unknown" ? "?" : host.workers.length}/${host.concurrency}`],
-  ["AGENTS", undefined, (host) => host.agents.join(", ")],
-];
-
-const QUEUE: Column<Task>[] = [
-  ["TASK", 10, (task) => task.id],
-  ["STATE", 11, (task) => (task.status === "queued" ? "queued" : "claimed")],
-  ["AGENT", 10, (task) => task.agent],
-  ["WORK", undefined, (task) => task.title],
-];
-
-function workerColumns(now: number, wide: boolean, fleet: boolean): Column<Worker>[] {
-  const observed =
-    (show: (run: Run) => string | Cell) =>
-    ({ run, hostSilent }: Worker) =>
-      hostSilent ? "-" : show(run);
-  return [
-    ["TASK", 10, ({ run }) => run.taskId],
-    ["STATE", 11, ({ run, hostSilent }) => stateCell(hostSilent ? "unknown" : run.state)],
-    ...only<Worker>(fleet, ["HOST", 10, ({ run }) => run.host]),
-    ...only<Worker>(wide, ["AGENT", 10, ({ run }) => (run.role === "task" ? run.agent : run.role)]),
-    ["ACTIVITY", wide ? 20 : 10, observed(activityOf)],
-    ["NEAREST BUDGET", BAR + 18, observed((run) => budgetOf(run, now))],
-    ["TOKENS", 6, ({ run }) => formatCount(tokensOf(run.usage))],
-    ...only<Worker>(wide || !fleet, ["WORK", undefined, ({ run }) => run.title]),
-  ];
-}
-
-function historyColumns(now: number, wide: boolean): Column<Task>[] {
-  const took = (task: Task) => [...task.runs, ...task.steps].reduce((sum, run) => sum + durationOf(run, now), 0);
-  return [
-    ["TASK", 10, (task) => task.id],
-    ["STATUS", 11, (task) => stateCell(task.status)],
-    ...only<Task>(wide, ["AGENT", 10, (task) => task.runs.at(-1)?.agent ?? task.agent]),
-    ["REASON", wide ? 20 : 11, (task) => task.reason ?? "-"],
-    ["TIME", 7, (task) => (task.runs.length > 0 ? formatDuration(took(task)) : "-")],
-    ["COST", 7, (task) => formatDollars(task.usage.costUsd)],
-    ["WORK", undefined, (task) => task.title],
-  ];
-}
-
-function only<T>(wanted: boolean, column: Column<T>): Column<T>[] {
-  return wanted ? [column] : [];
-}
-
-function activityOf({ attention, activity, role }: Run): Cell {
-  if (activity === "stopping") return { text: activity, tone: "yellow" };
-  if (attention) return { text: `! ${ATTENTION[attention]}`, tone: "yellow" };
-  return { text: role === "task" ? (activity ?? "-") : role };
-}
-
-/** The bar fills as the budget is spent. */
-function budgetOf({ deadline }: Run, now: number): Cell {
-  if (!deadline) return { text: "-" };
-  const leftMs = Math.max(0, Date.parse(deadline.at) - now);
-  const spent = leftMs > 0 ? Math.max(0, 1 - leftMs / deadline.limitMs) : 1;
-  const bar = "█".repeat(Math.round(spent * BAR)).padEnd(BAR, "░");
-  const tone = spent > 0.8 ? "red" : spent > 0.5 ? "yellow" : undefined;
-  return { text: `${bar} ${deadline.budget} ${formatDuration(leftMs)}`, tone };
 }
 
 /** The run that explains how a task ended: the check or hook that failed it, or else its last attempt. */

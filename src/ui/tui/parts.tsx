@@ -1,4 +1,4 @@
-// The pieces that the screen is made of. All text passes through `Line` or `Prose`, which leave no control code in it.
+// The pieces that the screen is made of. All text passes through `Line`, `Lines` or `Prose`, which leave no control code in it.
 
 import { Box, Text } from "ink";
 import { Children } from "react";
@@ -14,7 +14,7 @@ export function ListView({ window, selected, stale }: { window: Window; selected
   const cellsOf = (item: Item) => item.cells().map((cell): Cell => (stale ? { ...cell, tone: "dim" } : cell));
   return (
     <>
-      <Title name={list.name} about={stale ? `${extent}, stale` : extent} />
+      <Title name={list.name} about={[stale ? `${extent}, stale` : extent, list.about].filter(Boolean).join(" · ")} />
       {count > 0 && <Line cells={[marker(false), ...list.heads]} />}
       {list.items.slice(from, from + count).map((item) => (
         <Line key={item.key} cells={[marker(item === selected), ...cellsOf(item)]} bold={item === selected} />
@@ -55,6 +55,19 @@ export function Line({ cells, bold }: { cells: Cell[]; bold?: boolean }) {
   );
 }
 
+/** Lines that already fit the screen, with their spaces kept. */
+export function Lines({ lines }: { lines: Cell[] }) {
+  const boxes = lines.map(({ text, tone }) => (
+    // biome-ignore lint/correctness/useJsxKeyInIterable: `toArray` keys them by their places
+    <Box height={1} flexShrink={0}>
+      <Text wrap="truncate" {...styleOf(tone)}>
+        {plainText(text)}
+      </Text>
+    </Box>
+  ));
+  return Children.toArray(boxes);
+}
+
 interface ProseProps {
   lines: string[];
   columns: number;
@@ -78,6 +91,6 @@ export function Prose({ lines, columns, height, keep }: ProseProps) {
   );
 }
 
-export function styleOf(tone: Tone | undefined) {
+function styleOf(tone: Tone | undefined) {
   return tone === "dim" ? { dimColor: true } : tone === "bold" ? { bold: true } : { color: tone };
 }

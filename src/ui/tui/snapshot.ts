@@ -9,7 +9,11 @@ export function snapshotLines(state: DashboardState): string[] {
   return [
     summaryOf(state),
     ...notesOf(state, now).map(({ text }) => oneLine(text, 500)),
-    ...listsOf(state, now, true).flatMap((list) => ["", `${list.name} (${list.total})`, ...tableOf(list)]),
+    ...listsOf(state, now, true).flatMap((list) => [
+      "",
+      `${list.name} (${list.total})${list.about ? ` ${list.about}` : ""}`,
+      ...tableOf(list),
+    ]),
   ];
 }
 

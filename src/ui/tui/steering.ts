@@ -1,26 +1,34 @@
 import type { Client } from "../../client/client.ts";
 import type { DashboardState } from "../../client/live.ts";
 import { messageOf } from "../../contract/refusal.ts";
-import { PLAIN } from "../../contract/run.ts";
 import type { Caller } from "../../contract/task.ts";
 import { explanationLines } from "../format/explanation.ts";
-import { holdUpOf } from "../format/status.ts";
+import { type Action, type Entry, newEntry, perform } from "../format/presenter/action.ts";
+import { addAction, loopActions, pauseAction, WAKE } from "../format/presenter/loop-actions.ts";
 import type { Cell } from "./cell.ts";
 import { HELP } from "./keys.ts";
-import type { Item, List } from "./lists.ts";
+import type { Item, List, Search } from "./lists.ts";
+import type { TaskText } from "./task-text.ts";
+import { typed, typedEntry } from "./typing.ts";
 
-/** What the keys mean now. A confirmation keeps the task that it is about, since the selection may move meanwhile. */
+/** What the screen shows. `top` and `back` are how far it is scrolled, from its start and from its end. */
 export type Mode =
   | { name: "lists" }
   | { name: "attached"; back: number }
   | { name: "page"; title: string; lines: string[]; top: number }
-  | { name: "killing"; task: NonNullable<Item["task"]> }
-  | { name: "adding"; agents: string[]; text: string };
+  | { name: "task"; id: string; top: number };
+
+/** What is being asked on the last lines. It keeps its action, since the selection may move meanwhile. */
+export type Prompt = { name: "action"; action: Action; entry: Entry } | { name: "search"; text: string };
 
 /** What is on the screen when a key is pressed. */
 export interface Scene {
   state: DashboardState;
   lists: List[];
+  /** The open task's page, once it has been fetched. */
+  taskText: TaskText | undefined;
+  /** Where the next page of the search starts, if there is one. */
+  nextPage: number | null;
   /** How far back the attached output can be scrolled. */
   outputLines: number;
 }
@@ -30,14 +38,22 @@ const MOVES: Record<string, number> = {
   ...{ upArrow: -1, k: -1, pageUp: -10, home: -Infinity, g: -Infinity },
   ...{ downArrow: 1, j: 1, pageDown: 10, end: Infinity, G: Infinity },
 };
+const WAITING: Cell = { text: "Waiting for the daemon…", tone: "dim" };
 
 /** Turns keys into a selection, a mode and calls to the daemon. */
 export class Steering {
   mode = LISTS;
+  prompt: Prompt | null = null;
+  /** While there is one, its results take the place of the lists. */
+  search: Search | null = null;
   /** The outcome of the last key. */
   notice: Cell | null = null;
   readonly #client: Client;
   readonly #on: { change(): void; quit(): void };
+  /** What was typed for each action, until it has been sent. */
+  readonly #drafts = new Map<string, Entry>();
+  /** The ids of the actions that the daemon has yet to answer. */
+  readonly #sent = new Set<string>();
   #selection: string | undefined;
   #pasting = false;
 
@@ -52,11 +68,16 @@ export class Steering {
     return items.find(({ key }) => key === this.#selection) ?? items.find(({ task }) => task);
   }
 
+  /** The actions of the open task, or else of the selected row. */
+  actions({ lists, taskText }: Scene): Action[] {
+    return (this.mode.name === "task" ? taskText?.actions : this.selected(lists)?.actions()) ?? [];
+  }
+
   press(key: string, scene: Scene): void {
     this.notice = null;
     if (key === "pasteStart" || key === "pasteEnd") this.#pasting = key === "pasteStart";
     else if (key === "ctrl-c") this.#on.quit();
-    else if (this.mode.name === "adding") this.mode = this.#type(key, this.mode);
+    else if (this.prompt) this.prompt = this.#answer(key, this.prompt);
     // Pasted characters must not act as shortcuts.
     else if (!this.#pasting) this.mode = this.#obey(key, scene);
     this.#on.change();
@@ -64,17 +85,18 @@ export class Steering {
 
   #obey(key: string, scene: Scene): Mode {
     const { mode } = this;
-    if (mode.name === "killing") {
-      const { id } = mode.task;
-      if (key === "y") this.#ask(this.#client.cancel(id), () => `Task ${id} is being killed.`);
-      return LISTS;
-    }
     const move = MOVES[key] ?? 0;
     if (mode.name !== "lists" && ["escape", "q", "return"].includes(key)) return LISTS;
     if (mode.name === "page") return { ...mode, top: within(mode.top + move, mode.lines.length) };
     if (mode.name === "attached") return { ...mode, back: within(mode.back - move, scene.outputLines) };
-    this.#select(key, scene.lists);
-    return this.#command(key, scene) ?? LISTS;
+    if (mode.name === "lists") this.#select(key, scene.lists);
+
+    const { status, hosts } = scene.state;
+    const general = status ? [pauseAction(status), addAction(status, hosts), WAKE, ...loopActions(status)] : [];
+    const action = [...this.actions(scene), ...general].find((candidate) => candidate.key === key);
+    if (action) this.#start(action);
+    if (mode.name === "task") return { ...mode, top: within(mode.top + move, scene.taskText?.lines.length ?? 0) };
+    return (action ? undefined : this.#navigate(key, scene)) ?? LISTS;
   }
 
   #select(key: string, lists: List[]): void {
@@ -89,64 +111,93 @@ export class Steering {
     this.#selection = next?.key;
   }
 
-  #command(key: string, { lists, state: { status, hosts } }: Scene): Mode | undefined {
-    const client = this.#client;
-    const { task, run } = this.selected(lists) ?? {};
+  #navigate(key: string, { lists, nextPage }: Scene): Mode | undefined {
+    const { task, run, opensStory } = this.selected(lists) ?? {};
+    const { search } = this;
     if (key === "?") return { name: "page", title: "Keys", lines: HELP, top: 0 };
-    if (key === "a") {
-      const agents = new Set(hosts.flatMap((host) => host.agents).filter((agent) => agent !== PLAIN));
-      return { name: "adding", agents: [...agents, PLAIN], text: "" };
-    }
-    if (key === "x" && task) return { name: "killing", task };
+    if (task && (key === "s" || (key === "return" && (opensStory || !run))))
+      return { name: "task", id: task.id, top: 0 };
     if (key === "return" && run) return { name: "attached", back: 0 };
 
-    if (key === "q") this.#on.quit();
-    else if (key === "p" && status && holdUpOf(status))
-      this.#ask(client.resume({ caller: caller() }), () => "Resumed.");
-    else if (key === "p") this.#ask(client.pause(), () => "Paused. Press p to resume.");
-    else if (key === "r" && task)
-      this.#ask(client.retry(task.id, { caller: caller() }), ({ id }) => `Queued ${id} again.`);
+    if (key === "/") this.prompt = { name: "search", text: search?.words ?? "" };
+    else if (search && (key === "escape" || key === "q")) this.search = null;
+    else if (search && key === "]" && nextPage && nextPage !== search.starts.at(-1))
+      this.search = { ...search, starts: [...search.starts, nextPage] };
+    else if (search && key === "[") this.search = { ...search, starts: search.starts.slice(0, -1) };
+    else if (key === "q") this.#on.quit();
     else if (key === "e" && run) this.#explain(run.id);
-    else if (["x", "r", "e", "return"].includes(key))
-      this.notice = { text: task ? `Task ${task.id} has not run.` : "No task is selected.", tone: "yellow" };
+    else if (key in REFUSALS) this.notice = { text: task ? `Task ${task.id} ${REFUSALS[key]}.` : NONE, tone: "yellow" };
   }
 
-  #type(key: string, mode: Mode & { name: "adding" }): Mode {
-    const { agents, text } = mode;
-    if ([...key].length === 1) return { ...mode, text: text + key };
-    if (this.#pasting) return { ...mode, text: text + (key === "return" ? "\n" : key === "tab" ? "\t" : "") };
-    if (key === "backspace") return { ...mode, text: [...text].slice(0, -1).join("") };
-    if (key === "ctrl-u") return { ...mode, text: "" };
-    if (key === "tab") return { ...mode, agents: [...agents.slice(1), ...agents.slice(0, 1)] };
-    if (key === "escape") return LISTS;
-    if (key !== "return" || !text.trim()) return mode;
-    const work = agents[0] === PLAIN ? { command: ["sh", "-c", text] } : { agent: agents[0], prompt: text };
-    this.#ask(this.#client.submit({ ...work, caller: caller() }), ({ id }) => `Queued ${id}.`);
-    return LISTS;
+  #start(action: Action): void {
+    const entry = this.#drafts.get(action.id) ?? newEntry(action);
+    if (action.form) this.prompt = { name: "action", action, entry };
+    else void this.#send(action, entry);
+  }
+
+  /** Returns the prompt as it stands after the key, or null once it is over. */
+  #answer(key: string, prompt: Prompt): Prompt | null {
+    const entered = key === "return" && !this.#pasting;
+    if (key === "escape") return null;
+    if (prompt.name === "search") {
+      if (!entered) return { ...prompt, text: typed(prompt.text, key, this.#pasting) };
+      this.search = { words: prompt.text.trim(), starts: [] };
+      return null;
+    }
+    const { action } = prompt;
+    const { text, choice } = action.form ?? {};
+    if (!text && this.#pasting) return prompt;
+    if (text ? entered && prompt.entry.text.trim() : key === "y") void this.#send(action, prompt.entry);
+    else if (text || (choice && key === "tab")) {
+      const entry = typedEntry(prompt.entry, action, key, this.#pasting);
+      if (text) this.#drafts.set(action.id, entry);
+      return { ...prompt, entry };
+    }
+    return null;
+  }
+
+  async #send(action: Action, entry: Entry): Promise<void> {
+    this.notice = WAITING;
+    if (this.#sent.has(action.id)) return;
+    this.#sent.add(action.id);
+    const outcome = await perform(this.#client, action, entry, caller());
+    this.#sent.delete(action.id);
+    this.notice = "problem" in outcome ? { text: outcome.problem, tone: "red" } : null;
+    if ("askAgain" in outcome) this.prompt ??= { name: "action", action: outcome.askAgain, entry };
+    if ("done" in outcome) {
+      if (this.#drafts.get(action.id) === entry) this.#drafts.delete(action.id);
+      this.notice = { text: outcome.done.message, tone: "green" };
+    }
+    this.#on.change();
   }
 
   #explain(runId: string): void {
-    this.#ask(this.#client.explain(runId), (explanation) => {
-      const lines = explanationLines(explanation);
-      if (this.mode.name === "lists") this.mode = { name: "page", title: `Explain ${runId}`, lines, top: 0 };
-      return null;
-    });
-  }
-
-  #ask<T>(call: Promise<T>, tell: (answer: T) => string | null): void {
-    this.notice = { text: "Waiting for the daemon…", tone: "dim" };
-    void call
-      .then(tell)
+    this.notice = WAITING;
+    void this.#client
+      .explain(runId)
+      .then(explanationLines)
       .then(
-        (text): Cell | null => (text ? { text, tone: "green" } : null),
-        (error): Cell => ({ text: messageOf(error), tone: "red" }),
+        (lines) => {
+          this.notice = null;
+          if (this.mode.name === "lists") this.mode = { name: "page", title: `Explain ${runId}`, lines, top: 0 };
+        },
+        (error) => {
+          this.notice = { text: messageOf(error), tone: "red" };
+        },
       )
-      .then((notice) => {
-        this.notice = notice;
-        this.#on.change();
-      });
+      .then(this.#on.change);
   }
 }
+
+const NONE = "No task is selected.";
+/** Why a key does nothing to the selected task. */
+const REFUSALS: Record<string, string> = {
+  x: "has no run here to kill",
+  r: "has not ended",
+  e: "has not run",
+  m: "takes no message here",
+  A: "asks for nothing. To approve its work, open it with s",
+};
 
 function within(index: number, length: number): number {
   return Math.max(0, Math.min(index, length - 1));

@@ -40,7 +40,7 @@ export function followTail(client: Client, run: Run, show: (lines: string[]) => 
 }
 
 /** A line that redraws itself with carriage returns is shown as it was last drawn. */
-function linesOf(text: string): string[] {
+export function linesOf(text: string): string[] {
   const drawn = (line: string) => line.split("\r").map(plainText).findLast(Boolean) ?? "";
   return text
     .trimEnd()

@@ -2,30 +2,29 @@ import { Box } from "ink";
 import { Fragment } from "react";
 import { liveLine, sentenceOf } from "../format/run.ts";
 import type { Cell } from "./cell.ts";
-import { Footer } from "./footer.tsx";
+import { Footer, type FooterProps, footerOf } from "./footer.tsx";
 import { notesOf, summaryOf } from "./header.ts";
 import { layOut } from "./layout.ts";
 import type { Item } from "./lists.ts";
-import { Line, ListView, Prose, Title } from "./parts.tsx";
-import type { Mode, Scene } from "./steering.ts";
+import { Line, Lines, ListView, Prose, Title } from "./parts.tsx";
+import type { Scene } from "./steering.ts";
 
-const MOST_NOTES = 2;
+const MOST_NOTES = 3;
 
-interface ViewProps extends Pick<Scene, "state" | "lists"> {
-  mode: Mode;
-  notice: Cell | null;
+interface ViewProps extends Scene, FooterProps {
+  /** Why the open task could not be fetched. */
+  problem: string | undefined;
   selected: Item | undefined;
   output: string[];
-  columns: number;
-  rows: number;
   /** The time that countdowns are measured from. It stands still while the daemon does not answer. */
   now: number;
 }
 
 export function View(props: ViewProps) {
-  const { state, mode, notice, columns, rows } = props;
+  const { state, columns, rows } = props;
   const notes = notesOf(state, Date.now()).slice(0, MOST_NOTES);
-  const height = Math.max(0, rows - notes.length - 2);
+  const footer = footerOf(props);
+  const height = Math.max(0, rows - 1 - notes.length - footer.lines.length - (footer.input ? 1 : 0));
   const link: Cell = state.connected
     ? { text: "● live", tone: "green", width: 6 }
     : { text: "○ stale", tone: "red", width: 7 };
@@ -33,12 +32,12 @@ export function View(props: ViewProps) {
     <Box flexDirection="column" width={columns}>
       <Line cells={[{ text: summaryOf(state), tone: state.connected ? "bold" : "dim" }, link]} />
       {notes.map((note) => (
-        <Line key={note.text} cells={[note]} />
+        <Line key={note.text} cells={[note, ...(note.keys ? [{ text: note.keys, width: note.keys.length }] : [])]} />
       ))}
       <Box flexDirection="column" height={height} overflowY="hidden">
         <Body {...props} height={height} />
       </Box>
-      <Footer mode={mode} notice={notice} />
+      <Footer {...footer} />
     </Box>
   );
 }
@@ -54,11 +53,24 @@ function Body(props: ViewProps & { height: number }) {
       </>
     );
   }
+  if (mode.name === "task") {
+    const lines = props.taskText?.lines ?? [{ text: props.problem ?? "Waiting for the daemon…", tone: "dim" }];
+    const top = Math.max(0, Math.min(mode.top, lines.length - 1));
+    const shown = lines.slice(top, top + height - 1);
+    return (
+      <>
+        <Title name={`Task ${mode.id}`} about={`lines ${top + 1}–${top + shown.length} of ${lines.length}`} />
+        <Lines lines={shown} />
+      </>
+    );
+  }
   const { windows, outputHeight } = layOut(lists, selected, height);
   return windows.map((window) => (
     <Fragment key={window.list.name}>
       <ListView window={window} selected={selected} stale={!state.connected} />
-      {window.list.name === "Workers" && outputHeight > 0 && <Output {...props} height={outputHeight} />}
+      {["Workers", "Found"].includes(window.list.name) && outputHeight > 0 && (
+        <Output {...props} height={outputHeight} />
+      )}
     </Fragment>
   ));
 }

@@ -55,7 +55,7 @@ export function ticksOf({ from, to }: Stretch, most: number): { at: number; labe
       : { timeStyle: step < 60 * SECOND ? "medium" : "short", hourCycle: "h23" },
   );
   const ticks = [];
-  for (let at = Math.ceil((from - zone) / step) * step + zone; at < to - (to - from) / 20; at += step) {
+  for (let at = Math.ceil((from - zone) / step) * step + zone; at < to - (0.7 * (to - from)) / most; at += step) {
     ticks.push({ at, label: format.format(at) });
   }
   return ticks;

@@ -1,14 +1,18 @@
 // A control names its own shortcut in `aria-keyshortcuts`, so a key works exactly when its button does.
 
 export const SHORTCUTS = [
-  ["j k", "Select the next or the previous row"],
-  ["[ ]", "Step back or forward through the transitions"],
-  ["/", "Filter the rows"],
-  ["x", "Kill the selected task"],
-  ["r", "Retry it"],
-  ["e", "Explain the selected run"],
+  ["o l c", "Open the overview, the list of tasks or the loop's statechart"],
+  ["j k", "Open the next or the previous row of the sidebar"],
+  ["/", "Search the tasks. Esc leaves the box"],
+  ["m", "Tell the task something, or answer it"],
+  ["A N", "Approve its work or allow its request; deny the request"],
+  ["+", "Extend one of its budgets"],
+  ["x r", "Kill it; retry it"],
+  ["e", "Explain the run"],
+  ["[ ]", "Step back or forward through a statechart"],
   ["a", "Add a task"],
-  ["p", "Pause or resume the queue"],
+  ["p", "Pause the queue, or undo the pause"],
+  ["S R D", "Stop the loop; resume it; dismiss its halt"],
   ["t", "Switch between light and dark"],
   ["?", "Show these keys"],
 ] as const;
@@ -18,7 +22,7 @@ export function onShortcut(event: KeyboardEvent): void {
   const typing = target instanceof Element && target.closest("dialog, textarea, select, input:not([type=range])");
   if (typing || metaKey || ctrlKey !== altKey) return;
   if (key === "j" || key === "k") {
-    const next = neighbour(document.querySelector("nav"), "[aria-current]", key === "j" ? 1 : -1);
+    const next = neighbour(document.querySelector("nav.lists"), "[aria-current]", key === "j" ? 1 : -1);
     next?.focus();
     next?.click();
     return;
@@ -39,6 +43,6 @@ export function onArrow(event: KeyboardEvent & { currentTarget: Element }): void
 }
 
 function neighbour(list: Element | null, current: string, by: number): HTMLElement | undefined {
-  const links = [...(list?.querySelectorAll("a") ?? [])];
+  const links = [...(list?.querySelectorAll<HTMLElement>("a:not(.more)") ?? [])];
   return links[Math.max(0, links.findIndex((link) => link.matches(current)) + by)];
 }

@@ -8,6 +8,8 @@ import { pause } from "../../client/retry.ts";
 import type { ActorView } from "../../contract/chart.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { Status } from "../../contract/status.ts";
+import type { Action } from "../format/presenter/action.ts";
+import type { Route } from "./route.ts";
 
 export interface Live extends DashboardState {
   client: Client;
@@ -17,8 +19,9 @@ export interface Live extends DashboardState {
   now: number;
   /** Changes once a second while connected. Use it to refetch what changes with no journal row, such as output. */
   second: number;
-  /** Runs a command, and tells the user how it went. */
-  act(command: Promise<unknown>, done: string): void;
+  route: Route;
+  /** Opens the action's dialog, or runs it if it has none. */
+  start(action: Action): void;
 }
 
 export const LiveContext = createContext<Live | null>(null);

@@ -45,6 +45,7 @@ export function toneOf(word: string): Tone {
 export function standingOf(run: Run, hostSilent = false): { word: string; tone: Tone } {
   if (hostSilent && !run.outcome) return { word: "unknown", tone: "unknown" };
   if (run.activity === "stopping" && !run.outcome && run.state !== "wedged") return { word: "stopping", tone: "warn" };
+  if (run.activity === "rescuing" && !run.outcome) return { word: "rescuing", tone: "warn" };
   const word = run.reason === "cancelled" ? run.reason : (run.outcome ?? run.state);
   if (word !== "progressing") return { word, tone: toneOf(word) };
   return { word: run.activity ?? word, tone: run.attention ? "warn" : "busy" };

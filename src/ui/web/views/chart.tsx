@@ -5,12 +5,16 @@ import { Unreachable } from "../../../client/client.ts";
 import type { ActorView, MachineName } from "../../../contract/chart.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { useClock, useFetched, useLive } from "../live.ts";
+import { Choice } from "./panel.tsx";
 
 /** An actor's active states, last edges and timers, now or at an earlier step. */
 export type Position = Pick<ActorView, "states" | "edges"> & Partial<Pick<ActorView, "timers">>;
 
 /** How much of the chart should show above and below the active state. */
 const MARGIN = 100;
+/** The room to keep at the right of a label: for a countdown, or else for the border. */
+const TIMER_WIDTH = 54;
+const INSET = 6;
 
 interface Props {
   machine: MachineName;
@@ -29,7 +33,10 @@ export function Chart({ machine, position, children }: Props) {
   const { states = [], edges = [], timers = [] } = position ?? {};
 
   useLayoutEffect(() => {
-    if (svg) frame.current?.replaceChildren(svg);
+    if (!svg) return;
+    frame.current?.replaceChildren(svg);
+    frame.current?.style.setProperty("--drawn-width", `${svg.getAttribute("width")}px`);
+    fitLabels(svg);
   }, [svg]);
   useLayoutEffect(() => {
     if (!svg || !frame.current) return;
@@ -45,15 +52,8 @@ export function Chart({ machine, position, children }: Props) {
     <section class="panel chart" aria-label="Statechart">
       <header>
         <h2>Statechart</h2>
-        <p class="soft grow">{states.map(nameOf).join(" · ")}</p>
-        <div class="choice">
-          <button type="button" aria-pressed={!whole} onClick={() => setWhole(false)}>
-            Follow
-          </button>
-          <button type="button" aria-pressed={whole} onClick={() => setWhole(true)}>
-            Whole
-          </button>
-        </div>
+        <p class="soft grow clipped">{states.map(nameOf).join(" · ")}</p>
+        <Choice options={{ Follow: false, Whole: true }} chosen={whole} choose={setWhole} />
       </header>
       <div ref={frame} class={whole ? "scroll drawing whole" : "scroll drawing"} />
       {children}
@@ -69,6 +69,21 @@ async function drawingOf(machine: MachineName): Promise<Element> {
   const response = await fetch(`/assets/${machine}.svg`).catch(() => null);
   if (!response?.ok) throw new Unreachable("The chart could not be loaded.");
   return new DOMParser().parseFromString(await response.text(), "image/svg+xml").documentElement;
+}
+
+/** The chart is laid out for Helvetica. Where a wider font stands in for it, each label is squeezed into its box. */
+function fitLabels(svg: Element): void {
+  const overflowing = [...svg.querySelectorAll<SVGTextElement>("text.name, text.note")].flatMap((label) => {
+    const box = label.parentElement?.querySelector<SVGRectElement>(":scope > rect");
+    const timed = label.matches(".name") && label.parentElement?.querySelector(":scope > [data-timer]");
+    const indent = box?.matches(".frame") ? Number(label.getAttribute("x")) + (timed ? TIMER_WIDTH : INSET) : 0;
+    const room = (box?.width.baseVal.value ?? Infinity) - indent;
+    return label.getComputedTextLength() > room ? { label, room } : [];
+  });
+  for (const { label, room } of overflowing) {
+    label.setAttribute("textLength", String(room));
+    label.setAttribute("lengthAdjust", "spacingAndGlyphs");
+  }
 }
 
 function mark(svg: Element, states: string[], edges: string[]): void {

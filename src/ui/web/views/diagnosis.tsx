@@ -2,15 +2,18 @@
 import type { Run } from "../../../contract/run.ts";
 import { plainText, plural } from "../../../text/text.ts";
 import { formatDuration, formatSize } from "../../../text/units.ts";
+import { sentenceOf } from "../../format/run.ts";
 import { useFetched, useLive } from "../live.ts";
 import { standingOf } from "./badge.tsx";
 import { Facts } from "./facts.tsx";
 
 export function Diagnosis({ run }: { run: Run }) {
-  const { client, second } = useLive();
-  const { value } = useFetched(() => client.explain(run.id), run.endedAt ? `${run.outcome} ${run.reason}` : second);
+  const { client, second, now, lastSeq } = useLive();
+  // After a run has ended, its task may yet save its work, or a check overrule its outcome.
+  const revision = run.endedAt ? [run.outcome, run.reason, lastSeq.step, lastSeq.task].join() : second;
+  const { value } = useFetched(() => client.explain(run.id), revision);
   if (!value) return null;
-  const { summary, budget, tools, lastProgress, noise, processes, savedRef, advice } = value;
+  const { budget, tools, lastProgress, noise, processes, savedRef, advice } = value;
   const after = (time: string) => `${formatDuration(Date.parse(time) - Date.parse(run.startedAt))} after the start`;
   const lines = (texts: string[]) => plainText(texts.join("\n"));
   return (
@@ -19,7 +22,7 @@ export function Diagnosis({ run }: { run: Run }) {
         <h2>Diagnosis</h2>
       </header>
       <div class="scroll padded">
-        <p class="verdict">{summary}</p>
+        <p class="verdict">{sentenceOf(run, now)}</p>
         <Facts
           facts={{
             Budget: budget && `${budget.name} of ${budget.limit}, spent ${after(budget.at)}`,

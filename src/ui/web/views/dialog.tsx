@@ -1,35 +1,24 @@
 /** @jsxImportSource preact */
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef } from "preact/hooks";
 
-interface Props {
-  label: string;
-  shortcut: string;
-  title: string;
-  look?: string;
-  disabled?: boolean;
-  children(close: () => void): ComponentChildren;
-}
-
-/** A button, and the modal dialog that it opens. The browser keeps the focus inside, and gives it back. */
-export function DialogButton({ label, shortcut, title, look, disabled, children }: Props) {
-  const [open, setOpen] = useState(false);
+/** A modal dialog, open for as long as it is drawn. It then gives the focus back, or to the page if its button is gone. */
+export function Dialog({ title, onClose, children }: { title: string; onClose(): void; children: ComponentChildren }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
   useLayoutEffect(() => {
-    if (open) dialog.current?.showModal();
-  }, [open]);
+    const element = dialog.current;
+    element?.showModal();
+    return () => {
+      element?.close();
+      const lost = document.activeElement === document.body || element?.contains(document.activeElement);
+      if (lost) document.querySelector("main")?.focus({ preventScroll: true });
+    };
+  }, []);
   return (
-    <>
-      <button type="button" class={look} aria-keyshortcuts={shortcut} disabled={disabled} onClick={() => setOpen(true)}>
-        {label}
-      </button>
-      {open && (
-        <dialog ref={dialog} aria-labelledby={heading} onClose={() => setOpen(false)}>
-          <h2 id={heading}>{title}</h2>
-          {children(() => dialog.current?.close())}
-        </dialog>
-      )}
-    </>
+    <dialog ref={dialog} aria-labelledby={heading} onCancel={onClose}>
+      <h2 id={heading}>{title}</h2>
+      {children}
+    </dialog>
   );
 }

@@ -28,6 +28,10 @@ export function usageFacts({ inputTokens, cachedTokens, outputTokens, costUsd }:
   };
 }
 
+export function dateAndTime(time: string): string {
+  return new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium", hourCycle: "h23" });
+}
+
 export function clockTime(time: string | number): string {
   return new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
 }

@@ -1,19 +1,19 @@
 /** @jsxImportSource preact */
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { addAction, pauseAction } from "../../format/presenter/loop-actions.ts";
 import { spendOf } from "../../format/run.ts";
 import { SHORTCUTS } from "../keys.ts";
 import { useLive } from "../live.ts";
 import { switchTheme } from "../theme.ts";
-import { AddTask } from "./add-task.tsx";
+import { ActionButtons } from "./acting.tsx";
 import { Badge } from "./badge.tsx";
-import { DialogButton } from "./dialog.tsx";
+import { Dialog } from "./dialog.tsx";
 import { Facts } from "./facts.tsx";
 
 export function Header() {
-  const { status, connected, client, act } = useLive();
+  const { status, hosts, connected } = useLive();
   const { loop, runs, queue, intake } = status;
   const project = status.project.split("/").at(-1);
-  const resumable = intake === "paused" || (intake === "dormant" && queue.pending > 0) || loop.phase === "halted";
   const title = `${connected ? `${runs.active} active` : "stale"} · ${project} · unwedge`;
   useEffect(() => {
     document.title = title;
@@ -23,6 +23,7 @@ export function Header() {
       <h1>
         <img src="/assets/icon.svg" alt="" width={26} height={26} />
         unwedge <span class="soft">{project}</span>
+        <Badge word={connected ? "live" : "stale"} />
       </h1>
       <Facts
         look={connected ? "figures" : "figures stale"}
@@ -34,34 +35,33 @@ export function Header() {
         }}
       />
       <div class="controls">
-        <Badge word={connected ? "live" : "stale"} />
-        <button
-          type="button"
-          aria-keyshortcuts="p"
-          disabled={!connected || intake === "draining"}
-          onClick={() => (resumable ? act(client.resume(), "Resumed.") : act(client.pause(), "Paused."))}
-        >
-          {resumable ? "Resume" : "Pause"}
-        </button>
-        <DialogButton label="Add task" shortcut="a" title="Add a task" look="primary" disabled={!connected}>
-          {(close) => <AddTask close={close} />}
-        </DialogButton>
+        <ActionButtons actions={[...(intake === "draining" ? [] : [pauseAction(status)]), addAction(status, hosts)]} />
         <button type="button" class="quiet" aria-keyshortcuts="t" onClick={switchTheme}>
           Theme
         </button>
-        <DialogButton label="Keys" shortcut="?" title="Keys" look="quiet">
-          {(close) => (
-            <>
-              <Facts look="facts keys" facts={Object.fromEntries(SHORTCUTS)} />
-              <footer>
-                <button type="button" onClick={close}>
-                  Close
-                </button>
-              </footer>
-            </>
-          )}
-        </DialogButton>
+        <Keys />
       </div>
     </header>
+  );
+}
+
+function Keys() {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" class="quiet" aria-keyshortcuts="?" onClick={() => setOpen(true)}>
+        Keys
+      </button>
+      {open && (
+        <Dialog title="Keys" onClose={() => setOpen(false)}>
+          <Facts look="facts keys" facts={Object.fromEntries(SHORTCUTS)} />
+          <footer>
+            <button type="button" onClick={() => setOpen(false)}>
+              Close
+            </button>
+          </footer>
+        </Dialog>
+      )}
+    </>
   );
 }

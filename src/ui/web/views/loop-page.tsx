@@ -2,7 +2,9 @@
 import type { Row } from "../../../contract/row.ts";
 import { oneLine } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
+import { loopActions } from "../../format/presenter/loop-actions.ts";
 import { useFetched, useLive } from "../live.ts";
+import { ActionButtons } from "./acting.tsx";
 import { Badge } from "./badge.tsx";
 import { Chart } from "./chart.tsx";
 import { clockTime, Facts, usageFacts } from "./facts.tsx";
@@ -24,6 +26,7 @@ export function LoopPage() {
       <header class="subject">
         <Badge word={loop.phase} tone={status.runs.active > 0 ? "busy" : "idle"} />
         <h2>Loop driver</h2>
+        <div class="controls">{lastLoop?.stopped === null && <ActionButtons actions={loopActions(status)} />}</div>
         <Facts
           look="figures"
           facts={{

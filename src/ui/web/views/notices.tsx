@@ -1,6 +1,9 @@
 /** @jsxImportSource preact */
 import { formatDuration } from "../../../text/units.ts";
+import { loopActions, WAKE } from "../../format/presenter/loop-actions.ts";
+import { noticesOf } from "../../format/presenter/notices.ts";
 import { useClock, useLive } from "../live.ts";
+import { ActionButtons } from "./acting.tsx";
 import { Sign } from "./badge.tsx";
 
 export function Stale({ since, stranger }: { since: number | null; stranger: boolean }) {
@@ -18,30 +21,18 @@ export function Stale({ since, stranger }: { since: number | null; stranger: boo
   );
 }
 
-/** Whatever keeps the daemon from working as usual. */
+/** Whatever keeps the daemon from working as usual. The overview has the halt among what needs a person. */
 export function Notices() {
-  const { status, now } = useLive();
-  const intake = {
-    open: [],
-    dormant: status.queue.pending > 0 ? ["The queue is not being worked. Resume starts it."] : [],
-    paused: ["Paused: running tasks go on, and no more are started."],
-    draining: ["Draining: the daemon stops once its running tasks end."],
-  }[status.intake];
-  const notices = [
-    ...status.degraded.map((problem) => `Degraded: ${problem}`),
-    ...status.parked.map(
-      ({ agent, until }) => `${agent} is at a usage limit, and parked for ${formatDuration(Date.parse(until) - now)}.`,
-    ),
-    ...(status.loop.phase === "halted" ? [`The loop has halted: ${status.lastLoop?.detail}`] : []),
-    ...intake,
-  ];
+  const { status, hosts, now, route } = useLive();
+  const notices = noticesOf(status, hosts, now).filter(({ kind }) => kind !== "halted" || route.kind !== "overview");
   return (
     <div>
-      {notices.map((text) => (
-        <p key={text} class="notice warn">
+      {notices.map(({ kind, text }) => (
+        <div key={text} class="notice warn">
           <Sign tone="warn" />
-          {text}
-        </p>
+          <p>{text}</p>
+          <ActionButtons actions={kind === "halted" ? loopActions(status) : kind === "dormant" ? [WAKE] : []} />
+        </div>
       ))}
     </div>
   );

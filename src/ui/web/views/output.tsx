@@ -1,82 +1,103 @@
 /** @jsxImportSource preact */
-import Anser from "anser";
-import { h } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { readableStreams } from "../../../client/output.ts";
 import type { Run, Stream } from "../../../contract/run.ts";
-import { plainText } from "../../../text/text.ts";
 import { formatSize } from "../../../text/units.ts";
-import { excerptOf } from "../excerpt.ts";
+import { type Excerpt, excerptOf } from "../excerpt.ts";
 import { useFetched, useLive } from "../live.ts";
+import { Coloured } from "./coloured.tsx";
+import { Choice } from "./panel.tsx";
 
 const RAW: Stream[] = ["stdout", "stderr"];
+/** A reader this near the end is following it. */
+const NEAR_END_PX = 24;
 
 /** A run's output: the latest, or as far as it had come at `offsets`. */
 export function Output({ run, offsets }: { run: Run; offsets?: Record<Stream, number> }) {
-  const { client, second } = useLive();
+  const { client, second, connected } = useLive();
   const [raw, setRaw] = useState(false);
   const streams = raw ? RAW : readableStreams(run);
   const { value, problem } = useFetched(
-    () => Promise.all(streams.map((stream) => excerptOf(client, run.id, stream, offsets?.[stream]))),
+    async () => ({
+      step: JSON.stringify(offsets),
+      excerpts: await Promise.all(streams.map((stream) => excerptOf(client, run.id, stream, offsets?.[stream]))),
+    }),
     JSON.stringify([raw, offsets ?? run.endedAt ?? second]),
   );
-  const frame = useRef<HTMLDivElement>(null);
-  const following = useRef(true);
-  useLayoutEffect(() => {
-    if (value && following.current) frame.current?.scrollTo(0, frame.current.scrollHeight);
-  }, [value]);
-  const excerpts = value?.filter(({ text }) => text);
+  const excerpts = value?.excerpts.filter(({ text }) => text);
   return (
     <section class="panel output" aria-label="Output">
       <header>
         <h2>Output</h2>
-        <p class="soft grow">{offsets ? "up to this step" : !run.endedAt && "live"}</p>
-        {run.log === "transcript" && (
-          <div class="choice">
-            <button type="button" aria-pressed={!raw} onClick={() => setRaw(false)}>
-              Readable
-            </button>
-            <button type="button" aria-pressed={raw} onClick={() => setRaw(true)}>
-              Raw
-            </button>
-          </div>
-        )}
+        <p class="soft grow">{offsets ? "up to this step" : !run.endedAt && (connected ? "live" : "stale")}</p>
+        {run.log === "transcript" && <Choice options={{ Readable: false, Raw: true }} chosen={raw} choose={setRaw} />}
       </header>
-      <div
-        ref={frame}
-        class="scroll"
-        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-          following.current = scrollHeight - scrollTop - clientHeight < 24;
-        }}
-      >
+      <div class="streams">
         {problem && <p class="empty">{problem}</p>}
         {excerpts?.length === 0 && <p class="empty">{run.endedAt && !offsets ? "No output." : "No output yet."}</p>}
-        {excerpts?.map(({ stream, text, skipped }) => (
-          <div key={stream}>
-            {(stream === "stderr" || excerpts.length > 1) && <h3>{stream}</h3>}
-            {skipped > 0 && (
-              <p class="soft">
-                {formatSize(skipped)} came before: <code>unwedge logs {run.id}</code>
-              </p>
-            )}
-            <Coloured text={text} />
-          </div>
+        {excerpts?.map((excerpt) => (
+          <StreamView key={excerpt.stream + value?.step} runId={run.id} excerpt={excerpt} named={excerpts.length > 1} />
         ))}
       </div>
     </section>
   );
 }
 
-/** Output becomes text nodes and nothing else. Of its control codes, only colours and weights have an effect. */
-function Coloured({ text }: { text: string }) {
-  return useMemo(() => {
-    // A progress bar redraws its line, so only the text after the last carriage return is kept.
-    const lines = text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "");
-    const pieces = Anser.ansiToJson(lines.join("\n"), { use_classes: true, remove_empty: true });
-    const spans = pieces.map(({ content, fg, decorations }) => {
-      const looks = [fg?.replace("bright-", ""), ...decorations.map((name) => `ansi-${name}`)];
-      return h("span", { class: looks.join(" ") }, plainText(content));
-    });
-    return <pre>{spans}</pre>;
-  }, [text]);
+/** One stream, which scrolls by itself. It follows its end, but stands still while it is scrolled up or has a selection. */
+export function StreamView({ runId, excerpt, named }: { runId: string; excerpt: Excerpt; named: boolean }) {
+  const frame = useRef<HTMLDivElement>(null);
+  const [shown, setShown] = useState(excerpt);
+  const [reading, setReading] = useState(false);
+  const check = () => setReading(isBeingRead(frame.current));
+  useEffect(() => {
+    document.addEventListener("selectionchange", check);
+    return () => document.removeEventListener("selectionchange", check);
+  });
+  useLayoutEffect(() => {
+    // The events that set `reading` come a frame late, so the page itself has the last word.
+    if (!reading && !isBeingRead(frame.current)) setShown(excerpt);
+  }, [excerpt, reading]);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: it runs when the text has changed
+  useLayoutEffect(() => scrollToEnd(frame.current), [shown]);
+  useEffect(() => {
+    // A frame that shrinks, as when a diagnosis opens above it, must not be taken for one that was scrolled up.
+    const observer = new ResizeObserver(() => scrollToEnd(frame.current));
+    if (frame.current && !reading) observer.observe(frame.current);
+    return () => observer.disconnect();
+  }, [reading]);
+
+  const { stream, skipped, text } = shown;
+  const catchUp = () => {
+    getSelection()?.removeAllRanges();
+    scrollToEnd(frame.current);
+  };
+  return (
+    <div class={`stream ${stream}`}>
+      {(named || stream === "stderr") && <h3>{stream}</h3>}
+      <div ref={frame} class="scroll" onScroll={check}>
+        {skipped > 0 && (
+          <p class="soft">
+            {formatSize(skipped)} came before: <code>unwedge logs {runId}</code>
+          </p>
+        )}
+        <Coloured text={text} />
+      </div>
+      {reading && (excerpt.text !== text || excerpt.skipped !== skipped) && (
+        <button type="button" onClick={catchUp}>
+          Show newer output
+        </button>
+      )}
+    </div>
+  );
+}
+
+function scrollToEnd(frame: HTMLElement | null): void {
+  frame?.scrollTo(0, frame.scrollHeight);
+}
+
+function isBeingRead(frame: HTMLElement | null): boolean {
+  if (!frame) return false;
+  const selection = getSelection();
+  const selected = selection?.isCollapsed === false && selection.containsNode(frame, true);
+  return selected || frame.scrollHeight - frame.scrollTop - frame.clientHeight > NEAR_END_PX;
 }

@@ -5,15 +5,17 @@ import type { ComponentChildren } from "preact";
 import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { formatDuration } from "../../../text/units.ts";
+import { waitOf } from "../../format/presenter/overview.ts";
 import { concernOf, deadlineOf, spendOf } from "../../format/run.ts";
 import { useLive } from "../live.ts";
 import { hrefOf, type Route } from "../route.ts";
 import { Badge, Sign, standingOf, toneOf } from "./badge.tsx";
 
-/** A link in the sidebar. `selected` is the URL fragment of the page that is open. */
-export function Row({ to, selected, children }: { to: Route; selected: string; children: ComponentChildren }) {
+/** A link in the sidebar. */
+export function Row({ to, children }: { to: Route; children: ComponentChildren }) {
+  const { route } = useLive();
   const href = hrefOf(to);
-  const current = href === selected;
+  const current = to.kind === route.kind && to.id === route.id;
   return (
     <a class="row" href={href} aria-current={current || undefined} tabIndex={current || to.kind === "loop" ? 0 : -1}>
       {children}
@@ -21,14 +23,14 @@ export function Row({ to, selected, children }: { to: Route; selected: string; c
   );
 }
 
-export function WorkerRow({ run, selected, titled, hostSilent }: WorkerProps) {
+export function WorkerRow({ run, titled, hostSilent, note }: WorkerProps) {
   const { now } = useLive();
   const standing = standingOf(run, hostSilent);
   const { deadline } = run;
   const left = deadline ? Math.max(0, Date.parse(deadline.at) - now) / deadline.limitMs : 0;
   const notes = [run.role === "task" ? run.agent : run.role, concernOf(run, now)];
   return (
-    <Row to={{ kind: "run", id: run.id }} selected={selected}>
+    <Row to={{ kind: "run", id: run.id }}>
       {titled && <span class="title wide">{run.title}</span>}
       <span>
         <Badge {...standing} />
@@ -39,24 +41,24 @@ export function WorkerRow({ run, selected, titled, hostSilent }: WorkerProps) {
           <span style={{ width: `${Math.min(1, left) * 100}%` }} />
         </span>
       )}
-      <span class="aside wide">{[...notes, spendOf(run.usage)].filter(Boolean).join(" · ")}</span>
+      <span class="aside wide">{note || [...notes, spendOf(run.usage)].filter(Boolean).join(" · ")}</span>
     </Row>
   );
 }
 
 interface WorkerProps {
   run: Run;
-  selected: string;
   titled?: boolean;
   hostSilent?: boolean;
+  /** Shown in place of the usual notes. */
+  note?: string;
 }
 
-export function TaskRow({ task, selected }: { task: Task; selected: string }) {
+export function TaskRow({ task }: { task: Task }) {
   const { now } = useLive();
-  const run = task.endedAt ? task.runs.at(-1) : undefined;
-  const reason = task.reason !== task.status && task.reason;
+  const reason = waitOf(task) || (task.reason !== task.status && task.reason);
   return (
-    <Row to={run ? { kind: "run", id: run.id } : { kind: "task", id: task.id }} selected={selected}>
+    <Row to={{ kind: "task", id: task.id }}>
       <span class="title wide">
         <Sign tone={toneOf(task.status)} /> {task.title}
       </span>

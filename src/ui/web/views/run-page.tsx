@@ -2,16 +2,18 @@
 import { useState } from "preact/hooks";
 import type { Run } from "../../../contract/run.ts";
 import { formatDuration } from "../../../text/units.ts";
+import { movedOn } from "../../format/presenter/notices.ts";
+import { taskActions } from "../../format/presenter/task-actions.ts";
 import { ATTENTION, deadlineOf, durationOf, evidenceOf, idleOf } from "../../format/run.ts";
 import { useFetched, useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
+import { ActionButtons } from "./acting.tsx";
 import { Badge, standingOf } from "./badge.tsx";
 import { Chart } from "./chart.tsx";
 import { Diagnosis } from "./diagnosis.tsx";
-import { clockTime, Facts, usageFacts } from "./facts.tsx";
+import { dateAndTime, Facts, usageFacts } from "./facts.tsx";
 import { Output } from "./output.tsx";
 import { Stepper, useSteps } from "./stepper.tsx";
-import { TaskControls } from "./task-controls.tsx";
 
 export function RunPage({ id }: { id: string }) {
   const { client, status, hosts, tasks } = useLive();
@@ -23,44 +25,55 @@ export function RunPage({ id }: { id: string }) {
 }
 
 function RunView({ run, here }: { run: Run; here: boolean }) {
-  const { client, hosts, tasks, now, lastSeq } = useLive();
+  const { client, status, hosts, tasks, now } = useLive();
   const { value: task } = useFetched(() => client.task(run.taskId), tasks);
-  const steps = useSteps("worker", run.id, lastSeq.step);
+  const steps = useSteps("worker", run.id);
   const [asked, setAsked] = useState<boolean>();
   const explained = asked ?? (run.state === "wedged" || run.reason !== null);
   const hostSilent = !here && !hosts.some(({ name, state }) => name === run.host && state !== "unknown");
   const watched = !run.outcome && !hostSilent;
+  // An action is on the task, so an earlier attempt's page offers none: its Kill would end a later, healthy one.
+  const isCurrent = watched || (task?.endedAt && !hostSilent && run.attempt >= (task.runs.at(-1)?.attempt ?? 0));
+  const worker = status.workers.find(({ id }) => id === run.id);
+  const moved = hostSilent && !run.outcome && movedOn(run, tasks, hosts);
   return (
     <article class="page" aria-label="Run">
       <header class="subject">
         <Badge {...standingOf(run, hostSilent)} />
-        <h2 title={run.title}>{run.title}</h2>
+        <h2>{run.title}</h2>
         <div class="controls">
           {here && (
             <button type="button" aria-keyshortcuts="e" aria-pressed={explained} onClick={() => setAsked(!explained)}>
               Explain
             </button>
           )}
-          {task && <TaskControls task={task} />}
+          {task && isCurrent && <ActionButtons actions={taskActions(task, worker)} />}
         </div>
         <Facts
           look="figures"
           facts={{
             Task: task && <a href={hrefOf({ kind: "task", id: task.id })}>{task.id}</a>,
-            Run: `${run.role === "task" ? run.agent : run.role} · attempt ${run.attempt}`,
+            Run: `${run.id} · ${run.role === "task" ? run.agent : run.role} · attempt ${run.attempt}`,
             Host: `${run.host}${run.pid ? ` · pid ${run.pid}` : ""}`,
-            Started: clockTime(run.startedAt),
+            Started: dateAndTime(run.startedAt),
+            Ended: run.endedAt && dateAndTime(run.endedAt),
             [run.outcome ? "Took" : "Running"]: (run.outcome || watched) && formatDuration(durationOf(run, now)),
             Idle: watched && formatDuration(idleOf(run, now)),
             Deadline: watched && run.deadline && deadlineOf(run, now),
             Attention: watched && run.attention && ATTENTION[run.attention],
             Evidence: (watched || run.endedAt) && evidenceOf(run, now),
+            Lost: run.lostMs > 0 && formatDuration(run.lostMs),
             Reason: run.reason,
             "Exit code": run.exitCode?.toString(),
             Pane: run.visibility !== "headless" && (run.visibilityCause ?? run.visibility),
             ...usageFacts(run.usage),
           }}
         />
+        {moved && (
+          <p class="notice warn">
+            {run.host} has stopped reporting, and {moved}.
+          </p>
+        )}
         {run.warnings.map((warning) => (
           <p key={warning} class="notice warn">
             Warning: {warning}

@@ -1,61 +1,93 @@
 /** @jsxImportSource preact */
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import type { Run } from "../../../contract/run.ts";
+import { useEffect, useState } from "preact/hooks";
 import type { Host } from "../../../contract/status.ts";
 import type { Task } from "../../../contract/task.ts";
 import { plural } from "../../../text/text.ts";
+import { movedOn } from "../../format/presenter/notices.ts";
 import { onArrow } from "../keys.ts";
 import { useLive } from "../live.ts";
-import { hrefOf, LOOP, type Route } from "../route.ts";
-import { Badge, standingOf } from "./badge.tsx";
+import { amendRoute, currentRoute, hrefOf, type Route } from "../route.ts";
+import { Badge } from "./badge.tsx";
 import { ago, Row, TaskRow, WorkerRow } from "./rows.tsx";
 
-interface ListProps {
-  selected: string;
-  matches(...texts: (string | null | undefined)[]): boolean;
+const MOST_ROWS = 30;
+const PAGES = [
+  ["overview", "Overview", "o"],
+  ["tasks", "Tasks", "l"],
+  ["loop", "Statechart", "c"],
+] as const;
+
+export function Sidebar() {
+  const { status, tasks, queued, hosts, route } = useLive();
+  const ended = tasks.filter((task) => task.endedAt).sort((a, b) => (b.endedAt ?? "").localeCompare(a.endedAt ?? ""));
+  return (
+    <div class="sidebar">
+      <div class="finder">
+        <nav class="choice" aria-label="Pages">
+          {PAGES.map(([kind, name, key]) => (
+            <a
+              key={kind}
+              href={hrefOf({ kind })}
+              aria-current={route.kind === kind || undefined}
+              aria-keyshortcuts={key}
+            >
+              {name}
+            </a>
+          ))}
+        </nav>
+        <Search />
+      </div>
+      <nav class="lists" aria-label="Workers and tasks" onKeyDown={onArrow}>
+        {hosts.length > 1 && (
+          <Section title="Hosts" count={hosts.length}>
+            {hosts.map((host) => (
+              <HostItem key={host.name} host={host} />
+            ))}
+          </Section>
+        )}
+        <Section title="Supervision tree" count={status.runs.active}>
+          <Tree />
+        </Section>
+        <Section title="Queue" count={status.queue.pending}>
+          <TaskRows tasks={queued} total={status.queue.pending} all={{ kind: "tasks", status: "queued" }} />
+        </Section>
+        <Section title="History" count={status.queue.done}>
+          <TaskRows tasks={ended} total={status.queue.done} all={{ kind: "tasks" }} />
+        </Section>
+      </nav>
+    </div>
+  );
 }
 
-export function Sidebar({ route }: { route: Route | null }) {
-  const { status, tasks, hosts } = useLive();
-  const [filter, setFilter] = useState("");
-  const selected = route ? hrefOf(route) : "";
-  const matches: ListProps["matches"] = (...texts) => texts.join(" ").toLowerCase().includes(filter.toLowerCase());
-  const found = tasks.filter((task) => matches(task.id, task.title, task.agent, task.status, task.reason));
-  const queued = found.filter((task) => task.status === "queued").reverse();
-  const ended = found.filter((task) => task.endedAt).sort((a, b) => (b.endedAt ?? "").localeCompare(a.endedAt ?? ""));
-  const rows = (list: Task[]) =>
-    list.map((task) => (
-      <li key={task.id}>
-        <TaskRow task={task} selected={selected} />
-      </li>
-    ));
+/** Typing opens the list of tasks. Enter or ↓ moves the focus to the first of them, and Esc leaves the box. */
+function Search() {
+  const { route } = useLive();
+  const [text, setText] = useState(route.q ?? "");
+  // The address may be a key press ahead of `route`, and that key must not be undone.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: it runs when the route changes
+  useEffect(() => setText(currentRoute().q ?? ""), [route]);
+  function search(q: string) {
+    setText(q);
+    if (currentRoute().kind === "tasks") amendRoute({ q, before: undefined });
+    else location.assign(hrefOf({ kind: "tasks", q }));
+  }
+  function leave(event: KeyboardEvent) {
+    if (!["Enter", "ArrowDown", "Escape"].includes(event.key) || event.isComposing) return;
+    event.preventDefault();
+    const first = event.key !== "Escape" && document.querySelector<HTMLElement>("main .items a");
+    (first || document.querySelector("main"))?.focus();
+  }
   return (
-    <nav aria-label="Workers and tasks" onKeyDown={onArrow}>
-      <input
-        type="search"
-        aria-label="Filter"
-        aria-keyshortcuts="/"
-        placeholder="Filter by title, state or id"
-        onInput={(event) => setFilter(event.currentTarget.value)}
-      />
-      {hosts.length > 1 && (
-        <Section title="Hosts" count={hosts.length}>
-          {hosts.map((host) => (
-            <HostItem key={host.name} host={host} selected={selected} matches={matches} />
-          ))}
-        </Section>
-      )}
-      <Section title="Supervision tree" count={status.runs.active}>
-        <Tree selected={selected} matches={matches} />
-      </Section>
-      <Section title="Queue" count={status.queue.pending}>
-        {rows(queued.sort((a, b) => b.priority - a.priority))}
-      </Section>
-      <Section title="History" count={status.queue.done}>
-        {rows(ended)}
-      </Section>
-    </nav>
+    <input
+      type="search"
+      aria-label="Search"
+      aria-keyshortcuts="/"
+      placeholder="Search tasks by title, status or id"
+      value={text}
+      onInput={(event) => search(event.currentTarget.value)}
+      onKeyDown={leave}
+    />
   );
 }
 
@@ -70,13 +102,33 @@ function Section({ title, count, children }: { title: string; count: number; chi
   );
 }
 
-function Tree({ selected, matches }: ListProps) {
+function TaskRows({ tasks, total, all }: { tasks: Task[]; total: number; all: Route }) {
+  const shown = tasks.slice(0, MOST_ROWS);
+  return (
+    <>
+      {shown.map((task) => (
+        <li key={task.id}>
+          <TaskRow task={task} />
+        </li>
+      ))}
+      {total > shown.length && (
+        <li>
+          <a class="row more" href={hrefOf(all)}>
+            {total - shown.length} more
+          </a>
+        </li>
+      )}
+    </>
+  );
+}
+
+function Tree() {
   const { status, actors } = useLive();
   const workers = new Map(status.workers.map((run) => [run.taskId, run]));
   const iterations = actors.filter(({ machine }) => machine === "iteration");
   return (
     <li>
-      <Row to={LOOP} selected={selected}>
+      <Row to={{ kind: "loop" }}>
         <span class="title">Loop driver</span>
         <span class="aside">{status.loop.phase}</span>
       </Row>
@@ -85,7 +137,7 @@ function Tree({ selected, matches }: ListProps) {
           .filter(({ role }) => role === "source")
           .map((run) => (
             <li key={run.id}>
-              <WorkerRow run={run} selected={selected} titled />
+              <WorkerRow run={run} titled />
             </li>
           ))}
         {iterations.map(({ id, title, states }) => {
@@ -96,21 +148,19 @@ function Tree({ selected, matches }: ListProps) {
             .slice(2)
             .find((key) => key !== "gates" && key !== "recovery");
           return (
-            matches(id, title, step, ...wordsOf(run)) && (
-              <li key={id}>
-                <Row to={{ kind: "task", id }} selected={selected}>
-                  <span class="title">{title}</span>
-                  <span class="aside">{step}</span>
-                </Row>
-                {run && (
-                  <ul>
-                    <li>
-                      <WorkerRow run={run} selected={selected} />
-                    </li>
-                  </ul>
-                )}
-              </li>
-            )
+            <li key={id}>
+              <Row to={{ kind: "task", id }}>
+                <span class="title">{title}</span>
+                <span class="aside">{step}</span>
+              </Row>
+              {run && (
+                <ul>
+                  <li>
+                    <WorkerRow run={run} />
+                  </li>
+                </ul>
+              )}
+            </li>
           );
         })}
       </ul>
@@ -118,11 +168,11 @@ function Tree({ selected, matches }: ListProps) {
   );
 }
 
-/** A host and its workers. This host's own are left out, since the tree above shows them. */
-function HostItem({ host, selected, matches }: ListProps & { host: Host }) {
-  const here = host.name === useLive().status.host;
+/** A host and its workers. This host's own are left out, since the supervision tree shows them. */
+function HostItem({ host }: { host: Host }) {
+  const { status, tasks, hosts } = useLive();
+  const here = host.name === status.host;
   const hostSilent = host.state === "unknown";
-  const listed = here ? [] : host.workers.filter((run) => matches(host.name, ...wordsOf(run)));
   return (
     <li>
       <div class="row">
@@ -134,16 +184,12 @@ function HostItem({ host, selected, matches }: ListProps & { host: Host }) {
         </span>
       </div>
       <ul>
-        {listed.map((run) => (
+        {(here ? [] : host.workers).map((run) => (
           <li key={run.id}>
-            <WorkerRow run={run} selected={selected} hostSilent={hostSilent} titled />
+            <WorkerRow run={run} hostSilent={hostSilent} note={hostSilent ? movedOn(run, tasks, hosts) : ""} titled />
           </li>
         ))}
       </ul>
     </li>
   );
-}
-
-function wordsOf(run: Run | undefined): (string | null)[] {
-  return run ? [run.id, run.title, run.agent, run.state, run.attention, standingOf(run).word] : [];
 }

@@ -1,14 +1,17 @@
 /** @jsxImportSource preact */
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { MachineName } from "../../../contract/chart.ts";
 import type { Row } from "../../../contract/row.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { useFetched, useLive } from "../live.ts";
+import { amendRoute } from "../route.ts";
 import { nameOf, type Position } from "./chart.tsx";
 
 type Step = Row<"step">;
 
 const PAGE = 1000;
+/** A run is `wedged` for only some milliseconds before it is killed, so the chart lingers there for this long. */
+const LINGER_MS = 1500;
 
 interface Steps {
   machine: MachineName;
@@ -20,10 +23,9 @@ interface Steps {
   goTo(index: number): void;
 }
 
-/** The steps that a run or a task has taken through its chart. `revision` changes when there may be more. */
-export function useSteps(machine: "worker" | "iteration", id: string, revision: unknown): Steps {
-  const { client, actors } = useLive();
-  const [seq, setSeq] = useState<number>();
+/** The steps that a run or a task has taken through its chart. */
+export function useSteps(machine: "worker" | "iteration", id: string): Steps {
+  const { client, actors, route, lastSeq } = useLive();
   const actor = actors.find((candidate) => candidate.machine === machine && candidate.id === id);
   const subject = machine === "worker" ? { runId: id } : { taskId: id };
   const read = useRef<Step[]>([]).current;
@@ -40,10 +42,29 @@ export function useSteps(machine: "worker" | "iteration", id: string, revision: 
     }
     return read.filter((step) => step.machine === machine);
   };
-  const { value: all = [] } = useFetched(readOn, revision);
-  const past = all.find((step) => step.seq === seq);
-  const goTo = (index: number) => setSeq(index < all.length - 1 ? all[Math.max(0, index)]?.seq : undefined);
-  return { machine, all, past, position: past ?? actor ?? all.at(-1), live: Boolean(actor), goTo };
+  const { value: all = [] } = useFetched(readOn, lastSeq.step);
+  const past = all.find((step) => String(step.seq) === route.step);
+  const goTo = (index: number) =>
+    amendRoute({ step: index < all.length - 1 ? String(all[Math.max(0, index)]?.seq) : undefined });
+  const wedge = useFreshWedge(all);
+  // The live actor adds its timers, but may be ahead of the steps, and so past a wedge that is still to be shown.
+  const last = all.at(-1);
+  const latest = !last || actor?.states[0] === last.states[0] ? actor : last;
+  return { machine, all, past, position: past ?? wedge ?? latest, live: Boolean(actor), goTo };
+}
+
+/** The step into `wedged`, for a moment after it is taken. Steps from before the page opened do not count. */
+function useFreshWedge(steps: Step[]): Step | undefined {
+  const [shownUpTo, setShownUpTo] = useState<number>();
+  const newest = steps.at(-1)?.seq;
+  const wedge = steps.findLast(({ seq, states }) => seq > (shownUpTo ?? Infinity) && states[0]?.includes(".wedged."));
+  useEffect(() => setShownUpTo((seq) => seq ?? newest), [newest]);
+  useEffect(() => {
+    if (!wedge) return;
+    const timer = setTimeout(setShownUpTo, LINGER_MS, wedge.seq);
+    return () => clearTimeout(timer);
+  }, [wedge]);
+  return wedge;
 }
 
 export function Stepper({ steps: { machine, all, past, live, goTo } }: { steps: Steps }) {
@@ -70,17 +91,15 @@ export function Stepper({ steps: { machine, all, past, live, goTo } }: { steps: 
       <button type="button" aria-label="Next step" aria-keyshortcuts="]" onClick={() => goTo(index + 1)}>
         ›
       </button>
-      <p class="grow">
+      <button type="button" disabled={!past} onClick={() => goTo(all.length)}>
+        {live ? "Back to live" : "To the end"}
+      </button>
+      <p class="clipped">
+        <span class="soft">
+          step {index + 1} of {all.length} · at {formatDuration(Date.parse(step.ts) - Date.parse(first.ts))} ·
+        </span>{" "}
         <strong>{move}</strong> <span class="soft">{cause}</span>
       </p>
-      <p class="soft">
-        step {index + 1} of {all.length} · at {formatDuration(Date.parse(step.ts) - Date.parse(first.ts))}
-      </p>
-      {past && (
-        <button type="button" onClick={() => goTo(all.length)}>
-          {live ? "Back to live" : "To the end"}
-        </button>
-      )}
     </footer>
   );
 }

@@ -1,69 +1,113 @@
 /** @jsxImportSource preact */
-import { sentenceOf } from "../../format/run.ts";
+import type { Run } from "../../../contract/run.ts";
+import type { Task } from "../../../contract/task.ts";
+import { plainText } from "../../../text/text.ts";
+import { needsOfTask } from "../../format/presenter/needs.ts";
+import { waitOf } from "../../format/presenter/overview.ts";
+import * as page from "../../format/presenter/task-page.ts";
 import { useFetched, useLive } from "../live.ts";
-import { hrefOf } from "../route.ts";
-import { Badge, standingOf } from "./badge.tsx";
+import { amendRoute } from "../route.ts";
+import { ActionButtons } from "./acting.tsx";
+import { Badge } from "./badge.tsx";
 import { Chart } from "./chart.tsx";
-import { clockTime, Facts, usageFacts } from "./facts.tsx";
+import { Diff } from "./diff.tsx";
+import { dateAndTime, Facts, usageFacts } from "./facts.tsx";
+import { Needs } from "./needs.tsx";
+import { Choice, Panel } from "./panel.tsx";
 import { Stepper, useSteps } from "./stepper.tsx";
-import { TaskControls } from "./task-controls.tsx";
+import { Story } from "./story.tsx";
+
+/** A diff runs git, so that of a task at work is asked for only this often. */
+const DIFF_SECONDS = 10;
 
 export function TaskPage({ id }: { id: string }) {
-  const { client, status, hosts, tasks, now, lastSeq } = useLive();
-  const { value: task, problem } = useFetched(() => client.task(id), tasks);
-  const steps = useSteps("iteration", id, lastSeq.step);
-  if (!task) return <p class="empty">{problem}</p>;
-  const runs = [...task.runs, ...task.steps]
-    .map((run) => status.workers.find((live) => live.id === run.id) ?? run)
-    .sort((a, b) => a.startedAt.localeCompare(b.startedAt));
-  const silent = new Set(hosts.filter(({ state }) => state === "unknown").map(({ name }) => name));
+  const { client, status, tasks, route, second } = useLive();
+  const { value: story, problem } = useFetched(() => page.loadStory(client, id), tasks);
+  const task = story?.task;
+  const { value: diff } = useFetched(
+    () => (task?.runs.length ? page.loadDiff(client, id) : Promise.resolve(undefined)),
+    [task?.status, task?.runs.length, task?.status === "running" && Math.floor(second / DIFF_SECONDS)].join(),
+  );
+  if (!story || !task) return <p class="empty">{problem}</p>;
+  const worker = status.workers.find(({ taskId }) => taskId === id);
+  const charted = route.view === "chart";
   return (
-    <article class="page" aria-label="Task">
+    <article class={charted ? "page single" : "sheet"} aria-label="Task">
       <header class="subject">
         <Badge word={task.status} />
-        <h2 title={task.title}>{task.title}</h2>
+        <h2>{task.title}</h2>
         <div class="controls">
-          <TaskControls task={task} />
+          <ActionButtons actions={page.pageActions(task, worker, charted ? undefined : diff)} />
+          <Choice
+            options={{ Story: undefined, Statechart: "chart" }}
+            chosen={route.view}
+            choose={(view) => amendRoute({ view, step: undefined })}
+          />
         </div>
         <Facts
           look="figures"
           facts={{
             Task: task.id,
             Agent: task.agent,
-            Added: clockTime(task.createdAt),
-            Ended: task.endedAt && clockTime(task.endedAt),
-            Reason: task.reason,
-            Branch: task.branch && `${task.branch}${task.landed ? " (landed)" : ""}`,
+            Added: dateAndTime(task.createdAt),
+            Ended: task.endedAt && dateAndTime(task.endedAt),
+            Turn: waitOf(task),
             ...usageFacts(task.usage),
           }}
         />
       </header>
-      <Chart machine="iteration" position={task.status === "queued" && !steps.past ? undefined : steps.position}>
-        <Stepper steps={steps} />
-      </Chart>
-      <section class="panel" aria-label="Runs">
-        <header>
-          <h2>Runs</h2>
-        </header>
-        <div class="scroll padded">
-          <Facts facts={{ Ending: task.detail, "Saved work": task.savedRefs.join("\n") }} />
-          {runs.length === 0 && <p class="empty">{task.endedAt ? "None." : "None yet."}</p>}
-          {runs.map((run) => {
-            const standing = standingOf(run, silent.has(run.host));
-            return (
-              <a key={run.id} class="row" href={hrefOf({ kind: "run", id: run.id })}>
-                <span class="title">
-                  {run.role === "task" ? `Attempt ${run.attempt} · ${run.agent}` : `${run.role}: ${run.title}`}
-                </span>
-                <Badge {...standing} />
-                <span class="soft wide">
-                  {standing.tone === "unknown" ? `${run.host} has stopped reporting.` : sentenceOf(run, now)}
-                </span>
-              </a>
-            );
-          })}
-        </div>
-      </section>
+      {charted ? <TaskChart task={task} /> : <Sections story={story} worker={worker} diff={diff} />}
     </article>
+  );
+}
+
+function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; diff?: page.ShownDiff }) {
+  const { client, now } = useLive();
+  const { task } = story;
+  const { value: prompt } = useFetched(() => page.loadPrompt(client, task.id), task.id);
+  const needs = needsOfTask(task, worker);
+  return (
+    <>
+      {needs.length > 0 && (
+        <Panel name="Needs you">
+          <Needs needs={needs} />
+        </Panel>
+      )}
+      {prompt && (
+        <Panel name="Prompt">
+          <p class="prose padded bounded">{plainText(prompt)}</p>
+        </Panel>
+      )}
+      <Story story={story} />
+      {task.messages.length > 0 && (
+        <Panel name="Messages">
+          <ol class="items">
+            {task.messages.map(({ id, text, state }) => (
+              <li key={id} class="item">
+                <p class="prose">{plainText(text)}</p>
+                <span class="soft">{page.MESSAGE_STATES[state]}</span>
+              </li>
+            ))}
+          </ol>
+        </Panel>
+      )}
+      {(task.endedAt || task.runs.length > 0) && (
+        <Panel name="Outcome" about={page.standingOf(task)}>
+          <div class="padded">
+            <Facts facts={{ Summary: plainText(task.summary ?? ""), ...Object.fromEntries(page.workOf(task, now)) }} />
+          </div>
+        </Panel>
+      )}
+      {diff && <Diff diff={diff} taskId={task.id} />}
+    </>
+  );
+}
+
+function TaskChart({ task }: { task: Task }) {
+  const steps = useSteps("iteration", task.id);
+  return (
+    <Chart machine="iteration" position={task.status === "queued" && !steps.past ? undefined : steps.position}>
+      <Stepper steps={steps} />
+    </Chart>
   );
 }

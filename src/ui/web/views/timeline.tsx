@@ -1,27 +1,34 @@
 /** @jsxImportSource preact */
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { Client } from "../../../client/client.ts";
 import { plural } from "../../../text/text.ts";
 import { formatDuration, isoTime, parseDuration } from "../../../text/units.ts";
 import { sentenceOf } from "../../format/run.ts";
 import { barsOf, type Stretch, ticksOf } from "../bars.ts";
 import { onArrow } from "../keys.ts";
 import { useFetched, useLive } from "../live.ts";
-import { hrefOf, type Route } from "../route.ts";
+import { hrefOf } from "../route.ts";
 import { Sign, standingOf } from "./badge.tsx";
+import { Choice } from "./panel.tsx";
 
 const RANGES = ["Fit", "1h", "12h", "24h", "7d"];
-/** How many ended runs are asked for: with `Fit`, and with a range. */
-const MOST = { fitted: 100, ranged: 1000 };
+const RANGE_KEY = "timeline-range";
+/** How many ended runs are asked for: the latest with `Fit` and with a range, and the worst wedges besides. */
+const MOST = { fitted: 100, ranged: 1000, wedged: 100 };
 const SHORTEST_MS = 10_000;
+const DAY_MS = 24 * 3_600_000;
 const ROOMY_LANES = 6;
+/** The room that a label of the axis needs. */
+const TICK_PX = 76;
 
-export function Timeline({ route }: { route: Route | null }) {
-  const { client, status, now } = useLive();
-  const [range, setRange] = useState("Fit");
+export function Timeline() {
+  const { client, status, now, route } = useLive();
+  const [range, setRange] = useState(() => RANGES.find((name) => name === sessionStorage.getItem(RANGE_KEY)) ?? "Fit");
+  useEffect(() => sessionStorage.setItem(RANGE_KEY, range), [range]);
+  const [axis, axisWidth] = useWidth();
   const rangeMs = range === "Fit" ? null : parseDuration(range);
-  const limit = rangeMs ? MOST.ranged : MOST.fitted;
   const { value } = useFetched(
-    () => client.timeline({ limit, since: rangeMs ? isoTime(now - rangeMs) : undefined }),
+    () => loadRuns(client, rangeMs && now - rangeMs),
     [range, status.queue.done, status.loop.updatedAt, ...status.workers.map(({ id, state }) => id + state)].join(),
   );
   const workers = new Map(status.workers.map((run) => [run.id, run]));
@@ -32,14 +39,13 @@ export function Timeline({ route }: { route: Route | null }) {
   const lanes = Math.max(1, ...bars.map(({ lane }) => lane + 1));
   const wedged = bars.filter(({ run }) => run.lostMs > 0);
   const lostMs = wedged.reduce((sum, { run }) => sum + run.lostMs, 0);
-  const cut = runs.filter(({ run }) => run.endedAt).length >= limit;
   return (
     <section class="panel timeline" aria-label="Timeline">
       <header>
         <h2>Timeline</h2>
         <p class="soft grow">
-          {cut && "the latest "}
           {plural(bars.length, "run")}
+          {value?.cut && ": the latest, and earlier wedges"}
           {lostMs > 0 && (
             <>
               {" · "}
@@ -58,13 +64,7 @@ export function Timeline({ route }: { route: Route | null }) {
             ),
           )}
         </ul>
-        <div class="choice">
-          {RANGES.map((name) => (
-            <button key={name} type="button" aria-pressed={name === range} onClick={() => setRange(name)}>
-              {name}
-            </button>
-          ))}
-        </div>
+        <Choice options={Object.fromEntries(RANGES.map((name) => [name, name]))} chosen={range} choose={setRange} />
       </header>
       <div class="scroll">
         <ol class={lanes > ROOMY_LANES ? "lanes dense" : "lanes"} style={{ "--lanes": lanes }} onKeyDown={onArrow}>
@@ -77,7 +77,7 @@ export function Timeline({ route }: { route: Route | null }) {
                   href={hrefOf({ kind: "run", id: run.id })}
                   title={about}
                   aria-label={about}
-                  aria-current={run.id === route?.id || undefined}
+                  aria-current={run.id === route.id || undefined}
                   tabIndex={index === bars.length - 1 ? 0 : -1}
                 >
                   {parts.map((part) => (
@@ -92,8 +92,8 @@ export function Timeline({ route }: { route: Route | null }) {
           })}
         </ol>
       </div>
-      <div class="axis" aria-hidden="true">
-        {ticksOf(shown, 9).map(({ at, label }) => (
+      <div ref={axis} class="axis" aria-hidden="true">
+        {ticksOf(shown, Math.max(2, Math.floor(axisWidth / TICK_PX))).map(({ at, label }) => (
           <span key={at} style={{ left: within(shown, { from: at, to: at }).left }}>
             {label}
           </span>
@@ -101,6 +101,29 @@ export function Timeline({ route }: { route: Route | null }) {
       </div>
     </section>
   );
+}
+
+/** The latest runs since `from`. If there are too many, the worst wedges of that time are added, or else of their day. */
+async function loadRuns(client: Client, from: number | null) {
+  const limit = from ? MOST.ranged : MOST.fitted;
+  const { runs } = await client.timeline({ limit, since: isoTime(from) ?? undefined });
+  const ends = runs.flatMap(({ run }) => (run.endedAt ? Date.parse(run.endedAt) : []));
+  if (ends.length < limit) return { runs, cut: false };
+  const since = isoTime(from ?? Math.max(...ends) - DAY_MS);
+  const wedged = await client.timeline({ wedged: true, since, limit: MOST.wedged });
+  const known = new Set(runs.map(({ run }) => run.id));
+  return { runs: [...runs, ...wedged.runs.filter(({ run }) => !known.has(run.id))], cut: true };
+}
+
+function useWidth() {
+  const element = useRef<HTMLDivElement>(null);
+  const [width, setWidth] = useState(0);
+  useEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setWidth(entry?.contentRect.width ?? 0));
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return [element, width] as const;
 }
 
 function within(outer: Stretch, inner: Stretch) {

@@ -1,0 +1,94 @@
+// A task's page: what it was asked, what happened, and where its work is.
+
+import { messageOf, Refusal } from "../../../contract/refusal.ts";
+import type { Run } from "../../../contract/run.ts";
+import type { Task, TaskMessage } from "../../../contract/task.ts";
+import { type StoryEvent, storyOf } from "../story.ts";
+import { changesOf, effortOf, nameOf, outcomeOf, placeOf } from "../task.ts";
+import type { Action } from "./action.ts";
+import type { Api } from "./api.ts";
+import { waitOf } from "./overview.ts";
+import { approveAction, taskActions } from "./task-actions.ts";
+
+export const MESSAGE_STATES: Record<TaskMessage["state"], string> = {
+  queued: "not read yet",
+  seen: "read",
+  unknown: "sent, but perhaps not read",
+  "not-sent": "not sent",
+};
+
+/** A task's change. If it cannot be had, `text` is empty and `problem` says why. */
+export interface ShownDiff {
+  text: string;
+  commit?: string;
+  problem?: string;
+}
+
+export async function loadStory(api: Api, taskId: string) {
+  const [task, ...pages] = await Promise.all([
+    api.task(taskId, {}),
+    ...["task", "warning"].map((event) => api.journal({ taskId, event, last: true })),
+  ]);
+  return { task, rows: pages.flatMap(({ events }) => events) };
+}
+
+export type Story = Awaited<ReturnType<typeof loadStory>>;
+
+/** The whole prompt, or else the command. Empty if this host has neither. */
+export function loadPrompt(api: Api, taskId: string): Promise<string> {
+  return api.prompt(taskId, {}).then(
+    ({ prompt, command }) => prompt || (command ?? ""),
+    (error) => (error instanceof Refusal ? "" : Promise.reject(error)),
+  );
+}
+
+export function loadDiff(api: Api, taskId: string): Promise<ShownDiff> {
+  return api.diff(taskId, {}).then(
+    ({ diff, commit }) => ({ text: diff, commit: commit ?? undefined }),
+    (error) => (error instanceof Refusal ? { text: "", problem: messageOf(error) } : Promise.reject(error)),
+  );
+}
+
+/** `workers` are this host's live runs, which are fresher than the task's copies of them. */
+export function eventsOf({ task, rows }: Story, workers: Run[], now: number): StoryEvent[] {
+  const fresh = (run: Run) => workers.find(({ id }) => id === run.id) ?? run;
+  return storyOf({ ...task, runs: task.runs.map(fresh), steps: task.steps.map(fresh) }, rows, now);
+}
+
+/** Approval is offered only once the diff has been shown. */
+export function pageActions(task: Task, worker: Run | undefined, diff: ShownDiff | undefined): Action[] {
+  const approvable =
+    task.waitingFor === "approval" || isKept(task) || task.reason === "no-change" || task.reason === "review";
+  return [...(approvable && diff ? [approveAction(task, diff.commit)] : []), ...taskActions(task, worker)];
+}
+
+function isKept({ workFinished, status, worktree, landed }: Task): boolean {
+  return workFinished || (status === "succeeded" && worktree !== null && !landed);
+}
+
+/** One sentence on how the task stands. */
+export function standingOf(task: Task): string {
+  return task.waitingFor ? `In the queue: ${waitOf(task)}.` : outcomeOf(task);
+}
+
+/** Named facts about the task's work. Those that it lacks are left out. */
+export function workOf(task: Task, now: number): [name: string, value: string][] {
+  const saved = task.savedRefs.map((ref) => {
+    const run = task.runs.find(({ id }) => ref.endsWith(id));
+    return run ? `${nameOf(run)}: ${ref}` : ref;
+  });
+  const facts = {
+    Work: placeOf(task),
+    Changes: changesOf(task),
+    Worktree: task.worktree ?? "",
+    "Saved work": saved.join("\n"),
+    "In all": effortOf(task, now),
+  };
+  return Object.entries(facts).filter(([, value]) => value);
+}
+
+export function diffLineKind(line: string): "file" | "hunk" | "added" | "removed" | "context" {
+  if (/^(diff --git |\+\+\+ (b\/|"b\/|\/dev\/null)|--- (a\/|"a\/|\/dev\/null))/.test(line)) return "file";
+  if (line.startsWith("@@")) return "hunk";
+  return line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : "context";
+}

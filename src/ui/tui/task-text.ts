@@ -1,0 +1,105 @@
+// A task's page, as lines of text.
+
+import type { Client } from "../../client/client.ts";
+import { outputOf, readableStreams } from "../../client/output.ts";
+import type { Run } from "../../contract/run.ts";
+import type { Status } from "../../contract/status.ts";
+import { plainText } from "../../text/text.ts";
+import type { Action } from "../format/presenter/action.ts";
+import { needsOfTask } from "../format/presenter/needs.ts";
+import * as page from "../format/presenter/task-page.ts";
+import { outcomeOf } from "../format/task.ts";
+import type { Cell, Tone } from "./cell.ts";
+import { linesOf } from "./tail.ts";
+
+const CHECK_BYTES = 4000;
+const CHECK_LINES = { passed: 3, failed: 15 };
+const DIFF_TONES: Record<string, Tone> = { file: "bold", hunk: "cyan", added: "green", removed: "red" };
+
+export interface TaskText {
+  /** Each fits the screen's width. */
+  lines: Cell[];
+  actions: Action[];
+}
+
+export async function loadTask(client: Client, id: string) {
+  const [story, prompt] = await Promise.all([page.loadStory(client, id), page.loadPrompt(client, id)]);
+  const [diff, outputs] = await Promise.all([
+    story.task.runs.length > 0 ? page.loadDiff(client, id) : undefined,
+    Promise.all(story.task.steps.map(async (run) => [run.id, await endOfOutput(client, run)] as const)),
+  ]);
+  return { story, prompt, diff, outputs: new Map(outputs) };
+}
+
+export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status: Status, columns: number): TaskText {
+  const { story, prompt, diff, outputs } = loaded;
+  const { task } = story;
+  const now = Date.parse(status.now);
+  const worker = status.workers.find(({ taskId }) => taskId === task.id);
+  const needs = needsOfTask(task, worker);
+  const say = (text: string, tone?: Tone) => wrapped(text, columns).map((line): Cell => ({ text: line, tone }));
+  const section = (name: string, lines: Cell[]) => (lines.length > 0 ? [...say(`\n${name}`, "cyan"), ...lines] : []);
+  const events = page
+    .eventsOf(story, status.workers, now)
+    .flatMap(({ at, text, run }) => [
+      ...say(`${new Date(at).toTimeString().slice(0, 8)}  ${text}`),
+      ...(outputs.get(run?.id ?? "") ?? []).flatMap((line) => say(`  | ${line}`, "dim")),
+    ]);
+  const messages = task.messages.flatMap(({ text, state }) => say(`${text} (${page.MESSAGE_STATES[state]})`));
+  const changes = diff?.text ? diff.text.trimEnd().split("\n") : [];
+  const lines = [
+    ...say(task.title, "bold"),
+    ...(needs.some(({ problem }) => problem === outcomeOf(task)) ? [] : say(page.standingOf(task))),
+    ...needs.flatMap(({ problem }) => say(problem, "yellow")),
+    ...section("Prompt", prompt ? say(prompt) : []),
+    ...section("Story", events),
+    ...section("Messages", messages),
+    ...section("Summary", task.summary ? say(task.summary) : []),
+    ...section(
+      "Outcome",
+      page.workOf(task, now).flatMap(([name, value]) => say(`${name}: ${value}`)),
+    ),
+    ...section(
+      "Diff",
+      diff?.problem
+        ? say(diff.problem, "dim")
+        : changes.flatMap((line) => say(line, DIFF_TONES[page.diffLineKind(line)])),
+    ),
+  ];
+  const answers = needs.flatMap(({ kind, actions }) => (kind === "request" ? actions : []));
+  return { lines, actions: [...answers, ...page.pageActions(task, worker, diff)] };
+}
+
+/** Breaks text into lines that fit, at a space if there is one. A character outside Latin is given two columns. */
+export function wrapped(text: string, columns: number): string[] {
+  const lines: string[] = [];
+  for (const paragraph of plainText(text).replaceAll("\t", "    ").split("\n")) {
+    let line = "";
+    for (const character of paragraph) {
+      if (line.length * 2 + 2 > columns && widthOf(line + character) > columns) {
+        const end = line.lastIndexOf(" ") > line.length / 2 ? line.lastIndexOf(" ") + 1 : line.length;
+        lines.push(line.slice(0, end));
+        line = line.slice(end);
+      }
+      line += character;
+    }
+    lines.push(line);
+  }
+  return lines;
+}
+
+function widthOf(text: string): number {
+  return text.length + (text.match(/[\u1100-\u1fff\u2600-\ud7ff\uf900-\uffff]/g)?.length ?? 0);
+}
+
+/** The last lines that a check or a hook printed. None if its files are gone, or on another host. */
+async function endOfOutput(client: Client, run: Run): Promise<string[]> {
+  const tails = readableStreams(run).map(async (stream) => {
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of outputOf(client, run.id, stream, { follow: false, tail: CHECK_BYTES }))
+      chunks.push(chunk);
+    const lines = linesOf(Buffer.concat(chunks).toString()).filter(Boolean);
+    return lines.slice(-CHECK_LINES[run.outcome === "succeeded" ? "passed" : "failed"]);
+  });
+  return (await Promise.all(tails).catch(() => [])).flat();
+}

@@ -1,0 +1,100 @@
+/** @jsxImportSource preact */
+import type { LoopSummary } from "../../../contract/loop.ts";
+import type { Task } from "../../../contract/task.ts";
+import { oneLine } from "../../../text/text.ts";
+import { loopActions } from "../../format/presenter/loop-actions.ts";
+import { overviewOf, progressOf, waitOf } from "../../format/presenter/overview.ts";
+import { liveLine } from "../../format/run.ts";
+import { changesOf, effortOf, placeOf } from "../../format/task.ts";
+import { useLive } from "../live.ts";
+import { hrefOf } from "../route.ts";
+import { ActionButtons } from "./acting.tsx";
+import { Badge } from "./badge.tsx";
+import { Needs } from "./needs.tsx";
+import { Panel, ShortList } from "./panel.tsx";
+
+const SUMMARY_CHARS = 220;
+
+export function OverviewPage() {
+  const { status, tasks, queued, upcoming, now } = useLive();
+  const { needs, order, succeeded, totals } = overviewOf(status, tasks, queued);
+  const { lastLoop, queue } = status;
+  return (
+    <article class="sheet" aria-label="Overview">
+      <Panel name="Needs you" about={needs.length > 0 ? String(needs.length) : ""}>
+        {needs.length > 0 ? <Needs needs={needs} titled /> : <p class="padded soft">Nothing needs you.</p>}
+      </Panel>
+      <Panel
+        name="Progress"
+        about={`${queue.claimed} running · ${queue.pending} waiting`}
+        controls={lastLoop?.stopped === null && <ActionButtons actions={loopActions(status)} />}
+      >
+        {lastLoop && <LoopProgress loop={lastLoop} />}
+        {order.length === 0 && !lastLoop && (
+          <p class="padded soft">
+            Nothing runs or waits. Add a task here, or start a loop with <code>unwedge loop</code>.
+          </p>
+        )}
+        <ShortList items={[...order, ...upcoming]} first={6}>
+          {(next, index) =>
+            "id" in next ? (
+              <Unended key={next.id} task={next} place={index + 1} />
+            ) : (
+              <li key={next.line} class="item">
+                <span>
+                  <span class="soft">{index + 1}.</span> {next.title}
+                </span>
+                <span class="soft">line {next.line} of the plan</span>
+              </li>
+            )
+          }
+        </ShortList>
+      </Panel>
+      <Panel name="Done" about={totals}>
+        {succeeded.length === 0 && <p class="padded soft">Nothing has succeeded lately.</p>}
+        <ShortList items={succeeded} first={5}>
+          {(task) => (
+            <li key={task.id} class="item">
+              <a href={hrefOf({ kind: "task", id: task.id })}>{task.title}</a>
+              <span class="soft">{[changesOf(task), effortOf(task, now)].filter(Boolean).join(" · ")}</span>
+              <p class="soft wide">
+                {placeOf(task)} {task.summary && <q>{oneLine(task.summary, SUMMARY_CHARS)}</q>}
+              </p>
+            </li>
+          )}
+        </ShortList>
+      </Panel>
+    </article>
+  );
+}
+
+function LoopProgress({ loop }: { loop: LoopSummary }) {
+  const { progress } = loop;
+  return (
+    <div class="padded">
+      <p>{progressOf(loop)}</p>
+      {progress && (
+        <div class="meter" aria-hidden="true">
+          <span class="good" style={{ flexGrow: progress.done }} />
+          <span class="bad" style={{ flexGrow: progress.failed }} />
+          <span style={{ flexGrow: progress.left }} />
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Unended({ task, place }: { task: Task; place: number }) {
+  const { status, now } = useLive();
+  const worker = status.workers.find(({ taskId }) => taskId === task.id);
+  return (
+    <li class="item">
+      <span>
+        <span class="soft">{place}.</span> <a href={hrefOf({ kind: "task", id: task.id })}>{task.title}</a>
+      </span>
+      <span>
+        <span class="soft">{worker ? liveLine(worker, now) : waitOf(task)}</span> <Badge word={task.status} />
+      </span>
+    </li>
+  );
+}
