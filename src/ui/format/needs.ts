@@ -1,6 +1,7 @@
 // What needs a person, and the command that deals with each thing.
 
 import type { LoopSummary, Report } from "../../contract/loop.ts";
+import { answerCommand } from "../../contract/requests.ts";
 import type { Task } from "../../contract/task.ts";
 import { oneLine, shellLine } from "../../text/text.ts";
 import { PLAIN } from "./plain.ts";
@@ -69,6 +70,13 @@ export function nextStepOf(task: Task): Need[] {
   const answer = worktreeIsGone
     ? { advice: "Put the answer in a new task's prompt. To read all that it said:", command: unwedge("logs", id) }
     : { advice: "Answer in its session, and hand it back with `retry`:", command: unwedge("takeover", id) };
+  if (!task.endedAt && last?.requests?.length) {
+    return last.requests.map((request) => ({
+      problem: `It asks${request.kind === "permission" ? " for permission" : ""}: ${oneLine(request.text, QUESTION_CHARS)}`,
+      advice: "`unwedge status` shows the whole of it. To answer:",
+      command: answerCommand(last.id, request),
+    }));
+  }
   if (!task.endedAt) return last?.attention === "blocked" ? [{ problem: "It waits for a person.", ...answer }] : [];
   if (task.workFinished) return [keptWork(task)];
 
