@@ -1,4 +1,5 @@
 // Installs the pinned agent CLIs that `npm run test:full` runs, and puts a launcher for each in .tools/bin.
+// It also installs GitHub's `gh`, for the tests of pull requests.
 
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
@@ -19,6 +20,8 @@ const ON_DEMAND = {
   gemini: { pin: "@google/gemini-cli@0.72.0" },
 };
 
+const GH = "gh=2.102.0";
+
 const node = recentNode();
 const wanted = { ...ALWAYS, ...(process.env.UNWEDGE_TEST_AGENTS === "all" ? ON_DEMAND : {}) };
 mkdirSync(join(TOOLS, "bin"), { recursive: true });
@@ -34,16 +37,22 @@ for (const [name, { pin, native }] of Object.entries(wanted)) {
   writeFileSync(join(TOOLS, "bin", name), `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o755 });
 }
 
+makeOnce(join(TOOLS, "gh"), GH, () =>
+  fromCondaForge(join(TOOLS, "gh"), GH, "The tests of pull requests get gh with it. Install micromamba."),
+);
+
 /** pi needs Node 22.19 or later. */
 function recentNode() {
   const [major, minor] = process.versions.node.split(".").map(Number);
   if (major > 22 || (major === 22 && minor >= 19)) return process.execPath;
   const dir = join(TOOLS, "node24");
   const advice = `pi needs Node 22.19 or later, and this is ${process.version}. Use a newer Node, or install micromamba, which then fetches one.`;
-  makeOnce(dir, "nodejs=24", () =>
-    run("micromamba", ["create", "-y", "-q", "-p", dir, "-c", "conda-forge", "nodejs=24"], advice),
-  );
+  makeOnce(dir, "nodejs=24", () => fromCondaForge(dir, "nodejs=24", advice));
   return join(dir, "bin/node");
+}
+
+function fromCondaForge(dir, pin, advice) {
+  run("micromamba", ["create", "-y", "-q", "-p", dir, "-c", "conda-forge", pin], advice);
 }
 
 /** Runs `make` unless `dir` has a marker file for `what`. The marker is written last, so a broken install is redone. */
