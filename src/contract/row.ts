@@ -87,6 +87,7 @@ export const Row = z.discriminatedUnion("event", [
     detail: z.string().nullish(),
   }),
   row("approval", "A task waits for a person's approval.", { taskId: z.string(), title: z.string() }),
+  row("pull-request", "A task has pushed its work to its pull request.", { taskId: z.string(), url: z.string() }),
   row("message", "A person has said something to a task.", { taskId: z.string(), messageId: z.string() }),
   row("task-set", "A task's budgets or priority were changed.", { taskId: z.string() }),
   row("parked", "An agent is at a usage limit or cannot reach its provider, and gets no tasks until then.", {

@@ -62,7 +62,7 @@ export const TaskMessage = z.object({
 });
 
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
-export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land"]);
+export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks"]);
 
 export const Changes = z.object({ files: z.int(), insertions: z.int(), deletions: z.int() });
 
@@ -88,6 +88,10 @@ export const Task = z.object({
   worktree: z.string().nullable().describe("the path of its worktree, while that exists"),
   landed: z.boolean(),
   commit: z.string().nullable().describe("the commit on the target that holds its work"),
+  pullRequest: z
+    .object({ url: z.string(), state: z.enum(["open", "merged", "closed"]) })
+    .nullable()
+    .describe("`state` is as it was last seen, and is not followed once the task has ended"),
   changes: Changes.nullable().describe("null if unknown"),
   workFinished: z.boolean().describe("it did not succeed, but a retry only has to check and land its work"),
   savedRefs: z.array(z.string()),

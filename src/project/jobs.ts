@@ -113,7 +113,7 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const facts = store.tasks.get(id)?.facts;
   const dependencies = dependenciesOf(store, request);
   const listed = request.origin === "plan" || request.origin === "source";
-  const toLand = settings.land === "merge" && !request.now && request.origin !== "repeat";
+  const toLand = settings.land !== "keep" && !request.now && request.origin !== "repeat";
   return {
     ...settings,
     prompt: withSummaries(request.prompt ?? "", settings.agents[0].name === PLAIN ? [] : dependencies),

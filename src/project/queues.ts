@@ -86,7 +86,9 @@ export class Queues {
   begin(grants: Grant[], loop: LoopFacts | null): Claim[] {
     try {
       const claims = grants.map((grant) => this.#claimOf(grant, loop));
-      for (const { id: taskId, title } of grants.map(({ task }) => task))
+      // A look at a pull request is not announced, since there are many. The iteration announces what comes of one.
+      const isLook = ({ facts }: Claim) => facts?.waiting?.for === "checks" && facts.waiting.resume !== "preflight";
+      for (const { id: taskId, title } of claims.filter((claim) => !isLook(claim)).map(({ job }) => job))
         this.#services.store.journal.append({ event: "task", taskId, status: "running", title });
       return claims;
     } catch (error) {
@@ -143,7 +145,8 @@ export class Queues {
     await this.#queueOf(lease)
       .release(lease, progress)
       .catch(() => isShared(lease) || store.db.later(() => store.tasks.move(job.id, "queued", lease)));
-    store.journal.append({ event: "task", taskId: job.id, status: "queued", title: job.title });
+    if (facts.waiting?.for !== "checks")
+      store.journal.append({ event: "task", taskId: job.id, status: "queued", title: job.title });
     if (!isShared(lease)) return;
     store.db.later(() => store.tasks.remove(job.id));
     environments.forget(job.id);

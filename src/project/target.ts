@@ -1,3 +1,5 @@
+import type { Env } from "../actors/environments.ts";
+import { requireForge } from "../actors/forge/repository.ts";
 import { checkTarget, currentBranch } from "../actors/workspace/checkout.ts";
 import { uncommittedInTarget } from "../actors/workspace/land.ts";
 import { messageOf, Refusal } from "../contract/refusal.ts";
@@ -5,23 +7,28 @@ import type { Job } from "../machines/iteration/job.ts";
 import { gitRoot } from "../os/files.ts";
 import { oneLine } from "../text/text.ts";
 
-type TargetSettings = Pick<Job, "cwd" | "land" | "target">;
+type TargetSettings = Pick<Job, "cwd" | "land" | "target"> & { env: Env };
 
 /**
  * Fixes where work lands at the moment when it is given. It refuses a `--target` that is not there, and resolves to the
  * branch that is checked out, which is the default. It also warns of uncommitted changes that would stop the landing.
  */
 export async function fixTarget(
-  { cwd, land, target }: TargetSettings,
+  { cwd, land, target, env }: TargetSettings,
   warn: (message: string) => void,
   planFile?: string,
 ): Promise<string | undefined> {
-  if (!gitRoot(cwd)) return undefined;
+  if (!gitRoot(cwd) && land !== "pr") return undefined;
   if (target) {
     await checkTarget(cwd, target).catch((error) => Promise.reject(new Refusal(400, messageOf(error), "target")));
   }
   // If git cannot read the repository, the task says so once it needs a worktree.
   const branch = (await currentBranch(cwd).catch(() => null)) ?? undefined;
+  if (land === "pr") {
+    await requireForge(cwd, env, target ?? branch).catch((error) =>
+      Promise.reject(new Refusal(400, messageOf(error), "land")),
+    );
+  }
   const landsOn = land === "merge" ? (target ?? branch) : undefined;
   const dirty = landsOn ? await uncommittedInTarget(cwd, landsOn, planFile).catch(() => []) : [];
   if (dirty.length > 0) {

@@ -10,6 +10,7 @@ import { isMachineSnapshot } from "xstate";
 import type { ActorView, MachineName } from "../contract/chart.ts";
 import type { Journal } from "../contract/journal.ts";
 import { edgeId, stateId } from "../inspect/chart.ts";
+import { isOnlyLooking } from "../machines/iteration/states/pull-request.ts";
 import { jobOf } from "../machines/loop/context.ts";
 import type { Driver } from "../machines/loop/machine.ts";
 import { workerOf } from "../machines/loop/observe.ts";
@@ -77,6 +78,7 @@ export class Trace {
     if (machine !== "loop" && states[0] === path.main) return;
     Object.assign(path, { main: states[0], last: taken });
     if (machine !== "worker" && machine !== "iteration") return;
+    if (machine === "iteration" && isOnlyLooking(snapshot)) return;
     const { run, job } = snapshot.context;
     const subject = run ? { runId: run.id, taskId: run.taskId, offsets: run.cursor } : { taskId: job.id };
     this.#journal.append({ event: "step", machine, ...subject, states: states.map(stateId), edges: taken.map(edgeId) });

@@ -71,7 +71,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
   const worktree = facts?.workspace?.worktree;
   return {
     ...waitingTask(record),
-    status,
+    status: waitingFor(record) === "checks" ? "queued" : status,
     endedAt: isoTime(endedAt),
     reason: ending?.reason ?? (status === "cancelled" ? status : null),
     detail: ending?.detail ?? null,
@@ -83,6 +83,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     worktree: worktree && existsSync(worktree.path) ? worktree.path : null,
     landed: facts?.landed ?? false,
     commit: facts?.commit ?? null,
+    pullRequest: facts?.pullRequest ? { url: facts.pullRequest.url, state: facts.pullRequest.state } : null,
     changes: facts?.changes ?? null,
     workFinished: endedAt !== null && status !== "succeeded" && Boolean(facts?.finished),
     savedRefs: facts?.savedRefs ?? [],

@@ -27,15 +27,24 @@ export function resolveLoop(given: LoopFacts["request"], config: Config, serve: 
   if (source.kind === "plan" || source.kind === "command")
     request.retries ??= serve.retries ?? config.retries ?? RETRIES_OF_A_LISTED_TASK;
   const settings = resolveSettings(SETTINGS.loop, [request]);
+  if (given.poll !== undefined && source.kind !== "command")
+    throw new Refusal(400, "--poll says how often to ask --source for tasks. Give that too.", "poll");
+  const pollMs = source.kind === "command" ? settings.poll : undefined;
   const rules = {
-    iterations: settings.maxIterations,
-    timeMs: settings.maxTime,
+    // A loop that polls is meant to go on, so these two end it only if they are given.
+    iterations: pollMs && request.maxIterations === undefined ? null : settings.maxIterations,
+    timeMs: pollMs && request.maxTime === undefined ? null : settings.maxTime,
     costUsd: settings.maxCost,
     failures: settings.maxFailures,
     // Only a repeated prompt can go on for ever without a change, so other loops get this rule only if they ask.
     idle: source.kind === "repeat" || request.maxIdle !== undefined ? settings.maxIdle : null,
   };
-  return { request, source, rules, concurrency: settings.concurrency ?? null };
+  return {
+    request,
+    source: pollMs && source.kind === "command" ? { ...source, pollMs } : source,
+    rules,
+    concurrency: settings.concurrency ?? null,
+  };
 }
 
 /** The part of a loop's request that each of its tasks gets: all but the settings of the loop as a whole. */

@@ -85,7 +85,8 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
     watchdog: resolveWatchdog(layers),
     prices: config.prices ?? {},
     pane: isVisible ? { kind, ...paneOptions } : null,
-    workspace: workspace ?? (wantsWorktree ? "worktree" : "inplace"),
+    // A pull request cannot do without a branch of its own.
+    workspace: queued.land === "pr" ? "worktree" : (workspace ?? (wantsWorktree ? "worktree" : "inplace")),
     planItem: request.planItem,
   };
 }

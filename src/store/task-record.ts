@@ -51,6 +51,8 @@ export function recordOf(row: TaskRow): TaskRecord {
 
 /** What a task that has run waits for. An approval that has been given is no longer waited for. */
 export function waitingFor({ status, facts }: TaskRecord): Waiting["for"] | null {
+  // Each look at the forge is a short claim, which is part of the wait.
+  if (status === "running" && (facts?.step === "checks" || facts?.waiting?.for === "checks")) return "checks";
   const waiting = status === "queued" ? facts?.waiting : null;
   return waiting && (waiting.for !== "approval" || waiting.until === null) ? waiting.for : null;
 }

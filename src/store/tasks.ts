@@ -128,7 +128,8 @@ export class TaskStore {
     const closed = "IN (SELECT value FROM json_each(?1))";
     return this.#select(
       `INDEXED BY tasks_by_turn
-       WHERE status = 'queued' AND (NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed}) OR facts ->> '$.finished')
+       WHERE status = 'queued' AND (NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed}) OR facts ->> '$.finished'
+           OR facts ->> '$.waiting.for' = 'checks')
          AND (facts ->> '$.waiting' IS NULL OR facts ->> '$.waiting.until' <= ?5)
          AND (loop_id IS NULL OR loop_id = ?2 OR retried_by_hand OR facts ->> '$.waiting' IS NOT NULL)
          AND (facts IS NOT NULL OR ?3 = 'none' OR (?3 = 'loop' AND loop_id IS NULL))

@@ -17,6 +17,7 @@ export const NOTHING_YET = {
   worktree: null,
   landed: false,
   commit: null,
+  pullRequest: null,
   changes: null,
   workFinished: false,
   savedRefs: [],

@@ -13,6 +13,8 @@ const SUCCEEDED = { status: "succeeded", reason: null, detail: null };
 const FAILED = { status: "failed", reason: "verify", detail: "exit code 1" };
 const HOOKS = { setup: "install", afterSuccess: "cheer", afterFailure: "mourn" };
 const MERGING = { verify: "check", land: "merge" };
+const PULL = { number: 1, url: "https://example.com/1", state: "open", since: 0 };
+const FORGE = ["publish", "watch"];
 const CANCEL = { type: "cancel", detail: "it was cancelled" };
 const TELL = when(({ messages }) => messages.length === 0, {
   type: "tell",
@@ -46,6 +48,8 @@ const SMOOTH = {
   passed: ends("closeReview", { message: "VERDICT: PASS" }),
   "may land": ifAwaited("landing.granted"),
   landed: ends("merge", { result: "landed", commit: "abc" }),
+  pushed: ends("publish", { result: "pushed", pullRequest: PULL }),
+  green: ends("watch", { result: "ended", ending: SUCCEEDED }),
   examined: ends("postMortem", POST_MORTEM),
   "handed back": ends("takeover"),
   closed: ends("close", { changed: true, markerSeen: false, facts: {} }),
@@ -92,6 +96,21 @@ function holds(snapshot, path) {
   if (facts.landed) assert(facts.ending.status === "succeeded", "it landed and did not succeed");
   if (at("closing") && facts.ending.status === "succeeded" && job.land === "merge")
     assert(facts.landed, "it succeeded and did not land");
+  if (at({ gates: "pullRequest" }))
+    assert(
+      facts.committed && gatesOf(job).every((gate) => facts.passed.includes(gate)),
+      "it pushes work that has not passed every gate",
+    );
+  if (at("closing") && facts.ending.status === "succeeded" && job.land === "pr")
+    assert(
+      ["green", "merged"].includes(path.findLast(({ event }) => FORGE.includes(event?.actorId))?.type),
+      "it succeeded before the forge said so",
+    );
+  if (facts.waiting?.for === "checks" && path.at(-1).event?.actorId && at("releasing")) {
+    const { now, event } = path.at(-1);
+    assert(facts.waiting.until > Math.max(now, (event.output.until ?? 0) - 1), "it asks the forge again too soon");
+    assert(!stoppedForGood, "it waits for the forge though it was stopped");
+  }
   if (at({ gates: "land" })) {
     assert(facts.ending.status === "succeeded" && facts.committed, "it lands work that failed or is not committed");
     const changed = path.findLastIndex(({ type }) => type === "behind" || type === "inspected");
@@ -121,6 +140,8 @@ const SAVED_AT = {
   reviewer: { ending: SUCCEEDED, passed: ["verify"], adopted: true },
   judgeReview: { ending: SUCCEEDED, passed: ["verify"] },
   land: { ending: SUCCEEDED, passed: ["verify"] },
+  publish: { ending: SUCCEEDED, passed: ["verify"] },
+  checks: { ending: SUCCEEDED, passed: ["verify"], pullRequest: PULL },
   postMortem: { ending: FAILED },
   backoff: { ending: FAILED },
   takenOver: { ending: FAILED },
@@ -134,8 +155,9 @@ test("the resume points keep their names, since stored tasks hold them", () => {
 
 const restarts = Object.entries(SAVED_AT).map(([step, { adopted, ...saved }]) => {
   const facts = { step, workspace: WORKTREE, committed: true, ...saved };
+  const land = step === "publish" || step === "checks" ? "pr" : "merge";
   const moves = step === "hook" ? { tell: TELL } : {};
-  return [`restarted at ${step}`, scenario({ ...MERGING, hooks: HOOKS, retries: 0 }, moves, { facts, adopted })];
+  return [`restarted at ${step}`, scenario({ ...MERGING, land, hooks: HOOKS, retries: 0 }, moves, { facts, adopted })];
 });
 
 testPaths("iteration", {
@@ -203,6 +225,35 @@ testPaths("iteration", {
       cancel: CANCEL,
       overspend: order("cost"),
     },
+  ),
+  "a pull request": scenario(
+    { verify: "check", land: "pr", retries: 1 },
+    {
+      red: ends("watch", { result: "ended", ending: { ...FAILED, reason: "checks" }, note: "Mend it." }),
+      pending: ends("watch", { result: "pending" }),
+      "moved on": ends("watch", { result: "behind" }),
+      unwatched: throws("watch"),
+      merged: ends("publish", { result: "ended", ending: SUCCEEDED }),
+      "others pushed": ends("publish", { result: "behind" }),
+      "rate limit": ends("publish", { result: "unavailable", until: 60_000, detail: "a rate limit" }),
+      unpushed: throws("publish"),
+      cancel: CANCEL,
+    },
+    {
+      facts: {
+        step: "checks",
+        workspace: WORKTREE,
+        committed: true,
+        ending: SUCCEEDED,
+        passed: ["verify"],
+        pullRequest: PULL,
+      },
+    },
+  ),
+  "an outage that goes on": scenario(
+    { land: "pr" },
+    { "still down": ends("publish", { result: "unavailable", until: null, detail: "no answer" }), tell: TELL },
+    { facts: { step: "publish", workspace: WORKTREE, committed: true, ending: SUCCEEDED, forgeDownSince: 0 } },
   ),
   "finished work": scenario(MERGING, {}, { facts: { finished: true, workspace: WORKTREE } }),
   "orders to stop": scenario(

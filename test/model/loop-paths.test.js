@@ -179,6 +179,11 @@ const scenarios = {
     },
     ["sourceRetry", "maxTime"],
   ),
+  "a source that is polled": scenario(
+    withLoop("command", { timeMs: 5000 }, { source: { kind: "command", command: "list", pollMs: 3000 } }),
+    { ...fed("dry"), listed: sourceEnds({ outcome: "succeeded" }) },
+    ["askSourceAgain", "maxTime"],
+  ),
   "a halted loop": scenario(
     { ...withLoop("repeat", {}, HALTED), persistent: false, inherited: [A] },
     {

@@ -55,6 +55,7 @@ export function job(name, conclusion = null, log = "") {
 class Forge {
   /** Each has `reviews`. A test may set `state`, `merged_at` and `mergeable`, and `staleHead` for a reply that lags a push. */
   pulls = [];
+  issues = [];
   requests = [];
   permissions = {};
   /** What a commit has of each kind of check. */
@@ -109,6 +110,7 @@ class Forge {
     const routes = {
       "GET ": () => [200, { full_name: REPOSITORY, archived: false }],
       "GET /branches/:name": ({ name }) => (this.tip(name) ? [200, { name }] : [404, { message: "Branch not found" }]),
+      "GET /issues": () => [200, page(this.issues)],
       "GET /pulls": () => {
         const [head, state] = [query.get("head"), query.get("state") ?? "open"];
         const found = this.pulls.filter(

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Landing, Worktree } from "../../machines/iteration/workspace.ts";
 import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
-import { findBranch } from "../workspace/checkout.ts";
+import { checkoutAt, findBranch } from "../workspace/checkout.ts";
 import { ask, commitTree, complaint, git, identity, isAncestor, tryWrite, write } from "../workspace/git.ts";
 import { conflictIn, isMerging, mergeTarget, undoInterruptedMerge } from "../workspace/merge-target.ts";
 import { updateSubmodules } from "../workspace/submodules.ts";
@@ -35,6 +35,11 @@ export function startFromRemote(worktree: Worktree, env: Env): Promise<void> {
 
 export function localTip(worktree: Worktree): Promise<string> {
   return withTask(worktree, tipOf);
+}
+
+/** Whether `commit` comes before `later` on the branch. */
+export async function isEarlier(worktree: Worktree, commit: string, later: string): Promise<boolean> {
+  return commit !== later && isAncestor(await checkoutAt(worktree.repo), commit, later);
 }
 
 export function remoteTip(worktree: Worktree, env: Env): Promise<string | null> {

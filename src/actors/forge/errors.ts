@@ -25,3 +25,8 @@ export function ifRefused<T>(statuses: number[], value: T): (error: unknown) => 
     throw error;
   };
 }
+
+/** For a `catch` around a step that can be left out while the forge is not answering. */
+export function ignoreOutage(error: unknown): void {
+  if (!(error instanceof ForgeUnavailable)) throw error;
+}

@@ -7,6 +7,8 @@ import { type ForgeCheck, logOf } from "./checks.ts";
 import type { Forge } from "./gh.ts";
 import { type ChangeRequest, textOf } from "./reviews.ts";
 
+export const NOT_READY = "The work is in a pull request, which is not ready to merge";
+
 const MOST_CHECKS = 5;
 const REPORT_CHARS = 1500;
 const LOG_CHARS = 6000;
@@ -22,7 +24,7 @@ export async function feedbackFor(
   const secrets = new Secrets(forge.env);
   const masked = (text: string) => secrets.mask(plainText(text));
   const parts = [
-    "The work is in a pull request, which is not ready to merge. Make the changes that it needs in the workspace. Do not push: that is done for you.",
+    `${NOT_READY}. Make the changes that it needs in the workspace. Do not push: that is done for you.`,
     QUOTED_AS_DATA,
   ];
   for (const request of requests) {

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Env } from "../environments.ts";
 import { checkoutAround } from "../workspace/checkout.ts";
 import { ask, type Checkout, git } from "../workspace/git.ts";
-import { ForgeRefusal, ForgeUnavailable, ifRefused } from "./errors.ts";
+import { ForgeRefusal, ifRefused } from "./errors.ts";
 import { type Forge, get, requireLogin } from "./gh.ts";
 
 const Repository = z.object({ archived: z.boolean().optional() });
@@ -43,20 +43,19 @@ export function parseRemote(url: string | null | undefined): Pick<Forge, "host" 
   return host && owner && name ? { host, owner, name } : null;
 }
 
-/** Refuses work that could never become a pull request. An outage is no reason to refuse it. */
-export async function checkForge(cwd: string, env: Env, target: string | null | undefined): Promise<void> {
+/** Refuses work that could never become a pull request, as far as that shows with no network. */
+export async function requireForge(cwd: string, env: Env, target: string | null | undefined): Promise<Forge> {
   const forge = await findForge(cwd, env);
   if (!target)
     throw new ForgeRefusal(
       "--land pr needs a branch to open the pull request against, and HEAD is detached. Check one out, or name one with --target",
     );
   await requireLogin(forge);
-  await checkAccess(forge, target).catch((error) => {
-    if (!(error instanceof ForgeUnavailable)) throw error;
-  });
+  return forge;
 }
 
-async function checkAccess(forge: Forge, target: string): Promise<void> {
+/** Refuses a login that cannot see the repository, and a target that the repository lacks. */
+export async function checkAccess(forge: Forge, target: string): Promise<void> {
   const name = `${forge.host}/${forge.owner}/${forge.name}`;
   const repository = await get(forge, "", Repository).catch(ifRefused([404], null));
   if (!repository) throw new ForgeRefusal(`gh's login cannot see ${name}. See \`gh auth status\``);

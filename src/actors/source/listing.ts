@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { TaskId, TaskRequest } from "../../contract/task.ts";
+import { fenced, QUOTED_AS_DATA } from "../../text/quote.ts";
 
 const Id = z.union([z.number().transform(String), z.string()]).pipe(TaskId);
 
@@ -8,9 +9,13 @@ const Listed = z.object({
   ...TaskRequest.omit({ now: true, caller: true }).shape,
   id: Id.optional(),
   after: z.array(Id).optional(),
+  /** Other people's text, such as an issue's. It follows the prompt, as data. */
+  quote: z.string().nullish(),
 });
 
-export type Listed = z.infer<typeof Listed>;
+const QUOTE_CHARS = 50_000;
+
+export type Listed = Omit<z.infer<typeof Listed>, "quote">;
 
 export function parseListing(output: string): Listed[] {
   return output.split("\n").flatMap((text, index) => {
@@ -30,6 +35,10 @@ export function parseListing(output: string): Listed[] {
         `is no task: ${error.issues.map(({ path, message }) => `${path.join(".")} ${message}`.trim()).join("; ")}`,
       );
     if (!data.prompt && !data.command) throw fail("has no prompt");
-    return [data];
+    const { quote, ...task } = data;
+    if (!quote) return [task];
+    return [
+      { ...task, prompt: [task.prompt, QUOTED_AS_DATA, fenced(quote, QUOTE_CHARS)].filter(Boolean).join("\n\n") },
+    ];
   });
 }

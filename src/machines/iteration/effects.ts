@@ -4,6 +4,7 @@ import { promised } from "../effect.ts";
 import type { Lease, TaskFacts } from "./facts.ts";
 import type { Job } from "./job.ts";
 import type { Message } from "./messages.ts";
+import type { ForgeNews } from "./pull-request.ts";
 import type { ReviewResult } from "./review.ts";
 import type { Change, Landing } from "./workspace.ts";
 
@@ -79,6 +80,10 @@ export const iterationEffects = {
   openReview: promised<TaskInput, { cwd: string; prompt: string }>(),
   closeReview: promised<TaskInput, ReviewResult>(),
   merge: promised<TaskInput, Landing>(),
+  /** Pushes the branch, and finds or opens its pull request. */
+  publish: promised<TaskInput, ForgeNews>(),
+  /** Takes one look at the pull request's checks and reviews. */
+  watch: promised<TaskInput, ForgeNews>(),
   postMortem: promised<TaskInput, PostMortem>(),
   /** Resolves once the person who took the task over has left. */
   takeover: promised<TaskInput>(),

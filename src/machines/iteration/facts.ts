@@ -2,6 +2,7 @@ import type { Run, Usage } from "../../contract/run.ts";
 import type { Changes, TaskReason, TaskStatus } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import type { Stop } from "../worker/effects.ts";
+import type { PullRequestFacts } from "./pull-request.ts";
 import type { Change, Workspace } from "./workspace.ts";
 
 /** The right to work on a task. `token` and `lane` identify it to the queue that granted it. */
@@ -107,6 +108,9 @@ export interface TaskFacts {
   landed: boolean;
   commit: string | null;
   savedRefs: string[];
+  pullRequest: PullRequestFacts | null;
+  /** When the forge stopped answering, for as long as that lasts. */
+  forgeDownSince: number | null;
 }
 
 /** The facts as they are stored. `step` is the id of the state from which a restarted daemon goes on. */
@@ -144,6 +148,7 @@ export function newTask(agent: string, lease: Pick<Lease, "earlier" | "runsBefor
     work: null,
     changeWarnings: [],
     savedRefs: [],
+    pullRequest: null,
   };
 }
 
@@ -172,6 +177,7 @@ const UNTRIED = {
   failedHook: null,
   landed: false,
   commit: null,
+  forgeDownSince: null,
 } satisfies Partial<SavedTask>;
 
 /** Whether the lease is from a queue that several hosts share. */

@@ -1,5 +1,7 @@
 // What is kept of a task's pull request, and what its checks mean for the task.
 
+import type { TaskEnding } from "./facts.ts";
+
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 
@@ -23,6 +25,8 @@ export interface PullRequestFacts {
   since: number;
   /** The checks of `head` at the last look. */
   checks: Check[];
+  /** Whether any of its commits has had a check. */
+  hadChecks: boolean;
   /** The reviews that have gone back to the agent, each with the `head` of that time. */
   answered: { id: number; head: string }[];
 }
@@ -31,6 +35,17 @@ export interface Check {
   name: string;
   state: "pending" | "passed" | "skipped" | "cancelled" | "failed";
 }
+
+/** What came of a push, or of a look at the pull request. */
+export type ForgeNews = { pullRequest?: PullRequestFacts; warning?: string } & (
+  | { result: "pushed" | "pending" }
+  /** A rate limit or an outage. `until` is null if the forge named no time. */
+  | { result: "unavailable"; until: number | null; detail: string }
+  /** The branch has commits that have not been through the gates. */
+  | { result: "behind" }
+  /** `note` is for the agent, if the work is to go back to it. */
+  | { result: "ended"; ending: TaskEnding; note?: string }
+);
 
 export interface ChecksSeen {
   checks: Check[];

@@ -16,7 +16,7 @@ const NEVER_RETRIED = new Set<TaskReason | null>([
 ]);
 
 /** Failures that an agent mends once it is told of them. A plain command would only do the same again. */
-const RETRIED_BY_AGENTS = new Set<TaskReason | null>(["conflict", "protected", "secret", "review"]);
+const RETRIED_BY_AGENTS = new Set<TaskReason | null>(["conflict", "protected", "secret", "review", "checks"]);
 
 /** Failures after which there is nothing to wait for. */
 const RETRIED_AT_ONCE = new Set<TaskReason | null>([...RETRIED_BY_AGENTS, "verify", "no-change"]);

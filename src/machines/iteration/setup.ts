@@ -17,6 +17,7 @@ import type { Gate, TaskEnding, TaskFacts } from "./facts.ts";
 import { gatesOf } from "./job.ts";
 import type { Message } from "./messages.ts";
 import { isWaiting } from "./messages.ts";
+import type { ForgeNews } from "./pull-request.ts";
 import { mayGoOn, mayRetry, surroundingsInDoubt, waitsForAgent } from "./retries.ts";
 
 /** The clock, ids and randomness. They are passed in, so that the machines stay pure. */
@@ -120,6 +121,11 @@ export const iterationSetup = setup({
     surroundingsInDoubt: ({ context }) => surroundingsInDoubt(context),
     uncommitted: ({ context: { facts } }) => Boolean(facts.workspace?.worktree) && !facts.committed,
     merges: ({ context: { job, facts } }) => job.land === "merge" && Boolean(facts.workspace?.worktree),
+    // A forge refuses a pull request that has no change.
+    opensPullRequest: ({ context: { job, facts } }) =>
+      job.land === "pr" && Boolean(facts.workspace?.worktree) && Boolean(facts.changes?.files || facts.pullRequest),
+    newsIs: (_, { news, result }: { news: ForgeNews; result: ForgeNews["result"] }) => news.result === result,
+    forgeWasDown: ({ context }) => context.facts.forgeDownSince !== null,
     landed: ({ context }) => context.facts.landed,
 
     leaseLost: ({ context }) => context.facts.stop?.reason === "lease-lost",

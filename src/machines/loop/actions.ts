@@ -11,6 +11,7 @@ import type { DriverContext } from "./context.ts";
 import { endedTasks, iterationOf, jobOf, liveUsage, loopIterations, loopNow, NO_LEFTOVERS } from "./context.ts";
 import type { Feed } from "./effects.ts";
 import type { LoopFacts } from "./facts.ts";
+import { pollMsOf } from "./facts.ts";
 import { afterFailure, afterSkipping, afterWithdrawal, overCost, resume, stop, summarise } from "./rules.ts";
 import { loopSetup, stopIterations, wake } from "./setup.ts";
 
@@ -72,8 +73,14 @@ export const announceSourceRun = enqueueActions(({ event, enqueue }) =>
 
 export const countSourceFailure = assign(({ context: { loop }, event }) => {
   const { end } = (event as DoneActorEvent<RunFacts>).output;
+  // A command that has worked before is not mistyped, so its tracker is waited for.
+  if (loop?.polled) return { loop: { ...loop, polled: { problem: `The source command is failing: ${end?.detail}` } } };
   return { loop: loop && afterFailure(loop, `the source command: ${end?.detail}`) };
 });
+
+export const noteSourceAnswered = changeLoop((loop) =>
+  pollMsOf(loop) ? { ...loop, polled: { problem: null } } : loop,
+);
 
 export const stopSource = loopSetup.sendTo("source", {
   type: "stop",

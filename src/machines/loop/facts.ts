@@ -9,7 +9,7 @@ export type Source =
   | { kind: "queue" }
   | { kind: "repeat"; file?: string }
   | { kind: "plan"; file: string }
-  | { kind: "command"; command: string };
+  | { kind: "command"; command: string; pollMs?: number };
 
 /** Null is off. */
 export interface StopRules {
@@ -55,6 +55,8 @@ export interface LoopFacts {
   failed: string[];
   /** The ids that the source listed, but that belong to tasks from before this loop. */
   skipped: string[];
+  /** For a loop that polls. Null until its source has answered. `problem` is set while the source is failing. */
+  polled: { problem: string | null } | null;
   outlook: Outlook;
   /** For a repeated prompt: what the next pass is told of this one's failed check. */
   note: string | null;
@@ -95,9 +97,15 @@ export function newLoop(
     succeeded: 0,
     failed: [],
     skipped: [],
+    polled: null,
     outlook: NO_OUTLOOK,
     note: null,
     stop: null,
     ended: false,
   };
+}
+
+/** How long the loop waits before it asks a dry source again. Undefined for a loop that is done then. */
+export function pollMsOf(loop: LoopFacts | null): number | undefined {
+  return loop?.source.kind === "command" ? loop.source.pollMs : undefined;
 }

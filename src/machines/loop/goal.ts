@@ -42,7 +42,7 @@ const working = loopSetup.createStateConfig({
           {
             guard: { type: "succeeded", params: ({ event }) => event.output },
             target: "reading",
-            actions: act.announceSourceRun,
+            actions: [act.announceSourceRun, act.noteSourceAnswered],
           },
           {
             target: "sourceFailed",
@@ -105,10 +105,11 @@ const working = loopSetup.createStateConfig({
     },
     dry: {
       description: "The source has no more. It is read again after each task that ends, the last one too.",
+      after: { askSourceAgain: "supplied" },
       always: [
         { guard: "taskEndedSinceScan", target: "supplied" },
         {
-          guard: "allEnded",
+          guard: and(["allEnded", not("polls")]),
           target: "#ending",
           actions: act.changeLoop((loop, { sourceScan }) => afterLastTask(loop, sourceScan)),
         },

@@ -130,6 +130,7 @@ export function summarise(loop: LoopFacts): LoopSummary {
     startedAt: isoTime(loop.startedAt),
     elapsedMs: Math.round(loop.elapsedMs),
     warnings: [
+      ...(loop.polled?.problem ? [loop.polled.problem] : []),
       ...loop.outlook.passedOver,
       ...(loop.skipped.length > 0 ? [`${SKIPPED}: ${loop.skipped.join(", ")}`] : []),
     ],

@@ -14,6 +14,7 @@ import type { DriverContext, DriverInput, IterationActor } from "./context.ts";
 import { closedAgents, endedTasks, freeSlots, jobOf, loopIterations, loopNow } from "./context.ts";
 import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
 import type { LoopFacts, StopRules } from "./facts.ts";
+import { pollMsOf } from "./facts.ts";
 import { parkMachine } from "./park.ts";
 import { atMostIterations, isHalted } from "./rules.ts";
 
@@ -91,6 +92,7 @@ export const loopSetup = setup({
     sourceIsCommand: ({ context }) => context.loop?.source.kind === "command",
     taskEndedSinceScan: ({ context }) => context.sourceScan.ended !== endedTasks(context),
     sourceIsQueue: ({ context }) => context.loop?.source.kind === "queue",
+    polls: ({ context }) => pollMsOf(context.loop) !== undefined,
     allEnded: ({ context }) => context.loop?.open.length === 0,
     lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
     noneRunning: ({ context }) => loopIterations(context).length === 0,
@@ -114,7 +116,8 @@ export const loopSetup = setup({
     },
     /** Lets the event loop turn between two claims, so that a burst of spawns cannot stall the watchdog. */
     nextTurn: 0,
-    sourceRetry: 2000,
+    sourceRetry: ({ context: { loop } }) => (loop?.polled && pollMsOf(loop)) || 2000,
+    askSourceAgain: ({ context }) => pollMsOf(context.loop) ?? Infinity,
     idleExit: 2000,
   },
 });

@@ -67,7 +67,8 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const warnings: string[] = [];
   const planFile = source.kind === "plan" ? source.file : undefined;
   const cwd = request.cwd ?? project.root;
-  const branch = await fixTarget({ cwd, land, target }, (warning) => warnings.push(warning), planFile);
+  const env = project.environments.merge({ caller: caller?.env });
+  const branch = await fixTarget({ cwd, land, target, env }, (warning) => warnings.push(warning), planFile);
   const loop = newLoop({
     id: newId(),
     startedAt: Date.now(),

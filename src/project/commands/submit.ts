@@ -3,6 +3,7 @@ import { PLAIN } from "../../contract/run.ts";
 import { intakeOf } from "../../machines/loop/observe.ts";
 import { checkAfter } from "../dependencies.ts";
 import { NO_WAITING_ON_SHARED_QUEUE } from "../effects/prepare.ts";
+import { NO_PULL_REQUESTS_ON_SHARED_QUEUE } from "../effects/pull-request/prepare.ts";
 import { newId } from "../ids.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../jobs.ts";
 import { fixTarget } from "../target.ts";
@@ -19,6 +20,7 @@ export const submit: Command<"submit"> = async (project, { body }) => {
     throw new Refusal(400, "A task cannot both start now and come after another. Leave out `now`.", "after");
 
   if (queues.fleet && !work.now) {
+    if (work.land === "pr") throw new Refusal(400, `${NO_PULL_REQUESTS_ON_SHARED_QUEUE}.`, "land");
     if (work.approve) throw new Refusal(400, `${NO_WAITING_ON_SHARED_QUEUE}.`, "approve");
     if (driver.getSnapshot().status !== "active") throw daemonIsStopping();
     await queues.fleet.queue.add(
@@ -34,7 +36,9 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   const job = previewJob(project, task);
   // An agent's task may yet get a worktree, if the concurrency has risen by the time that it is claimed.
   if (job.workspace === "worktree" || (task.agent !== PLAIN && !work.now)) {
-    task.request.branch = await fixTarget(job, (warning) => health.warn(warning, { taskId: id }));
+    task.request.branch = await fixTarget({ ...job, env: project.environments.merge(env) }, (warning) =>
+      health.warn(warning, { taskId: id }),
+    );
     if (store.tasks.get(id)) return accepted(project, id);
   }
 

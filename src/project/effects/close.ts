@@ -44,7 +44,8 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
   if (deleted) warnings.push(deleted);
   if (there && workspace.worktree) await orWarn(tidyWorktree(task, workspace.worktree));
   // Also if the folder is gone, since a crash may have come between removing it and deleting its branch.
-  if (facts.landed && workspace?.worktree) await orWarn(removeWorktree(workspace.worktree));
+  const delivered = facts.landed || (succeeded && facts.pullRequest !== null);
+  if (delivered && workspace?.worktree) await orWarn(removeWorktree(workspace.worktree));
   const inPlace = there && !workspace.worktree ? await orWarn(tidyInPlace(project, task)) : undefined;
   return {
     changed: after === null ? null : after !== before?.fingerprint,

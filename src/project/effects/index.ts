@@ -13,6 +13,8 @@ import { inspect } from "./inspect.ts";
 import { merge } from "./merge.ts";
 import { postMortem } from "./post-mortem.ts";
 import { noteBefore, prepare } from "./prepare.ts";
+import { publish } from "./pull-request/publish.ts";
+import { watch } from "./pull-request/watch.ts";
 import { closeReview, openReview } from "./review.ts";
 import { ownPaths } from "./task-files.ts";
 import { afterCheck, closeScratchCheckout, openScratchCheckout } from "./verify.ts";
@@ -54,6 +56,8 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       openReview: step(openReview),
       closeReview: step(closeReview),
       merge: step(merge),
+      publish: step(publish),
+      watch: step(watch),
       postMortem: step(postMortem),
       takeover: step((_, { job }, signal) => takeovers.ended(job.id, signal)),
       close: step(close),

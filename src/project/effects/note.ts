@@ -1,5 +1,6 @@
 // What the next attempt is told about the one that failed.
 
+import { NOT_READY } from "../../actors/forge/feedback.ts";
 import { outputTail } from "../../actors/process/output.ts";
 import type { Row } from "../../contract/row.ts";
 import { PLAIN } from "../../contract/run.ts";
@@ -30,6 +31,8 @@ export async function noteForNextAttempt(
   }
   if (!attempt || attempt.agent === PLAIN) return facts.note;
   switch (reason) {
+    case "checks":
+      return facts.note;
     case "no-change":
       return "The previous attempt ended without changing any file, so the task is not done. Nobody is there to answer questions: make a reasonable choice, say which, and make the change. If no change is needed, say why.";
     case "conflict":
@@ -51,7 +54,10 @@ export async function noteForNextAttempt(
   if (interruption && !attempt.progress.last) return facts.note;
   const stopped = `${STOPPED} (${reason}): ${detail}. Its changes are still in the workspace.`;
   // The interrupted attempt may have been mending a failed check, of which a fallback agent has yet to hear.
-  const failedCheck = facts.note?.startsWith(UNVERIFIED) ? `${facts.note.split(STOPPED)[0]?.trimEnd()}\n\n` : "";
+  const earlier = `${facts.note?.split(STOPPED)[0]?.trimEnd()}\n\n`;
+  // What a pull request's reviewer asked for is given only once, and no later check would bring it up again.
+  if (facts.note?.startsWith(NOT_READY)) return `${earlier}${stopped} Go on from there.${done}`;
+  const failedCheck = facts.note?.startsWith(UNVERIFIED) ? earlier : "";
   if (interruption) return `${failedCheck}${stopped} Go on from there.${done}`;
   return `${stopped} Go on from there, and avoid what stopped it.${done}`;
 }

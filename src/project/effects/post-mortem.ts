@@ -23,7 +23,7 @@ import { writeSummary } from "./task-files.ts";
 const RECENTLY_MS = 12 * 3_600_000;
 
 /** After these the attempt and its check may both have ended well, so only the journal can say why there is another. */
-const SHOWN_BY_NO_RUN: TaskReason[] = ["conflict", "no-change", "protected", "secret"];
+const SHOWN_BY_NO_RUN: TaskReason[] = ["conflict", "no-change", "protected", "secret", "checks"];
 
 /** Looks at what a failed or stopped attempt left. It never fails, since the task has to go on to its end. */
 export async function postMortem(project: EffectDependencies, task: TaskInput): Promise<PostMortem> {

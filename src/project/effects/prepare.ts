@@ -17,6 +17,7 @@ import type { Workspace } from "../../machines/iteration/workspace.ts";
 import { gitRoot } from "../../os/files.ts";
 import { isKeptOnBranch, refuseUncommitted } from "../dependencies.ts";
 import type { EffectDependencies } from "./index.ts";
+import { catchUpWithRemote, checkForge } from "./pull-request/prepare.ts";
 import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
 
 export const NO_WAITING_ON_SHARED_QUEUE =
@@ -48,10 +49,13 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
     throw new Error(
       "--land merge needs a branch to land on, and HEAD is detached. Check one out, or name one with --target",
     );
+  const startsPullRequest = job.land === "pr" && !earlier;
+  if (startsPullRequest) await checkForge(project, task, target);
   // Each lease on a shared queue gets a branch of its own, since the last host may still be pushing to its.
   const salt = job.leaseMs === null ? "" : lease.token;
   if (!earlier) await refuseUncommitted(store, job, ownPaths(project, job.cwd));
   const workspace = await openWorktree({ id: job.id, title: job.title, cwd: job.cwd, target, stateDir, salt }, earlier);
+  if (workspace.worktree && startsPullRequest) await catchUpWithRemote(project, task, workspace.worktree);
   if (workspace.worktree && !earlier && job.dependencies.length > 0) {
     const options = { lands: job.land === "merge", shared: job.leaseMs !== null };
     await mergeDependencies(workspace.worktree, job.dependencies, options);

@@ -38,6 +38,12 @@ export const loop = {
     about: "what makes one task of a Markdown plan",
   },
   source: { schema: text, flag: "--source <command>", about: "a command that prints tasks as JSON lines" },
+  poll: {
+    ...quantity(parsePeriod),
+    flag: "--poll <time>",
+    example: "5m",
+    about: "ask --source again this often, where the loop would be done",
+  },
   until: {
     schema: z.string().trim().min(1),
     flag: "--until <text>",

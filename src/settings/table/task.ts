@@ -209,11 +209,17 @@ export const queued = {
     about: "where to work",
   },
   land: {
-    schema: z.enum(["keep", "merge"]),
+    schema: z.enum(["keep", "merge", "pr"]),
     flag: "--land <how>",
     default: "keep",
     example: "merge",
     about: "what becomes of a worktree's branch",
+  },
+  checksGrace: {
+    ...quantity(parseDuration),
+    flag: "--checks-grace <time>",
+    default: "30s",
+    about: "how long a pull request's checks have to appear after a push",
   },
   target: {
     schema: branchName,

@@ -80,7 +80,12 @@ export async function followTask(
       await shown;
       return task;
     }
-    if (narrate)
-      line.set(live ? liveLine(live, Date.now()) : task.status === "queued" ? "waiting in the queue" : "between steps");
+    if (narrate) line.set(live ? liveLine(live, Date.now()) : betweenRuns(task));
   }
+}
+
+function betweenRuns({ status, waitingFor, pullRequest }: Task): string {
+  if (waitingFor === "checks")
+    return pullRequest ? `waiting for the checks of ${pullRequest.url}` : "waiting for the forge";
+  return status === "queued" ? "waiting in the queue" : "between steps";
 }

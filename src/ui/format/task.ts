@@ -19,6 +19,8 @@ export function shortCommit(commit: string): string {
 /** One sentence that is true of the whole task, whatever its last run did. */
 export function outcomeOf(task: Task): string {
   const { status, reason, detail } = task;
+  if (task.waitingFor === "checks")
+    return `Waiting for ${task.pullRequest ? "its pull request's checks" : "the forge"}.`;
   if (status === "queued") return "Waiting in the queue.";
   if (status === "running") return "Still running.";
   if (status === "succeeded") return changedNothing(task) ? "Succeeded, and changed nothing." : "Succeeded.";
@@ -47,6 +49,7 @@ export function branchOf(task: Task): string {
 export function placeOf(task: Task): string {
   const { landed, commit, changes, branch, runs } = task;
   const target = task.target ?? "its target";
+  if (task.pullRequest) return `Its pull request is ${task.pullRequest.url} (${task.pullRequest.state}).`;
   if (!landed) {
     if (runs.length === 0) return "";
     if (changedNothing(task)) return "Changed nothing.";

@@ -3,6 +3,7 @@ import { failAs, release, task, withFacts } from "../actions.ts";
 import { afterInspection } from "../inspection.ts";
 import { iterationSetup } from "../setup.ts";
 import { land } from "./land.ts";
+import { pullRequest } from "./pull-request.ts";
 import { review } from "./review.ts";
 import { verify } from "./verify.ts";
 
@@ -47,11 +48,13 @@ export const gates = iterationSetup.createStateConfig({
         { guard: { type: "mustPass", params: "review" }, target: "review" },
         { guard: { type: "mustPass", params: "approval" }, target: "#releasing", actions: awaitApproval },
         { guard: "merges", target: "land" },
+        { guard: "opensPullRequest", target: "pullRequest" },
         { target: "#closing" },
       ],
     },
     verify,
     review,
     land,
+    pullRequest,
   },
 });
