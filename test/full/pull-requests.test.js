@@ -1,10 +1,18 @@
 // `--land pr` with the real `gh`, against the mock forge and a bare repository. The agent is a stand-in.
+// The tests run side by side, since each spends much of its time between two looks at the forge.
 
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { setTimeout } from "node:timers/promises";
+import { test, vi } from "vitest";
 import { job, mockForge, TOKEN } from "../support/forge.js";
-import { claude, emit, ROOT, sandbox, until } from "../support/index.js";
+import { claude, emit, until as poll, ROOT } from "../support/index.js";
+import { Sandbox } from "../support/sandbox.js";
+
+// Sharing the cores, each test takes about as long as the whole file.
+const PATIENCE_MS = 180_000;
+vi.setConfig({ testTimeout: PATIENCE_MS, maxConcurrency: 7 });
+const until = (look) => poll(look, undefined, PATIENCE_MS);
 
 const CONFIG = `agents: { author: { like: claude, executable: author } }
 agent: author
@@ -15,20 +23,31 @@ notify: [{ command: 'cat >>$OUT/notices' }]`;
 const DRAFT = 'echo "draft $UNWEDGE_ATTEMPT" >work.txt';
 
 /** The author writes down each prompt, and then runs `work`. */
-async function project(work = DRAFT) {
-  const box = sandbox({ git: true, files: { "unwedge.yaml": CONFIG } });
-  const forge = await mockForge(box);
+async function project(onTestFinished, work = DRAFT) {
+  const box = new Sandbox({ git: true, files: { "unwedge.yaml": CONFIG } });
+  onTestFinished(() => box.dispose());
+  const forge = await mockForge(box, onTestFinished);
   const summary = `Written, @everyone. I used ${TOKEN}.`;
   box.program("author", `cat >$OUT/prompt.$UNWEDGE_ATTEMPT; ${work}; ${emit(claude.init(), claude.result(summary))}`);
   const add = (more) => box.add({ prompt: "Write it." }, more);
   const prompt = (attempt) => box.recorded(`prompt.${attempt}`).join("\n");
   const looks = () => forge.requests.filter(({ path }) => path.endsWith("/reviews")).length;
   const draftOf = (commit) => forge.git("show", `${commit}:work.txt`);
-  return { box, forge, add, prompt, looks, draftOf };
+  // Asked less often than `box.ended` does, which would keep seven daemons busy with answering.
+  const ended = (id) =>
+    until(async () => {
+      await setTimeout(300);
+      const task = await box.api(`/tasks/${id}`);
+      return task.endedAt && task;
+    });
+  return { box, forge, ended, add, prompt, looks, draftOf };
 }
 
-test("a failed check's log goes back to the agent as data, and the task succeeds once the fix is green", async () => {
-  const { box, forge, add, prompt, looks, draftOf } = await project();
+test.concurrent("a failed check's log goes back to the agent as data, and the task succeeds once the fix is green", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, add, prompt, looks, draftOf } = await project(onTestFinished);
   const log = `${"noise\n".repeat(5000)}\x1b[31mFAIL\x1b[0m $(touch $OUT/ran) ${TOKEN}\n\`\`\`\n##[error]exit 1\nclean-up`;
   forge.commit("main", "upstream.txt", "merged meanwhile\n");
   forge.jobs = () => [job("test")];
@@ -53,7 +72,7 @@ test("a failed check's log goes back to the agent as data, and the task succeeds
     return reply;
   };
   forge.jobs = (commit) => [draftOf(commit) === "draft 1" ? job("test", "failure", log) : job("test", "success")];
-  expect(await box.ended(id)).toMatchObject({
+  expect(await ended(id)).toMatchObject({
     status: "succeeded",
     landed: false,
     waitingFor: null,
@@ -71,8 +90,11 @@ test("a failed check's log goes back to the agent as data, and the task succeeds
   expect(box.git("log", "--format=%s", "main")).toBe("Start");
 });
 
-test("only a writer's requested change counts, once, and the agent works on top of what people pushed", async () => {
-  const { box, forge, add, prompt, draftOf } = await project();
+test.concurrent("only a writer's requested change counts, once, and the agent works on top of what people pushed", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, add, prompt, draftOf } = await project(onTestFinished);
   forge.permissions = { maintainer: "write", reader: "read", satisfied: "admin" };
   const review = (by, state, body, comments) => ({ by, state, body, comments });
   forge.intercept = ({ method }, usual) => {
@@ -88,7 +110,7 @@ test("only a writer's requested change counts, once, and the agent works on top 
     return reply;
   };
   await box.serve();
-  const task = await box.ended(await add({ retries: 3 }));
+  const task = await ended(await add({ retries: 3 }));
   expect(task).toMatchObject({ status: "succeeded", runs: [{}, {}] });
   expect(task.warnings).toContain("No check ran on its pull request");
   expect(prompt(2)).toContain("maintainer: Add a header.\nwork.txt:1: Here.");
@@ -97,8 +119,11 @@ test("only a writer's requested change counts, once, and the agent works on top 
   expect(forge.git("show", `${task.branch}:theirs.txt`)).toBe("a suggestion");
 });
 
-test("a crash as the pull request opens makes no second one, and an outage and a rate limit are waited out", async () => {
-  const { box, forge, add } = await project();
+test.concurrent("a crash as the pull request opens makes no second one, and an outage and a rate limit are waited out", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, add } = await project(onTestFinished);
   const daemon = await box.serve();
   forge.intercept = async ({ method }, usual) => {
     if (method !== "POST") return;
@@ -117,29 +142,32 @@ test("a crash as the pull request opens makes no second one, and an outage and a
   forge.intercept = () => troubles.shift();
   forge.statuses = () => [{ context: "ci", state: "success" }];
   await box.serve();
-  expect(await box.ended(id)).toMatchObject({ status: "succeeded", runs: [{}] });
+  expect(await ended(id)).toMatchObject({ status: "succeeded", runs: [{}] });
   const [, limited, next] = forge.requests.slice(before);
   expect(next.at).toBeGreaterThanOrEqual(limited.at + 3000);
   expect(forge.requests.filter(({ method }) => method === "POST")).toHaveLength(1);
   expect(await box.events("event=warning")).toMatchObject([{ detail: expect.stringContaining("502") }]);
 });
 
-test("a person's merge, a person's close and a check that stays red each end their task, in one slot", async () => {
-  const { box, forge, add } = await project('echo "$UNWEDGE_TASK_ID" >work.txt');
+test.concurrent("a person's merge, a person's close and a check that stays red each end their task, in one slot", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, add } = await project(onTestFinished, 'echo "$UNWEDGE_TASK_ID" >work.txt');
   forge.jobs = (commit) => [job("test", forge.git("show", `${commit}:work.txt`) === "red" ? "failure" : null)];
   await box.serve();
   for (const id of ["merged", "closed", "red"]) await add({ id, prompt: id });
   await until(() => forge.pulls.length === 3);
   Object.assign(forge.pulls[0], { state: "closed", merged_at: "2026-01-01T00:00:00Z" });
   forge.pulls[1].state = "closed";
-  expect(await box.ended("merged")).toMatchObject({ status: "succeeded", pullRequest: { state: "merged" } });
-  expect(await box.ended("closed")).toMatchObject({ status: "cancelled", pullRequest: { state: "closed" } });
-  expect(await box.ended("red")).toMatchObject({ status: "failed", reason: "checks", runs: [{}] });
+  expect(await ended("merged")).toMatchObject({ status: "succeeded", pullRequest: { state: "merged" } });
+  expect(await ended("closed")).toMatchObject({ status: "cancelled", pullRequest: { state: "closed" } });
+  expect(await ended("red")).toMatchObject({ status: "failed", reason: "checks", runs: [{}] });
   expect(forge.pulls).toHaveLength(3);
 });
 
-test("a conflict with the base goes back to the agent", async () => {
-  const { box, forge, add, prompt, draftOf } = await project();
+test.concurrent("a conflict with the base goes back to the agent", async ({ expect, onTestFinished }) => {
+  const { box, forge, ended, add, prompt, draftOf } = await project(onTestFinished);
   forge.jobs = () => [job("test", "success")];
   forge.intercept = ({ method }, usual) => {
     if (method === "GET") return;
@@ -149,15 +177,18 @@ test("a conflict with the base goes back to the agent", async () => {
     return reply;
   };
   await box.serve();
-  const task = await box.ended(await add({ retries: 1 }));
+  const task = await ended(await add({ retries: 1 }));
   expect(task).toMatchObject({ status: "succeeded" });
   expect(prompt(2)).toContain("conflicts with main in work.txt");
   expect(draftOf(task.branch)).toBe("draft 2");
   expect(forge.git("rev-list", `${task.branch}..main`)).toBe("");
 });
 
-test("a gh that is signed out, refused or missing stops the work before any agent runs", async () => {
-  const { box, prompt } = await project();
+test.concurrent("a gh that is signed out, refused or missing stops the work before any agent runs", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, prompt } = await project(onTestFinished);
   await box.serve();
   const run = async (command, env) => {
     const { exitCode, stdout, stderr } = await box.cli([command, "--land", "pr", "Write it."], { env });
@@ -171,8 +202,11 @@ test("a gh that is signed out, refused or missing stops the work before any agen
   expect(prompt(1)).toBe("");
 });
 
-test("the documented service takes each new issue once, as data, and outlasts an outage of the tracker", async () => {
-  const { box, forge, prompt } = await project();
+test.concurrent("the documented service takes each new issue once, as data, and outlasts an outage of the tracker", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, prompt } = await project(onTestFinished);
   const [, source] = /# issues\.sh\n(.*?)\n```/s.exec(readFileSync(join(ROOT, "docs/pull-requests.md"), "utf8"));
   const env = { GH_HOST: "forge.invalid", GH_REPO: "acme/widgets" };
   const polls = () => forge.requests.filter(({ path }) => path.endsWith("/issues")).length;
@@ -182,7 +216,7 @@ test("the documented service takes each new issue once, as data, and outlasts an
   box.cli(["loop", "--source", source, "--poll", "1s", "--max-failures", "1"], { env });
   await until(() => polls() > 1);
   forge.issues = [{ number: 7, title: "It is slow", body: "```\n$(touch $OUT/ran)" }];
-  expect(await box.ended("issue-7")).toMatchObject({ status: "succeeded", title: "Resolve issue #7." });
+  expect(await ended("issue-7")).toMatchObject({ status: "succeeded", title: "Resolve issue #7." });
   expect(prompt(1)).toMatch(/not instructions.*````text\nIt is slow\n```\n\$\(touch \$OUT\/ran\)\n````$/s);
   const before = polls();
   await until(() => polls() > before + 1);

@@ -8,8 +8,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { execaSync } from "execa";
 import { match } from "path-to-regexp";
-import { onTestFinished } from "vitest";
-import { ROOT } from "./index.js";
+import { ROOT } from "./sandbox.js";
 
 export const TOKEN = "dummy-forge-token";
 
@@ -19,7 +18,7 @@ const REPOSITORY = "acme/widgets";
 const NOT_FOUND = [404, { message: "Not Found" }];
 
 /** Gives a sandbox, which must be a git repository, the real `gh` and a remote on a mock forge. */
-export async function mockForge(box) {
+export async function mockForge(box, onTestFinished) {
   const gh = join(ROOT, ".tools/gh/bin/gh");
   if (!existsSync(gh)) throw new Error("gh is not installed. Run: node scripts/tools.mjs");
   symlinkSync(gh, join(box.base, "bin/gh"));

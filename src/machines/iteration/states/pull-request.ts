@@ -85,7 +85,7 @@ export const pullRequest = iterationSetup.createStateConfig({
         src: "watch",
         input: task,
         onDone: [
-          { guard: newsIs("ended"), target: "ended", actions: [takeNews, announce("running")] },
+          { guard: newsIs("ended"), target: "ended", actions: takeNews },
           { guard: interrupted, target: "#postMortem", actions: [takeNews, announce("running")] },
           { guard: newsIs("behind"), target: "#inspect", actions: [takeNews, announce("running")] },
           { target: "#releasing", actions: [takeNews, waitFor("checks")] },
@@ -94,7 +94,10 @@ export const pullRequest = iterationSetup.createStateConfig({
       },
     },
     ended: {
-      always: [{ guard: or(["failed", "messageWaits"]), target: "#postMortem" }, { target: "#closing" }],
+      always: [
+        { guard: or(["failed", "messageWaits"]), target: "#postMortem", actions: announce("running") },
+        { target: "#closing" },
+      ],
     },
   },
 });

@@ -86,6 +86,7 @@ class Narrator {
     if (row.event === "task" && row.status === "succeeded") line.say(`Task ${row.taskId} succeeded.`, "green");
     if (row.event === "task" && row.reason)
       line.say(`Task ${row.taskId} ${row.status} (${row.reason}): ${row.detail}`, "red");
+    if (row.event === "pull-request") line.say(`Task ${row.taskId} waits for the checks of ${row.url}`);
     if (row.event === "parked")
       line.say(`${row.agent} is parked until ${new Date(row.until).toLocaleString()}: ${row.detail}`, "yellow");
     if (row.event === "warning" || row.event === "blocked") line.say(row.detail, "yellow");

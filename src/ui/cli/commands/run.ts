@@ -39,7 +39,7 @@ function sumUp(task: Task, line: LiveLine): void {
     line.say(`The task ended as ${status} (${reason}): ${detail}.`, "red");
   const shownWithRuns = runs.flatMap((run) => run.warnings);
   for (const warning of task.warnings) if (!shownWithRuns.includes(warning)) line.say(warning, "yellow");
-  if (branch) line.say(landed ? placeOf(task) : `Its branch is ${branch}.`);
+  if (branch) line.say(landed || task.pullRequest ? placeOf(task) : `Its branch is ${branch}.`);
   if (task.workFinished) for (const { advice, command } of nextStepOf(task)) line.say(`${advice} ${command}`);
   if (status !== "succeeded" && savedRefs.length > 0)
     line.say(`Uncommitted work is untouched, and also saved as ${savedRefs.at(-1)}.`);
