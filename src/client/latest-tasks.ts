@@ -1,13 +1,14 @@
 // Chooses the tasks that the TUI and the dashboard keep at hand. They search and page through the daemon for the rest.
 
 import { Refusal } from "../contract/refusal.ts";
+import type { InputOf } from "../contract/routes-types.ts";
 import type { Status } from "../contract/status.ts";
 import type { Task } from "../contract/task.ts";
 import type { Client } from "./client.ts";
 
 const LATEST = 100;
-/** Of the tasks that are older than those, how many of each status. */
-const OLDER = { running: 100, failed: 50, succeeded: 20, cancelled: 20 } as const;
+const FAILED = 50;
+const SUCCEEDED = 20;
 
 export interface LatestTasks {
   /** Newest first. It is a new array whenever any task may have changed. */
@@ -19,15 +20,33 @@ export interface LatestTasks {
 }
 
 export async function latestTasks(client: Client, status: Status | null, signal?: AbortSignal): Promise<LatestTasks> {
-  const { tasks: newest, next } = await client.tasks({ limit: LATEST, signal });
-  const anyQueued = next !== null || newest.some((task) => task.status === "queued");
-  const [queued, older, upcoming] = await Promise.all([
-    anyQueued ? client.tasks({ order: "turn", limit: LATEST, signal }).then(({ tasks }) => tasks) : [],
-    next === null ? [] : olderTasks(client, status, newest, next, signal),
+  const { pending = 0, claimed = 0, done = 0 } = status?.queue ?? {};
+  const list = (query: InputOf<"tasks">) =>
+    client.tasks({ limit: LATEST, ...query, signal }).then(({ tasks }) => tasks);
+  const newestOnce = list({});
+  const [newest, queued, upcoming, ...others] = await Promise.all([
+    newestOnce,
+    pending > 0 ? list({ order: "turn" }) : [],
     upcomingItems(client, status, signal),
+    // The newest must not hide what runs, what needs a person, or all of the history.
+    ...(pending + claimed + done > LATEST
+      ? [
+          claimed > 0 ? list({ status: "running" }) : [],
+          list({ status: "failed", limit: FAILED }),
+          pending > LATEST / 2 ? list({ status: "succeeded", limit: SUCCEEDED }) : [],
+          Promise.all((status?.approvals ?? []).slice(0, LATEST).map((id) => client.task(id, { signal }))),
+          newestOnce.then((tasks) => restOfLoop(client, status, tasks, signal)),
+        ]
+      : []),
   ]);
-  const byId = new Map([...older, ...newest, ...queued].map((task) => [task.id, task]));
+  const byId = new Map([...others.flat(), ...newest, ...queued].map((task) => [task.id, task]));
   return { tasks: [...byId.values()].sort((a, b) => b.createdAt.localeCompare(a.createdAt)), queued, upcoming };
+}
+
+/** The latest loop's tasks, if some may be older than the `newest`. */
+async function restOfLoop(client: Client, status: Status | null, newest: Task[], signal?: AbortSignal) {
+  const isCut = status?.lastLoop && status.lastLoop.startedAt < (newest.at(-1)?.createdAt ?? "");
+  return isCut ? (await client.report({ signal })).tasks : [];
 }
 
 /** None while the plan cannot be read, as in the middle of an edit. The loop reports that itself. */
@@ -38,18 +57,4 @@ async function upcomingItems(client: Client, status: Status | null, signal?: Abo
     ({ items }) => items,
     (error) => (error instanceof Refusal ? [] : Promise.reject(error)),
   );
-}
-
-/** Those that the newest must not hide: what still runs, what waits for approval, some history, and the latest loop's. */
-async function olderTasks(client: Client, status: Status | null, newest: Task[], before: number, signal?: AbortSignal) {
-  const { lastLoop, approvals = [] } = status ?? {};
-  const loopIsCut = lastLoop && lastLoop.startedAt < (newest.at(-1)?.createdAt ?? "");
-  const pages = await Promise.all([
-    ...(loopIsCut ? [client.report({ signal })] : []),
-    ...Object.entries(OLDER).map(([name, limit]) =>
-      client.tasks({ status: name as keyof typeof OLDER, before, limit, signal }),
-    ),
-  ]);
-  const awaited = await Promise.all(approvals.slice(0, LATEST).map((id) => client.task(id, { signal })));
-  return [...pages.flatMap(({ tasks }) => tasks), ...awaited];
 }

@@ -9,7 +9,16 @@ import { pause } from "./retry.ts";
 import { subscribe, type Update } from "./subscribe.ts";
 import type { Transport } from "./transport.ts";
 
-const TASK_EVENTS = new Set<RowEvent>(["task", "transition", "run-ended", "approval", "message", "task-set", "rescue"]);
+const TASK_EVENTS = new Set<RowEvent>([
+  "task",
+  "transition",
+  "run-ended",
+  "approval",
+  "message",
+  "task-set",
+  "rescue",
+  "pull-request",
+]);
 
 /** Other hosts write no rows here, so they are polled. A lone host polls rarely, to notice one that joins. */
 const HOSTS_POLL_MS = { shared: 1000, alone: 5000 };
@@ -69,8 +78,8 @@ export async function watch(
   };
   const refreshTasks = throttled(signal, async () => {
     try {
-      if (state.hosts.length === 0) update(await client.hosts({ signal }));
-      update(await latestTasks(client, state.status, signal));
+      const hosts = state.hosts.length === 0 ? client.hosts({ signal }) : {};
+      update(Object.assign({}, ...(await Promise.all([hosts, latestTasks(client, state.status, signal)]))));
     } finally {
       loaded = true;
       redraw();
@@ -136,7 +145,7 @@ function presented(state: DashboardState, statusAt: number): DashboardState {
 }
 
 function countsOf(status: Status | null): string {
-  return JSON.stringify([status?.queue, status?.halted, status?.lastLoop?.progress]);
+  return JSON.stringify([status?.queue, status?.approvals, status?.halted, status?.lastLoop?.progress]);
 }
 
 /** A text that changes when a run on another host starts, changes state or ends. */

@@ -73,9 +73,10 @@ function App({ connection, first, screen }: { connection: Connection; first: Das
   const openId = mode.name === "task" ? mode.id : null;
   const opened = useFetched(openId, () => loadTask(client, openId ?? ""), state.tasks);
   const { status } = state;
+  // biome-ignore lint/correctness/useExhaustiveDependencies: `status` is new at each draw, and its workers only at a change
   const taskText = useMemo(
     () => (opened?.value && status ? taskTextOf(opened.value, status, columns) : undefined),
-    [opened, status, columns],
+    [opened, status?.workers, columns],
   );
   const selected = steering.selected(lists);
   const run = selected?.run;

@@ -4,8 +4,8 @@ import type { Action } from "../format/presenter/action.ts";
 import type { Cell } from "./cell.ts";
 import { Lines } from "./parts.tsx";
 import type { Mode, Prompt } from "./steering.ts";
-import { wrapped } from "./task-text.ts";
 import { nextOption } from "./typing.ts";
+import { wrapped } from "./wrap.ts";
 
 export interface FooterProps {
   mode: Mode;

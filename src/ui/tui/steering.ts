@@ -126,6 +126,8 @@ export class Steering {
     else if (search && key === "[") this.search = { ...search, starts: search.starts.slice(0, -1) };
     else if (key === "q") this.#on.quit();
     else if (key === "e" && run) this.#explain(run.id);
+    else if (key === "S") this.notice = { text: "No loop is at work.", tone: "yellow" };
+    else if (key === "R" || key === "D") this.notice = { text: "No loop is halted.", tone: "yellow" };
     else if (key in REFUSALS) this.notice = { text: task ? `Task ${task.id} ${REFUSALS[key]}.` : NONE, tone: "yellow" };
   }
 

@@ -4,13 +4,13 @@ import type { Client } from "../../client/client.ts";
 import { outputOf, readableStreams } from "../../client/output.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Status } from "../../contract/status.ts";
-import { plainText } from "../../text/text.ts";
 import type { Action } from "../format/presenter/action.ts";
 import { needsOfTask } from "../format/presenter/needs.ts";
 import * as page from "../format/presenter/task-page.ts";
 import { outcomeOf } from "../format/task.ts";
 import type { Cell, Tone } from "./cell.ts";
 import { linesOf } from "./tail.ts";
+import { wrapped } from "./wrap.ts";
 
 const CHECK_BYTES = 4000;
 const CHECK_LINES = { passed: 3, failed: 15 };
@@ -46,7 +46,7 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
       ...(outputs.get(run?.id ?? "") ?? []).flatMap((line) => say(`  | ${line}`, "dim")),
     ]);
   const messages = task.messages.flatMap(({ text, state }) => say(`${text} (${page.MESSAGE_STATES[state]})`));
-  const changes = diff?.text ? diff.text.trimEnd().split("\n") : [];
+  const changes = diff?.text ? diff.text.split("\n") : [];
   const lines = [
     ...say(task.title, "bold"),
     ...(needs.some(({ problem }) => problem === outcomeOf(task)) ? [] : say(page.standingOf(task))),
@@ -59,37 +59,13 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
       "Outcome",
       page.workOf(task, now).flatMap(([name, value]) => say(`${name}: ${value}`)),
     ),
-    ...section(
-      "Diff",
-      diff?.problem
-        ? say(diff.problem, "dim")
-        : changes.flatMap((line) => say(line, DIFF_TONES[page.diffLineKind(line)])),
-    ),
+    ...section("Diff", [
+      ...changes.flatMap((line) => say(line, DIFF_TONES[page.diffLineKind(line)])),
+      ...(diff?.problem ? say(diff.problem, "dim") : []),
+    ]),
   ];
   const answers = needs.flatMap(({ kind, actions }) => (kind === "request" ? actions : []));
   return { lines, actions: [...answers, ...page.pageActions(task, worker, diff)] };
-}
-
-/** Breaks text into lines that fit, at a space if there is one. A character outside Latin is given two columns. */
-export function wrapped(text: string, columns: number): string[] {
-  const lines: string[] = [];
-  for (const paragraph of plainText(text).replaceAll("\t", "    ").split("\n")) {
-    let line = "";
-    for (const character of paragraph) {
-      if (line.length * 2 + 2 > columns && widthOf(line + character) > columns) {
-        const end = line.lastIndexOf(" ") > line.length / 2 ? line.lastIndexOf(" ") + 1 : line.length;
-        lines.push(line.slice(0, end));
-        line = line.slice(end);
-      }
-      line += character;
-    }
-    lines.push(line);
-  }
-  return lines;
-}
-
-function widthOf(text: string): number {
-  return text.length + (text.match(/[\u1100-\u1fff\u2600-\ud7ff\uf900-\uffff]/g)?.length ?? 0);
 }
 
 /** The last lines that a check or a hook printed. None if its files are gone, or on another host. */

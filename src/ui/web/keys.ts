@@ -12,6 +12,7 @@ export const SHORTCUTS = [
   ["[ ]", "Step back or forward through a statechart"],
   ["a", "Add a task"],
   ["p", "Pause the queue, or undo the pause"],
+  ["W", "Work a queue that is not being worked"],
   ["S R D", "Stop the loop; resume it; dismiss its halt"],
   ["t", "Switch between light and dark"],
   ["?", "Show these keys"],

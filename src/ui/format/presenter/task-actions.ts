@@ -105,12 +105,12 @@ function extendAction({ id, title, endedAt, reason }: Task, worker: Run | undefi
 }
 
 /** Approves the change that the person has been shown. The daemon refuses if the work has moved on from `commit`. */
-export function approveAction(task: Task, commit: string | undefined): Action {
+export function approveAction(task: Task, { commit, problem }: { commit?: string; problem?: string }): Action {
   const { id, title, target } = task;
   const what = [changesOf(task), target && `lands on ${target}`].filter(Boolean).join(" · ");
   return {
     ...{ id: `approve ${id}`, label: "Approve", key: "A", look: "primary" },
-    form: { title: `Approve ${id}?`, about: [title, what].filter(Boolean), confirm: "Approve it" },
+    form: { title: `Approve ${id}?`, about: [title, what, problem ?? ""].filter(Boolean), confirm: "Approve it" },
     run: (api, _, options) => api.approve(id, { commit, ...options }).then(() => ({ message: `Approved ${id}.` })),
   };
 }

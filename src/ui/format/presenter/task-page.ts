@@ -3,6 +3,7 @@
 import { messageOf, Refusal } from "../../../contract/refusal.ts";
 import type { Run } from "../../../contract/run.ts";
 import type { Task, TaskMessage } from "../../../contract/task.ts";
+import { plainText, plural, shellLine } from "../../../text/text.ts";
 import { type StoryEvent, storyOf } from "../story.ts";
 import { changesOf, effortOf, nameOf, outcomeOf, placeOf } from "../task.ts";
 import type { Action } from "./action.ts";
@@ -17,10 +18,14 @@ export const MESSAGE_STATES: Record<TaskMessage["state"], string> = {
   "not-sent": "not sent",
 };
 
-/** A task's change. If it cannot be had, `text` is empty and `problem` says why. */
+/** More lines of a diff than this make a view slow. */
+const MOST_DIFF_LINES = 5000;
+
+/** A task's change. */
 export interface ShownDiff {
   text: string;
   commit?: string;
+  /** Why some or all of it is missing. */
   problem?: string;
 }
 
@@ -44,7 +49,12 @@ export function loadPrompt(api: Api, taskId: string): Promise<string> {
 
 export function loadDiff(api: Api, taskId: string): Promise<ShownDiff> {
   return api.diff(taskId, {}).then(
-    ({ diff, commit }) => ({ text: diff, commit: commit ?? undefined }),
+    ({ diff, commit }) => {
+      const lines = plainText(diff).trimEnd().split("\n");
+      const more = lines.splice(MOST_DIFF_LINES).length;
+      const problem = `${plural(more, "more line")} not shown. For all of it: ${shellLine(["unwedge", "diff", taskId])}`;
+      return { text: lines.join("\n"), commit: commit ?? undefined, problem: more > 0 ? problem : undefined };
+    },
     (error) => (error instanceof Refusal ? { text: "", problem: messageOf(error) } : Promise.reject(error)),
   );
 }
@@ -59,7 +69,7 @@ export function eventsOf({ task, rows }: Story, workers: Run[], now: number): St
 export function pageActions(task: Task, worker: Run | undefined, diff: ShownDiff | undefined): Action[] {
   const approvable =
     task.waitingFor === "approval" || isKept(task) || task.reason === "no-change" || task.reason === "review";
-  return [...(approvable && diff ? [approveAction(task, diff.commit)] : []), ...taskActions(task, worker)];
+  return [...(approvable && diff ? [approveAction(task, diff)] : []), ...taskActions(task, worker)];
 }
 
 function isKept({ workFinished, status, worktree, landed }: Task): boolean {

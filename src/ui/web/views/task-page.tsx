@@ -17,7 +17,7 @@ import { Choice, Panel } from "./panel.tsx";
 import { Stepper, useSteps } from "./stepper.tsx";
 import { Story } from "./story.tsx";
 
-/** A diff runs git, so that of a task at work is asked for only this often. */
+/** A diff runs git, so that of a task that has not ended is asked for only this often. */
 const DIFF_SECONDS = 10;
 
 export function TaskPage({ id }: { id: string }) {
@@ -26,7 +26,7 @@ export function TaskPage({ id }: { id: string }) {
   const task = story?.task;
   const { value: diff } = useFetched(
     () => (task?.runs.length ? page.loadDiff(client, id) : Promise.resolve(undefined)),
-    [task?.status, task?.runs.length, task?.status === "running" && Math.floor(second / DIFF_SECONDS)].join(),
+    [task?.status, task?.runs.length, !task?.endedAt && Math.floor(second / DIFF_SECONDS)].join(),
   );
   if (!story || !task) return <p class="empty">{problem}</p>;
   const worker = status.workers.find(({ taskId }) => taskId === id);
@@ -52,6 +52,11 @@ export function TaskPage({ id }: { id: string }) {
             Added: dateAndTime(task.createdAt),
             Ended: task.endedAt && dateAndTime(task.endedAt),
             Turn: waitOf(task),
+            "Pull request": task.pullRequest && /^https?:\/\//.test(task.pullRequest.url) && (
+              <a href={task.pullRequest.url} target="_blank" rel="noreferrer">
+                {task.pullRequest.state}
+              </a>
+            ),
             ...usageFacts(task.usage),
           }}
         />
@@ -98,7 +103,7 @@ function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; di
           </div>
         </Panel>
       )}
-      {diff && <Diff diff={diff} taskId={task.id} />}
+      {diff && <Diff diff={diff} />}
     </>
   );
 }
