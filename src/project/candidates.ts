@@ -23,7 +23,7 @@ export interface Found extends Partial<Pick<Feed, "unticked" | "skipped" | "held
 
 /** Such a task is queued again in place of a new one, so that its work is not paid for twice. */
 export function hasFinishedWork({ status, facts }: TaskRecord): boolean {
-  return status === "failed" && facts?.finished === true;
+  return (status === "failed" || status === "cancelled") && facts?.finished === true;
 }
 
 export function afterPreamble({ request }: LoopFacts, prompt = ""): string {

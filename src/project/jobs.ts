@@ -54,7 +54,7 @@ export function refreshedDefaults(
   earlier: Defaults | undefined,
 ): Defaults {
   const { config, serve } = currentDefaults(services);
-  return { config, serve: mergeLayers(LAYERED, [serve, earlier?.serve ?? {}]) };
+  return { config, serve: mergeLayers(LAYERED, [serve, earlier?.serve ?? {}]), loop: earlier?.loop };
 }
 
 /** Makes a request into a task for a queue, or refuses one that could never run. */
@@ -180,7 +180,9 @@ function loopOf({ loopId, request }: QueuedTask, latest: LoopFacts | null): Loop
 }
 
 function resolveOnce(services: JobServices, task: QueuedTask, loop: LoopFacts | null, latest: LoopFacts | null) {
-  const defaults = { ...(task.defaults ?? currentDefaults(services)), loop: loop?.request };
+  const defaults = { ...(task.defaults ?? currentDefaults(services)), loop: loop?.request ?? task.defaults?.loop };
+  // The task's own request lacks the settings of a loop over the queue, and a retry must not lose its gates.
+  if (loop?.source.kind === "queue") services.store.tasks.saveDefaults(task.id, defaults);
   const place = placeOf(services, task, latest);
   let job: ResolvedJob;
   try {

@@ -5,6 +5,7 @@ import type { Renewal, TaskInput } from "../machines/iteration/effects.ts";
 import { failedAs } from "../machines/iteration/endings.ts";
 import type { Lease } from "../machines/iteration/facts.ts";
 import { isShared } from "../machines/iteration/facts.ts";
+import { isWaiting } from "../machines/iteration/messages.ts";
 import type { Claim, Claimed, ClaimFilter, ClaimInput } from "../machines/loop/effects.ts";
 import type { LoopFacts } from "../machines/loop/facts.ts";
 import { leaseFile } from "../os/run-files.ts";
@@ -13,6 +14,7 @@ import { LocalQueue } from "../store/local-queue.ts";
 import type { Grant, Queue } from "../store/queue.ts";
 import type { TaskRecord } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
+import { oneLine } from "../text/text.ts";
 import { isoTime } from "../text/units.ts";
 import type { Fleet } from "./fleet.ts";
 import { claimedJob } from "./jobs.ts";
@@ -139,8 +141,8 @@ export class Queues {
 
   /** Never fails: a shared lease that cannot be handed back lapses, and the next daemon inherits a local one. */
   async release(input: TaskInput): Promise<void> {
-    const { job, lease, facts } = input;
-    const { store, environments } = this.#services;
+    const { job, lease, facts, messages } = input;
+    const { store, environments, health } = this.#services;
     const progress = { ...this.#view(input), reason: facts.stop?.reason ?? null };
     await this.#queueOf(lease)
       .release(lease, progress)
@@ -148,6 +150,8 @@ export class Queues {
     if (facts.waiting?.for !== "checks")
       store.journal.append({ event: "task", taskId: job.id, status: "queued", title: job.title });
     if (!isShared(lease)) return;
+    for (const { shown } of messages.filter(isWaiting))
+      health.warn(`It went back to the shared queue without this message: ${oneLine(shown, 200)}`, { taskId: job.id });
     store.db.later(() => store.tasks.remove(job.id));
     environments.forget(job.id);
   }

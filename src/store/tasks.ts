@@ -181,6 +181,8 @@ export class TaskStore {
   stopWaiting({ id, facts }: TaskRecord, changes: Partial<TaskFacts>): void {
     const waiting = facts?.waiting && { ...facts.waiting, until: 0, resume: "preflight" };
     if (facts) this.move(id, "queued", null, { ...facts, ...changes, waiting: waiting ?? null });
+    // As after a retry, it goes on even if its loop has halted.
+    this.#db.run("UPDATE tasks SET retried_by_hand = 1 WHERE id = ?", id);
   }
 
   running(): TaskRecord[] {

@@ -255,6 +255,14 @@ testPaths("iteration", {
     { "still down": ends("publish", { result: "unavailable", until: null, detail: "no answer" }), tell: TELL },
     { facts: { step: "publish", workspace: WORKTREE, committed: true, ending: SUCCEEDED, forgeDownSince: 0 } },
   ),
+  "a reviewer that is down": scenario(
+    { land: "merge", review: "codex" },
+    {
+      down: ends("closeReview", { problem: "503", interruption: { cause: "outage", until: null } }),
+      drain: { type: "drain" },
+      cancel: CANCEL,
+    },
+  ),
   "finished work": scenario(MERGING, {}, { facts: { finished: true, workspace: WORKTREE } }),
   "orders to stop": scenario(
     { ...MERGING, hooks: HOOKS, retries: 1 },

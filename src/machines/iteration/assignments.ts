@@ -50,7 +50,11 @@ export function attemptOf(task: TaskInput): Assignment {
 /** A session that a person has spoken to has moved on from the task's own prompt, and is not given that again. */
 function promptOf({ job, facts, messages }: TaskInput, resumesSession: boolean): string {
   const said = messages.filter(({ runId, inPrompt }) => inPrompt && runId === facts.runId).map(({ text }) => text);
-  if (!resumesSession || messages.length === 0) return [job.prompt, facts.note, ...said].filter(Boolean).join("\n\n");
+  if (!resumesSession || messages.length === 0) {
+    // What an earlier session was told is part of the task, and a new session knows nothing of it.
+    const earlier = messages.filter(({ state, runId }) => state === "seen" && runId !== facts.runId);
+    return [job.prompt, ...earlier.map(({ text }) => text), facts.note, ...said].filter(Boolean).join("\n\n");
+  }
   const prompt = [facts.note, ...said].filter(Boolean).join("\n\n") || "Go on with the task.";
   // A CLI would take it for one of its own commands.
   return /^\s*[/!]/.test(prompt) ? `The user says:\n\n${prompt}` : prompt;

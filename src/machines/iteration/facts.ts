@@ -76,6 +76,10 @@ export interface TaskFacts {
   committed: boolean;
   /** Whether the workspace holds finished work, so that a retry starts at the gates and runs no agent. */
   finished: boolean;
+  /** Whether its work in place was taken out of the checkout when it failed. */
+  setAside?: boolean;
+  /** The git tree in which a secret was found. A later try may lack that secret, and so could not find it again. */
+  treeWithSecret?: string;
 
   /** The latest run of any role. */
   runId: string | null;
@@ -157,7 +161,9 @@ export function requeuedTask(facts: SavedTask): SavedTask {
   const succeededBefore = facts.succeededBefore || facts.ending?.status === "succeeded";
   // The check costs no money, and what it needs may have been mended since.
   const passed = facts.passed.filter((gate) => gate !== "verify");
-  return { ...facts, ...UNTRIED, passed, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
+  // What has changed in the checkout since the task succeeded there is not its work.
+  const before = facts.ending?.status === "succeeded" && !facts.workspace?.worktree ? null : facts.before;
+  return { ...facts, ...UNTRIED, passed, before, requeued: true, succeededBefore, spent: { ms: 0, usage: NO_USAGE } };
 }
 
 const UNTRIED = {
@@ -166,9 +172,9 @@ const UNTRIED = {
   freeRetries: {},
   retryAt: 0,
   setUp: false,
+  setAside: false,
   runId: null,
   check: null,
-
   scratchCwd: null,
   waiting: null,
   stop: null,

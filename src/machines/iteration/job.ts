@@ -104,8 +104,13 @@ export interface StoredRequest extends Work {
 }
 
 export function withBudgets<AnyJob extends ResolvedJob>(job: AnyJob, changed: Partial<Budgets>): AnyJob {
-  const agents = job.agents.map((profile) => ({ ...profile, budgets: { ...profile.budgets, ...changed } }));
-  return { ...job, agents, stepBudgets: { ...job.stepBudgets, ...changed } };
+  const change = (profile: Profile) => ({ ...profile, budgets: { ...profile.budgets, ...changed } });
+  return {
+    ...job,
+    agents: job.agents.map(change),
+    reviewer: job.reviewer && change(job.reviewer),
+    stepBudgets: { ...job.stepBudgets, ...changed },
+  };
 }
 
 /** The gates that a task's work has to pass. */

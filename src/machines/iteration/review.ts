@@ -1,7 +1,8 @@
 // What a reviewing agent is asked, and what its answer means.
 
 import { oneLine, plainText } from "../../text/text.ts";
-import type { TaskInput } from "./effects.ts";
+import { reopensAt } from "../loop/park.ts";
+import type { Interruption, TaskInput } from "./effects.ts";
 import { failedAs } from "./endings.ts";
 import type { TaskFacts } from "./facts.ts";
 import { countFreeRetry, hasFreeRetry } from "./retries.ts";
@@ -10,7 +11,7 @@ import { countFreeRetry, hasFreeRetry } from "./retries.ts";
 export const LARGEST_DIFF_IN_PROMPT = 600_000;
 
 /** The reviewer's final message, or why it has none. */
-export type ReviewResult = { message: string } | { problem: string };
+export type ReviewResult = { message: string } | { problem: string; interruption?: Interruption | null };
 
 export function reviewPrompt({ job, facts, messages }: TaskInput, diff: string): string {
   const said = messages.filter(({ state }) => state === "seen").map(({ text }) => text);
@@ -41,6 +42,18 @@ export function afterReview(facts: TaskFacts, result: ReviewResult): Partial<Tas
   // The author has no findings to mend, so another attempt would be money for nothing.
   const why = "problem" in result ? result.problem : "its last line was not VERDICT: PASS or VERDICT: FAIL";
   return { ending: { ...failedAs("review", `the reviewer gave no verdict: ${why}`), final: true } };
+}
+
+/** Whether the reviewer failed for something that passes by itself. Someone who waits for `run` would rather be told. */
+export function waitsForReviewer({ job, facts }: TaskInput, result: ReviewResult): boolean {
+  const interruption = "problem" in result && result.interruption;
+  return Boolean(interruption && hasFreeRetry(facts, interruption.cause) && !job.immediate);
+}
+
+/** Sets the time at which the reviewer is asked again. */
+export function afterInterruptedReview(facts: TaskFacts, interruption: Interruption, now: number): Partial<TaskFacts> {
+  const retryAt = reopensAt(interruption, facts.freeRetries[interruption.cause] ?? 0, now);
+  return { ...countFreeRetry(facts, interruption.cause), retryAt };
 }
 
 /** A Markdown code block that nothing in the text can close. */

@@ -19,6 +19,8 @@ import type { Message } from "./messages.ts";
 import { isWaiting } from "./messages.ts";
 import type { ForgeNews } from "./pull-request.ts";
 import { mayGoOn, mayRetry, surroundingsInDoubt, waitsForAgent } from "./retries.ts";
+import type { ReviewResult } from "./review.ts";
+import { waitsForReviewer } from "./review.ts";
 
 /** The clock, ids and randomness. They are passed in, so that the machines stay pure. */
 export interface Sources {
@@ -119,6 +121,7 @@ export const iterationSetup = setup({
     mustPass: ({ context: { job, facts } }, gate: Gate) => gatesOf(job).includes(gate) && !facts.passed.includes(gate),
     ranBesideAnother: (_, { overlapped }: AfterCheck) => overlapped,
     surroundingsInDoubt: ({ context }) => surroundingsInDoubt(context),
+    waitsForReviewer: ({ context }, result: ReviewResult) => waitsForReviewer(context, result),
     uncommitted: ({ context: { facts } }) => Boolean(facts.workspace?.worktree) && !facts.committed,
     merges: ({ context: { job, facts } }) => job.land === "merge" && Boolean(facts.workspace?.worktree),
     // A forge refuses a pull request that has no change.

@@ -62,7 +62,7 @@ export interface Leftovers {
 export interface Feed extends Leftovers, Outlook {
   /** `queued`: there are new tasks. `waiting`: there are more, which cannot start yet. `dry`: there are none. */
   result: "queued" | "waiting" | "dry";
-  /** The ids of the loop's open tasks that the store has as ended. One may have ended while the loop was halted. */
+  /** The ids of the loop's open tasks that the store has as ended, or as waiting for a person. One may have ended while the loop was halted. */
   ended: string[];
   /** The ids that the source listed, but that belong to tasks from before this loop. */
   skipped: string[];

@@ -21,6 +21,10 @@ export const approve: Command<"approve"> = async (
   const record = store.tasks.get(id);
   const facts = record?.facts;
   const waits = record !== undefined && waitingFor(record) === "approval";
+  if (facts?.ending?.reason === "secret" && record?.endedAt)
+    throw refusal(`holds a secret. Take it out in ${worktree?.path}, then \`unwedge retry ${id}\``);
+  if (facts?.setAside && record?.endedAt)
+    throw refusal(`had its work taken out of the checkout. It is saved as ${facts.savedRefs.at(-1)}`);
   if (!record || !facts || !(waits || (record.endedAt && canBeApproved(facts))))
     throw refusal(`is ${record?.status}, and has no finished work that waits to land`);
   // Work that was edited after it came to wait has been through no gate. It goes through them, and then waits again.

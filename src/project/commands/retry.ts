@@ -33,7 +33,7 @@ export const retry: Command<"retry"> = async (project, { params: { id }, body })
     // Another agent or model is asked for so that it does the work, even if the last one's was finished.
     const facts = record.facts && {
       ...record.facts,
-      finished: record.facts.finished && !changes.agent && !changes.model,
+      finished: record.facts.finished && record.status !== "succeeded" && !changes.agent && !changes.model,
     };
     store.messages.save(id, closedMessages(store.messages.ofTask(id)));
     await withEnvironment(project, id, env, async () =>

@@ -88,5 +88,7 @@ function followUp({ store }: OpenProject, taskId: string): Partial<TaskFacts> {
   const last = store.runs
     .ofTask(taskId)
     .findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
-  return { session: last ? resumableSession(last) : null, note: null, finished: false };
+  // A session would take work that has been set aside for being still there.
+  const resumes = last && !store.tasks.get(taskId)?.facts?.setAside;
+  return { session: resumes ? resumableSession(last) : null, note: null, finished: false };
 }

@@ -104,18 +104,12 @@ async function tidyInPlace(project: EffectDependencies, task: TaskInput): Promis
   if ((await project.takeovers.isTakenOver(job.id)) || (facts.finished && ending?.status === "cancelled")) return {};
 
   // A retry must not take what others change from now on for this task's own work.
-  if ((await changeOf(project, task))?.files.length === 0) return { before: null };
+  const startAfresh = { before: null, finished: false, session: null, note: null };
+  if ((await changeOf(project, task))?.files.length === 0) return startAfresh;
   if (!endangersNextItem(task) || !hadWorkspaceToItself(project, task)) return {};
   const ref = await restoreInPlace(workspace.cwd, before.tree, attemptRunId, inPlaceOptions(project, task));
   const moved = `Its changes were taken out of the checkout, so that they fail no later task${ref ? `. They are saved as ${ref}` : ""}`;
-  return {
-    before: null,
-    finished: false,
-    session: null,
-    note: null,
-    savedRefs: withRef(ref),
-    warnings: [...facts.warnings, moved],
-  };
+  return { ...startAfresh, setAside: true, savedRefs: withRef(ref), warnings: [...facts.warnings, moved] };
 }
 
 function endangersNextItem({ job, facts: { ending } }: TaskInput): boolean {

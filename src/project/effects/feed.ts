@@ -20,9 +20,15 @@ export async function feed(project: EffectDependencies, { loop, runId, peek }: F
     awaitingApproval: store.tasks
       .waiting()
       .filter((task) => needsPerson(task) && (overQueue || task.loopId === loop.id)).length,
-    ended: loop.open.filter((id) => store.tasks.get(id)?.endedAt),
+    ended: loop.open.filter((id) => {
+      const task = store.tasks.get(id);
+      return task && (task.endedAt || needsPerson(task));
+    }),
   });
   if (store.dependencies.anyReady(scope)) return { ...known(), result: "waiting" };
+
+  // Each pass builds on the last, so the next cannot start while that waits for approval.
+  if (loop.source.kind === "repeat" && known().awaitingApproval > 0) return { ...known(), result: "dry" };
 
   const { candidates, unended = [], ...found } = await readSource(project, loop, runId);
   if (found.passedOver?.length && loop.outlook.passedOver.length === 0)

@@ -86,7 +86,7 @@ async function keepWork({ environments }: EffectDependencies, { job, facts }: Ta
 }
 
 /** Whether the run failed for something that passes by itself. */
-function interruptionOf(
+export function interruptionOf(
   { environments, store }: EffectDependencies,
   { job }: TaskInput,
   run: RunFacts,
@@ -104,7 +104,8 @@ function interruptionOf(
   if (fault.reason !== "rate-limit" && fault.reason !== "quota") return null;
   const until = resetAt ?? resetTime(fault.message, outputAt ?? Date.now(), environments.of(job.id).TZ);
   // An empty balance does not fill by waiting. It counts as a limit only if there is another agent to move to.
-  const hopeless = fault.reason === "quota" && until === null && run.agent === job.agents.at(-1)?.name;
+  const hasFallback = run.role === "task" && run.agent !== job.agents.at(-1)?.name;
+  const hopeless = fault.reason === "quota" && until === null && !hasFallback;
   return hopeless ? null : { cause: "limit", until };
 }
 

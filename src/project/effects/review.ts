@@ -7,6 +7,7 @@ import type { ReviewResult } from "../../machines/iteration/review.ts";
 import { reviewPrompt } from "../../machines/iteration/review.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import type { EffectDependencies } from "./index.ts";
+import { interruptionOf } from "./post-mortem.ts";
 import { workspaceOf } from "./task-files.ts";
 
 const FINDINGS_BYTES = 8192;
@@ -24,15 +25,14 @@ export async function openReview(
 }
 
 /** Never fails, since the task has to go on to its end. */
-export async function closeReview(
-  { store, stateDir, health }: EffectDependencies,
-  task: TaskInput,
-): Promise<ReviewResult> {
+export async function closeReview(project: EffectDependencies, task: TaskInput): Promise<ReviewResult> {
+  const { store, stateDir, health } = project;
   const { runId } = task.facts;
   await closeCopy(workspaceOf(task), stateDir).catch((error) => health.warn(messageOf(error), { taskId: task.job.id }));
   const run = runId ? store.runs.get(runId) : undefined;
-  if (run?.role !== "review" || run.end?.outcome !== "succeeded")
-    return { problem: run?.end?.detail ?? "it did not run" };
+  if (run?.role !== "review") return { problem: "it did not run" };
+  if (run.end?.outcome !== "succeeded")
+    return { problem: run.end?.detail ?? "it did not run", interruption: interruptionOf(project, task, run) };
   if (run.dialect.like) return { message: run.progress.text };
   return { message: await outputTail(new RunFiles(stateDir, run.id), "stdout", FINDINGS_BYTES).catch(() => "") };
 }

@@ -10,7 +10,7 @@ import { verify } from "./verify.ts";
 const awaitApproval = iterationSetup.enqueueActions(({ context, enqueue }) => {
   const { id: taskId, title } = context.job;
   enqueue.assign(
-    withFacts(context, { waiting: { for: "approval", until: null, resume: "preflight" }, finished: true }),
+    withFacts(context, { waiting: { for: "approval", until: null, resume: "preflight" }, finished: true, stop: null }),
   );
   enqueue({ type: "record", params: { event: "approval", taskId, title } });
 });

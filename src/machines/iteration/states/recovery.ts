@@ -37,7 +37,8 @@ const noteFinishedWork = iterationSetup.assign(({ context }) => {
   const { ending, finished, committed } = context.facts;
   // Work that was finished before this try stays so, if the try ended before the gates had judged it.
   const unjudged = finished && ["cancelled", "setup", "spawn"].includes(ending?.reason ?? "");
-  const unreviewed = ending?.reason === "review" ? ending.final === true : ending?.reason === "cost" && committed;
+  const stoppedInGates = committed && ["cost", "cancelled"].includes(ending?.reason ?? "");
+  const unreviewed = ending?.reason === "review" ? ending.final === true : stoppedInGates;
   return withFacts(context, { finished: unjudged || unreviewed || (ending !== null && leavesFinishedWork(ending)) });
 });
 
