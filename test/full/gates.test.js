@@ -82,6 +82,47 @@ test("`kill` drops a task that waits and keeps its branch, and `approve` accepts
   expect(await box.ended(idle)).toMatchObject({ status: "succeeded", runs: { length: 2 } });
 });
 
+test("a secret is not landed by an `approve` or a `retry` from a shell that lacks it", async () => {
+  const { box, add } = project("");
+  box.program("author", `echo $DEPLOY_TOKEN >work.txt; ${says("Written.")}`);
+  await box.serve();
+  const id = await add({ retries: 0, env: { DEPLOY_TOKEN: "tok-0123456789abcdef" } });
+  expect((await box.ended(id)).reason).toBe("secret");
+  expect((await box.cli(["approve", id])).stderr).toContain("holds a secret");
+  await box.api(`/tasks/${id}/retry`, {});
+  expect(await box.ended(id)).toMatchObject({ reason: "secret", landed: false });
+});
+
+test("a task keeps the gates of a loop over the queue when it is retried after that loop", async () => {
+  const { box } = project("");
+  await box.serve();
+  await box.api("/pause", {});
+  const id = await box.add("true", { retries: 0 });
+  await box.api("/loop", { verify: "false" });
+  await box.api("/resume", {});
+  expect((await box.ended(id)).reason).toBe("verify");
+  await until(async () => (await box.api("/status")).lastLoop?.stopped);
+  await box.cli(["retry", id]);
+  expect((await box.ended(id)).reason).toBe("verify");
+});
+
+test("a loop that repeats a prompt halts while a pass waits for approval", async () => {
+  const { box } = project("");
+  await box.serve();
+  await box.api("/loop", { agent: "author", prompt: "Go.", land: "merge", approve: true, maxIterations: 5 });
+  await until(async () => (await box.api("/status")).lastLoop?.stopped);
+  expect(await box.api("/status")).toMatchObject({ lastLoop: { stopped: "waiting" }, approvals: { length: 1 } });
+});
+
+test("work in place that is approved succeeds, and does not wait again", async () => {
+  const { box, add, waits } = project("");
+  await box.serve();
+  const id = await add({ approve: true, workspace: "inplace", land: undefined });
+  await waits(id);
+  await box.cli(["approve", id]);
+  expect((await box.ended(id)).status).toBe("succeeded");
+});
+
 test("a plan in three phases goes through verify, review and approval, with the daemon killed at each", async () => {
   const phases = [["a", "b", "c"], ["d", "e"], ["f"]];
   const plan = phases

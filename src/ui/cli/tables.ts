@@ -30,7 +30,7 @@ export function taskTable(tasks: Task[]): string[] {
     tasks.map((task) => [
       task.id,
       task.status,
-      task.reason ?? "-",
+      task.reason ?? task.waitingFor ?? "-",
       task.runs.at(-1)?.agent ?? task.agent,
       String(task.runs.length),
       task.runs.length > 0 ? formatDuration(timeOf(task, Date.now())) : "-",
