@@ -2,7 +2,7 @@ import type { Adapter } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
-import { PROTOCOLS, protocolOf } from "./live/protocols.ts";
+import { protocolOf } from "./live/protocols.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
 import type { Dialect, Profile } from "./profile.ts";
@@ -25,7 +25,7 @@ export type Mode = Pick<Adapter, "args" | "parse" | "parseLog">;
 /** Null for a plain command. */
 export function modeOf(dialect: Dialect): Mode | null {
   const { like } = dialect;
-  return like && (like === "acp" ? PROTOCOLS.acp : (protocolOf(dialect) ?? BUILT_IN[like]));
+  return protocolOf(dialect) ?? (like === null || like === "acp" ? null : BUILT_IN[like]);
 }
 
 export function programOf({ command, executable, name }: Pick<Profile, "command" | "executable" | "name">): string {

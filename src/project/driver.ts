@@ -46,7 +46,7 @@ export function createDriver(store: Store, effects: DriverEffects, input: Omit<D
   });
   const iteration = iterationMachine.provide({
     actors: { worker, ...effects.iteration },
-    actions: { record, giveVerdict: (_, { runId, failedCheck }) => announceAttempt(store, runId, failedCheck) },
+    actions: { record, announceAttempt: (_, { runId, failedCheck }) => announceAttempt(store, runId, failedCheck) },
   });
   const machine = loopMachine.provide({
     actors: { iteration, worker, park: parkMachine.provide({ actions: { record } }), ...effects.loop },

@@ -1,10 +1,13 @@
-// Kills the daemon at random moments, then audits what it did. Two thirds of the kills fall on a queue under a mixed load,
-// and the rest on a plan that is being landed. `--only` gives them all to one.
-// Usage: npm run chaos -- --kills 1000 --seed 1 [--only queue|plan]
+// Kills the daemon at random moments, then audits what it did. The kills are shared between the scenarios, unless `--only`
+// gives them all to one.
+// Usage: npm run chaos -- --kills 1000 --seed 1 [--only queue|plan|steering]
 
 import { parseArgs } from "node:util";
 import { planChaos } from "./plan.mjs";
 import { queueChaos } from "./queue.mjs";
+import { steeringChaos } from "./steering.mjs";
+
+const SCENARIOS = { queue: queueChaos, plan: planChaos, steering: steeringChaos };
 
 const { values } = parseArgs({
   options: {
@@ -15,15 +18,15 @@ const { values } = parseArgs({
 });
 const [kills, seed] = [Number(values.kills), Number(values.seed)];
 if (!Number.isInteger(kills) || !Number.isInteger(seed)) throw new Error("--kills and --seed take whole numbers");
-if (![undefined, "queue", "plan"].includes(values.only)) throw new Error("--only takes queue or plan");
-const onPlan = { plan: kills, queue: 0 }[values.only] ?? Math.floor(kills / 3);
+if (values.only && !Object.hasOwn(SCENARIOS, values.only)) throw new Error("--only takes queue, plan or steering");
+const quarter = Math.floor(kills / 4);
+const shares = values.only
+  ? { [values.only]: kills }
+  : { queue: kills - 2 * quarter, plan: quarter, steering: quarter };
 
-for (const [scenario, share] of [
-  [queueChaos, kills - onPlan],
-  [planChaos, onPlan],
-]) {
+for (const [scenario, share] of Object.entries(shares)) {
   if (share === 0) continue;
-  const { heading, faults } = await scenario(share, seed);
+  const { heading, faults } = await SCENARIOS[scenario](share, seed);
   console.log(heading);
   for (const [name, cases] of Object.entries(faults))
     console.log(`${String(cases.length).padStart(6)}  ${name}  ${cases.slice(0, 3).join("; ")}`);

@@ -80,7 +80,7 @@ function scenario(request, moves, { more, facts: saved = {}, adopted } = {}) {
 function holds(snapshot, path) {
   const { job, facts, adopted, startAt, messages } = snapshot.context;
   const at = (work) => snapshot.matches({ claimed: { work } });
-  const stoppedForGood = facts.stop !== null && facts.stop.reason !== "cost";
+  const stoppedNotForCost = facts.stop !== null && facts.stop.reason !== "cost";
   const { resume } = innermostMeta(snapshot);
   assert(snapshot.status === "done" || RESUME_POINTS.includes(resume), "a restart could not go on from here");
   assert(facts.retriesUsed <= job.retries, "more retries than it was given");
@@ -92,7 +92,7 @@ function holds(snapshot, path) {
   if (at("recovery") || at("closing") || at("preflight")) assert(!facts.awaitsVerdict, "an attempt is unannounced");
   if (at({ recovery: "backoff" })) assert(facts.stop === null, "it backs off though it was stopped");
   if (at({ gates: { land: "waiting" } }) || at({ gates: { verify: "waiting" } }))
-    assert(!stoppedForGood, "it waits for a lock though it was stopped");
+    assert(!stoppedNotForCost, "it waits for a lock though it was stopped");
   if (facts.landed) assert(facts.ending.status === "succeeded", "it landed and did not succeed");
   if (at("closing") && facts.ending.status === "succeeded" && job.land === "merge")
     assert(facts.landed, "it succeeded and did not land");
@@ -109,7 +109,7 @@ function holds(snapshot, path) {
   if (facts.waiting?.for === "checks" && path.at(-1).event?.actorId && at("releasing")) {
     const { now, event } = path.at(-1);
     assert(facts.waiting.until > Math.max(now, (event.output.until ?? 0) - 1), "it asks the forge again too soon");
-    assert(!stoppedForGood, "it waits for the forge though it was stopped");
+    assert(!stoppedNotForCost, "it waits for the forge though it was stopped");
   }
   if (at({ gates: "land" })) {
     assert(facts.ending.status === "succeeded" && facts.committed, "it lands work that failed or is not committed");

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Json } from "../adapter.ts";
 import type { AgentEvent } from "../events.ts";
 import type { Protocol } from "./protocol.ts";
-import { PROTOCOLS } from "./protocols.ts";
+import { protocolOf } from "./protocols.ts";
 import type { Conversation, Message } from "./state.ts";
 import type { Answer, Delivery } from "./types.ts";
 
@@ -27,7 +27,9 @@ export class Exchange {
 
   constructor(before: Conversation) {
     this.draft = { ...before, outbox: before.outbox.map((message) => ({ ...message })) };
-    this.protocol = PROTOCOLS[before.like];
+    const protocol = protocolOf({ like: before.like, live: true });
+    if (!protocol) throw new Error(`${before.like} has no live mode`);
+    this.protocol = protocol;
   }
 
   write(...messages: Json[]): void {

@@ -6,7 +6,8 @@ import { codexLive } from "./codex.ts";
 import { piLive } from "./pi.ts";
 import type { Protocol } from "./protocol.ts";
 
-export const PROTOCOLS: Record<Like, Protocol> = {
+/** An agent that is not listed here always runs one-shot. */
+const PROTOCOLS: Partial<Record<Like, Protocol>> = {
   claude: claudeLive,
   codex: codexLive,
   pi: piLive,
@@ -17,7 +18,7 @@ export const PROTOCOLS: Record<Like, Protocol> = {
 
 /** Null for a one-shot run or a plain command. An agent that is `like: acp` has no one-shot mode. */
 export function protocolOf({ like, live }: Dialect): Protocol | null {
-  return like && (live || like === "acp") ? PROTOCOLS[like] : null;
+  return like && (live || like === "acp") ? (PROTOCOLS[like] ?? null) : null;
 }
 
 /** Whether a run of this dialect is a live session. */
@@ -32,8 +33,9 @@ export function survivesEndingTool(dialect: Dialect): boolean {
 
 /** Whether an agent is live unless told otherwise, and whether the release that printed a `--version` can be. */
 export function liveSupport(like: Like | null): { byDefault: boolean; allows(versionOutput: string): boolean } | null {
-  if (!like) return null;
-  const { byDefault, leastVersion } = PROTOCOLS[like];
+  const protocol = like && PROTOCOLS[like];
+  if (!protocol) return null;
+  const { byDefault, leastVersion } = protocol;
   const allows = (output: string) => {
     const version = /\b\d+\.\d+\.\d+/.exec(output)?.[0];
     return (

@@ -27,7 +27,7 @@ const { assign, enqueueActions } = iterationSetup;
 type Args = { context: IterationContext };
 
 /** The input of every effect. */
-export const task = ({ context }: Args): TaskInput => context;
+export const taskInput = ({ context }: Args): TaskInput => context;
 
 /** The context with some facts changed. */
 export function withFacts({ facts }: IterationContext, change: Partial<TaskFacts>): Pick<IterationContext, "facts"> {
@@ -52,12 +52,12 @@ export const tellDriver = (report: (context: IterationContext) => IterationRepor
     if (message) enqueue.sendTo(context.driver, { ...message, taskId: context.job.id });
   });
 
-export const acquire = (lock: LockName, exclusive: boolean) =>
+export const acquireLock = (lock: LockName, exclusive: boolean) =>
   enqueueActions(({ context, enqueue, self }) =>
     enqueue.sendTo(context.locks[lock], { type: "acquire", by: self, exclusive }),
   );
 
-export const release = (lock: LockName) =>
+export const releaseLock = (lock: LockName) =>
   enqueueActions(({ context, enqueue, self }) => enqueue.sendTo(context.locks[lock], { type: "release", by: self }));
 
 /** Of two orders to stop, the one with the higher rank stands. */
@@ -71,10 +71,13 @@ export const noteStop = assign(({ context, event }) => {
 });
 
 /** Writes the `run-ended` row of an attempt that was waiting for its check. */
-export const giveVerdict = enqueueActions(({ context, enqueue }) => {
+export const announceAttempt = enqueueActions(({ context, enqueue }) => {
   const { awaitsVerdict, attemptRunId: runId, ending } = context.facts;
   if (!awaitsVerdict || !runId) return;
-  enqueue({ type: "giveVerdict", params: { runId, failedCheck: ending?.reason === "verify" ? ending.detail : null } });
+  enqueue({
+    type: "announceAttempt",
+    params: { runId, failedCheck: ending?.reason === "verify" ? ending.detail : null },
+  });
   enqueue.assign(withFacts(context, { awaitsVerdict: false }));
 });
 
@@ -144,5 +147,8 @@ export function liveWorker(iteration: AnyActorRef): AnyActorRef | undefined {
   return worker?.getSnapshot().status === "active" ? worker : undefined;
 }
 
-/** For a state in which it is too late to cancel or to tell, or in which a person has the task. */
+/**
+ * For a state in which it is too late to cancel or to tell, or in which a person has the task. An `undefined` transition
+ * hides the parent's, so the event is not taken, and the command that sent it is refused.
+ */
 export const CANNOT_STEER = { cancel: undefined, tell: undefined };

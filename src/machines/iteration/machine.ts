@@ -1,5 +1,5 @@
 import { assertEvent, or } from "xstate";
-import { CANNOT_STEER, changeBudgets, keepMessage, noteStop, task } from "./actions.ts";
+import { CANNOT_STEER, changeBudgets, keepMessage, noteStop, taskInput } from "./actions.ts";
 import type { IterationMeta } from "./setup.ts";
 import { iterationSetup } from "./setup.ts";
 import { attempt } from "./states/attempt.ts";
@@ -13,7 +13,10 @@ const steps = {
   preflight,
   task: attempt,
   attempted: iterationSetup.createStateConfig({
-    always: [{ guard: or(["failed", "stoppedForGood", "messageWaits"]), target: "#postMortem" }, { target: "#gates" }],
+    always: [
+      { guard: or(["failed", "stoppedNotForCost", "messageWaits"]), target: "#postMortem" },
+      { target: "#gates" },
+    ],
   }),
   gates,
   recovery,
@@ -24,7 +27,7 @@ const steps = {
       "The task goes back to its queue, to wait for an agent, a person or the next daemon. No retry is used up.",
     meta: { resume: "backoff" },
     on: CANNOT_STEER,
-    invoke: { id: "release", src: "release", input: task, onDone: "#done" },
+    invoke: { id: "release", src: "release", input: taskInput, onDone: "#done" },
   }),
 };
 
@@ -43,8 +46,9 @@ const cancel = iterationSetup.raise(({ event }) => {
  *         ↑         ↓      ↓                                                 ↑
  *         └──────── recovery ────────────────────────────────────────────────┘
  *
- * It ends by giving the queue the task's result, or by handing the task back. It saves nothing itself: after each
- * event, project/recorder.ts stores its facts, with the resume point of the state that it is in.
+ * It ends in `closing`, which gives the queue the task's result, or in `releasing`, which hands the task back to wait.
+ * Beside all this, the `lease` region keeps a shared queue's lease alive. It saves nothing itself: after each event,
+ * project/recorder.ts stores its facts, with the resume point of the state that it is in.
  */
 export const iterationMachine = iterationSetup.createMachine({
   id: "iteration",

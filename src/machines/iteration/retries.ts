@@ -77,7 +77,7 @@ export function chargeRetry({ job, facts }: TaskInput, { time, random }: Sources
  * Whether a failed check is worth running without the task's change: if it seems unable to run at all, or if a loop is
  * about to blame the task for good. A red check alone stops no retry, since the task may be there to turn it green.
  */
-export function surroundingsInDoubt(task: TaskInput): boolean {
+export function shouldRunBaseline(task: TaskInput): boolean {
   const { workspace, before, check } = task.facts;
   if (!workspace?.worktree && !before?.tree) return false;
   return CANNOT_RUN.includes(check?.exitCode ?? null) || (task.job.loop !== null && !mayRetry(task));

@@ -18,7 +18,7 @@ import { gatesOf } from "./job.ts";
 import type { Message } from "./messages.ts";
 import { isWaiting } from "./messages.ts";
 import type { ForgeNews } from "./pull-request.ts";
-import { mayGoOn, mayRetry, surroundingsInDoubt, waitsForAgent } from "./retries.ts";
+import { mayGoOn, mayRetry, shouldRunBaseline, waitsForAgent } from "./retries.ts";
 import type { ReviewResult } from "./review.ts";
 import { waitsForReviewer } from "./review.ts";
 
@@ -102,14 +102,14 @@ export const iterationSetup = setup({
     fail: assign({ facts: ({ context }, ending: TaskEnding) => ({ ...context.facts, ending }) }),
     record: (_, _entry: Entry) => {},
     /** Writes an attempt's `run-ended` row. With `failedCheck`, the attempt is first marked as failed for that. */
-    giveVerdict: (_, _verdict: { runId: string; failedCheck: string | null }) => {},
+    announceAttempt: (_, _verdict: { runId: string; failedCheck: string | null }) => {},
   },
   guards: {
     startsAt: ({ context }, id: string) => context.startAt === id,
     draining: ({ context }) => context.draining,
     stopped: ({ context }) => context.facts.stop !== null,
     // Checking and landing cost no money, so a stop for the loop's spend lets them finish.
-    stoppedForGood: ({ context: { facts } }) => facts.stop !== null && facts.stop.reason !== "cost",
+    stoppedNotForCost: ({ context: { facts } }) => facts.stop !== null && facts.stop.reason !== "cost",
     failed: ({ context: { facts } }) => facts.ending !== null && facts.ending.status !== "succeeded",
 
     inPlace: ({ context }) => context.job.workspace === "inplace",
@@ -120,7 +120,7 @@ export const iterationSetup = setup({
 
     mustPass: ({ context: { job, facts } }, gate: Gate) => gatesOf(job).includes(gate) && !facts.passed.includes(gate),
     ranBesideAnother: (_, { overlapped }: AfterCheck) => overlapped,
-    surroundingsInDoubt: ({ context }) => surroundingsInDoubt(context),
+    shouldRunBaseline: ({ context }) => shouldRunBaseline(context),
     waitsForReviewer: ({ context }, result: ReviewResult) => waitsForReviewer(context, result),
     uncommitted: ({ context: { facts } }) => Boolean(facts.workspace?.worktree) && !facts.committed,
     merges: ({ context: { job, facts } }) => job.land === "merge" && Boolean(facts.workspace?.worktree),

@@ -1,5 +1,5 @@
 import { assign } from "xstate";
-import { CANNOT_STEER, runsWorker, task, withFacts } from "../actions.ts";
+import { CANNOT_STEER, runsWorker, taskInput, withFacts } from "../actions.ts";
 import { closingHookOf } from "../assignments.ts";
 import { iterationSetup } from "../setup.ts";
 
@@ -19,7 +19,7 @@ export const closing = iterationSetup.createStateConfig({
       invoke: {
         id: "close",
         src: "close",
-        input: task,
+        input: taskInput,
         onDone: {
           target: "settling",
           actions: assign(({ context, event }) => ({
@@ -33,7 +33,7 @@ export const closing = iterationSetup.createStateConfig({
       description: "The queue is given the result.",
       meta: { resume: "tidying" },
       on: CANNOT_STEER,
-      invoke: { id: "settle", src: "settle", input: task, onDone: "#done", onError: "unsaved" },
+      invoke: { id: "settle", src: "settle", input: taskInput, onDone: "#done", onError: "unsaved" },
     },
     unsaved: {
       description: "The disk is full, or the shared queue is down.",

@@ -1,5 +1,5 @@
 import { assign, or } from "xstate";
-import { failAs, release, task, withFacts } from "../actions.ts";
+import { failAs, releaseLock, taskInput, withFacts } from "../actions.ts";
 import { afterInspection } from "../inspection.ts";
 import { iterationSetup } from "../setup.ts";
 import { land } from "./land.ts";
@@ -19,7 +19,7 @@ const awaitApproval = iterationSetup.enqueueActions(({ context, enqueue }) => {
 export const gates = iterationSetup.createStateConfig({
   id: "gates",
   // A task that has begun to land keeps its turn while it is checked again, so that nothing lands under it.
-  exit: release("landing"),
+  exit: releaseLock("landing"),
   initial: "inspecting",
   states: {
     inspecting: {
@@ -29,7 +29,7 @@ export const gates = iterationSetup.createStateConfig({
       invoke: {
         id: "inspect",
         src: "inspect",
-        input: task,
+        input: taskInput,
         onDone: {
           target: "next",
           actions: assign(({ context, event }) => withFacts(context, afterInspection(context, event.output))),
@@ -41,7 +41,7 @@ export const gates = iterationSetup.createStateConfig({
       id: "nextGate",
       description: "The gates come in this order, and each is passed once for a given commit.",
       always: [
-        { guard: or(["failed", "stoppedForGood", "messageWaits"]), target: "#postMortem" },
+        { guard: or(["failed", "stoppedNotForCost", "messageWaits"]), target: "#postMortem" },
         { guard: { type: "mustPass", params: "verify" }, target: "verify" },
         // Only for a task that an older release was checking, since that committed after the check.
         { guard: "uncommitted", target: "inspecting" },

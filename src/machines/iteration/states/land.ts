@@ -1,5 +1,5 @@
 import { assign, or } from "xstate";
-import { acquire, failAs, task, withFacts } from "../actions.ts";
+import { acquireLock, failAs, taskInput, withFacts } from "../actions.ts";
 import { failedAs } from "../endings.ts";
 import type { IterationContext } from "../setup.ts";
 import { iterationSetup } from "../setup.ts";
@@ -20,8 +20,8 @@ export const land = iterationSetup.createStateConfig({
   initial: "waiting",
   states: {
     waiting: {
-      entry: acquire("landing", true),
-      always: { guard: or(["stoppedForGood", "messageWaits"]), target: "#postMortem" },
+      entry: acquireLock("landing", true),
+      always: { guard: or(["stoppedNotForCost", "messageWaits"]), target: "#postMortem" },
       on: { "landing.granted": "merging" },
     },
     merging: {
@@ -30,7 +30,7 @@ export const land = iterationSetup.createStateConfig({
       invoke: {
         id: "merge",
         src: "merge",
-        input: task,
+        input: taskInput,
         onDone: {
           target: "merged",
           actions: assign(({ context, event }) => takeLanding(context, event.output)),

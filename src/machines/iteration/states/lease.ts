@@ -1,6 +1,6 @@
 import { enqueueActions } from "xstate";
 import type { Stop } from "../../worker/effects.ts";
-import { task } from "../actions.ts";
+import { taskInput } from "../actions.ts";
 import { iterationSetup } from "../setup.ts";
 
 const stopFor = (stop: Stop) => iterationSetup.raise({ type: "stop", stop });
@@ -20,7 +20,7 @@ export const lease = iterationSetup.createStateConfig({
           invoke: {
             id: "renew",
             src: "renew",
-            input: task,
+            input: taskInput,
             onDone: [
               { guard: { type: "renewalRefused", params: ({ event }) => event.output }, target: "#lost" },
               {

@@ -1,6 +1,6 @@
 import type { DoneActorEvent } from "xstate";
 import { and, assign, not, or } from "xstate";
-import { failAs, runsWorker, setFacts, task, tellDriver, withFacts } from "../actions.ts";
+import { failAs, runsWorker, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
 import { setupOf } from "../assignments.ts";
 import type { Prepared } from "../effects.ts";
 import { ignoresParking } from "../retries.ts";
@@ -45,7 +45,7 @@ export const preflight = iterationSetup.createStateConfig({
       invoke: {
         id: "prepare",
         src: "prepare",
-        input: task,
+        input: taskInput,
         onDone: [
           {
             guard: { type: "limitedElsewhere", params: ({ event }) => event.output },
@@ -75,7 +75,7 @@ export const preflight = iterationSetup.createStateConfig({
       invoke: {
         id: "noteBefore",
         src: "noteBefore",
-        input: task,
+        input: taskInput,
         onDone: {
           target: "ready",
           actions: assign(({ context, event }) => withFacts(context, { before: event.output })),

@@ -1,7 +1,7 @@
 import type { AnyMachineSnapshot, DoneActorEvent } from "xstate";
 import { or } from "xstate";
 import { innermostMeta } from "../../meta.ts";
-import { failAs, task, withFacts } from "../actions.ts";
+import { failAs, taskInput, withFacts } from "../actions.ts";
 import type { TaskFacts } from "../facts.ts";
 import type { ForgeNews } from "../pull-request.ts";
 import { nextLook } from "../pull-request.ts";
@@ -51,7 +51,7 @@ const announce = (status: "queued" | "running") =>
     enqueue({ type: "record", params: { event: "task", taskId: job.id, title: job.title, status } }),
   );
 
-const interrupted = or(["stoppedForGood", "messageWaits"]);
+const interrupted = or(["stoppedNotForCost", "messageWaits"]);
 
 /** Pushes the work and sees its pull request's checks through. Between two looks, the task waits in its queue. */
 export const pullRequest = iterationSetup.createStateConfig({
@@ -64,7 +64,7 @@ export const pullRequest = iterationSetup.createStateConfig({
       invoke: {
         id: "publish",
         src: "publish",
-        input: task,
+        input: taskInput,
         onDone: [
           { guard: newsIs("ended"), target: "ended", actions: takeNews },
           { guard: interrupted, target: "#postMortem", actions: takeNews },
@@ -83,7 +83,7 @@ export const pullRequest = iterationSetup.createStateConfig({
       invoke: {
         id: "watch",
         src: "watch",
-        input: task,
+        input: taskInput,
         onDone: [
           { guard: newsIs("ended"), target: "ended", actions: takeNews },
           { guard: interrupted, target: "#postMortem", actions: [takeNews, announce("running")] },

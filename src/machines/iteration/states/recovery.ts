@@ -1,5 +1,5 @@
 import { assign, not } from "xstate";
-import { CANNOT_STEER, giveVerdict, setFacts, task, tellDriver, withFacts } from "../actions.ts";
+import { announceAttempt, CANNOT_STEER, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
 import type { PostMortem } from "../effects.ts";
 import { failedAs, hasGates, leavesFinishedWork } from "../endings.ts";
 import { chargeRetry, countFreeRetry, waitsForAgent } from "../retries.ts";
@@ -51,11 +51,11 @@ export const recovery = iterationSetup.createStateConfig({
       id: "postMortem",
       description: "Uncommitted work is saved to a ref, and the failure is read for the next attempt.",
       meta: { resume: "postMortem" },
-      entry: [endIfStopped, giveVerdict],
+      entry: [endIfStopped, announceAttempt],
       invoke: {
         id: "postMortem",
         src: "postMortem",
-        input: task,
+        input: taskInput,
         onDone: {
           target: "deciding",
           actions: [assign(({ context, event }) => takePostMortem(context, event.output)), parkAgent],
@@ -90,7 +90,7 @@ export const recovery = iterationSetup.createStateConfig({
       meta: { phase: "paused", resume: "takenOver" },
       entry: assign(({ context }) => withFacts(context, { finished: hasGates(context.job) })),
       always: { guard: "draining", target: "#closing" },
-      invoke: { id: "takeover", src: "takeover", input: task, onDone: "#closing" },
+      invoke: { id: "takeover", src: "takeover", input: taskInput, onDone: "#closing" },
       // A stop gives up the slot. The person's session is not ours to end, so a cancel is refused.
       on: { ...CANNOT_STEER, stop: "#closing" },
     },

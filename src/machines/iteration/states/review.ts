@@ -1,6 +1,6 @@
 import type { DoneActorEvent } from "xstate";
 import { assign } from "xstate";
-import { failAs, runsWorker, setFacts, task, tellDriver, withFacts } from "../actions.ts";
+import { failAs, runsWorker, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
 import { reviewOf } from "../assignments.ts";
 import { failedAs } from "../endings.ts";
 import type { ReviewResult } from "../review.ts";
@@ -32,9 +32,9 @@ export const review = iterationSetup.createStateConfig({
       invoke: {
         id: "openReview",
         src: "openReview",
-        input: task,
+        input: taskInput,
         onDone: [
-          { guard: "stoppedForGood", target: "judging" },
+          { guard: "stoppedNotForCost", target: "judging" },
           {
             target: "reading",
             actions: assign(({ context, event: { output } }) => ({
@@ -59,7 +59,7 @@ export const review = iterationSetup.createStateConfig({
       invoke: {
         id: "closeReview",
         src: "closeReview",
-        input: task,
+        input: taskInput,
         onDone: [
           {
             guard: { type: "waitsForReviewer", params: ({ event }) => event.output },

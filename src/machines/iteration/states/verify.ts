@@ -1,5 +1,5 @@
 import { assign, not } from "xstate";
-import { acquire, failAs, giveVerdict, release, runsWorker, task, withFacts } from "../actions.ts";
+import { acquireLock, announceAttempt, failAs, releaseLock, runsWorker, taskInput, withFacts } from "../actions.ts";
 import { baselineOf, checkOf } from "../assignments.ts";
 import { iterationSetup } from "../setup.ts";
 
@@ -9,13 +9,13 @@ const checkWorker = runsWorker(checkOf, "cleaningUp");
 export const verify = iterationSetup.createStateConfig({
   id: "verify",
   meta: { phase: "verify", resume: "verify" },
-  exit: [release("checks"), giveVerdict],
+  exit: [releaseLock("checks"), announceAttempt],
   initial: "waiting",
   states: {
     waiting: {
       description: "Checks run side by side, unless one is being run alone.",
-      entry: acquire("checks", false),
-      always: { guard: "stoppedForGood", target: "#postMortem" },
+      entry: acquireLock("checks", false),
+      always: { guard: "stoppedNotForCost", target: "#postMortem" },
       on: { "checks.granted": "checking" },
     },
     checking: {
@@ -23,7 +23,7 @@ export const verify = iterationSetup.createStateConfig({
       meta: { resume: "check" },
       ...checkWorker,
       // Asked for again, since an adopted check starts here.
-      entry: [acquire("checks", false), checkWorker.entry],
+      entry: [acquireLock("checks", false), checkWorker.entry],
     },
     cleaningUp: {
       id: "afterCheck",
@@ -32,16 +32,16 @@ export const verify = iterationSetup.createStateConfig({
       invoke: {
         id: "afterCheck",
         src: "afterCheck",
-        input: task,
+        input: taskInput,
         onDone: [
-          { guard: "stoppedForGood", target: "#postMortem" },
+          { guard: "stoppedNotForCost", target: "#postMortem" },
           {
             guard: not("failed"),
             target: "#nextGate",
             actions: assign(({ context }) => withFacts(context, { passed: [...context.facts.passed, "verify"] })),
           },
           { guard: { type: "ranBesideAnother", params: ({ event }) => event.output }, target: "waitingToRunAlone" },
-          { guard: "surroundingsInDoubt", target: "baseline" },
+          { guard: "shouldRunBaseline", target: "baseline" },
           { target: "#postMortem" },
         ],
         onError: failAs("land"),
@@ -50,8 +50,8 @@ export const verify = iterationSetup.createStateConfig({
     waitingToRunAlone: {
       description: "It failed beside another check, with which it may share a port or a database.",
       meta: { resume: "afterCheck" },
-      entry: [release("checks"), acquire("checks", true)],
-      always: { guard: "stoppedForGood", target: "#postMortem" },
+      entry: [releaseLock("checks"), acquireLock("checks", true)],
+      always: { guard: "stoppedNotForCost", target: "#postMortem" },
       on: { "checks.granted": "checking" },
     },
     baseline: {
@@ -60,17 +60,17 @@ export const verify = iterationSetup.createStateConfig({
       initial: "waiting",
       states: {
         waiting: {
-          entry: [release("checks"), acquire("checks", true)],
-          always: { guard: "stoppedForGood", target: "#postMortem" },
+          entry: [releaseLock("checks"), acquireLock("checks", true)],
+          always: { guard: "stoppedNotForCost", target: "#postMortem" },
           on: { "checks.granted": "opening" },
         },
         opening: {
           invoke: {
             id: "openBaseline",
             src: "openBaseline",
-            input: task,
+            input: taskInput,
             onDone: [
-              { guard: "stoppedForGood", target: "closing" },
+              { guard: "stoppedNotForCost", target: "closing" },
               {
                 target: "checking",
                 actions: assign(({ context, event }) => withFacts(context, { scratchCwd: event.output })),
@@ -83,7 +83,7 @@ export const verify = iterationSetup.createStateConfig({
         closing: {
           id: "closeBaseline",
           meta: { resume: "closeBaseline" },
-          invoke: { id: "closeBaseline", src: "closeBaseline", input: task, onDone: "#postMortem" },
+          invoke: { id: "closeBaseline", src: "closeBaseline", input: taskInput, onDone: "#postMortem" },
         },
       },
     },
