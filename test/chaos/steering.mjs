@@ -33,6 +33,13 @@ export async function steeringChaos(kills, seed) {
     messages.set(id, { acknowledged: true, answered: (messages.get(id).answered ?? 0) + 1 });
   }
 
+  /** Most kills fall just after a message is sent, while it or its answer is on the way. */
+  async function lifetime(random) {
+    const before = messages.size;
+    for (let waited = 0; messages.size === before && waited < 3000; waited += 5) await setTimeout(5);
+    await setTimeout(random() ** 2 * 300);
+  }
+
   /** Resolves to how many tasks have yet to end. */
   async function steerAll() {
     const { workers, queue } = await box.api("/status");
@@ -45,7 +52,7 @@ export async function steeringChaos(kills, seed) {
       kills,
       random: seeded(seed + 5),
       serveFlags: SERVE,
-      lifetime: (random) => setTimeout(random() * 600),
+      lifetime,
       async work(daemon) {
         for (; !daemon.signalCode; await setTimeout(25)) if ((await steerAll()) < AT_ONCE) await addTask();
       },
@@ -86,6 +93,6 @@ async function audit(box, messages) {
     "tasks that did not succeed in one run": tasks
       .filter(({ status, runs }) => status !== "succeeded" || runs.length !== 1)
       .map(({ id, status, detail }) => `${id} ${status}: ${detail}`),
-    "processes left": box.processes(),
+    "processes left": box.processes(true),
   };
 }

@@ -84,7 +84,7 @@ test("`kill` drops a task that waits and keeps its branch, and `approve` accepts
 
 test("a secret is not landed by an `approve` or a `retry` from a shell that lacks it", async () => {
   const { box, add } = project("");
-  box.program("author", `echo $DEPLOY_TOKEN >work.txt; ${says("Written.")}`);
+  box.program("author", `[ -e work.txt ] || echo $DEPLOY_TOKEN >work.txt; ${says("Written.")}`);
   await box.serve();
   const id = await add({ retries: 0, env: { DEPLOY_TOKEN: "tok-0123456789abcdef" } });
   expect((await box.ended(id)).reason).toBe("secret");

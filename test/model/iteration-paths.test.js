@@ -256,7 +256,7 @@ testPaths("iteration", {
     { facts: { step: "publish", workspace: WORKTREE, committed: true, ending: SUCCEEDED, forgeDownSince: 0 } },
   ),
   "a reviewer that is down": scenario(
-    { land: "merge", review: "codex" },
+    { ...MERGING, review: "codex" },
     {
       down: ends("closeReview", { problem: "503", interruption: { cause: "outage", until: null } }),
       drain: { type: "drain" },

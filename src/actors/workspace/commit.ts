@@ -66,7 +66,10 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
     const to =
       problem && problem.reason !== "land" ? await treeOfFiles(task, await workAmong(task, await status(task))) : tip;
     const { change, changed } = await compare(task, from, to, plan);
-    const inFiles = await secretsInChange(task, options.secrets, from, changed);
+    const foundBefore = changed
+      .filter(({ after }) => task.notes.secretFiles.includes(after.id))
+      .map(({ path }) => path);
+    const inFiles = [...foundBefore, ...(await secretsInChange(task, options.secrets, from, changed))];
     const kept =
       task.notes.hasSecret && inFiles.length === 0 && !problem ? await squash(task, tip, options.title) : tip;
     const inCommits =
@@ -75,6 +78,7 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
     note(task, {
       committed: problem ? null : kept,
       hasSecret: secretIn.length > 0,
+      secretFiles: changed.filter(({ path }) => inFiles.includes(path)).map(({ after }) => after.id),
       ...(problem ? {} : { merge: null }),
     });
     return { ...change, secretIn, problem };

@@ -30,6 +30,8 @@ const Notes = z.object({
   committed: z.string().nullable().default(null),
   /** The branch's commits hold a secret, so it must not be pushed or landed. */
   hasSecret: z.boolean().default(false),
+  /** The ids of the files that held one. A retry from a shell that lacks the secret could not find it again. */
+  secretFiles: z.array(z.string()).default([]),
   /** The branch's commits hold setup's leftovers, so they must not become part of the target's history. */
   hasLeftovers: z.boolean().default(false),
   /** Our merge of the target. `conflicts` is set once it is left for the agent. */

@@ -78,8 +78,6 @@ export interface TaskFacts {
   finished: boolean;
   /** Whether its work in place was taken out of the checkout when it failed. */
   setAside?: boolean;
-  /** The git tree in which a secret was found. A later try may lack that secret, and so could not find it again. */
-  treeWithSecret?: string;
 
   /** The latest run of any role. */
   runId: string | null;

@@ -5,6 +5,7 @@ import { oneLine } from "../../text/text.ts";
 import type { Inspection, TaskInput } from "./effects.ts";
 import { failedAs, SUCCEEDED } from "./endings.ts";
 import type { TaskEnding, TaskFacts } from "./facts.ts";
+import type { Job } from "./job.ts";
 
 const isTest = picomatch(
   ["**/{test,tests,spec,specs,__tests__}/**", "**/*[._-]{test,spec}.*", "**/test_*.*", "**/*{Test,Tests}.*"],
@@ -15,27 +16,23 @@ const MOST_NAMED = 10;
 
 export function afterInspection({ job, facts }: TaskInput, inspection: Inspection): Partial<TaskFacts> {
   const { change, commit } = inspection;
-  const unchanged = commit === null ? change !== null && change.to === facts.work?.to : commit === facts.gatedCommit;
+  const unchanged = facts.workspace?.worktree
+    ? commit !== null && commit === facts.gatedCommit
+    : change !== null && change.to === facts.work?.to;
   return {
     passed: unchanged ? facts.passed : [],
-    treeWithSecret: change?.secretIn.length ? change.to : facts.treeWithSecret,
     gatedCommit: commit,
     work: change && { from: change.from, to: change.to },
     committed: Boolean(facts.workspace?.worktree) && !change?.problem,
     changes: change && { files: change.files.length, insertions: change.insertions, deletions: change.deletions },
     changeWarnings: warningsOf(inspection),
-    ending: refusalOf({ job, facts }, inspection) ?? SUCCEEDED,
+    ending: refusalOf(job, inspection) ?? SUCCEEDED,
   };
 }
 
-function refusalOf(
-  { job, facts }: Pick<TaskInput, "job" | "facts">,
-  { change, changed, denied }: Inspection,
-): TaskEnding | null {
+function refusalOf(job: Job, { change, changed, denied }: Inspection): TaskEnding | null {
   if (change?.secretIn.length)
     return failedAs("secret", `its change holds a secret of its environment, in ${listOf(change.secretIn)}`);
-  if (change && change.to === facts.treeWithSecret)
-    return failedAs("secret", "its change still holds the secret that was found in it");
   // A repository's own hook is one more check, and the agent can mend what it objects to.
   if (change?.problem)
     return failedAs(change.problem.reason === "hook" ? "verify" : change.problem.reason, change.problem.detail);

@@ -55,8 +55,16 @@ export function driverFacts(more) {
 /** What an inspection finds of a change to these files. */
 export function inspection(paths = ["a.txt"], more = {}) {
   const files = paths.map((path) => ({ path, status: "added", deletions: 0 }));
-  const trees = { from: "before", to: JSON.stringify([paths, more]) };
-  const change = { ...trees, files, insertions: files.length, deletions: 0, secretIn: [], problem: null, ...more };
+  const change = {
+    from: "before",
+    to: "after",
+    files,
+    insertions: files.length,
+    deletions: 0,
+    secretIn: [],
+    problem: null,
+    ...more,
+  };
   return { change, commit: null, changed: files.length > 0, checkFiles: [], denied: false };
 }
 
