@@ -19,7 +19,12 @@ export interface LatestTasks {
   upcoming: { title: string; line: number }[];
 }
 
-export async function latestTasks(client: Client, status: Status | null, signal?: AbortSignal): Promise<LatestTasks> {
+/** With `quick`, a long loop's older tasks are left out, since they take as long to fetch as all the rest. */
+export async function latestTasks(
+  client: Client,
+  status: Status | null,
+  { signal, quick }: { signal?: AbortSignal; quick?: boolean } = {},
+): Promise<LatestTasks> {
   const { pending = 0, claimed = 0, done = 0 } = status?.queue ?? {};
   const list = (query: InputOf<"tasks">) =>
     client.tasks({ limit: LATEST, ...query, signal }).then(({ tasks }) => tasks);
@@ -35,7 +40,7 @@ export async function latestTasks(client: Client, status: Status | null, signal?
           list({ status: "failed", limit: FAILED }),
           pending > LATEST / 2 ? list({ status: "succeeded", limit: SUCCEEDED }) : [],
           Promise.all((status?.approvals ?? []).slice(0, LATEST).map((id) => client.task(id, { signal }))),
-          newestOnce.then((tasks) => restOfLoop(client, status, tasks, signal)),
+          quick ? [] : newestOnce.then((tasks) => restOfLoop(client, status, tasks, signal)),
         ]
       : []),
   ]);

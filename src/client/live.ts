@@ -78,8 +78,11 @@ export async function watch(
   };
   const refreshTasks = throttled(signal, async () => {
     try {
+      // The first screen does not wait for all of a loop's tasks.
+      const quick = !loaded && Boolean(state.status?.lastLoop);
       const hosts = state.hosts.length === 0 ? client.hosts({ signal }) : {};
-      update(Object.assign({}, ...(await Promise.all([hosts, latestTasks(client, state.status, signal)]))));
+      update(Object.assign({}, ...(await Promise.all([hosts, latestTasks(client, state.status, { signal, quick })]))));
+      if (quick) refreshTasks();
     } finally {
       loaded = true;
       redraw();
