@@ -51,11 +51,15 @@ export async function startDaemon({ project: place, flags, lasting: persistent }
       onFault: (error) => health.report("api", `A request failed: ${messageOf(error)}`, 60_000),
     },
   );
-  const url = listener.url(api.port);
-  await lock.announce(url, api.port, persistent);
-
-  // For `unwedge projects`. A full disk must not keep the daemon from adopting its workers.
+  // Before any request is read, since a driver that has not started would answer `pause` and then claim a task.
+  start();
+  // For `unwedge projects`. A full disk must not stop the daemon.
   await replaceFile(join(place.stateDir, "root"), place.root).catch(() => {});
+  const url = listener.url(api.port);
+  await lock.announce(url, api.port, persistent).catch((error) => {
+    stopDriver(driver, "leave");
+    throw error;
+  });
 
   const stopped = toPromise(driver).then(async () => {
     store.db.flush();
@@ -68,6 +72,5 @@ export async function startDaemon({ project: place, flags, lasting: persistent }
     store.db.close();
     lock.release();
   });
-  start();
   return { url, stop: (mode: StopMode) => stopDriver(driver, mode), stopped };
 }

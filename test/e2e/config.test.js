@@ -51,9 +51,9 @@ test("`init` writes a file that is valid as it is and uncommented, by its own sc
   const box = sandbox();
   expect((await box.cli(["init"])).exitCode).toBe(0);
   const text = box.read("unwedge.yaml");
-  expect(parseConfig(text, "")).toEqual({ gitHooks: true });
+  expect(parseConfig(text, "")).toEqual({ gitHooks: true, agents: { codex: { live: true } } });
   const uncommented = text.replace(/^.*\n/, "").replace(/^# /gm, "");
-  expect(parseConfig(uncommented, "")).toMatchObject({ budgets: { wall: "2h" }, agents: { omp: { like: "pi" } } });
+  expect(parseConfig(uncommented, "")).toMatchObject({ budgets: { wall: "2h" }, agents: { codex: { live: true } } });
   const valid = new Ajv({ strict: false, logger: false }).compile(JSON.parse(box.read("unwedge.schema.json")));
   expect([valid(parse(uncommented)), valid({ budget: {} })]).toEqual([true, false]);
 
@@ -65,9 +65,9 @@ test("`init` writes a file that is valid as it is and uncommented, by its own sc
 test("`doctor` reports versions, and a key that would switch billing, but not its value", async () => {
   const box = sandbox({ env: { ANTHROPIC_API_KEY: "sk-not-shown" } });
   box.env.PATH = box.env.PATH.replace(":/usr/bin:/bin", "");
-  box.program("claude", "echo '9.9.9 (Claude Code)'");
+  box.program("claude", "");
   const { stdout, exitCode } = await box.cli(["doctor"]);
-  expect(stdout).toMatch(/claude +ok +9\.9\.9.*ANTHROPIC_API_KEY.*codex +missing.*state +ok.*tmux.*herdr/s);
+  expect(stdout).toMatch(/claude +ok +0\.1\.0.*ANTHROPIC_API_KEY.*codex +missing.*state +ok.*tmux.*herdr/s);
   expect([exitCode, stdout.includes("sk-not-shown")]).toEqual([0, false]);
 });
 
