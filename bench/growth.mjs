@@ -29,7 +29,7 @@ function withHistory(count) {
     await box.cli(["stop"]);
     const db = new Sqlite(join(box.state, "unwedge.db"));
     db.exec(`CREATE TEMP TABLE n AS WITH RECURSIVE c(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM c WHERE i < ${count}) SELECT i FROM c;
-      INSERT INTO tasks SELECT i, id || i, status, title, agent, lane, other_lane, priority, loop_id, created_at, ended_at, lease, facts FROM tasks, n;
+      INSERT INTO tasks SELECT i, id || i, status, title, agent, lane, other_lane, priority, loop_id, created_at, ended_at, lease, facts, retried_by_hand FROM tasks, n;
       INSERT INTO runs SELECT i, id || i, task_id || i, ended_at, bytes, facts FROM runs, n;
       INSERT INTO journal SELECT NULL, at, event, run_id || i, task_id || i, body FROM n CROSS JOIN journal;
       PRAGMA wal_checkpoint(TRUNCATE)`);

@@ -14,8 +14,8 @@ export function waitsOf(status: Status, now: number): string[] {
 }
 
 /** Why work waits for a `resume`, if it does. */
-export function holdUpOf({ intake, loop, lastLoop, queue }: Status): string | null {
+export function holdUpOf({ intake, halted, lastLoop, queue }: Status): string | null {
   if (intake === "paused") return "Paused: no more tasks are claimed.";
-  if (loop.phase === "halted") return `The loop halted (${lastLoop?.stopped}): ${lastLoop?.detail}`;
+  if (halted) return `The loop halted (${lastLoop?.stopped}): ${lastLoop?.detail}`;
   return intake === "dormant" && queue.pending > 0 ? "The queue is not being worked." : null;
 }

@@ -2,12 +2,12 @@ import type { Host, Status } from "../../contract/status.ts";
 
 /** What needs a person. */
 export function troublesOf(
-  { degraded, loop, lastLoop, workers, failedHooks, approvals }: Status,
+  { degraded, halted, lastLoop, workers, failedHooks, approvals }: Status,
   hosts: Host[],
 ): string[] {
   return [
     ...degraded.map((trouble) => `degraded: ${trouble}`),
-    ...(loop.phase === "halted" ? [`the loop halted (${lastLoop?.stopped})`] : []),
+    ...(halted ? [`the loop halted (${lastLoop?.stopped})`] : []),
     ...workers
       .filter((run) => run.state === "wedged" && run.deadline?.budget !== "grace")
       .map(({ id }) => `run ${id} is wedged`),

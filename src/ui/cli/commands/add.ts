@@ -15,7 +15,7 @@ export default async function add(call: WorkCall): Promise<undefined> {
   for (const warning of await warningsSoFar(client, id)) say(warning, "yellow");
   const status = await client.status().catch(() => null);
   if (status?.intake === "paused") say("The queue is paused. `unwedge resume` starts it again.", "yellow");
-  else if (status?.loop.phase === "halted")
+  else if (status?.halted)
     say("A loop has halted, and may be holding the queue. `unwedge resume` goes on with it.", "yellow");
 }
 
