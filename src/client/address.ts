@@ -14,7 +14,12 @@ export interface Address {
   start: string;
   /** True if `serve` started it. Otherwise it exits once it is idle. */
   lasting: boolean;
+  /** The first release has none. */
+  api?: number;
 }
+
+/** Goes up with each release whose commands need more of a daemon than the last one gave. */
+export const API_VERSION = 2;
 
 export type Presence = { daemon: "running" | "unresponsive"; address: Address } | { daemon: "stopped" };
 

@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { API_VERSION } from "../client/address.ts";
 import { readIfThere, replaceFileSync } from "../os/files.ts";
 import { identify } from "../os/processes.ts";
 import { makeStateDir } from "../os/project.ts";
@@ -28,7 +29,8 @@ export function acquire(stateDir: string) {
       const { token } = identity;
       // The old file's block is freed first, for the new one to fit on a full disk.
       rmSync(addressFile, { force: true });
-      replaceFileSync(addressFile, JSON.stringify({ url, token, ...(await identify(process.pid)), lasting }));
+      const address = { url, token, ...(await identify(process.pid)), lasting, api: API_VERSION };
+      replaceFileSync(addressFile, JSON.stringify(address));
       if (!saved || port !== identity.port) replaceFileSync(identityFile, `${token} ${port}`);
     },
     withdraw: () => rmSync(addressFile, { force: true }),

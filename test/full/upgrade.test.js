@@ -74,3 +74,12 @@ test("a check of uncommitted work in a worktree is adopted, and all of that work
   const announced = (await box.events("event=run-ended")).map(({ runId }) => runId);
   expect(announced.sort()).toEqual([...task.runs, ...task.steps].map((run) => run.id).sort());
 });
+
+test("a command that the earlier release's daemon cannot serve says to restart it", async () => {
+  const box = sandbox();
+  const upgrade = await serveRelease(box);
+  const id = await box.add("true");
+  expect((await box.cli(["diff", id])).stderr).toContain(`earlier release. End it with \`kill ${box.address.pid}\``);
+  await upgrade();
+  expect((await box.cli(["diff", "no-such-task"])).stderr).not.toContain("earlier release");
+});

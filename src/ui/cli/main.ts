@@ -1,6 +1,8 @@
 import { CommanderError } from "commander";
+import { API_VERSION, findDaemon } from "../../client/address.ts";
 import { Unreachable } from "../../client/client.ts";
 import { codeOf, messageOf, Refusal } from "../../contract/refusal.ts";
+import { findProject } from "../../os/project.ts";
 import { EXIT } from "./exit.ts";
 import { program } from "./program.ts";
 import { complain } from "./terminal.ts";
@@ -34,9 +36,19 @@ async function inDirectory(argv: string[]): Promise<number> {
   return inDirectory(rest);
 }
 
-function exitCodeOf(error: unknown): number {
+async function exitCodeOf(error: unknown): Promise<number> {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
   complain(messageOf(error));
   if (error instanceof Unreachable) return EXIT.noDaemon;
+  await pointOutOlderDaemon().catch(() => {});
   return error instanceof Refusal && (error.status === 400 || error.status === 413) ? EXIT.usage : EXIT.failed;
+}
+
+/** A daemon that has run since before an upgrade lacks routes and fields, which can make any command fail. */
+async function pointOutOlderDaemon(): Promise<void> {
+  const presence = await findDaemon(findProject().stateDir);
+  if (presence.daemon !== "running" || (presence.address.api ?? 1) >= API_VERSION) return;
+  complain(
+    `The daemon is from an earlier release. End it with \`kill ${presence.address.pid}\`, and start it again. Its workers go on, and are adopted.`,
+  );
 }
