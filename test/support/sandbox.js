@@ -117,7 +117,8 @@ export class Sandbox {
       ...options,
     });
     this.#children.add(child);
-    child.finally(() => this.#children.delete(child));
+    const forget = () => this.#children.delete(child);
+    child.then(forget, forget);
     return child;
   }
 
