@@ -45,6 +45,21 @@ test("no verdict is no pass, and `approve` then lands the work with no further a
   expect(box.recorded("reviews")).toHaveLength(2);
 });
 
+test("a reviewer's outage is waited out, and fails no task", async () => {
+  const down = emit(claude.init(), {
+    type: "result",
+    is_error: true,
+    api_error_status: 529,
+    result: "API Error: 529 Overloaded",
+  });
+  const { box, add } = project(
+    `if [ $(wc -l <$OUT/reviews) -le 2 ]; then ${down}; exit 1; fi; ${says("VERDICT: PASS")}`,
+  );
+  await box.serve();
+  const id = await add({ review: "critic", retries: 0 });
+  expect(await box.ended(id)).toMatchObject({ landed: true, runs: { length: 1 } });
+});
+
 test("a task that waits for approval holds no slot, and only the commit that was shown lands", async () => {
   const { box, add, waits } = project("");
   await box.serve();

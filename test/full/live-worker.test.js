@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { alive, claude, emit, sandbox, until, waitFor } from "../support/index.js";
 import { answersHeard, installLiveAgent } from "../support/live.js";
+import { Tmux } from "../support/tmux.js";
 
 const task = (steps, more) => ({ agent: "claude", prompt: steps.join("\n"), allowNoChange: true, ...more });
 const fileOf = (box, run, name) => join(box.state, "runs", run.id, name);
@@ -91,4 +92,16 @@ test("a one-shot run's stuck tool is ended though it ignores SIGTERM, and an exp
   expect((await box.ended(id)).runs).toMatchObject([{ outcome: "succeeded", rescues, warnings: [] }]);
   expect(box.recorded("codes")).toEqual(["0", "137"]);
   expect((await box.cli(["report"])).stdout).toMatch(/which saved (29m\S*|30m) of.*1 of 1 rescue worked/s);
+});
+
+test("a live run is readable in its pane, and its export replays to the same verdict", async () => {
+  const box = installLiveAgent(sandbox());
+  const tmux = new Tmux(box);
+  await box.serve(["--visibility", "visible", "--pane", "tmux"]);
+  const id = await box.add(task([`run ${waitFor("go")}`]));
+  await until(() => tmux.panes().some((pane) => tmux.screen(pane.id).includes("Bash")));
+  box.signal("go");
+  expect((await box.ended(id)).status).toBe("succeeded");
+  box.write("run.jsonl", (await box.cli(["export", id])).stdout);
+  expect(await box.json(["replay", "run.jsonl"])).toMatchObject({ outcome: "succeeded" });
 });
