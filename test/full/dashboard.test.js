@@ -89,6 +89,14 @@ test("signs in with a link that works once, and keeps the token out of every add
   await (await visit(link)).getByText("This link has been used").waitFor();
 });
 
+test("with no `serve`, a printed link still gives a page once an idle daemon would have left", async () => {
+  const [box, other] = [sandbox(), sandbox()];
+  const link = await linkOf(box);
+  expect((await other.cli(["run", "--", "true"])).exitCode).toBe(0);
+  await until(() => !other.address, "the other project's idle daemon to leave");
+  await (await visit(link)).getByText("Nothing needs you.").waitFor();
+});
+
 test("marks all as stale without its daemon, gives a stranger no token, and reconnects", async () => {
   const box = sandbox();
   const daemon = await box.serve();
