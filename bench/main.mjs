@@ -1,4 +1,4 @@
-// Usage: npm run bench -- [peers] [latency] [growth] [soak] [faults] [fleet] [dashboard] [--rounds 3]. It needs Linux.
+// Usage: npm run bench -- [peers] [latency] [growth] [soak] [faults] [fleet] [dashboard] [overhead] [--rounds 3]. It needs Linux.
 
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
@@ -6,10 +6,11 @@ import { dashboard } from "./dashboard.mjs";
 import { faults } from "./faults.mjs";
 import { growth, soak } from "./growth.mjs";
 import { latency } from "./latency.mjs";
+import { overhead } from "./overhead.mjs";
 import { peers } from "./peers.mjs";
 import { available } from "./supervisors.mjs";
 
-const PARTS = { peers, latency, growth, soak, faults, dashboard, fleet: () => import("./fleet.mjs") };
+const PARTS = { peers, latency, growth, soak, faults, dashboard, overhead, fleet: () => import("./fleet.mjs") };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
