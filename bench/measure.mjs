@@ -20,10 +20,10 @@ export function figure(value) {
 }
 
 /** A median, and the range around it. */
-export function spread(values) {
+export function spread(values, format = figure) {
   if (values.length === 0) return "-";
-  const range = values.length > 1 ? ` (${figure(Math.min(...values))}–${figure(Math.max(...values))})` : "";
-  return figure(median(values)) + range;
+  const range = values.length > 1 ? ` (${format(Math.min(...values))}–${format(Math.max(...values))})` : "";
+  return format(median(values)) + range;
 }
 
 export function printTable(title, head, rows) {

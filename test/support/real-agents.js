@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { BIN, ROOT, sandbox } from "./index.js";
 import { modelServer } from "./model-server.js";
+import { ISOLATED } from "./namespace.js";
 
 /** Each run has a network namespace of its own, so one port serves all. */
 const PORT = 8411;
@@ -137,11 +138,3 @@ export async function realAgent(name, script, { defaultModel = false, ...options
   };
   return { box, requests, run, isolated: [...ISOLATED, ...relay] };
 }
-
-/** Arguments of `unshare`. A user keeps their own id, and holds capabilities only to bring loopback up. */
-const ISOLATED = [
-  ...(process.getuid() === 0 ? [] : ["--map-current-user", "--keep-caps"]),
-  ...["--net", "sh", "-c"],
-  '(PATH=$PATH:/usr/sbin:/sbin; ip link set lo up) && exec setpriv --inh-caps=-all --ambient-caps=-all "$@"',
-  "sh",
-];

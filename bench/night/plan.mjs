@@ -1,0 +1,101 @@
+// What a seed's night holds, and how long it would take at best. All times are in milliseconds.
+
+import { createHash } from "node:crypto";
+
+const PHASES = 3;
+const ITEMS_IN_PHASE = 8;
+
+/** No healthy call is silent, thinks or runs an ordinary tool for longer than this at a time. */
+export const LONGEST_PAUSE = 1500;
+export const SLOW_TOOL = 15_000;
+/** Mending a red check, or resolving a conflict. */
+export const MENDING = 2000;
+export const CHECK = 500;
+
+/** Each of these strikes one item, once. */
+const FAULTS = [
+  ...["no-first-token", "stalled-stream", "endless-thinking", "endless-retries", "hung-tool", "prompt", "no-exit"],
+  ...["loop", "slow-tool", "hollow", "red", "orphan", "limit", "outage"],
+];
+
+export function planNight(seed) {
+  const random = generator(seed);
+  const between = (least, most) => least + Math.floor(random() * (most - least + 1));
+  const pause = () => between(300, LONGEST_PAUSE);
+  const items = Array.from({ length: PHASES * ITEMS_IN_PHASE }, (_, index) => {
+    const kinds = Array.from({ length: between(6, 12) }, () => ["text", "thinking", "tool"][between(0, 2)]);
+    return {
+      id: `T${String(index + 1).padStart(3, "0")}`,
+      phase: Math.floor(index / ITEMS_IN_PHASE) + 1,
+      firstToken: pause(),
+      steps: kinds.map((kind) => ({ kind, ms: pause() })),
+      faultAtStep: between(1, kinds.length - 1),
+      // How long the provider is away, if this item's fault is a limit or an outage.
+      awayMs: between(6000, 12_000),
+    };
+  });
+
+  const free = new Set(items);
+  const take = (fits = () => true) => {
+    const fitting = [...free].filter(fits);
+    const item = fitting[between(0, fitting.length - 1)];
+    free.delete(item);
+    return item;
+  };
+  const next = (item) => items[items.indexOf(item) + 1];
+  const neighbours = () => {
+    const first = take((item) => free.has(next(item)) && next(item).phase === item.phase);
+    return [first, take((item) => item === next(first))];
+  };
+  for (const item of neighbours()) item.fault = "conflict";
+  const [needed, needing] = neighbours();
+  needing.needs = needed.id;
+  // In an earlier phase, it would rightly hold back all the later ones.
+  take(({ phase }) => phase === PHASES).fault = "impossible";
+  for (const fault of FAULTS) take().fault = fault;
+  const slow = items.find(({ fault }) => fault === "slow-tool");
+  slow.steps[slow.faultAtStep] = { kind: "slow-tool", ms: SLOW_TOOL };
+  return items;
+}
+
+export const titleOf = ({ id }) => `${id} Write parts/${id}.txt`;
+
+/** One call that does the whole of an item. */
+export function callMs({ firstToken, steps }) {
+  return steps.reduce((sum, { ms }) => sum + ms, firstToken);
+}
+
+/**
+ * The ideal schedule starts each item, in the plan's order, the moment that it may and a slot is free. It has no
+ * overhead, checks each result once, gets a stuck call going again the moment that it sticks, meets no conflict, and
+ * goes on the moment that the provider is back.
+ */
+export function idealMs(items, concurrency) {
+  const slots = Array(concurrency).fill(0);
+  const ends = new Map();
+  const readyAt = (item) => {
+    const before = items.filter(({ id, phase }) => phase < item.phase || id === item.needs);
+    return Math.max(0, ...before.map(({ id }) => ends.get(id) ?? Infinity));
+  };
+  while (ends.size < items.length) {
+    const slot = slots.indexOf(Math.min(...slots));
+    const startOf = (item) => Math.max(slots[slot], readyAt(item));
+    const [item] = items.filter(({ id }) => !ends.has(id)).toSorted((a, b) => startOf(a) - startOf(b));
+    slots[slot] = startOf(item) + slotMs(item);
+    ends.set(item.id, slots[slot]);
+  }
+  const away = items.filter(({ fault }) => fault === "limit" || fault === "outage");
+  return away.reduce((sum, { awayMs }) => sum + awayMs, Math.max(...slots));
+}
+
+function slotMs(item) {
+  if (item.fault === "impossible") return item.firstToken;
+  const again = { hollow: item.firstToken, red: item.firstToken + MENDING + CHECK };
+  return callMs(item) + CHECK + (again[item.fault] ?? 0);
+}
+
+/** Numbers from 0 up to 1 that depend on the seed alone. */
+function generator(seed) {
+  let drawn = 0;
+  return () => createHash("sha256").update(`${seed} ${drawn++}`).digest().readUInt32BE() / 2 ** 32;
+}
