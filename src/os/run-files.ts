@@ -9,6 +9,7 @@ import { Tree } from "./tree.ts";
  * - `stdin`, `stdout`, `stderr`: the command's own.
  * - `claim`: made by the wrapper before anything else, and only if absent, so that a run starts once.
  * - `pids`: the wrapper's, the guard's, the command's and, in a live session, the feeder's.
+ * - `copiers`: the pids of the two helpers that write `stdout` and `stderr`. `dropped`: made if one of them could not.
  * - `exit`: the command's status, written by the wrapper.
  * - `guarded`: why the guard ended the run, if it did.
  * - `transcript`: an agent's output, for people. `timing`: when each read was made, and how far it went.
@@ -21,6 +22,7 @@ import { Tree } from "./tree.ts";
  */
 export type RunFile =
   | ("stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guarded" | "transcript" | "timing" | "wall")
+  | ("copiers" | "dropped")
   | ("bell" | "conversation" | "closed");
 
 /** One run's folder. All that the run leaves is here, so no daemon need be alive to receive it. */
@@ -60,11 +62,11 @@ export class RunFiles {
 
   /** A tree for finding this run's processes. */
   newTree(table = processes): Tree {
-    return new Tree(this.runId, table, [this.path("stdout"), this.path("stderr")]);
+    return new Tree(this.runId, table, [this.path("stdout"), this.path("stderr")], () => this.numbers("copiers"));
   }
 
   /** The numbers on a file's one line. Null until that line is whole. */
-  numbers(name: "claim" | "pids" | "exit"): number[] | null {
+  numbers(name: "claim" | "pids" | "copiers" | "exit"): number[] | null {
     const line = readIfThere(this.path(name));
     return line?.endsWith("\n") ? line.split(" ").map(Number) : null;
   }

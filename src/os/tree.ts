@@ -13,7 +13,7 @@ const MEASURING_MAX_AGE_MS = 300_000;
 const SCANS_BEFORE_HELPERS = 8;
 
 export interface Member extends ProcessInfo {
-  /** The wrapper, its guard, its feeder, or a child of those two: ours, and not the command's. */
+  /** The wrapper, its guard, feeder and copiers, or a child of those: ours, and not the command's. */
   helper: boolean;
 }
 
@@ -25,6 +25,8 @@ export class Tree {
   readonly #runId: string;
   readonly #table: ProcessTable;
   readonly #outputFiles: string[];
+  readonly #readCopiers: () => number[] | null;
+  #copiers: number[] | null = null;
   /** The start time of each member found so far, by pid. */
   #known = new Map<number, string>();
   #helpers: { wrapper: number; guard: number; feeder?: number } | null = null;
@@ -36,11 +38,15 @@ export class Tree {
   /** Whether `end` has confirmed that no member is left. */
   gone = false;
 
-  /** Where markers can be hidden, a process that writes to one of the run's `outputFiles` is a member too. */
-  constructor(runId: string, table = processes, outputFiles: string[] = []) {
+  /**
+   * Where markers can be hidden, a process that writes to one of the run's `outputFiles` is a member too.
+   * `readCopiers` gives the pids of the helpers that copy its output, once they have started.
+   */
+  constructor(runId: string, table = processes, outputFiles: string[] = [], readCopiers = (): number[] | null => null) {
     this.#runId = runId;
     this.#table = table;
     this.#outputFiles = outputFiles;
+    this.#readCopiers = readCopiers;
   }
 
   /** Adds processes that are known to be the run's. */
@@ -54,6 +60,7 @@ export class Tree {
    */
   setHelpers(wrapper: number, guard: number, alive: boolean, feeder?: number): void {
     this.#helpers = { wrapper, guard, feeder };
+    this.#copiers ??= this.#readCopiers();
     if (alive) this.#group = wrapper;
   }
 
@@ -109,11 +116,14 @@ export class Tree {
       known = null;
       abort.throwIfAborted();
       const others = members?.filter((member) => !member.helper);
+      // A helper that is busy, or waits for the disk, may be a copier with the last of the output in hand.
+      const helpersIdle = others?.length === 0 && !members?.some(({ state }) => state === "R" || state === "D");
       helpersAlone = others?.length === 0 ? helpersAlone + 1 : 0;
+      const dismissing = !sparingHelpers && helpersIdle && helpersAlone > SCANS_BEFORE_HELPERS;
       // A process that cleans up after SIGTERM may start others to do so. They are left alone until it has gone.
       const cleaningUp = signal === "SIGTERM" && others?.some(({ pid }) => sent.has(pid));
       for (const { pid, helper } of members ?? []) {
-        if (helper && !sparingHelpers && helpersAlone > SCANS_BEFORE_HELPERS) send(pid, "SIGKILL");
+        if (helper && dismissing) send(pid, "SIGKILL");
         if (helper || cleaningUp) continue;
         send(pid, signal);
         sent.add(pid);
@@ -144,8 +154,8 @@ export class Tree {
       if (info.pid === process.pid) found.delete(info);
       else for (const child of children.get(info.pid) ?? []) found.add(child);
     }
-    const isHelper = ({ pid, ppid }: ProcessInfo) =>
-      pid === wrapper || pid === guard || ppid === guard || pid === feeder || ppid === feeder;
+    const parents = [guard, feeder, ...((this.#helpers ? this.#copiers : this.#readCopiers()) ?? [])];
+    const isHelper = ({ pid, ppid }: ProcessInfo) => pid === wrapper || parents.includes(pid) || parents.includes(ppid);
     const members = [...found]
       .filter((info) => withHelpers || !isHelper(info))
       .flatMap((info) => this.#table.current(info) ?? [])

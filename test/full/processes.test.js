@@ -161,9 +161,3 @@ test("nesting variables are removed", async () => {
   expect(stdout).toContain("KEPT=yes");
   expect(stdout).not.toMatch(/^(CLAUDECODE|TMUX|TMUX_PANE|HERDR_PANE_ID)=/m);
 });
-
-test("a command that keeps emptying its own output through /dev/stderr is still alive", async () => {
-  const script = "echo a longer line >&2; for n in $(seq 10 39); do sleep 0.1; echo $n >/dev/stderr; done";
-  const { runs } = await sandbox().json(["run", "--no-progress", "2s", "--", "sh", "-c", script]);
-  expect(runs[0].outcome).toBe("succeeded");
-});

@@ -156,6 +156,7 @@ export class LiveRun implements Tailed {
     if (last) this.#report({ type: "output", reading: last });
     if (this.#reader.truncated)
       warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
+    if (files.has("dropped")) warnings.push("Some of its output is lost, since the state folder could not be written");
     if (this.#input.run.role === "source") this.listing = await outputTail(files, "stdout", LIMITS.requestBytes);
     await this.#despiteShortage(() => scrub(files, this.secrets));
     files.removeInput();

@@ -7,8 +7,8 @@ import type { NewOrders, RunFiles } from "../../os/run-files.ts";
 import { noteShortage } from "../../os/shortage.ts";
 import { send, type Tree } from "../../os/tree.ts";
 import type { RunDependencies } from "./live-run.ts";
-import { WAKES_EARLY } from "./spawn.ts";
 import { noteOf, writeLines } from "./stdin.ts";
+import { WAKES_EARLY } from "./wrapper.ts";
 
 const RETRY_MS = 500;
 

@@ -9,50 +9,7 @@ import { MARKER } from "../../os/processes.ts";
 import { type GuardOrders, leaseFile, type RunFiles } from "../../os/run-files.ts";
 import { type Env, withoutNesting } from "../environments.ts";
 import { noteOf, writeLines } from "./stdin.ts";
-
-/**
- * The command's parent. It needs no daemon, and costs a sixtieth of what a Node process would.
- * Arguments: the run's folder, seconds until the guard is needed, node, the guard's script, the state folder, the
- * guard's orders, then the command. Its main shell sets no variable, since the command would inherit the change.
- *
- * The command runs in the foreground because a shell makes its background jobs ignore SIGINT. A signal that reaches a
- * shell just after its fork is lost if the parent traps it, hence the late `trap` and the `kill -9`.
- */
-const wrapper = (runCommand: string, afterExit = "") => `
-(umask 77; set -C; echo $$ >"$1/claim" && : >>"$1/stdin" >"$1/stdout" 2>"$1/stderr" 3>"$1/pids") || exit 0
-(trap 'kill -9 $!; wait; exit' TERM; PATH="/bin:/usr/bin:$PATH"; sleep "$2" & ${WAKES_EARLY}; wait $!; NODE_OPTIONS= exec "$3" "$4" "$5" "$6") &
-trap : HUP INT TERM
-${runCommand}
-set -- "$1" $? "$3" "$4" "$5" "$6"
-umask 77
-echo $2 >"$1/exit"${afterExit}
-kill $!
-wait
-kill -0 $PPID || NODE_OPTIONS= exec "$3" "$4" "$5" "$6"
-exit $2`;
-
-/** The guard starts as soon as its `sleep` is killed, which is how it learns of a shorter `wall`. */
-export const WAKES_EARLY = '[ ! -e "$1/wall" ] || kill -9 $!';
-
-const ONE_SHOT_WRAPPER = wrapper(
-  `/bin/sh -c 'echo $PPID $0 $$ >>"$1/pids" && exec <"$1/stdin" >>"$1/stdout" 2>>"$1/stderr" && shift 6 && exec "$@"' $! "$@"`,
-);
-
-/**
- * Prints its own pid, and then copies the `stdin` file as it grows. It sleeps on the bell, which is descriptor 3: an
- * empty line there means "read on", and `eof` means "read on, then close".
- */
-const FEEDER = `echo $$; word=; while cat && [ "$word" != eof ] && read -r word <&3; do :; done`;
-
-/**
- * In a live session the command reads a pipe from the feeder. The feeder is left in the background, so that the
- * wrapper waits for the command alone.
- */
-const LIVE_WRAPPER = wrapper(
-  `(umask 77; PATH="/bin:/usr/bin:$PATH"; mkfifo "$1/bell" && exec 3<>"$1/bell" && { /bin/sh -c '${FEEDER}' unwedge-feeder <"$1/stdin" & }) |
-/bin/sh -c 'set -- "$(read -r pid && echo $pid)" "$@"; [ "$1" ] && echo $PPID $0 $$ $1 >>"$2/pids" && exec >>"$2/stdout" 2>>"$2/stderr" && shift 7 && exec "$@"' $! "$@"`,
-  `\n[ ! -p "$1/bell" ] || echo eof 1<>"$1/bell"`,
-);
+import { LIVE_WRAPPER, ONE_SHOT_WRAPPER } from "./wrapper.ts";
 
 /**
  * Stands before a command that runs under a lease, since its daemon may have been frozen just as it started it.
