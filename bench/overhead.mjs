@@ -3,7 +3,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { Sandbox } from "../test/support/sandbox.js";
+import { Sandbox, until } from "../test/support/sandbox.js";
 import { printTable, spread } from "./measure.mjs";
 
 const ITEMS = 24;
@@ -75,6 +75,9 @@ export async function runPlan({ files, flags, concurrency, items = ITEMS }) {
       { all: true },
     );
     const wallMs = performance.now() - began;
+    // This deletes the spare folders, which is part of the cost.
+    await box.cli(["clean"]);
+    await until(async () => (await box.exec("ps", ["--ppid", String(pid)])).failed, "the daemon's children to end");
     const cpu = cpuMs(pid) - cpuBefore;
     const gits = box.recorded("git").filter((line) => / start /.test(line)).length;
     const checks = box.recorded("checks").length;

@@ -1,9 +1,9 @@
 // Runs git on a repository that we name. It never searches for one.
 
 import { existsSync } from "node:fs";
-import { execa } from "execa";
-import { checkRoomToSpawn, despiteShortage } from "../../os/shortage.ts";
+import { despiteShortage } from "../../os/shortage.ts";
 import { oneLine } from "../../text/text.ts";
+import { launch } from "./launcher.ts";
 import { joinFields, splitFields } from "./paths.ts";
 import { runWriter } from "./writers.ts";
 
@@ -67,31 +67,25 @@ export function complaint(output: string): string {
   return oneLine(output.replace(/\/\/[^/@\s]+@/g, "//"), 500);
 }
 
+/** A git that could not be run (126, 127) or was killed (128 and a signal's number) has not answered "no". */
+function isAnswer(exitCode: number | null): boolean {
+  return exitCode !== null && (exitCode < 126 || exitCode === 128 || exitCode === 255);
+}
+
 /** For commands that only read, or add objects. `write` is for the rest. */
 export function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}) {
   return despiteShortage(async () => {
     if (!existsSync(checkout.root)) throw new Error(`${checkout.root} no longer exists`);
-    checkRoomToSpawn(3);
-    const result = await execa("git", [...FLAGS, ...NO_HOOKS, ...args], {
+    const { exitCode, stdout, stderr, timedOut } = await launch({
+      argv: ["git", ...FLAGS, ...NO_HOOKS, ...args],
       cwd: checkout.root,
       env: environment(checkout, options),
-      extendEnv: false,
-      input: options.input ?? "",
-      encoding: "buffer",
-      stripFinalNewline: false,
-      maxBuffer: 2 ** 31,
-      // A Ctrl-C that is meant for `serve` must not reach it.
-      detached: true,
-      timeout: QUERY_TIMEOUT_MS,
-      reject: false,
+      input: options.input,
+      timeoutMs: QUERY_TIMEOUT_MS,
     });
-    if (result.code === "EAGAIN") throw result;
-    // A git that was killed, or never started, has not answered "no".
-    if (result.exitCode === undefined)
-      throw new Error(`git ${args[0]} failed: ${complaint(result.shortMessage ?? "")}`);
-    const { buffer, byteOffset, length } = result.stdout;
-    const problem = complaint(Buffer.from(result.stderr).toString());
-    return { ok: !result.failed, stdout: Buffer.from(buffer, byteOffset, length), problem };
+    const problem = timedOut ? `it was stopped after ${QUERY_TIMEOUT_MS / 1000} s` : complaint(stderr);
+    if (!isAnswer(exitCode)) throw new Error(`git ${args[0]} failed: ${problem || "it was killed"}`);
+    return { ok: exitCode === 0, stdout, problem };
   });
 }
 

@@ -8,7 +8,7 @@ import type { Branch } from "./checkout.ts";
 import { ask, complaint, gitFields, tryWrite } from "./git.ts";
 import { ownCommits, type Task } from "./task.ts";
 import { planAt, planFormat, storePlan } from "./ticks.ts";
-import { treeWith } from "./trees.ts";
+import { treeWithFile } from "./trees.ts";
 
 export interface LandOptions {
   id: string;
@@ -37,7 +37,7 @@ export async function withTick(
   const { tickInText, withTicksOf } = await planFormat();
   const unticked = onTarget && onTarget.id !== plan.id ? withTicksOf(plan.text, onTarget.text) : plan.text;
   const text = item ? tickInText(unticked, item, true, onTarget?.text) : unticked;
-  return text === plan.text ? tree : treeWith(task, tree, [await storePlan(task, plan, text)]);
+  return text === plan.text ? tree : treeWithFile(task, tree, await storePlan(task, plan, text));
 }
 
 /** Whether the agent made commits of its own, and they can be a second parent without bringing in anything else. */

@@ -11,6 +11,7 @@ import { uncommittedWork } from "./leftovers.ts";
 import { describeNestedWork, nestedWorktrees, statusWithIgnored } from "./nested.ts";
 import { realPath } from "./paths.ts";
 import { saveFiles } from "./saved.ts";
+import { discardSpares, keepAsSpare } from "./spares.ts";
 import { loadTask, type Notes, notesFile, readNotes, type Task } from "./task.ts";
 import { deleteCheckout } from "./worktree.ts";
 
@@ -22,13 +23,19 @@ export interface Removal {
   hadWork: boolean;
 }
 
-/** Removes a worktree, and its branch too if the target has its work. Throws, and keeps it, if no ref can hold all that is in it. */
-export function removeWorktree(worktree: Worktree): Promise<Removal> {
+/**
+ * Removes a worktree, and its branch too if the target has its work. Throws, and keeps it, if no ref can hold all that is in
+ * it. With `stateDir`, its files wait there for a moment, in case the next worktree can use them.
+ */
+export function removeWorktree(worktree: Worktree, stateDir?: string): Promise<Removal> {
   const { path, branch } = worktree;
   return inTurn(path, async () => {
     const repo = await checkoutAt(worktree.repo);
     const isWhole = existsSync(path) && !readNotes(repo, path)?.incomplete;
-    const savedRef = isWhole ? await saveAll(await loadTask(worktree)) : null;
+    const task = isWhole ? await loadTask(worktree) : null;
+    const savedRef = task && (await saveAll(task));
+    // A folder that cannot be kept is deleted like any other.
+    if (task && stateDir) await keepAsSpare(task, realPath(stateDir)).catch(() => {});
     const notes = readNotes(repo, path);
     await deleteCheckout(repo, path);
 
@@ -69,6 +76,7 @@ export async function cleanWorktrees(
 ): Promise<(Cleaned & Removal)[]> {
   const repo = await checkoutAround(root);
   if (!repo) return [];
+  await discardSpares(realPath(stateDir));
   const ours = join(realPath(stateDir), "worktrees");
   const paths = linkedWorktrees(repo).flatMap(({ root }) => (dirname(root) === ours && existsSync(root) ? root : []));
   const results: (Cleaned & Removal)[] = [];

@@ -1,13 +1,16 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { inspect } from "./checkout.ts";
-import { ask, type Checkout, gitFields, idOf, NO_REPOSITORY, tryWrite, write } from "./git.ts";
+import { ask, type Checkout, gitBytes, idOf, NO_REPOSITORY, tryWrite, write } from "./git.ts";
+import { splitFields } from "./paths.ts";
 import { GITLINK, type TreeEntry } from "./trees.ts";
 import { entriesOf } from "./writers.ts";
 
 /** The index's entries that point at a commit of another repository. */
 export async function gitlinks(checkout: Checkout): Promise<TreeEntry[]> {
-  return (await gitFields(checkout, ["ls-files", "--stage", "-z"])).flatMap((entry) => {
+  const listing = await gitBytes(checkout, ["ls-files", "--stage", "-z"]);
+  if (!listing.includes(`${GITLINK} `)) return [];
+  return splitFields(listing).flatMap((entry) => {
     if (!entry.startsWith(GITLINK)) return [];
     const [, id = "", stage] = entry.slice(0, entry.indexOf("\t")).split(" ");
     return stage === "0" ? { mode: GITLINK, id, path: entry.slice(entry.indexOf("\t") + 1) } : [];

@@ -1,6 +1,7 @@
 // Turns files into git trees and back, and compares trees. None of it changes a checkout's own index unless asked to.
 
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
 import { copyFile, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { type Checkout, type GitOptions, git, gitFields, write } from "./git.ts";
@@ -59,16 +60,18 @@ async function withScratchIndex<T>(checkout: Checkout, work: (options: GitOption
   }
 }
 
+/** The copy keeps the index's own time, by which git tells which of its entries it cannot trust. */
+export async function copyIndex(index: string, copy: string): Promise<void> {
+  const { atime, mtime } = await stat(index);
+  await copyFile(index, copy);
+  await utimes(copy, atime, mtime);
+}
+
 /** The tree that a commit of the index and of these changed files would have. */
 export function treeOfFiles(checkout: Checkout, entries: StatusEntry[]): Promise<string> {
   return withScratchIndex(checkout, async (options, copy) => {
     const index = join(checkout.gitDir, "index");
-    const times = await stat(index).catch(() => null);
-    if (times) {
-      await copyFile(index, copy);
-      // git uses the index's own time to tell which of its entries it cannot trust.
-      await utimes(copy, times.atime, times.mtime);
-    }
+    if (existsSync(index)) await copyIndex(index, copy);
     await stage(checkout, entries, options);
     return git(checkout, ["write-tree"], options);
   });
@@ -88,6 +91,21 @@ export function treeWith(checkout: Checkout, tree: string, entries: TreeEntry[])
     await git(checkout, ["update-index", "-z", "--index-info"], { ...options, input });
     return git(checkout, ["write-tree"], options);
   });
+}
+
+/** `tree` with new content for a file that it has. Only the folders on the way are read, however large the tree is. */
+export async function treeWithFile(checkout: Checkout, tree: string, file: TreeEntry): Promise<string> {
+  const [name, ...below] = file.path.split("/");
+  const entries = await gitFields(checkout, ["ls-tree", "-z", tree]);
+  const at = entries.findIndex((entry) => entry.slice(entry.indexOf("\t") + 1) === name);
+  const [, , old] = entries[at]?.split(/\s/) ?? [];
+  if (!old) throw new Error(`The tree ${tree} has no ${file.path}`);
+  entries[at] =
+    below.length > 0
+      ? `040000 tree ${await treeWithFile(checkout, old, { ...file, path: below.join("/") })}\t${name}`
+      : `${file.mode} blob ${file.id}\t${name}`;
+  // A partial clone lacks some of the objects.
+  return git(checkout, ["mktree", "-z", "--missing"], { input: joinFields(entries) });
 }
 
 export interface Difference {

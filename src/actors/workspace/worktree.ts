@@ -2,15 +2,16 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
-import { join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import type { Workspace, Worktree } from "../../machines/iteration/workspace.ts";
 import { readIfThere } from "../../os/files.ts";
 import { identify, probe, processes } from "../../os/processes.ts";
 import { shortHash, slug } from "../../os/project.ts";
 import { checkoutAround, checkoutAt, forget, inTurn, linkedWorktrees, requireBranch } from "./checkout.ts";
-import { type Checkout, git, idOf, write } from "./git.ts";
+import { type Checkout, complaint, git, idOf, runScript, write } from "./git.ts";
 import { isWithin, realPath } from "./paths.ts";
+import { DELETE_FOLDER, noteFreshFiles, takeFromSpare } from "./spares.ts";
 import { updateSubmodules } from "./submodules.ts";
 import { addWorktree, clearLocks, loadTask, readNotes, startOf, withTask, writeNotes } from "./task.ts";
 import { entriesOf } from "./writers.ts";
@@ -63,7 +64,10 @@ async function create(repo: Checkout, { path, branch, target }: Worktree): Promi
   try {
     await rm(join(repo.commonDir, "refs/heads", `${branch}.lock`), { force: true }).catch(() => {});
     if (!exists) await write(repo, ["update-ref", "--create-reflog", `refs/heads/${branch}`, base, ""]);
-    await fill(await addWorktree(repo, realPath(path), [branch]), repo);
+    const checkout = await addWorktree(repo, realPath(path), [branch]);
+    await takeFromSpare(checkout);
+    await fill(checkout, repo);
+    await noteFreshFiles(checkout);
   } catch (error) {
     await deleteCheckout(repo, path);
     throw error;
@@ -80,14 +84,21 @@ export async function fill(checkout: Checkout, repo: Checkout): Promise<void> {
 /** Deletes a worktree and those within it. It is renamed first, so that a crash cannot leave what looks like deleted files. */
 export async function deleteCheckout(repo: Checkout, path: string): Promise<void> {
   const root = realPath(path);
-  const remove = (dir: string) => rm(dir, { recursive: true, force: true, maxRetries: 3 });
-  await remove(`${root}.removed`);
+  await deleteFolder(repo, `${root}.removed`);
   if (existsSync(root)) await rename(root, `${root}.removed`);
   await inTurn(`worktrees of ${repo.commonDir}`, async () => {
-    for (const linked of linkedWorktrees(repo)) if (isWithin(linked.root, root)) await remove(linked.gitDir);
+    for (const linked of linkedWorktrees(repo))
+      if (isWithin(linked.root, root)) await rm(linked.gitDir, { recursive: true, force: true, maxRetries: 3 });
   });
-  await remove(`${root}.removed`);
+  await deleteFolder(repo, `${root}.removed`);
   forget(root);
+}
+
+/** `rm` is several times as quick as Node, and leaves our threads free. */
+async function deleteFolder(repo: Checkout, folder: string): Promise<void> {
+  if (!existsSync(folder)) return;
+  const { exitCode, output } = await runScript({ ...repo, root: dirname(folder) }, DELETE_FOLDER, [folder]);
+  if (exitCode !== 0) throw new Error(`${folder} could not be deleted: ${complaint(output)}`);
 }
 
 /** Whether an earlier release, which kept no notes, finished making a worktree. Its git may still be at it. */

@@ -45,7 +45,7 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
   if (there && workspace.worktree) await orWarn(tidyWorktree(task, workspace.worktree));
   // Also if the folder is gone, since a crash may have come between removing it and deleting its branch.
   const delivered = facts.landed || (succeeded && facts.pullRequest !== null);
-  if (delivered && workspace?.worktree) await orWarn(removeWorktree(workspace.worktree));
+  if (delivered && workspace?.worktree) await orWarn(removeWorktree(workspace.worktree, project.stateDir));
   const inPlace = there && !workspace.worktree ? await orWarn(tidyInPlace(project, task)) : undefined;
   return {
     changed: after === null ? null : after !== before?.fingerprint,

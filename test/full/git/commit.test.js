@@ -2,11 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { alive } from "../../support/index.js";
-import { project, SECRET, steps } from "./support.js";
+import { project, SECRET, SUBMODULE, steps } from "./support.js";
 
 const pathsOf = ({ files }) => files.map(({ path }) => path);
-const SUBMODULE = `git init -q ../lib; (cd ../lib; echo 1 >lib; git add .; git commit -qm Lib)
-  git -c protocol.file.allow=always submodule -q add "$SANDBOX/lib" vendor/lib; mv ../lib ../unreachable`;
 
 test.each([
   ["removed", "rm .git"],

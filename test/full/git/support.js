@@ -12,6 +12,8 @@ import { ROOT, sandbox, until, waitFor } from "../../support/index.js";
 export { steps };
 export const SECRET = "made-up-0123456789";
 export const PLAN = "- [ ] one\n- [ ] two\n- [ ] three\n";
+export const SUBMODULE = `git init -q ../lib; (cd ../lib; echo 1 >lib; git add .; git commit -qm Lib)
+  git -c protocol.file.allow=always submodule -q add "$SANDBOX/lib" vendor/lib; mv ../lib ../unreachable`;
 
 /** `setUp` is a shell script that runs in the checkout. Whatever it leaves is committed. */
 export function project(files = {}, setUp = null) {
@@ -68,16 +70,21 @@ export function project(files = {}, setUp = null) {
     sh(`echo '*.bin filter=slow' >.git/info/attributes; git config filter.slow.smudge ${box.base}/bin/stall`);
   }
 
-  /** Calls a step in another process, and kills that once git has stalled. `withGit` kills git too, as a power cut would. */
-  async function crashDuring(step, args, withGit) {
+  /** Runs code that uses `steps` in a process of its own. */
+  async function inAnotherProcess(code) {
     const outfile = join(box.base, "steps.mjs");
     const js =
       'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);';
     const entryPoints = [join(ROOT, "src/actors/workspace/index.ts")];
     await build({ entryPoints, outfile, bundle: true, platform: "node", format: "esm", banner: { js } });
     await stop();
-    const code = `(await import(${JSON.stringify(outfile)})).${step}(...${JSON.stringify(args)})`;
-    const child = box.exec(process.execPath, ["--input-type=module", "-e", code], { env });
+    const program = `const steps = await import(${JSON.stringify(outfile)}); ${code}`;
+    return { child: box.exec(process.execPath, ["--input-type=module", "-e", program], { env }) };
+  }
+
+  /** Calls a step in another process, and kills that once git has stalled. `withGit` kills git too, as a power cut would. */
+  async function crashDuring(step, args, withGit) {
+    const { child } = await inAnotherProcess(`steps.${step}(...${JSON.stringify(args)})`);
     const group = await until(() => Number(box.recorded("group")[0]));
     child.kill("SIGKILL");
     await child;
@@ -87,5 +94,5 @@ export function project(files = {}, setUp = null) {
   const log = () => sh("git log --first-parent --format=%s refs/heads/main").split("\n");
   const onMain = () => sh("git ls-tree -r --name-only refs/heads/main").split("\n");
   const has = (path) => existsSync(join(box.dir, path));
-  return { box, sh, plan, request, optionsFor, task, stallCheckouts, crashDuring, log, onMain, has };
+  return { box, sh, plan, request, optionsFor, task, stallCheckouts, inAnotherProcess, crashDuring, log, onMain, has };
 }
