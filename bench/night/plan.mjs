@@ -71,27 +71,36 @@ export function callMs({ firstToken, steps }) {
  * goes on the moment that the provider is back.
  */
 export function idealMs(items, concurrency) {
-  const slots = Array(concurrency).fill(0);
-  const ends = new Map();
-  const readyAt = (item) => {
-    const before = items.filter(({ id, phase }) => phase < item.phase || id === item.needs);
-    return Math.max(0, ...before.map(({ id }) => ends.get(id) ?? Infinity));
-  };
-  while (ends.size < items.length) {
-    const slot = slots.indexOf(Math.min(...slots));
-    const startOf = (item) => Math.max(slots[slot], readyAt(item));
-    const [item] = items.filter(({ id }) => !ends.has(id)).toSorted((a, b) => startOf(a) - startOf(b));
-    slots[slot] = startOf(item) + slotMs(item);
-    ends.set(item.id, slots[slot]);
+  const waiting = new Set(items);
+  const running = new Map();
+  let now = 0;
+  let awayUntil = 0;
+  const mayStart = ({ phase, needs }) =>
+    ![...waiting, ...running.keys()].some((other) => other.phase < phase || other.id === needs);
+  for (;;) {
+    for (const item of waiting) {
+      if (running.size === concurrency || !mayStart(item)) continue;
+      waiting.delete(item);
+      running.set(item, { left: stepsOf(item), busyUntil: now });
+    }
+    const [item, run] = [...running].toSorted(([, a], [, b]) => a.busyUntil - b.busyUntil)[0] ?? [];
+    if (!item) return now;
+    now = run.busyUntil;
+    const step = run.left.shift();
+    if (step?.awayMs) awayUntil = Math.max(awayUntil, now + step.awayMs);
+    if (step) run.busyUntil = Math.max(now, step.kind === "check" ? 0 : awayUntil) + step.ms;
+    else running.delete(item);
   }
-  const away = items.filter(({ fault }) => fault === "limit" || fault === "outage");
-  return away.reduce((sum, { awayMs }) => sum + awayMs, Math.max(...slots));
 }
 
-function slotMs(item) {
-  if (item.fault === "impossible") return item.firstToken;
-  const again = { hollow: item.firstToken, red: item.firstToken + MENDING + CHECK };
-  return callMs(item) + CHECK + (again[item.fault] ?? 0);
+/** All that an item takes on the ideal schedule. */
+function stepsOf({ fault, firstToken, steps, faultAtStep, awayMs }) {
+  const [start, check] = [{ ms: firstToken }, { kind: "check", ms: CHECK }];
+  if (fault === "impossible") return [start];
+  const losesProvider = (index) => index === faultAtStep && (fault === "limit" || fault === "outage");
+  const work = steps.map((step, index) => (losesProvider(index) ? { ...step, awayMs } : step));
+  const again = { hollow: [start], red: [check, start, { ms: MENDING }] };
+  return [start, ...work, ...(again[fault] ?? []), check];
 }
 
 /** Numbers from 0 up to 1 that depend on the seed alone. */

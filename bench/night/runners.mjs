@@ -51,7 +51,7 @@ const bash = {
   done: ticked,
 };
 
-/** Both peers can end with work left, so a user starts them again until the plan is done. */
+/** Both peers can end with work left, so a user starts them again. Both fail to merge if git tracks their plan. */
 const untilDone = (command, open) =>
   `for round in $(seq 30); do ${command}; grep -q '${open}' plan.json || break; sleep 1; done`;
 
@@ -66,7 +66,7 @@ const ralphTui = {
       dependsOn: items.filter(({ id, phase }) => phase === item.phase - 1 || id === item.needs).map(({ id }) => id),
     }));
     box.write("plan.json", JSON.stringify({ name: "night", userStories }, null, 2));
-    box.write(".gitignore", ".ralph-tui/\n");
+    box.write(".gitignore", "plan.json\n.ralph-tui/\n");
     box.write(
       ".ralph-tui/config.toml",
       `configVersion = "2.1"
@@ -80,7 +80,9 @@ agents = [{ name = "claude", plugin = "claude", default = true, timeout = ${call
     const mode = concurrency > 1 ? `--parallel ${concurrency} --direct-merge` : "--serial";
     const program = `${MODULES}/${BUN}/bin/bun ${MODULES}/ralph-tui/dist/cli.js`;
     const flags = `--prd plan.json --headless --no-setup --no-notify --force --iterations 0 ${mode}`;
-    return untilDone(`${program} run ${flags}`, '"passes": false');
+    // It stops if a branch of an earlier try is still there.
+    const tidy = "rm -rf ../.ralph-worktrees; git worktree prune; git branch | grep ralph- | xargs -r git branch -D";
+    return untilDone(`${tidy}; ${program} run ${flags}`, '"passes": false');
   },
   done: (box) => JSON.parse(box.read("plan.json")).userStories.flatMap(({ id, passes }) => (passes ? [id] : [])),
 };
@@ -95,7 +97,7 @@ const ralphy = {
       }))
       .toSorted((a, b) => a.parallel_group - b.parallel_group);
     box.write("plan.json", JSON.stringify({ tasks }, null, 2));
-    box.write(".gitignore", ".ralphy*/\n");
+    box.write(".gitignore", "plan.json\n.ralphy*/\n");
     // It has no time limit of its own, and tries again only after an error that has a word such as "timeout".
     const limited = `timeout -k 1 ${callLimitMs(items) / 1000} ${join(box.base, "bin/claude")} "$@"`;
     const script = `#!/bin/sh\n${limited}; code=$?; [ $code -lt 124 ] || echo timeout >&2; exit $code\n`;

@@ -168,10 +168,24 @@ test.each([
   expect([endings(world), rolesOf(world, "a")]).toEqual([[ending], roles]);
 });
 
+test.each([
+  ["longer than the back-off is retried at once", "20s", [20, 20]],
+  ["shorter than the back-off waits for the rest of it", "1s", [5, 10]],
+])("a wedge that was %s", async (_, firstToken, [earliest, latest]) => {
+  const world = await startWorld({
+    tasks: tasksOf("a", { retries: 1, backoff: "10s", budgets: { firstToken } }),
+    script: ({ attempt }) => (attempt === 1 ? {} : undefined),
+  });
+  await world.until(world.allEnded);
+  const retriedAt = Math.round(world.attemptsOf("a")[1].startedAt / 1000);
+  expect(retriedAt).toBeGreaterThanOrEqual(earliest);
+  expect(retriedAt).toBeLessThanOrEqual(latest);
+});
+
 describe("trouble at the provider", () => {
   test("an outage parks the agent for longer each time, through a restart, and uses no retry", async () => {
     const world = await startWorld({
-      tasks: tasksOf("ab", { retries: 0 }),
+      tasks: tasksOf("ab", { retries: 0, backoff: "4s" }),
       script: (_, { processes }) =>
         processes.all.size < 3 ? failsWith({ reason: "provider", kind: "outage" }) : undefined,
     });
@@ -181,7 +195,7 @@ describe("trouble at the provider", () => {
     await world.until(world.allEnded);
     expect(endings(world)).toEqual(["succeeded", "succeeded"]);
     const starts = world.attemptsOf("a").map(({ startedAt }) => Math.round(startedAt / 1000));
-    expect([starts, world.saved.parks]).toEqual([[0, 5, 15, 35], {}]);
+    expect([starts, world.saved.parks]).toEqual([[0, 4, 12, 28], {}]);
   });
 
   test.each([

@@ -43,12 +43,17 @@ export interface AfterCheck {
 /** A failure that waiting can mend. `until` is null if the agent named no time. */
 export interface Interruption {
   cause: "limit" | "outage" | "login";
+  /** The reset time, if the agent gave one. */
   until: number | null;
+  /** Replaces the cause's usual wait before the first trial. */
+  firstWaitMs?: number;
 }
 
 /** What a failed or stopped attempt left behind. */
 export interface PostMortem extends Pick<TaskFacts, "note" | "session"> {
   savedRef: string | null;
+  /** How long the attempt was stuck, if it was killed as wedged. */
+  lostMs: number;
   interruption: Interruption | null;
   takenOver: boolean;
 }

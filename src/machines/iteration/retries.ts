@@ -62,14 +62,14 @@ export function countFreeRetry({ freeRetries }: TaskFacts, kind: FreeRetry): Pic
   return { freeRetries: { ...freeRetries, [kind]: (freeRetries[kind] ?? 0) + 1 } };
 }
 
-/** Counts the retry that `mayRetry` has allowed, and sets its time. */
-export function chargeRetry({ job, facts }: TaskInput, { time, random }: Sources): Partial<TaskFacts> {
+/** Counts the retry that `mayRetry` has allowed, and sets its time. The `lostMs` of a wedge count as waited already. */
+export function chargeRetry({ job, facts }: TaskInput, { time, random }: Sources, lostMs = 0): Partial<TaskFacts> {
   const reason = facts.ending?.reason ?? null;
   if (facts.finished) return { finished: false };
   if (reason === "no-change") return countFreeRetry(facts, reason);
   const doubled = Math.min(Math.max(job.backoff, LONGEST_BACKOFF_MS), job.backoff * 2 ** facts.retriesUsed);
   // Up to half is taken off at random, so that tasks which failed together do not return together.
-  const waitMs = RETRIED_AT_ONCE.has(reason) ? 0 : doubled * (1 - random() / 2);
+  const waitMs = RETRIED_AT_ONCE.has(reason) ? 0 : Math.max(0, doubled * (1 - random() / 2) - lostMs);
   return { retriesUsed: facts.retriesUsed + 1, retryAt: time.epoch() + waitMs };
 }
 

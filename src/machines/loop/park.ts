@@ -22,13 +22,17 @@ const WAITS_MS: Record<Interruption["cause"], [first: number, longest: number]> 
   login: [15_000, 120_000],
 };
 
+/** With no wait at all, doubling would never lengthen it. */
+const SHORTEST_WAIT_MS = 500;
+
 /** A reset time that has just passed means that the limit will be lifted soon. */
 const SOON_MS = 5000;
 
 /** When an agent that has failed `strikes` trials is next worth trying. */
-export function reopensAt({ cause, until }: Interruption, strikes: number, now: number): number {
+export function reopensAt({ cause, until, firstWaitMs }: Interruption, strikes: number, now: number): number {
   if (until !== null && until > now) return until;
-  const [first, longest] = WAITS_MS[cause];
+  const [usual, longest] = WAITS_MS[cause];
+  const first = Math.max(SHORTEST_WAIT_MS, firstWaitMs ?? usual);
   return now + Math.min(longest, (until === null ? first : SOON_MS) * 2 ** strikes);
 }
 

@@ -39,7 +39,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
   // A wedged run that is left running has already passed its deadline, and no other will end it.
   const deadline = end || (run.state === "wedged" && !run.kill) ? null : nearestDeadline(run);
   const usage = usageOf(run);
-  const wedge = run.kill?.ending?.reason === diagnosis?.reason ? diagnosis : null;
+  const wedge = wedgeOf(run);
   return {
     id: run.id,
     taskId: run.taskId,
@@ -74,7 +74,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
     reason: end?.reason ?? null,
     detail: end ? end.detail : run.state === "wedged" ? (diagnosis?.detail ?? null) : null,
     exitCode: end?.exitCode ?? null,
-    lostMs: wedge ? Math.round(wedge.ms - lostSince(wedge, progress)) : 0,
+    lostMs: lostMsOf(run),
     warnings: [
       ...run.warnings,
       ...outputWarnings(progress),
@@ -105,8 +105,16 @@ export function healthOf(run: RunFacts, ms: number, shown: Partial<WorkerMeta> =
 }
 
 /** Each repeat restarts the watchdog's clocks, but gets nothing done. So a loop's time is lost from where it began. */
-function lostSince({ reason, last }: Diagnosis, { repeatingMs = Infinity }: RunFacts["progress"]): number {
-  return Math.min(last?.ms ?? 0, reason === "looping" ? repeatingMs : Infinity);
+export function lostMsOf(run: RunFacts): number {
+  const wedge = wedgeOf(run);
+  if (!wedge) return 0;
+  const { repeatingMs = Infinity } = run.progress;
+  return Math.round(wedge.ms - Math.min(wedge.last?.ms ?? 0, wedge.reason === "looping" ? repeatingMs : Infinity));
+}
+
+/** The diagnosis, if the run was killed for it. */
+function wedgeOf({ diagnosis, kill }: RunFacts): Diagnosis | null {
+  return kill?.ending?.reason === diagnosis?.reason ? diagnosis : null;
 }
 
 /** For a run in no state that names an activity: one that is being adopted, or is wedged and left running. */

@@ -12,7 +12,7 @@ import { mayRetry } from "../../machines/iteration/retries.ts";
 import { reopensAt } from "../../machines/loop/park.ts";
 import { withoutChannel } from "../../machines/worker/channel.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
-import { runEndedRow } from "../../machines/worker/present.ts";
+import { lostMsOf, runEndedRow } from "../../machines/worker/present.ts";
 import { sessionUsageAfter } from "../jobs.ts";
 import type { Services } from "../services.ts";
 import type { EffectDependencies } from "./index.ts";
@@ -49,6 +49,7 @@ export async function postMortem(project: EffectDependencies, task: TaskInput): 
   return {
     savedRef: (await keepWork(project, task, atRisk ? (attempt ?? last).id : null).catch(warn)) ?? null,
     note: await noteForNextAttempt(project, task, attempt, interruption).catch(() => null),
+    lostMs: last ? lostMsOf(last) : 0,
     interruption,
     session: attempt && last ? sessionOf(task, attempt, blameless) : facts.session,
     takenOver: await takeovers.isTakenOver(job.id),
@@ -100,7 +101,7 @@ export function interruptionOf(
   if (reason === "auth" && mayWait)
     return store.runs.hasAnswered(run.agent, Date.now() - RECENTLY_MS) ? { cause: "login", until: null } : null;
   if (!fault || !["rate-limit", "quota", "provider"].includes(reason)) return null;
-  if (fault.kind === "outage" && mayWait) return { cause: "outage", until: null };
+  if (fault.kind === "outage" && mayWait) return { cause: "outage", until: null, firstWaitMs: job.backoff };
   if (fault.reason !== "rate-limit" && fault.reason !== "quota") return null;
   const until = resetAt ?? resetTime(fault.message, outputAt ?? Date.now(), environments.of(job.id).TZ);
   // An empty balance does not fill by waiting. It counts as a limit only if there is another agent to move to.

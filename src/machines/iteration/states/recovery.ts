@@ -31,7 +31,9 @@ const countWait = iterationSetup.assign(({ context }) =>
   withFacts(context, countFreeRetry(context.facts, context.postMortem?.interruption?.cause ?? "limit")),
 );
 
-const countRetry = iterationSetup.assign(({ context }) => withFacts(context, chargeRetry(context, context.sources)));
+const countRetry = iterationSetup.assign(({ context }) =>
+  withFacts(context, chargeRetry(context, context.sources, context.postMortem?.lostMs)),
+);
 
 const noteFinishedWork = iterationSetup.assign(({ context }) => {
   const { ending, finished, committed } = context.facts;
