@@ -15,13 +15,18 @@ const PARTS: [title: string, rows: Rows][] = [
   ["For the project.", SETTINGS.file],
 ];
 
+/** Values for one project, by a setting's dotted path. An `initial` one takes effect, and an `example` is commented out. */
+export type ProjectValues = Record<string, Pick<Setting, "initial" | "example">>;
+
 /** What `unwedge init` writes. Defaults are commented out, so that a later release's better ones take effect. */
-export const TEMPLATE = [
-  `# yaml-language-server: $schema=./${SCHEMA_FILE}`,
-  `## Settings for unwedge. To change one, remove its "# ". A flag, or a task's own setting, wins over this file.`,
-  ...PARTS.flatMap(([title, rows]) => ["", `## ${title}`, ...linesOf(rows).map(commentedOut)]),
-  "",
-].join("\n");
+export function template(values: ProjectValues): string {
+  return [
+    `# yaml-language-server: $schema=./${SCHEMA_FILE}`,
+    `## Settings for unwedge. To change one, remove its "# ". A flag, or a task's own setting, wins over this file.`,
+    ...PARTS.flatMap(([title, rows]) => ["", `## ${title}`, ...linesOf(rows, values).map(commentedOut)]),
+    "",
+  ].join("\n");
+}
 
 interface Line {
   yaml: string;
@@ -30,10 +35,10 @@ interface Line {
   active?: boolean;
 }
 
-function linesOf(rows: Rows): Line[] {
+function linesOf(rows: Rows, values: ProjectValues, prefix = ""): Line[] {
   return Object.entries(rows).flatMap(([key, row]) => {
-    if (!("rows" in row)) return settingLines(key, row);
-    const nested = linesOf(row.rows).map((line) => ({ ...line, yaml: `  ${line.yaml}` }));
+    if (!("rows" in row)) return settingLines(key, { ...row, ...values[prefix + key] });
+    const nested = linesOf(row.rows, values, `${prefix}${key}.`).map((line) => ({ ...line, yaml: `  ${line.yaml}` }));
     return nested.length > 0
       ? [{ yaml: `${key}:`, about: row.about, active: nested.some(({ active }) => active) }, ...nested]
       : [];

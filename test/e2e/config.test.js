@@ -62,6 +62,18 @@ test("`init` writes a file that is valid as it is and uncommented, by its own sc
   expect(box.read("unwedge.yaml")).toBe("concurrency: 2\n");
 });
 
+test.each([
+  [{ "package.json": '\ufeff{"scripts": {"test": "vitest"}}\r\n', "pnpm-lock.yaml": "" }, "pnpm test"],
+  [{ "package.json": '{"scripts": {"test": "echo \\"Error: no test specified\\" && exit 1"}}' }, undefined],
+  [{ "package.json": "{", Makefile: "build:\n\tcc a.c\n", "go.mod": "" }, "go test ./..."],
+])("`init` finds the agent, and the test command of %j", async (files, verify) => {
+  const box = sandbox({ files });
+  box.program("codex", "");
+  await box.cli(["init"]);
+  const config = parseConfig(box.read("unwedge.yaml"), "");
+  expect([config.agent, config.verify]).toEqual(["codex", verify]);
+});
+
 test("`doctor` reports versions, and a key that would switch billing, but not its value", async () => {
   const box = sandbox({ env: { ANTHROPIC_API_KEY: "sk-not-shown" } });
   box.env.PATH = box.env.PATH.replace(":/usr/bin:/bin", "");

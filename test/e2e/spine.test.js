@@ -213,7 +213,9 @@ test("the demo passes, and fails on an install that misbehaves", async () => {
   const box = sandbox();
   expect(await box.cli(["demo"])).toMatchObject({
     exitCode: 0,
-    stdout: expect.stringContaining("Every verdict is right"),
+    stdout: expect.stringMatching(
+      /stuck +ok +succeeded, rescued.*\nhollow +ok +failed \(no-change\).*Every verdict is right/s,
+    ),
   });
   box.program("sleep", "exit 0");
   expect(await box.cli(["demo"])).toMatchObject({ exitCode: 1, stdout: expect.stringMatching(/silent +wrong/) });

@@ -1,6 +1,7 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { execa } from "execa";
 import type { Client } from "../../../client/client.ts";
 import { Connection } from "../../../client/connection.ts";
 import { pause } from "../../../client/retry.ts";
@@ -24,13 +25,14 @@ export default async function demo({
   const root = realpathSync(mkdtempSync(join(tmpdir(), "unwedge-demo-")));
   const connection = new Connection({ root, stateDir: join(root, "state") }, "first");
   const { client } = connection;
-  const all = samples(tui || web ? 4 : 1);
+  const hasGit = await makeRepository(root);
+  const all = samples(tui || web ? 4 : 1).filter(({ request }) => hasGit || !request.land);
   const interrupted = new Promise<null>((resolve) => {
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => resolve(null));
   });
   try {
     print(`Sending ${all.length} sample workers through a real daemon, with short budgets.`, "");
-    for (const { name, request } of all) await client.submit({ ...request, id: name, now: true });
+    for (const { name, request } of all) await client.submit({ ...request, id: name });
     if (web) await openDashboard(connection, false);
     if (tui) await runTui(connection);
     if (tui && isInteractive() && !(await allFinished(client, all))) return 0;
@@ -49,6 +51,14 @@ export default async function demo({
     while ((await probe(address)) === "alive") await pause(25);
     rmSync(root, { recursive: true, force: true });
   }
+}
+
+/** False if git is missing. The user's own git settings, such as signing, are left out. */
+async function makeRepository(cwd: string): Promise<boolean> {
+  const git = execa({ cwd, env: { PATH: process.env.PATH }, extendEnv: false, reject: false });
+  await git`git init`;
+  const identity = ["-c", "user.name=unwedge demo", "-c", "user.email=demo@example.com"];
+  return !(await git`git ${identity} commit --allow-empty -m Start`).failed;
 }
 
 /** False if the user left early or killed a sample, in which case the verdicts cannot be checked. */
@@ -74,6 +84,8 @@ async function watchSamples({ client, transport }: Connection, all: Sample[]): P
         all.map(({ name }) => [name, ...cellsOf(runs.get(name))]),
       );
       print(...drawn);
+    } else if (row?.event === "rescue") {
+      print(`${row.taskId.padEnd(11)}${row.freed ? "freed" : "not freed"}: ${row.detail}`);
     } else if (row?.event === "transition") {
       print(`${row.taskId.padEnd(11)}${row.to}${row.detail ? `: ${row.detail}` : ""}`);
     }
@@ -89,11 +101,12 @@ function cellsOf(run: Run | undefined): string[] {
 
 async function judge(all: Sample[], tasks: Task[], stateDir: string): Promise<boolean> {
   const leftBehind = await Promise.all(tasks.map(({ runs: [run] }) => (run ? countLeftBehind(stateDir, run.id) : 0)));
-  const rows = all.map(({ name, about, expected }, index) => {
-    const run = tasks[index]?.runs[0];
+  const rows = all.map(({ name, about, expected, request }, index) => {
+    const { status, reason, runs = [] } = tasks[index] ?? {};
+    const rescued = runs.some(({ rescues }) => rescues?.some(({ freed }) => freed));
     const left = leftBehind[index] ?? 0;
-    const right = run?.reason === expected && left === 0;
-    const got = run?.reason ? `${run.outcome} (${run.reason})` : (run?.outcome ?? "no run");
+    const right = reason === expected && rescued === Boolean(request.rescues) && left === 0;
+    const got = `${reason ? `${runs[0]?.state === "killed" ? "killed" : status} (${reason})` : status}${rescued ? ", rescued" : ""}`;
     return [
       name,
       right ? "ok" : "wrong",
