@@ -51,9 +51,17 @@ const bash = {
   done: ticked,
 };
 
-/** Both peers can end with work left, so a user starts them again. Both fail to merge if git tracks their plan. */
-const untilDone = (command, open) =>
-  `for round in $(seq 30); do ${command}; grep -q '${open}' plan.json || break; sleep 1; done`;
+/**
+ * Both peers can end with work left, so they are started again for as long as that gets an agent called. Both fail to
+ * merge if git tracks their plan, so it is ignored.
+ */
+const untilDone = (command, open) => `: >>$OUT/calls
+for round in $(seq 30); do
+  before=$(wc -l <$OUT/calls)
+  ${command}
+  grep -q '${open}' plan.json && [ $(wc -l <$OUT/calls) -gt $before ] || break
+  sleep 1
+done`;
 
 const ralphTui = {
   prepare(box, items, concurrency) {
