@@ -24,8 +24,8 @@ export interface DriverEffects {
   worker: ActorsOf<typeof workerMachine>;
   iteration: ActorsOf<typeof iterationMachine>;
   loop: ActorsOf<typeof loopMachine>;
-  /** Reads what a run has printed since it was last read. */
-  catchUp(runId: string): void;
+  /** Whether a run has printed or exited, and has not been read since `moment` on the clock. */
+  hasNews(runId: string, moment: number): boolean;
   writeHeartbeat(beat: Heartbeat): void;
   housekeep(): void;
   /** A reading of the clock as one that the next daemon's clock can go on from. */
@@ -53,16 +53,17 @@ export function createDriver(store: Store, effects: DriverEffects, input: Omit<D
     actions: { record, beat: () => recorder.beat(), housekeep: effects.housekeep },
   });
 
-  // No verdict may rest on old news, so before any timer fires, the runs that are out of time are read once more.
-  const readOverdueRuns = () => {
+  // No verdict may rest on old news, so before any timer fires, a run that is out of time is told if it has news.
+  const checkOverdueRuns = () => {
     for (const actor of workersOf(driver)) {
       const { run } = actor.getSnapshot().context;
-      if ((nearestDeadline(run)?.ms ?? Infinity) <= time.now() - run.origin + 1) effects.catchUp(run.id);
+      const due = run.origin + (nearestDeadline(run)?.ms ?? Infinity);
+      if (due <= time.now() + 1 && effects.hasNews(run.id, due)) actor.send({ type: "unread" });
     }
   };
   const driver: Driver = createActor(machine, {
     input: { ...input, saved: store.note("driver") },
-    clock: new Timers(time, readOverdueRuns, effects.timeouts),
+    clock: new Timers(time, checkOverdueRuns, effects.timeouts),
     inspect(event) {
       trace.inspect(event);
       recorder.inspect(event);

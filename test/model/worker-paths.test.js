@@ -23,6 +23,7 @@ const inState = (run, move) => (snapshot, now) =>
 const ENDING = {
   spawned: SPAWNED,
   exit: { type: "exit" },
+  "read at the end of a step": ends("lastRead"),
   diagnosed: ends("diagnose", []),
   terminated: ends("sigterm"),
   collected: ends("collect", remains(0)),
@@ -149,6 +150,13 @@ testPaths("worker", {
     overspend: inState("watched", prints(says.cost(2))),
     undiagnosed: throws("diagnose"),
     killed: ends("sigkill"),
+  }),
+  "output that waits as a budget runs out": scenario(BUDGETS, {
+    started: inState("spawning", (_, now) => ({ type: "started", origin: now, at: now })),
+    unread: { type: "unread" },
+    text: prints(says.text),
+    read: ends("catchUp"),
+    cancel: order("cancelled"),
   }),
   "warn mode": scenario(
     BUDGETS,

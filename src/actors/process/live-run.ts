@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setTimeout } from "node:timers/promises";
 import { LIMITS } from "../../contract/limits.ts";
 import { codeOf, messageOf } from "../../contract/refusal.ts";
 import type { ProcessSample } from "../../contract/run.ts";
@@ -15,6 +15,7 @@ import { oneLine, plural } from "../../text/text.ts";
 import type { WatchClock } from "../clock.ts";
 import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
+import { OutputFollower } from "./follower.ts";
 import { RunOrders } from "./orders.ts";
 import { outputTail, scrub } from "./output.ts";
 import { OutputReader } from "./reader.ts";
@@ -43,6 +44,7 @@ export class LiveRun implements Tailed {
   readonly #dependencies: RunDependencies;
   readonly #files: RunFiles;
   readonly #reader: OutputReader;
+  readonly #output: OutputFollower;
   readonly #closed = new AbortController();
   #report: (event: ProcessEvent) => void;
   #process: RunProcess | null;
@@ -54,7 +56,7 @@ export class LiveRun implements Tailed {
   #readSinceScan = false;
 
   constructor(input: RunInput, env: Env, dependencies: RunDependencies, report: (event: ProcessEvent) => void) {
-    const { run, adopted } = input;
+    const { run } = input;
     this.secrets = new Secrets(env);
     this.#input = input;
     this.#dependencies = dependencies;
@@ -65,10 +67,15 @@ export class LiveRun implements Tailed {
     this.tree = this.#files.newTree();
     const wrote = (bytes: number) => this.#report({ type: "wrote", bytes });
     this.orders = new RunOrders(run, this.#files, this.tree, dependencies, wrote);
-    this.#reader = new OutputReader(run, this.#files, this.secrets, dependencies.clock, adopted);
+    this.#reader = new OutputReader(run, this.#files, this.secrets, dependencies.clock);
+    this.#output = new OutputFollower(this.#reader, dependencies.clock, (reading) => {
+      this.#readSinceScan = true;
+      this.#report({ type: "output", reading });
+    });
   }
 
   async start(env: Env): Promise<void> {
+    if (this.#input.adopted) await this.#despiteShortage(() => this.#reader.adopt());
     try {
       const claimed = this.#input.adopted && (this.#process || readIfThere(this.#files.path("claim")) !== null);
       if (!claimed && !(await this.#despiteShortage(() => this.#spawn(env)))) return this.#report({ type: "exit" });
@@ -77,8 +84,9 @@ export class LiveRun implements Tailed {
       return this.#report({ type: "unspawnable", detail: this.secrets.mask(explain(error)), exitCode });
     }
     const process = await this.#find();
+    if (process && !this.#input.run.process) this.#reportStart();
     if (process) this.orders.begin(process);
-    if (this.#input.adopted) await this.#readToEnd();
+    if (this.#input.adopted) await this.#output.toEnd(this.#closed.signal);
     if (process && !(this.#input.adopted && (await this.#hasEnded())))
       this.#report({ type: "spawned", process, stdinClosed: this.#files.has("closed") });
     else if (process || this.#input.adopted) this.#report({ type: "exit" });
@@ -92,11 +100,20 @@ export class LiveRun implements Tailed {
     this.#withheld = true;
   }
 
-  poll(): "quiet" | "read" | "more" {
+  /** Whether it has printed or exited, and has not been read since `moment` on the watchdog's clock. */
+  hasNews(moment: number): boolean {
+    try {
+      return !this.#output.hasReadSince(moment) && (this.#output.hasUnread || this.#hasExitStatus());
+    } catch {
+      return false; // Files that cannot be looked at cannot be read either.
+    }
+  }
+
+  async poll(): Promise<"quiet" | "read" | "more"> {
     try {
       // Check for the exit before reading, so that output from before the exit is reported first.
-      const exited = this.#childExit !== null || this.#files.size("exit") > 0;
-      const read = this.#readOnce();
+      const exited = this.#hasExitStatus();
+      const read = await this.#output.next();
       if (exited) this.#reportExit();
       return this.#reader.behind ? "more" : read ? "read" : "quiet";
     } catch (error) {
@@ -151,9 +168,8 @@ export class LiveRun implements Tailed {
     this.#dependencies.tails.remove(this);
     this.orders.stop();
     const warnings = await this.#survivors(killed);
-    if (readRest) await this.#readToEnd();
-    const last = this.#reader.finish();
-    if (last) this.#report({ type: "output", reading: last });
+    if (readRest) await this.#output.toEnd(this.#closed.signal);
+    await this.#output.finish();
     if (this.#reader.truncated)
       warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
     if (files.has("dropped")) warnings.push("Some of its output is lost, since the state folder could not be written");
@@ -253,20 +269,18 @@ export class LiveRun implements Tailed {
     if (this.#process) this.#report({ type: "exit" });
   }
 
-  #readOnce(): boolean {
-    const reading = this.#reader.read();
-    if (reading) this.#report({ type: "output", reading });
-    this.#readSinceScan ||= reading !== null;
-    return reading !== null;
+  #hasExitStatus(): boolean {
+    return this.#childExit !== null || this.#files.size("exit") > 0;
   }
 
-  /** Reads what is there now. A process that floods could keep a reader busy for ever, so later output must wait. */
-  async #readToEnd(): Promise<void> {
-    const target = this.#files.size("stdout") + this.#files.size("stderr");
-    for (; !this.#closed.signal.aborted; await setImmediate()) {
-      await this.#despiteShortage(async () => this.#readOnce());
-      if (!this.#reader.behind || this.#reader.position >= target) return;
-    }
+  /** The command writes the `pids` file as it starts, so that file's time holds however late it is found. */
+  #reportStart(): void {
+    const { clock } = this.#dependencies;
+    const at = Math.round(statSync(this.#files.path("pids"), { throwIfNoEntry: false })?.mtimeMs ?? 0);
+    const origin = clock.now() - Math.max(0, clock.epoch() - at);
+    if (this.#withheld || origin <= this.#reader.origin) return;
+    this.#reader.origin = origin;
+    this.#report({ type: "started", origin, at: Math.min(at, clock.epoch()) });
   }
 
   async #survivors(killed: boolean): Promise<string[]> {

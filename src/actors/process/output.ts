@@ -7,6 +7,7 @@ import { needsLines } from "../../agents/parser.ts";
 import type { RecordedLine } from "../../contract/recording.ts";
 import type { Stream } from "../../contract/run.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
+import { readRange } from "../../os/files.ts";
 import type { RunFiles } from "../../os/run-files.ts";
 import type { Secrets } from "../secrets.ts";
 import { readMarks } from "./timing.ts";
@@ -68,7 +69,7 @@ export async function* recordedLines(run: RunFacts, files: RunFiles): AsyncGener
     splitter: new LineSplitter(),
     decoder: new StringDecoder(),
   }));
-  for (const mark of [...readMarks(files), last]) {
+  for (const mark of [...(await readMarks(files)), last]) {
     for (const pipe of pipes) {
       const { stream, splitter, decoder } = pipe;
       const lines = (texts: (string | null)[]) =>
@@ -87,15 +88,5 @@ export async function* recordedLines(run: RunFacts, files: RunFiles): AsyncGener
       }
       if (mark === last) yield* lines(splitter.end());
     }
-  }
-}
-
-async function readRange(path: string, start: number, end: number): Promise<Buffer> {
-  const file = await open(path, "r");
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - start), 0, end - start, start);
-    return buffer.subarray(0, bytesRead);
-  } finally {
-    await file.close();
   }
 }

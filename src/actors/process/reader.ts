@@ -1,4 +1,7 @@
-import { appendFileSync, closeSync, openSync, readSync, statSync, truncateSync } from "node:fs";
+import { statSync } from "node:fs";
+import { appendFile, truncate } from "node:fs/promises";
+import { setImmediate } from "node:timers/promises";
+import pLimit from "p-limit";
 import type { AgentEvent } from "../../agents/events.ts";
 import { LineSplitter } from "../../agents/lines.ts";
 import { needsLines, OutputParser, type Pipe } from "../../agents/parser.ts";
@@ -6,6 +9,7 @@ import { Transcript } from "../../agents/transcript.ts";
 import type { Time } from "../../machines/time.ts";
 import type { OutputBatch } from "../../machines/worker/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
+import { readRange } from "../../os/files.ts";
 import type { RunFiles } from "../../os/run-files.ts";
 import { plainText } from "../../text/text.ts";
 import type { Secrets } from "../secrets.ts";
@@ -18,23 +22,27 @@ const SLICE_MS = 25;
 /** A slice is parsed in pieces, since small strings are cheaper to garbage-collect. */
 const PIECE_BYTES = 32 * 1024;
 const LONGEST_PROMPT_BYTES = 16 * 1024;
-const slice = Buffer.allocUnsafe(SLICE_BYTES);
 /** stderr is read first: an agent's log there may announce a call whose end comes on stdout. */
 const PIPES: Pipe[] = ["stderr", "stdout"];
 
-/** Turns a run's output files into batches of events, a slice at a time. It holds no descriptor between reads. */
+/** All runs wait here for a turn of the event loop each, so that a timer waits for one slice at the most. */
+const parsingTurns = pLimit(1);
+
+/**
+ * Turns a run's output files into batches of events, a slice at a time. Their content is read and written off the main
+ * thread, since a disk can take seconds over it. It holds no descriptor between reads, which must not overlap.
+ */
 export class OutputReader {
   readonly #files: RunFiles;
   readonly #secrets: Secrets;
   readonly #time: Time;
-  readonly #origin: number;
   readonly #parser: OutputParser | null;
   readonly #warnings = new Set<string>();
   readonly #transcript: Transcript | null;
   readonly #splitters = { stdout: new LineSplitter(), stderr: new LineSplitter() };
   readonly #offsets: RunFacts["cursor"];
   /** Reads that an earlier daemon made after it last saved the run. They are made again, at their own times. */
-  readonly #marks: Mark[];
+  #marks: Mark[] = [];
   /** The files' sizes at adoption, and when they last changed. No daemon saw those bytes arrive. */
   readonly #unseen = { stdout: 0, stderr: 0, at: 0 };
   readonly #changedAt: Partial<Record<Pipe, number>> = {};
@@ -43,22 +51,22 @@ export class OutputReader {
   #deltas: string | null = null;
   /** The end of the text before those, held back while it could be the start of a secret. */
   #held = "";
+  /** The clock's reading at run time zero. */
+  origin: number;
   /** Whether output was still waiting after the last read. */
   behind = false;
   /** Whether the command has been seen to empty one of its own output files. */
   truncated = false;
 
-  constructor(run: RunFacts, files: RunFiles, secrets: Secrets, time: Time, adopted: boolean) {
+  constructor(run: RunFacts, files: RunFiles, secrets: Secrets, time: Time) {
     this.#files = files;
     this.#secrets = secrets;
     this.#time = time;
-    this.#origin = run.origin;
+    this.origin = run.origin;
     this.#parser = needsLines(run.dialect) ? new OutputParser(run.dialect, (text) => this.#warnings.add(text)) : null;
     this.#transcript = run.dialect.like ? new Transcript() : null;
     this.#offsets = { ...run.cursor };
     this.#lastMs = run.progress.last?.ms ?? 0;
-    this.#marks = adopted ? readMarks(files, run.cursor.timing).reverse() : [];
-    if (adopted) this.#adopt();
   }
 
   /** The bytes read so far. */
@@ -66,9 +74,36 @@ export class OutputReader {
     return this.#offsets.stdout + this.#offsets.stderr;
   }
 
+  /** The bytes printed so far. */
+  get size(): number {
+    return this.#files.size("stdout") + this.#files.size("stderr");
+  }
+
+  get hasUnread(): boolean {
+    return PIPES.some((pipe) => {
+      const { size, mtimeMs } = this.#stat(pipe);
+      return size !== this.#offsets[pipe] || mtimeMs > (this.#changedAt[pipe] ?? mtimeMs);
+    });
+  }
+
+  /** Before the first read of a run that an earlier daemon began. */
+  async adopt(): Promise<void> {
+    this.#marks = (await readMarks(this.#files, this.#offsets.timing)).reverse();
+    const noted = this.#marks[0] ?? this.#offsets;
+    for (const pipe of PIPES) {
+      const { size, mtimeMs } = this.#stat(pipe);
+      this.#unseen[pipe] = size;
+      if (size > noted[pipe]) this.#unseen.at = Math.max(this.#unseen.at, mtimeMs);
+    }
+    // A crash may have come between writing the transcript and noting so, or in the middle of the note.
+    for (const name of ["transcript", "timing"] as const) {
+      if (this.#files.size(name) > noted[name]) await truncate(this.#files.path(name), noted[name]);
+    }
+  }
+
   /** The next slice, or null if there is nothing new. */
-  read(): OutputBatch | null {
-    const mark = this.#marks.pop();
+  async read(): Promise<OutputBatch | null> {
+    const mark = this.#marks.at(-1);
     const events: AgentEvent[] = [];
     const sizes = mark ?? { stdout: this.#measure("stdout", events), stderr: this.#measure("stderr", events) };
     const offsets = this.#offsets;
@@ -76,7 +111,8 @@ export class OutputReader {
     if (!mark && events.length === 0 && sizes.stdout <= offsets.stdout && sizes.stderr <= offsets.stderr) return null;
     const old = offsets.stdout < this.#unseen.stdout || offsets.stderr < this.#unseen.stderr;
     const grown = PIPES.filter((pipe) => offsets[pipe] < sizes[pipe]);
-    for (const pipe of PIPES) this.#readPipe(pipe, mark || !old ? sizes[pipe] : this.#unseen[pipe], events);
+    await this.#readUpTo(mark || !old ? sizes : this.#unseen, events);
+    this.#marks.pop();
     for (const pipe of grown) if (offsets[pipe] >= sizes[pipe]) this.#findPrompt(pipe, old, events);
     this.behind = Boolean(mark) || offsets.stdout < sizes.stdout || offsets.stderr < sizes.stderr;
     // Output printed while no daemon ran is dated by its file's last change, so that it does not pass for new progress.
@@ -85,7 +121,7 @@ export class OutputReader {
   }
 
   /** What was left without a newline when the run ended. */
-  finish(): OutputBatch | null {
+  async finish(): Promise<OutputBatch | null> {
     const events: AgentEvent[] = [];
     for (const pipe of PIPES) this.#parseLines(this.#splitters[pipe].end(), pipe, events);
     this.#release(events, true);
@@ -97,7 +133,7 @@ export class OutputReader {
    * stay the same size. What it held is lost, but the command is alive.
    */
   #measure(pipe: Pipe, events: AgentEvent[]): number {
-    const { size = 0, mtimeMs = 0 } = statSync(this.#files.path(pipe), { throwIfNoEntry: false }) ?? {};
+    const { size, mtimeMs } = this.#stat(pipe);
     const touched = mtimeMs > (this.#changedAt[pipe] ?? mtimeMs);
     this.#changedAt[pipe] = mtimeMs;
     if (size < this.#offsets[pipe]) {
@@ -110,39 +146,36 @@ export class OutputReader {
     return size;
   }
 
-  #adopt(): void {
-    for (const pipe of PIPES) {
-      const stat = statSync(this.#files.path(pipe), { throwIfNoEntry: false });
-      this.#unseen[pipe] = stat?.size ?? 0;
-      if (stat && stat.size > (this.#marks[0] ?? this.#offsets)[pipe])
-        this.#unseen.at = Math.max(this.#unseen.at, stat.mtimeMs);
-    }
-    // A crash may have come between writing the transcript and noting so, or in the middle of the note.
-    const noted = this.#marks[0] ?? this.#offsets;
-    for (const name of ["transcript", "timing"] as const) {
-      if (this.#files.size(name) > noted[name]) truncateSync(this.#files.path(name), noted[name]);
-    }
+  #stat(pipe: Pipe): { size: number; mtimeMs: number } {
+    return statSync(this.#files.path(pipe), { throwIfNoEntry: false }) ?? { size: 0, mtimeMs: 0 };
   }
 
-  #readPipe(pipe: Pipe, end: number, events: AgentEvent[]): void {
-    const start = this.#offsets[pipe];
-    if (end <= start) return;
+  async #readUpTo(ends: Record<Pipe, number>, events: AgentEvent[]): Promise<void> {
+    const offsets = this.#offsets;
+    const pipes = PIPES.filter((pipe) => offsets[pipe] < ends[pipe]);
     if (!this.#parser) {
-      events.push({ type: "output", bytes: end - start });
-      this.#offsets[pipe] = end;
+      for (const pipe of pipes) {
+        events.push({ type: "output", bytes: ends[pipe] - offsets[pipe] });
+        offsets[pipe] = ends[pipe];
+      }
       return;
     }
-    const fd = openSync(this.#files.path(pipe), "r");
-    try {
-      const length = readSync(fd, slice, 0, Math.min(SLICE_BYTES, end - start), start);
-      const until = performance.now() + SLICE_MS;
-      for (let at = 0; at < length && (at === 0 || performance.now() < until); at += PIECE_BYTES) {
-        const piece = slice.subarray(at, Math.min(length, at + PIECE_BYTES));
-        this.#offsets[pipe] += piece.length;
-        this.#parseLines(this.#splitters[pipe].push(piece), pipe, events);
-      }
-    } finally {
-      closeSync(fd);
+    // Nothing is parsed until both are read, so that a read that fails loses nothing.
+    const slices = new Map<Pipe, Buffer>();
+    for (const pipe of pipes) {
+      const end = Math.min(ends[pipe], offsets[pipe] + SLICE_BYTES);
+      slices.set(pipe, await readRange(this.#files.path(pipe), offsets[pipe], end));
+    }
+    await parsingTurns(() => setImmediate());
+    for (const [pipe, slice] of slices) this.#parseSlice(slice, pipe, events);
+  }
+
+  #parseSlice(slice: Buffer, pipe: Pipe, events: AgentEvent[]): void {
+    const until = performance.now() + SLICE_MS;
+    for (let at = 0; at < slice.length && (at === 0 || performance.now() < until); at += PIECE_BYTES) {
+      const piece = slice.subarray(at, at + PIECE_BYTES);
+      this.#offsets[pipe] += piece.length;
+      this.#parseLines(this.#splitters[pipe].push(piece), pipe, events);
     }
   }
 
@@ -185,22 +218,22 @@ export class OutputReader {
     this.#deltas = null;
   }
 
-  #batch(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): OutputBatch {
+  async #batch(events: AgentEvent[], bytes: number, ageMs: number, mark?: Mark): Promise<OutputBatch> {
     const offsets = this.#offsets;
-    const nowMs = this.#time.now() - this.#origin;
+    const nowMs = this.#time.now() - this.origin;
     const ms = Math.max(this.#lastMs, mark?.ms ?? nowMs - ageMs);
+    const at = Math.round(this.#time.epoch() - (nowMs - ms));
     const text = this.#transcript?.write(events) ?? "";
     if (mark) {
       Object.assign(offsets, { transcript: mark.transcript, timing: mark.timing });
       if (offsets.stdout < mark.stdout || offsets.stderr < mark.stderr) this.#repeatMark(mark);
     } else {
-      this.#append("transcript", text);
-      this.#append("timing", formatMark(ms, offsets));
+      await this.#append("transcript", text);
+      await this.#append("timing", formatMark(ms, offsets));
     }
     this.#lastMs = ms;
     const stdout = offsets.stdout - this.#splitters.stdout.pending;
     const stderr = offsets.stderr - this.#splitters.stderr.pending;
-    const at = Math.round(this.#time.epoch() - (nowMs - ms));
     const cursor = { ...offsets, stdout, stderr };
     return { events, bytes, cursor, ms, at, replayed: Boolean(mark), warnings: [...this.#warnings] };
   }
@@ -210,10 +243,10 @@ export class OutputReader {
     if (this.#files.size("stdout") >= mark.stdout && this.#files.size("stderr") >= mark.stderr) this.#marks.push(mark);
   }
 
-  #append(name: "transcript" | "timing", text: string): void {
+  async #append(name: "transcript" | "timing", text: string): Promise<void> {
     if (!text) return;
     try {
-      appendFileSync(this.#files.path(name), text, { mode: 0o600 });
+      await appendFile(this.#files.path(name), text, { mode: 0o600 });
       this.#offsets[name] += Buffer.byteLength(text);
     } catch {
       // These serve people and replays. On a full disk the watchdog goes on without them.

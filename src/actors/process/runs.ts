@@ -39,6 +39,7 @@ export class Runs {
       live.start(env).catch(() => sendBack({ type: "exit" }));
       return () => this.#release(input.run.id);
     }),
+    catchUp: fromPromise(({ input }: { input: { runId: string } }) => this.catchUp(input.runId)),
     diagnose: fromPromise(({ input }: { input: RunFacts }) => this.#of(input.id).listProcesses()),
     counters: fromPromise(async ({ input }: { input: Subject }) => readCounters(this.#of(input.runId).tree, input)),
     idleCause: fromPromise(async ({ input }: { input: Subject }) => findIdleCause(this.#of(input.runId).tree, input)),
@@ -51,7 +52,7 @@ export class Runs {
       await Promise.resolve()
         .then(this.#dependencies.commit)
         .catch(() => {});
-      this.catchUp(input.runId);
+      await this.catchUp(input.runId);
       await endTool(this.#of(input.runId).tree, input, signal);
     }),
     sweep: fromPromise<void, { run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(({ input, signal }) =>
@@ -67,9 +68,14 @@ export class Runs {
   };
 
   /** Reads what a run has printed since it was last read. */
-  catchUp(id: string | undefined): void {
-    const live = this.#live.get(id ?? "");
-    if (live) this.#dependencies.tails.check(live);
+  async catchUp(id: string): Promise<void> {
+    const live = this.#live.get(id);
+    if (live) await this.#dependencies.tails.check(live);
+  }
+
+  /** Whether a run has printed or exited, and has not been read since `moment` on the watchdog's clock. */
+  hasNews(id: string, moment: number): boolean {
+    return this.#live.get(id)?.hasNews(moment) ?? false;
   }
 
   /** The secrets to mask in a run's output. Null once it has ended, and its files are clean. */

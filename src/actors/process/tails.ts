@@ -8,12 +8,10 @@ const POLLS_TO_COOL = 5;
 /** Every run is read at least this often, whatever its watches report. */
 const SWEEP_MS = 2000;
 const SWEEPS_PER_CLOSE_LOOK = 5;
-/** The most that reading may take of one turn of the event loop. */
-const TURN_MS = 5;
 
 export interface Tailed {
   /** Reads one slice. `more` means that further output is already waiting. */
-  poll(): "quiet" | "read" | "more";
+  poll(): Promise<"quiet" | "read" | "more">;
   /** Checks on the processes, which can vanish without changing a file. `closely` allows costlier checks. */
   inspect(closely: boolean): void;
 }
@@ -23,6 +21,7 @@ interface Subscription {
   /** Empty while the run is polled. */
   watchers: FSWatcher[];
   quietPolls: number;
+  polling: boolean;
 }
 
 /**
@@ -31,7 +30,7 @@ interface Subscription {
  */
 export class Tails {
   readonly #all = new Map<Tailed, Subscription>();
-  /** The runs that are polled, in the order of their next turn. */
+  /** The runs that are polled. */
   readonly #hot = new Set<Tailed>();
   readonly #warn: (message: string) => void;
   #cancelTurn: (() => void) | null = null;
@@ -43,14 +42,14 @@ export class Tails {
     setInterval(() => {
       sweeps++;
       for (const tailed of this.#all.keys()) {
-        if (!this.#hot.has(tailed)) this.check(tailed);
+        if (!this.#hot.has(tailed)) void this.check(tailed);
         tailed.inspect(sweeps % SWEEPS_PER_CLOSE_LOOK === 0);
       }
     }, SWEEP_MS).unref();
   }
 
   add(tailed: Tailed, files: RunFiles): void {
-    this.#all.set(tailed, { files, watchers: [], quietPolls: 0 });
+    this.#all.set(tailed, { files, watchers: [], quietPolls: 0, polling: false });
     this.wake(tailed);
   }
 
@@ -71,31 +70,29 @@ export class Tails {
   }
 
   /** Reads a run now. */
-  check(tailed: Tailed): void {
-    if (this.#all.has(tailed) && tailed.poll() !== "quiet") this.wake(tailed);
+  async check(tailed: Tailed): Promise<void> {
+    if (this.#all.has(tailed) && (await tailed.poll()) !== "quiet") this.wake(tailed);
   }
 
   #turn(): void {
     this.#cancelTurn = null;
-    const deadline = performance.now() + TURN_MS;
-    let behind = false;
-    for (const tailed of [...this.#hot]) {
-      if (performance.now() > deadline) {
-        behind = true;
-        break;
-      }
-      const result = tailed.poll();
-      const subscription = this.#all.get(tailed);
-      if (!subscription) continue;
-      behind ||= result === "more";
-      subscription.quietPolls = result === "quiet" ? subscription.quietPolls + 1 : 0;
-      this.#hot.delete(tailed);
-      // It is polled once more after its watch is set, for what was written in between.
-      if (subscription.quietPolls >= POLLS_TO_COOL && subscription.watchers.length > 0) continue;
-      if (subscription.quietPolls >= POLLS_TO_COOL && !this.#watch(tailed, subscription)) continue;
-      this.#hot.add(tailed);
-    }
-    if (this.#hot.size > 0) this.#scheduleTurn(behind);
+    for (const tailed of this.#hot) void this.#pollIfIdle(tailed);
+  }
+
+  /** Each run is read by itself, so that none waits while another's output comes from the disk. */
+  async #pollIfIdle(tailed: Tailed): Promise<void> {
+    const subscription = this.#all.get(tailed);
+    if (!subscription || subscription.polling) return;
+    subscription.polling = true;
+    const result = await tailed.poll();
+    subscription.polling = false;
+    if (!this.#all.has(tailed)) return;
+    subscription.quietPolls = result === "quiet" ? subscription.quietPolls + 1 : 0;
+    if (result === "more") return void setImmediate(() => this.#pollIfIdle(tailed));
+    const cool = subscription.quietPolls >= POLLS_TO_COOL;
+    // It is polled once more after its watch is set, for what was written in between.
+    if (cool && (subscription.watchers.length > 0 || !this.#watch(tailed, subscription))) this.#hot.delete(tailed);
+    else this.#scheduleTurn(false);
   }
 
   #scheduleTurn(atOnce: boolean): void {

@@ -81,6 +81,12 @@ export const announceStart = enqueueActions(({ context: { run, adopted }, enqueu
   });
 });
 
+/** Run time counts from the command's own start, so the time that it took us to start it is charged to no budget. */
+export const noteStart = assign(({ context, event }) => {
+  assertEvent(event, "started");
+  return amend(context, { origin: event.origin, startedAt: event.at });
+});
+
 /** Makes `to` the run's public state. */
 export const become = (to: RunState) =>
   enqueueActions(({ context: { run }, enqueue }) => {

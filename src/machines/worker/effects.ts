@@ -36,6 +36,8 @@ export interface OutputBatch {
 }
 
 export type ProcessEvent =
+  /** When the command really started, on the watchdog's clock and for people. It comes before any output. */
+  | { type: "started"; origin: number; at: number }
   | { type: "spawned"; process: RunProcess; stdinClosed?: boolean }
   /** A live session's `stdin` file is complete up to this size. */
   | { type: "wrote"; bytes: number }

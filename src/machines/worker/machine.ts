@@ -59,6 +59,7 @@ export const workerMachine = workerSetup.createMachine({
                 "The process is being started, or the output that an adopted one printed meanwhile is being read.",
               after: { spawnTimeout: { target: "stopping", actions: act.killAsStuck } },
               on: {
+                started: { actions: [act.noteStart, act.save] },
                 spawned: {
                   target: "found",
                   actions: [assign(({ context, event }) => act.amend(context, { process: event.process })), act.save],
@@ -98,6 +99,7 @@ export const workerMachine = workerSetup.createMachine({
                   { guard: or([not(stateIn("#first-token")), "workExtendsBudget"]), target: "#first-token" },
                 ],
                 rearm: { target: "watched", reenter: true },
+                unread: "catching-up",
                 exit: "stopping",
                 stop: { guard: not("nothingToSave"), target: "stopping", actions: act.killAsTold },
               },
@@ -160,6 +162,19 @@ export const workerMachine = workerSetup.createMachine({
                     },
                   },
                 },
+              },
+            },
+            "catching-up": {
+              description: "A budget has run out, but the verdict waits for output that has yet to be read.",
+              invoke: {
+                id: "catchUp",
+                src: "catchUp",
+                input: ({ context }) => ({ runId: context.run.id }),
+                onDone: { target: "watched", actions: raise({ type: "observed" }) },
+              },
+              on: {
+                exit: "stopping",
+                stop: { guard: not("nothingToSave"), target: "stopping", actions: act.killAsTold },
               },
             },
             wedged: {

@@ -103,8 +103,7 @@ export const rescuing = workerSetup.createStateConfig({
     "ending-tool": {
       description: "The call's own processes are ended, and the turn goes on.",
       initial: "notifying",
-      // Once the call has ended, the run's ordinary budgets apply to the model's answer.
-      after: { rescueStep: [{ guard: "released", ...goOn }, { target: "escalating" }] },
+      after: { rescueStep: "overdue" },
       states: {
         notifying: { always: { guard: "released", target: "ended" }, after: { notice: "signalling" } },
         signalling: {
@@ -132,7 +131,24 @@ export const rescuing = workerSetup.createStateConfig({
     },
     interrupting: {
       description: "The turn has been interrupted, and the agent told what was seen.",
-      after: { rescueStep: giveUp },
+      after: { rescueStep: "overdue" },
+    },
+    overdue: {
+      description: "The step's time is up. Any output that is waiting is read before the step is judged.",
+      invoke: {
+        id: "lastRead",
+        src: "catchUp",
+        input: ({ context }) => ({ runId: context.run.id }),
+        onDone: "judging",
+      },
+    },
+    judging: {
+      always: [
+        // Once the call has ended, the run's ordinary budgets apply to the model's answer.
+        { guard: and([at("end-tool"), "released"]), ...goOn },
+        { guard: at("end-tool"), target: "escalating" },
+        ...giveUp,
+      ],
     },
   },
 });

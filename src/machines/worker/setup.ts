@@ -63,6 +63,8 @@ export type WorkerEvent =
   | PaneEvent
   | { type: "observed" }
   | { type: "sampleNow" }
+  /** A budget is about to run out, but the run has output or an exit status that has not been read. */
+  | { type: "unread" }
   | { type: "tell"; id: string; text: string; interrupt: boolean }
   | { type: "answer"; requestId: string; answer: Answer }
   | { type: "budgets"; budgets: Budgets }
@@ -94,6 +96,8 @@ export const workerSetup = setup({
   actors: {
     process: ongoing<RunInput, ProcessOrder>(),
     pane: ongoing<RunInput, PaneUpdate>(),
+    /** Resolves once a slice of the output that is waiting has been reported. */
+    catchUp: promised<{ runId: string }>(),
     diagnose: promised<RunFacts, ProcessSample[]>(),
     /** Resolves once no process of the run is left. */
     sweep: promised<{ run: RunFacts; signal: "SIGTERM" | "SIGKILL" }>(),

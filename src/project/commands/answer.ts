@@ -26,7 +26,7 @@ export const answer: Command<"answer"> = async (project, { params: { id, request
   });
 
   // The agent may just have withdrawn the request.
-  runs.catchUp(id);
+  await runs.catchUp(id);
   // Throws if the disk is full, before the answer could be taken and not saved.
   store.db.commit();
   sendOrRefuse(worker, { type: "answer", requestId, answer: readAnswer(body.answer) }, late);

@@ -69,7 +69,7 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       claim: fromPromise(({ input }) => queues.claim(input)),
       feed: fromPromise(({ input }) => feed(project, input)),
     },
-    catchUp: (runId) => runs.catchUp(runId),
+    hasNews: (runId, moment) => runs.hasNews(runId, moment),
     writeHeartbeat: (beat) => heartbeatFile.write(beat),
     housekeep: housekeeper(project, queues.fleet),
     toSystemTime: (reading) => clock.toSystem(reading),

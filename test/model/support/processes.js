@@ -43,6 +43,7 @@ export class Processes {
       actions,
       actors: {
         process: fromCallback(({ input, sendBack }) => this.#watch(input.run, sendBack)),
+        catchUp: effect((_, { resolve }) => resolve()),
         diagnose: effect((_, { resolve }) => clock.setTimeout(() => resolve([]), 0)),
         sweep: effect(({ run, signal }, { resolve }) => {
           this.signal(run.id, signal);

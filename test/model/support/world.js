@@ -196,7 +196,7 @@ export class World {
           ...{ ...NO_LEFTOVERS, ...NO_OUTLOOK, skipped: [], ended: [] },
         })),
       },
-      ...{ catchUp() {}, writeHeartbeat() {}, housekeep() {}, toSystemTime: (reading) => reading },
+      ...{ hasNews: () => false, writeHeartbeat() {}, housekeep() {}, toSystemTime: (reading) => reading },
       timeouts: this.clock,
     };
     const { driver, recorder } = createDriver(this.store, effects, {
