@@ -1,10 +1,15 @@
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import type { Time } from "../machines/time.ts";
 import { monotonicMs } from "../os/run-files.ts";
 
 const PULSE_MS = 250;
-/** If the whole process does not run for this long, it was suspended: by sleep, SIGSTOP or an overloaded machine. */
+/** If the whole process does not run for this long, it may have been suspended. */
 const GAP_MS = 750;
+/** A longer gap is a suspension, as by sleep. A shorter one is an overloaded machine, unless SIGCONT ends it. */
+const LONGEST_STALL_MS = 5000;
+/** How long after a gap its SIGCONT may come. */
+const SIGNAL_MS = 20;
 
 /** A second thread, which adds up the time for which it has been running. A suspension stops it; a busy daemon does not. */
 const AWAKE_COUNTER = `
@@ -19,24 +24,28 @@ setInterval(() => {
 
 /**
  * The watchdog's clock. It is monotonic, and stands still while the daemon is suspended, since its workers usually are
- * too. It keeps running while the daemon is only busy or blocked.
+ * too. It keeps running while the daemon is only busy, blocked or short of CPU.
  */
 export class WatchClock implements Time {
   readonly #awakeMs = new BigInt64Array(new SharedArrayBuffer(8));
   #last = { systemMs: monotonicMs(), awakeMs: 0 };
   #suspendedMs = 0;
+  #continuedAt = -Infinity;
   #epochOffset = Date.now() - this.#last.systemMs;
 
   constructor() {
     setInterval(() => this.now(), PULSE_MS).unref();
-    // If the thread cannot start, every long gap counts as a suspension, which errs in favour of the workers.
+    process.on("SIGCONT", () => {
+      this.#continuedAt = monotonicMs();
+    });
+    // If the thread cannot start, every stall counts as a gap, which errs in favour of the workers.
     new Worker(AWAKE_COUNTER, { eval: true, workerData: this.#awakeMs, execArgv: [] }).on("error", () => {}).unref();
   }
 
   now(): number {
     const [systemMs, awakeMs] = [monotonicMs(), Number(Atomics.load(this.#awakeMs, 0))];
     const unaccountedMs = systemMs - this.#last.systemMs - (awakeMs - this.#last.awakeMs);
-    if (unaccountedMs > GAP_MS) this.#suspendedMs += unaccountedMs;
+    if (unaccountedMs > GAP_MS) void this.#takeGap(unaccountedMs, this.#last.systemMs);
     this.#last = { systemMs, awakeMs };
     return systemMs - this.#suspendedMs;
   }
@@ -55,5 +64,14 @@ export class WatchClock implements Time {
   /** Converts a reading of this clock to the system's monotonic clock, which the next daemon starts from. */
   toSystem(reading: number): number {
     return reading + this.#suspendedMs;
+  }
+
+  /** The clock stands still over a gap until its cause is known. After a mere stall, it then makes up the time. */
+  async #takeGap(gapMs: number, since: number): Promise<void> {
+    this.#suspendedMs += gapMs;
+    if (gapMs > LONGEST_STALL_MS) return;
+    await setTimeout(SIGNAL_MS);
+    await setImmediate();
+    if (this.#continuedAt < since) this.#suspendedMs -= gapMs;
   }
 }

@@ -36,9 +36,14 @@ export class Timers {
     const wait = (ms: number) => {
       timer.handle = this.#timeouts.setTimeout(fireIfDue, Math.min(ms, LONGEST_TIMEOUT));
     };
+    let pause = 1;
     const fireIfDue = () => {
       const now = this.#time.now();
-      if (now < due) return wait(due - now);
+      // `time` has stood still. It may yet make that up, so look again soon, and then less and less often.
+      if (now < due) {
+        pause *= 2;
+        return wait(Math.min(due - now, pause));
+      }
       // Timers that fall due together, as all ticks do, share one call.
       if (this.#preparedAt < due) {
         this.#preparedAt = now;

@@ -69,7 +69,7 @@ export async function startDaemon({ project: place, flags, lasting: persistent }
     await heartbeatFile.caughtUp(FAREWELL_MS);
     lock.withdraw();
     await Promise.race([Promise.allSettled(pending), setTimeout(FAREWELL_MS)]);
-    store.db.close();
+    await store.db.close();
     lock.release();
   });
   return { url, stop: (mode: StopMode) => stopDriver(driver, mode), stopped };

@@ -1,7 +1,22 @@
-import { accessSync, constants, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { open, rename, writeFile } from "node:fs/promises";
+import {
+  accessSync,
+  closeSync,
+  constants,
+  createReadStream,
+  existsSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  type Stats,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { open, readFile, rename, stat, writeFile } from "node:fs/promises";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { codeOf, Refusal } from "../contract/refusal.ts";
+
+/** A FIFO that has taken a file's place is read as empty, where a plain read would wait for a writer for ever. */
+export const WITHOUT_WAITING = { flag: constants.O_RDONLY | constants.O_NONBLOCK };
 
 /** Readers see the old content or the new, never a part. */
 export async function replaceFile(path: string, content: string, mode = 0o600): Promise<void> {
@@ -24,7 +39,16 @@ export async function syncFile(path: string): Promise<void> {
 
 /** Null if there is no such file. */
 export function readIfThere(path: string): string | null {
-  return existsSync(path) ? readFileSync(path, "utf8") : null;
+  return existsSync(path) ? readWithoutWaiting(path).toString() : null;
+}
+
+function readWithoutWaiting(path: string): Buffer {
+  const fd = openSync(path, WITHOUT_WAITING.flag);
+  try {
+    return readFileSync(fd);
+  } finally {
+    closeSync(fd);
+  }
 }
 
 export async function readRange(path: string, start: number, end: number): Promise<Buffer> {
@@ -41,16 +65,59 @@ export function sizeOf(path: string): number {
   return statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 }
 
-/** Reads a file that a user wrote. Each way that this can fail has a message which says what to do. */
-export function readUserFile(path: string, limit: number, keepBom = false): string {
+/**
+ * Reads a file that a user wrote. Each way that this can fail has a message which says what to do. A pipe or a device is
+ * refused, since reading one may never end.
+ */
+export async function readUserFile(path: string, limit: number, keepBom = false): Promise<string> {
   try {
-    if (statSync(path).size > limit) throw new Refusal(413, `${path} is over the limit of ${limit / 2 ** 20} MiB.`);
-    return decodeText(readFileSync(path), path, keepBom);
+    checkUserFile(path, await stat(path), limit);
+    return decodeText(await readFile(path, WITHOUT_WAITING), path, keepBom);
   } catch (error) {
-    if (error instanceof Refusal) throw error;
-    const why = { ENOENT: "there is no such file", EISDIR: "it is a folder", EACCES: "permission denied" };
-    throw new Refusal(400, `Cannot read ${path}: ${why[codeOf(error) as keyof typeof why] ?? codeOf(error)}.`);
+    throw unreadable(path, error);
   }
+}
+
+/** As `readUserFile`, for an edit that nothing may come between. */
+export function readUserFileSync(path: string, limit: number, keepBom = false): string {
+  try {
+    checkUserFile(path, statSync(path), limit);
+    return decodeText(readWithoutWaiting(path), path, keepBom);
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+}
+
+/** As `readUserFile`, for a command that can afford to wait for a pipe, such as the shell's `<(…)`. */
+export async function readUserInput(path: string, limit: number, keepBom = false): Promise<string> {
+  const chunks: Buffer[] = [];
+  try {
+    for await (const chunk of createReadStream(path, { end: limit })) chunks.push(chunk);
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+  const bytes = Buffer.concat(chunks);
+  checkSize(path, bytes.length, limit);
+  return decodeText(bytes, path, keepBom);
+}
+
+function checkUserFile(path: string, stats: Stats, limit: number): void {
+  if (!stats.isFile() && !stats.isDirectory())
+    throw new Refusal(
+      400,
+      `Cannot read ${path}: it is a pipe, a socket or a device. Put its text in an ordinary file.`,
+    );
+  checkSize(path, stats.size, limit);
+}
+
+function checkSize(path: string, bytes: number, limit: number): void {
+  if (bytes > limit) throw new Refusal(413, `${path} is over the limit of ${limit / 2 ** 20} MiB.`);
+}
+
+function unreadable(path: string, error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  const why = { ENOENT: "there is no such file", EISDIR: "it is a folder", EACCES: "permission denied" };
+  return new Refusal(400, `Cannot read ${path}: ${why[codeOf(error) as keyof typeof why] ?? codeOf(error)}.`);
 }
 
 export function decodeText(bytes: Uint8Array, name: string, keepBom = false): string {

@@ -32,8 +32,8 @@ export async function readSource(services: SourceServices, loop: LoopFacts, runI
   }
 }
 
-function nextPass({ store }: SourceServices, loop: LoopFacts, file: string | undefined): Found {
-  const prompt = file ? withNewlines(readUserFile(file, LIMITS.requestBytes)) : loop.request.prompt;
+async function nextPass({ store }: SourceServices, loop: LoopFacts, file: string | undefined): Promise<Found> {
+  const prompt = file ? withNewlines(await readUserFile(file, LIMITS.requestBytes)) : loop.request.prompt;
   if (file && !prompt?.trim()) throw new Refusal(400, `${file} is empty. Write the prompt in it.`, "promptFile");
   let pass = loop.iterations + 1;
   while (store.tasks.get(`${loop.id}-${pass}`)) pass++;

@@ -30,7 +30,7 @@ export class ConfigFile {
     const stamp = stat ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
     if (stamp === this.#stamp) return this.current;
     try {
-      const text = stat && readUserFile(this.#path, LIMITS.configBytes);
+      const text = stat && (await readUserFile(this.#path, LIMITS.configBytes));
       this.current = text ? (await import("./parse.ts")).parseConfig(text, CONFIG_FILE) : {};
     } catch (error) {
       this.problem = messageOf(error);

@@ -2,12 +2,15 @@ import { closeSync, openSync } from "node:fs";
 import Sqlite from "libsql";
 import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { sizeOf } from "../os/files.ts";
+import { Checkpointer, LARGEST_LOG_BYTES } from "./checkpointer.ts";
 import { LogSyncer } from "./log-syncer.ts";
 import { MIGRATIONS } from "./migrations.ts";
 
 /** Checking takes time in proportion to the file, so a larger one's damage is found when it is met. */
 const LARGEST_CHECKED = 4 * 2 ** 20;
 const RETRY_MS = 1000;
+/** Enough for all that hundreds of live runs touch, so that reading it never waits for the disk. */
+const CACHE_KIB = 16 * 1024;
 
 type Value = string | number | null;
 
@@ -19,6 +22,7 @@ type Value = string | number | null;
 export class Database {
   readonly #sqlite: Sqlite.Database;
   readonly #log: LogSyncer;
+  readonly #checkpointer: Checkpointer;
   readonly #statements = new Map<string, Sqlite.Statement>();
   readonly #pending = new Map<unknown, () => void>();
   #afterCommit: (() => void)[] = [];
@@ -40,6 +44,10 @@ export class Database {
       throw corrupt(path, messageOf(error));
     }
     this.#log = new LogSyncer(path);
+    this.#checkpointer = new Checkpointer(path, {
+      touch: () => this.commit(() => this.run("REPLACE INTO notes VALUES ('checkpoint', random())")),
+      checkpoint: () => this.#sqlite.exec("PRAGMA wal_checkpoint(PASSIVE)"),
+    });
   }
 
   /** Reads see all earlier writes, unless the disk is refusing those. */
@@ -78,7 +86,7 @@ export class Database {
     this.#committing = true;
     try {
       const result = this.#transact(write);
-
+      this.#checkpointer.noteCommit();
       for (const callback of this.#afterCommit.splice(0)) callback();
       return result;
     } finally {
@@ -111,8 +119,11 @@ export class Database {
     this.#sqlite.exec("PRAGMA incremental_vacuum(2000)");
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.flush();
+    const copying = this.#checkpointer.stop();
+    if (copying) await copying;
+    this.#checkpointer.close();
     // So that the one file is the whole database, for whoever copies it. A full disk can refuse, and loses nothing.
     if (!this.failure) this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)");
     this.#log.close();
@@ -129,7 +140,11 @@ export class Database {
       sizeOf(path) > LARGEST_CHECKED ? "ok" : this.one<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
     if (check !== "ok") throw corrupt(path, check?.replaceAll("\n", " ") ?? "");
     if (format === 0) this.#sqlite.exec("PRAGMA auto_vacuum = INCREMENTAL");
-    this.#sqlite.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 4194304");
+    this.#sqlite.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -${CACHE_KIB}`);
+    // Checkpoints are the Checkpointer's. Its connection can hold the write lock for an instant.
+    this.#sqlite.exec(
+      `PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = ${LARGEST_LOG_BYTES}; PRAGMA busy_timeout = 100`,
+    );
     for (const [from, migration] of MIGRATIONS.entries()) {
       if (from < format) continue;
       this.#sqlite.exec("BEGIN");

@@ -3,7 +3,7 @@
 import { closeSync, existsSync, openSync, realpathSync, renameSync, statSync, writeFileSync, writeSync } from "node:fs";
 import { LIMITS } from "../../contract/limits.ts";
 import type { PlanItem } from "../../machines/iteration/job.ts";
-import { readUserFile } from "../../os/files.ts";
+import { readUserFileSync } from "../../os/files.ts";
 import { shortHash } from "../../os/project.ts";
 import { readChecklist } from "./checklist.ts";
 import type { Span } from "./markdown.ts";
@@ -50,7 +50,7 @@ export function digestOf(entry: Entry): string {
  */
 export function tick(item: PlanItem, checked = true): boolean {
   if (!existsSync(item.file)) return false;
-  const source = readUserFile(item.file, LIMITS.planBytes, true);
+  const source = readUserFileSync(item.file, LIMITS.planBytes, true);
   const edits = editsFor(source, item, checked, source);
   if (edits.length === 0) return false;
   if (edits.every(({ start, end, mark }) => mark.length === end - start)) overwrite(item.file, source, edits);

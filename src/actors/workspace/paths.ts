@@ -5,6 +5,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, existsSync, realpathSync } from "node:fs";
 import { lstat, readFile, readlink, rm, rmdir } from "node:fs/promises";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { WITHOUT_WAITING } from "../../os/files.ts";
 
 const SURROGATES = 0xdc00;
 
@@ -41,7 +42,7 @@ export function statOf(root: string, path: string) {
 
 /** Empty if there is no such file. */
 export function textOf(root: string, path: string): Promise<string> {
-  return readFile(onDisk(root, path), "utf8").catch(() => "");
+  return readFile(onDisk(root, path), { ...WITHOUT_WAITING, encoding: "utf8" }).catch(() => "");
 }
 
 /** Resolves symbolic links, also in a path whose end does not exist. */

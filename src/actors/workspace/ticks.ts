@@ -83,7 +83,7 @@ export async function planText(file: string, target: string | null): Promise<str
 /** Ticks or unticks an item in the file on disk. With `commit`, a tick that is the checkout's only change is committed. */
 export async function tickInCheckout(item: PlanItem, checked: boolean, { commit }: { commit: boolean }): Promise<void> {
   const { preload, tick, tickInText } = await planFormat();
-  if (existsSync(item.file)) await preload(readUserFile(item.file, LIMITS.planBytes, true));
+  if (existsSync(item.file)) await preload(await readUserFile(item.file, LIMITS.planBytes, true));
   const repo = commit && existsSync(item.file) ? await checkoutAround(dirname(realPath(item.file))) : null;
   if (!repo) return void tick(item, checked);
   await inTurn(`landing in ${repo.commonDir}`, async () => {

@@ -5,7 +5,7 @@ import { untilAnswered } from "../../client/retry.ts";
 import { LIMITS } from "../../contract/limits.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { TaskRequest } from "../../contract/task.ts";
-import { decodeText, readUserFile } from "../../os/files.ts";
+import { decodeText, readUserInput } from "../../os/files.ts";
 import { withNewlines } from "../../text/text.ts";
 import { caller, type Invocation } from "./invocation.ts";
 import { say } from "./terminal.ts";
@@ -48,7 +48,7 @@ export function warnIfSilent({ command, settings }: Invocation<unknown, { agent?
 }
 
 export async function readPrompt(file: string): Promise<string> {
-  if (file !== "-") return withNewlines(readUserFile(file, LIMITS.requestBytes));
+  if (file !== "-") return withNewlines(await readUserInput(file, LIMITS.requestBytes));
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of process.stdin) {

@@ -3,7 +3,7 @@ import { isDone, type Skipped, type Unit } from "../../../actors/source/model.ts
 import { readPlan } from "../../../actors/source/plan.ts";
 import { atOnce } from "../../../actors/source/steps.ts";
 import { LIMITS } from "../../../contract/limits.ts";
-import { readUserFile } from "../../../os/files.ts";
+import { readUserInput } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
 import { SETTINGS } from "../../../settings/table/index.ts";
@@ -25,7 +25,7 @@ type Call = Invocation<{ json?: boolean; brief?: boolean }, { unit?: Unit }>;
 /** Shows what `loop --plan` would give to an agent. It needs no daemon, and changes nothing. */
 export default async function plan({ argument: file = "", settings, options }: Call): Promise<undefined> {
   const { loop: ofLoop } = await new ConfigFile(findProject().root).refresh();
-  const text = readUserFile(file, LIMITS.planBytes, true);
+  const text = await readUserInput(file, LIMITS.planBytes, true);
   const { tasks: all, skipped } = atOnce(readPlan(text, file, { unit: settings.unit ?? ofLoop?.unit }));
   const open = all.filter(({ entry }) => !isDone(text, entry));
   const ids = new Map(open.map((task, at) => [task, String(at + 1)]));

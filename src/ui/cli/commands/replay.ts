@@ -8,7 +8,7 @@ import { NO_USAGE } from "../../../contract/usage.ts";
 import { explain } from "../../../inspect/explain.ts";
 import { isLiveRecording, parseRecording, type Recording, recogniseAgent } from "../../../inspect/recording.ts";
 import { replay } from "../../../inspect/replay.ts";
-import { readUserFile } from "../../../os/files.ts";
+import { readUserInput } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
 import { BUDGET_NAMES } from "../../../settings/budgets.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
@@ -65,7 +65,7 @@ export default async function replayRun({
 
 async function load(name: string): Promise<{ recording: Recording; id: string; title: string; startedAt: number }> {
   if (existsSync(name) || /\/|\.jsonl?$/.test(name)) {
-    const recording = parseRecording(readUserFile(name, LIMITS.recordingBytes), name);
+    const recording = parseRecording(await readUserInput(name, LIMITS.recordingBytes), name);
     return { recording, id: "replay", title: basename(name), startedAt: Date.now() };
   }
   const client = connect();
