@@ -3,6 +3,14 @@ import type { Profile } from "./profile.ts";
 
 export type Json = Record<string, unknown>;
 
+/** Where a CLI keeps its own state, as paths. */
+export interface AgentState {
+  /** Its sessions, logins and caches, which it may write in a sandbox. */
+  folders: string[];
+  /** What in those folders names commands for its next session to run, and so stays read-only there. */
+  settings: string[];
+}
+
 /** All that unwedge knows of one CLI. Its parsers are pure, and ignore what they do not know. */
 export interface Adapter {
   /** Whether it prints a message in pieces. One that does not is silent for longer while healthy. */
@@ -11,6 +19,7 @@ export interface Adapter {
   streamingFlag: RegExp;
   /** Variables that make it pay per token, even where the user is signed in to a subscription. */
   billingKeys: string[];
+  state(env: Record<string, string | undefined>, home: string): AgentState;
   /** The arguments of a headless run that reads its prompt from stdin. */
   args(profile: Profile, resume: string | undefined): string[];
   /** The arguments that open its own interface on a session. */
@@ -69,6 +78,10 @@ export function asJson(value: unknown): string {
 
 export function option(flag: string, value: string | undefined): string[] {
   return value === undefined ? [] : [flag, value];
+}
+
+export function stateIn(folder: string, settings: string[]): AgentState {
+  return { folders: [folder], settings: settings.map((name) => `${folder}/${name}`) };
 }
 
 const EMPTY: Json = Object.freeze({});

@@ -1,4 +1,4 @@
-import { type Adapter, contentText, type Json, list, num, obj, option, str, toolCall } from "./adapter.ts";
+import { type Adapter, contentText, type Json, list, num, obj, option, stateIn, str, toolCall } from "./adapter.ts";
 import { messageUsage, reportedUsage, resultUsage } from "./claude-usage.ts";
 import type { AgentEvent, Fault, ToolCall } from "./events.ts";
 import { classify } from "./faults.ts";
@@ -23,6 +23,7 @@ export const claude: Adapter = {
   printsDeltas: true,
   streamingFlag: /--output-format[ =]stream-json/,
   billingKeys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+  state: (env, home) => stateIn(env.CLAUDE_CONFIG_DIR || `${home}/.claude`, ["settings.json", "hooks", "plugins"]),
   args: ({ model, permissions, args }, resume) => [
     ...["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],
     ...PERMISSIONS[permissions],

@@ -1,6 +1,7 @@
-import { type Adapter, asJson, type Json, num, obj, option, str, toolCall } from "./adapter.ts";
+import { type Adapter, asJson, type Json, num, obj, option, stateIn, str, toolCall } from "./adapter.ts";
 import type { AgentEvent, Fault, ToolCall } from "./events.ts";
 import { classify } from "./faults.ts";
+import type { Profile } from "./profile.ts";
 
 const LOGGED_ERROR = /^\S+ +ERROR codex_\S+ /;
 /** Each captures the words that say what was refused. */
@@ -20,9 +21,12 @@ export const codex: Adapter = {
   printsDeltas: false,
   streamingFlag: /--(experimental-)?json\b/,
   billingKeys: ["CODEX_API_KEY", "OPENAI_API_KEY"],
-  args: ({ model, permissions, args }, resume) => [
+  state: (env, home) => stateIn(env.CODEX_HOME || `${home}/.codex`, ["config.toml", "hooks.json", "rules"]),
+  args: ({ model, permissions, sandboxed, args }, resume) => [
     ...["exec", "--json", "--skip-git-repo-check"],
-    ...(permissions === "full" ? ["--dangerously-bypass-approvals-and-sandbox"] : ["--sandbox", "workspace-write"]),
+    ...(permissions === "full"
+      ? ["--dangerously-bypass-approvals-and-sandbox"]
+      : ["--sandbox", sandboxMode({ permissions, sandboxed })]),
     ...option("--model", model),
     ...args,
     ...option("resume", resume),
@@ -75,6 +79,11 @@ export const codex: Adapter = {
     return call ? [{ type: "denied", call }] : [];
   },
 };
+
+/** Its own sandbox keeps `.git` read-only, so within ours it does without. */
+export function sandboxMode({ permissions, sandboxed }: Pick<Profile, "permissions" | "sandboxed">): string {
+  return sandboxed || permissions === "full" ? "danger-full-access" : "workspace-write";
+}
 
 /** A proxy may refuse WebSockets with 401 or 403. codex then turns to HTTPS, where a rejected key will show again. */
 export function retryFault(message: string, status: number | null = null): Fault {

@@ -1,4 +1,4 @@
-import { type Adapter, type Json, num, obj, option, str, toolCall } from "./adapter.ts";
+import { type Adapter, type Json, num, obj, option, stateIn, str, toolCall } from "./adapter.ts";
 import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
@@ -14,6 +14,7 @@ export const gemini: Adapter = {
   printsDeltas: false,
   streamingFlag: /(--output-format|-o)[ =]stream-json/,
   billingKeys: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+  state: (env, home) => stateIn(`${env.GEMINI_CLI_HOME || home}/.gemini`, ["settings.json", "extensions"]),
   args: ({ model, permissions, args }, resume) => [
     ...["--output-format", "stream-json", "--skip-trust"],
     ...GEMINI_PERMISSIONS[permissions],

@@ -10,6 +10,15 @@ export const opencode: Adapter = {
   printsDeltas: false,
   streamingFlag: /--format[ =]json/,
   billingKeys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
+  // Its settings are in a folder of their own.
+  state: (env, home) => ({
+    folders: [
+      `${env.XDG_DATA_HOME || `${home}/.local/share`}/opencode`,
+      `${env.XDG_STATE_HOME || `${home}/.local/state`}/opencode`,
+      `${env.XDG_CACHE_HOME || `${home}/.cache`}/opencode`,
+    ],
+    settings: [],
+  }),
   args: ({ model, permissions, args }, resume) => [
     // With a title given, it makes no second model call to think of one.
     ...["run", "--format", "json", "--title", "unwedge", "--thinking", "--print-logs", "--log-level", "INFO"],

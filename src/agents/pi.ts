@@ -1,4 +1,16 @@
-import { type Adapter, contentText, type Json, list, num, obj, option, str, sum, toolCall } from "./adapter.ts";
+import {
+  type Adapter,
+  contentText,
+  type Json,
+  list,
+  num,
+  obj,
+  option,
+  stateIn,
+  str,
+  sum,
+  toolCall,
+} from "./adapter.ts";
 import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
@@ -9,6 +21,7 @@ export const pi: Adapter = {
   printsDeltas: true,
   streamingFlag: /--mode[ =]json/,
   billingKeys: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY"],
+  state: (env, home) => stateIn(env.PI_CODING_AGENT_DIR || `${home}/.pi/agent`, ["settings.json", "extensions"]),
   args: ({ model, args }, resume) => [
     "--mode",
     "json",

@@ -30,6 +30,8 @@ export interface Profile {
   args: string[];
   model?: string;
   permissions: Permissions;
+  /** Set as it is launched, if that is within unwedge's sandbox. */
+  sandboxed?: boolean;
   budgets: Budgets;
   /** As it was asked for. Left unsaid, it depends on the agent and its version. `dialect.live` has the outcome. */
   live?: boolean;

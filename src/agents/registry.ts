@@ -1,4 +1,4 @@
-import type { Adapter } from "./adapter.ts";
+import type { Adapter, AgentState } from "./adapter.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
@@ -26,6 +26,11 @@ export type Mode = Pick<Adapter, "args" | "parse" | "parseLog">;
 export function modeOf(dialect: Dialect): Mode | null {
   const { like } = dialect;
   return protocolOf(dialect) ?? (like === null || like === "acp" ? null : BUILT_IN[like]);
+}
+
+/** Nothing is known of a plain command's state, or of an agent's that is `like: acp`. */
+export function stateOf(like: Like | null, ...where: Parameters<Adapter["state"]>): AgentState {
+  return like === null || like === "acp" ? { folders: [], settings: [] } : BUILT_IN[like].state(...where);
 }
 
 export function programOf({ command, executable, name }: Pick<Profile, "command" | "executable" | "name">): string {

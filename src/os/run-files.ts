@@ -3,13 +3,14 @@ import { join } from "node:path";
 import { readIfThere, sizeOf } from "./files.ts";
 import { type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
 import { shortHash } from "./project.ts";
-import { Tree } from "./tree.ts";
+import { type SandboxPids, Tree } from "./tree.ts";
 
 /**
  * - `stdin`, `stdout`, `stderr`: the command's own.
  * - `claim`: made by the wrapper before anything else, and only if absent, so that a run starts once.
  * - `pids`: the wrapper's, the guard's, the command's and, in a live session, the feeder's.
  * - `copiers`: the pids of the two helpers that write `stdout` and `stderr`. `dropped`: made if one of them could not.
+ * - `sandbox`: what bubblewrap reports of a sandboxed run as it starts it.
  * - `exit`: the command's status, written by the wrapper.
  * - `guarded`: why the guard ended the run, if it did.
  * - `transcript`: an agent's output, for people. `timing`: when each read was made, and how far it went.
@@ -22,7 +23,7 @@ import { Tree } from "./tree.ts";
  */
 export type RunFile =
   | ("stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guarded" | "transcript" | "timing" | "wall")
-  | ("copiers" | "dropped")
+  | ("copiers" | "dropped" | "sandbox")
   | ("bell" | "conversation" | "closed");
 
 /** One run's folder. All that the run leaves is here, so no daemon need be alive to receive it. */
@@ -62,7 +63,14 @@ export class RunFiles {
 
   /** A tree for finding this run's processes. */
   newTree(table = processes): Tree {
-    return new Tree(this.runId, table, [this.path("stdout"), this.path("stderr")], () => this.numbers("copiers"));
+    const announced = { copiers: () => this.numbers("copiers"), sandbox: () => this.#sandboxPids() };
+    return new Tree(this.runId, table, [this.path("stdout"), this.path("stderr")], announced);
+  }
+
+  #sandboxPids(): SandboxPids | null {
+    const init = /"child-pid": *(\d+)\D/.exec(readIfThere(this.path("sandbox")) ?? "")?.[1];
+    const outer = init && this.numbers("pids")?.[2];
+    return outer ? { outer, init: Number(init) } : null;
   }
 
   /** The numbers on a file's one line. Null until that line is whole. */

@@ -13,9 +13,23 @@ const MEASURING_MAX_AGE_MS = 300_000;
 const SCANS_BEFORE_HELPERS = 8;
 
 export interface Member extends ProcessInfo {
-  /** The wrapper, its guard, feeder and copiers, or a child of those: ours, and not the command's. */
+  /** The wrapper, bubblewrap, or the guard, feeder and copiers with their children: ours, and not the command's. */
   helper: boolean;
 }
+
+/** Bubblewrap's two processes. `outer` stands in for the command, and `init` is the command's parent in the sandbox. */
+export interface SandboxPids {
+  outer: number;
+  init: number;
+}
+
+/** Reads the pids of helpers that announce themselves in the run's files. Each is null until they have. */
+interface Announced {
+  copiers(): number[] | null;
+  sandbox(): SandboxPids | null;
+}
+
+const NONE_ANNOUNCED: Announced = { copiers: () => null, sandbox: () => null };
 
 /**
  * The processes of one run, found by group, by descent and by the marker in their environment. Whatever has once been
@@ -25,8 +39,9 @@ export class Tree {
   readonly #runId: string;
   readonly #table: ProcessTable;
   readonly #outputFiles: string[];
-  readonly #readCopiers: () => number[] | null;
+  readonly #announced: Announced;
   #copiers: number[] | null = null;
+  #sandbox: SandboxPids | null = null;
   /** The start time of each member found so far, by pid. */
   #known = new Map<number, string>();
   #helpers: { wrapper: number; guard: number; feeder?: number } | null = null;
@@ -38,15 +53,12 @@ export class Tree {
   /** Whether `end` has confirmed that no member is left. */
   gone = false;
 
-  /**
-   * Where markers can be hidden, a process that writes to one of the run's `outputFiles` is a member too.
-   * `readCopiers` gives the pids of the helpers that copy its output, once they have started.
-   */
-  constructor(runId: string, table = processes, outputFiles: string[] = [], readCopiers = (): number[] | null => null) {
+  /** Where markers can be hidden, a process that writes to one of the run's `outputFiles` is a member too. */
+  constructor(runId: string, table = processes, outputFiles: string[] = [], announced = NONE_ANNOUNCED) {
     this.#runId = runId;
     this.#table = table;
     this.#outputFiles = outputFiles;
-    this.#readCopiers = readCopiers;
+    this.#announced = announced;
   }
 
   /** Adds processes that are known to be the run's. */
@@ -60,7 +72,7 @@ export class Tree {
    */
   setHelpers(wrapper: number, guard: number, alive: boolean, feeder?: number): void {
     this.#helpers = { wrapper, guard, feeder };
-    this.#copiers ??= this.#readCopiers();
+    this.#copiers ??= this.#announced.copiers();
     if (alive) this.#group = wrapper;
   }
 
@@ -77,6 +89,12 @@ export class Tree {
   /** The command's processes, from a cheaper scan that is good enough to measure by, but never to signal by. */
   async forMeasuring(): Promise<Member[]> {
     return this.#select(await readTable(this.#table, MEASURING_MAX_AGE_MS), false).members;
+  }
+
+  /** The process that was `started`, or in a sandbox the real command among `members`: its init's oldest child. */
+  commandAmong(members: Member[], started: { pid: number; group: number }): { pid: number; group: number } {
+    const children = members.filter(({ ppid }) => ppid === this.#sandbox?.init);
+    return children.sort((a, b) => Number(a.start) - Number(b.start) || a.pid - b.pid)[0] ?? started;
   }
 
   /** Signals some of the members. The latest scan is then out of date, so `end` will not start from it. */
@@ -123,7 +141,8 @@ export class Tree {
       // A process that cleans up after SIGTERM may start others to do so. They are left alone until it has gone.
       const cleaningUp = signal === "SIGTERM" && others?.some(({ pid }) => sent.has(pid));
       for (const { pid, helper } of members ?? []) {
-        if (helper && dismissing) send(pid, "SIGKILL");
+        // The kernel kills a whole sandbox with its init, however fast its processes fork.
+        if ((helper && dismissing) || (signal === "SIGKILL" && pid === this.#sandbox?.init)) send(pid, "SIGKILL");
         if (helper || cleaningUp) continue;
         send(pid, signal);
         sent.add(pid);
@@ -154,8 +173,11 @@ export class Tree {
       if (info.pid === process.pid) found.delete(info);
       else for (const child of children.get(info.pid) ?? []) found.add(child);
     }
-    const parents = [guard, feeder, ...((this.#helpers ? this.#copiers : this.#readCopiers()) ?? [])];
-    const isHelper = ({ pid, ppid }: ProcessInfo) => pid === wrapper || parents.includes(pid) || parents.includes(ppid);
+    const parents = [guard, feeder, ...((this.#helpers ? this.#copiers : this.#announced.copiers()) ?? [])];
+    this.#sandbox ??= this.#announced.sandbox();
+    const alone = [wrapper, this.#sandbox?.outer, this.#sandbox?.init];
+    const isHelper = ({ pid, ppid }: ProcessInfo) =>
+      alone.includes(pid) || parents.includes(pid) || parents.includes(ppid);
     const members = [...found]
       .filter((info) => withHelpers || !isHelper(info))
       .flatMap((info) => this.#table.current(info) ?? [])

@@ -18,8 +18,8 @@ import type { RunFacts } from "../machines/worker/facts.ts";
 import { gitRoot } from "../os/files.ts";
 import type { Defaults, Place } from "../settings/resolve.ts";
 import { agentOf, resolveBudgets, resolveJob, resolveWatchdog, taskDefaults } from "../settings/resolve.ts";
-import { mergeLayers } from "../settings/setting.ts";
-import { LAYERED } from "../settings/table/index.ts";
+import { mergeLayers, resolveSettings } from "../settings/setting.ts";
+import { LAYERED, SETTINGS } from "../settings/table/index.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { oneLine, shellLine } from "../text/text.ts";
 import { daemonConcurrency } from "./concurrency.ts";
@@ -90,7 +90,10 @@ export function queuedTask(services: JobServices, given: NewTask): QueuedTask {
   if (shared) {
     // A command that is given whole needs no agent installed, so any host may take it.
     const anyHost = (command || executable) && BUILT_IN_AGENTS.some((name) => name === agent);
-    return { ...task, lanes: [anyHost ? PLAIN : agent] };
+    // The host that claims it has settings of its own, which must not turn off a sandbox that is on here.
+    const { sandbox } = resolveSettings(SETTINGS.task, [request, defaults.serve, defaults.config]);
+    const confined = sandbox ? { ...task.request, sandbox } : task.request;
+    return { ...task, request: confined, lanes: [anyHost ? PLAIN : agent] };
   }
   const [, fallback] = previewJob(services, { ...task, defaults }).agents;
   return { ...task, defaults, lanes: fallback ? [agent, fallback.name] : [agent] };

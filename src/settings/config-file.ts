@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { LIMITS } from "../contract/limits.ts";
 import { messageOf } from "../contract/refusal.ts";
@@ -30,7 +30,9 @@ export class ConfigFile {
     const stamp = stat ? `${stat.ino} ${stat.size} ${stat.ctimeMs}` : "";
     if (stamp === this.#stamp) return this.current;
     try {
-      const text = stat && (await readUserFile(this.#path, LIMITS.configBytes));
+      // A sandbox keeps an empty folder in place of a missing file.
+      const isPlaceholder = stat?.isDirectory() && readdirSync(this.#path).length === 0;
+      const text = stat && !isPlaceholder && (await readUserFile(this.#path, LIMITS.configBytes));
       this.current = text ? (await import("./parse.ts")).parseConfig(text, CONFIG_FILE) : {};
     } catch (error) {
       this.problem = messageOf(error);

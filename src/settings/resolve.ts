@@ -9,6 +9,7 @@ import type { QueuedTask } from "../store/queue.ts";
 import { nearest } from "../text/nearest.ts";
 import { type Budgets, FIRST_TOKEN_WITHOUT_DELTAS } from "./budgets.ts";
 import type { Config, ServeSettings } from "./config.ts";
+import { CONFIG_FILE } from "./config-file.ts";
 import type { Settings } from "./schema.ts";
 import { mergeLayers, type Resolved, resolveSettings } from "./setting.ts";
 import { LAYERED, SETTINGS } from "./table/index.ts";
@@ -60,9 +61,14 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
   const isVisible = visibility ? visibility === "visible" : (request.inMultiplexer ?? place.inMultiplexer);
   // The fallback agent shares the task's limits, but not what is meant for the first agent, such as its model.
   const { budgets, watchdog, permissions, ask, rescues } = request;
+  // A pull request cannot do without a branch of its own.
+  const where = queued.land === "pr" ? "worktree" : (workspace ?? (wantsWorktree ? "worktree" : "inplace"));
+  // A change to the settings takes effect as it lands, and could turn the sandbox off or name a command to run outside.
+  const guardsSettings = general.sandbox && where === "worktree" && queued.land === "merge";
   return {
     ...general,
     ...queued,
+    protect: guardsSettings ? [...queued.protect, `/${CONFIG_FILE}`] : queued.protect,
     id,
     title,
     host: place.host,
@@ -85,8 +91,7 @@ export function resolveJob({ id, title, request }: QueuedTask, defaults: Default
     watchdog: resolveWatchdog(layers),
     prices: config.prices ?? {},
     pane: isVisible ? { kind, ...paneOptions } : null,
-    // A pull request cannot do without a branch of its own.
-    workspace: queued.land === "pr" ? "worktree" : (workspace ?? (wantsWorktree ? "worktree" : "inplace")),
+    workspace: where,
     planItem: request.planItem,
   };
 }

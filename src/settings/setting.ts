@@ -14,6 +14,8 @@ export interface Setting {
   parse?: (value: never) => unknown;
   /** The lists of all layers are joined. Otherwise the first layer that has a value wins. */
   addsUp?: true;
+  /** Makes one value, as a user could have written it, of those of all the layers that have one. */
+  merge?: (values: never) => unknown;
   /** In commander's notation. The flag of a list can be repeated. */
   flag?: string;
   /** For a boolean: also offer `--no-FLAG`, with this help. */
@@ -83,6 +85,7 @@ export function mergeLayers<Layer extends object>(rows: Rows, layers: Layer[]): 
     const given = layers.map((layer) => layer[key as keyof Layer]).filter((value) => value !== undefined);
     if (given.length === 0) return [];
     if ("rows" in row) return [[key, mergeLayers(row.rows, given as object[])]];
+    if (row.merge) return [[key, row.merge(given as never)]];
     return [[key, row.addsUp ? [...new Set(given.flat())] : given[0]]];
   });
   return Object.fromEntries(entries);

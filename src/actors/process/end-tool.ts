@@ -25,7 +25,8 @@ export async function endTool(tree: Tree, { call, graceMs }: ToolOrder, abort: A
   const members = (await tree.members()).filter(({ helper }) => !helper);
   const boot = await processes.boot();
   if (abort.aborted || !call) return;
-  let left = processesOfCall(members, call.agent, call.openedAt, processes).map((info) => idOf(info, boot));
+  const agent = tree.commandAmong(members, call.agent);
+  let left = processesOfCall(members, agent, call.openedAt, processes).map((info) => idOf(info, boot));
   tree.signal(
     left.map(({ pid }) => pid),
     "SIGTERM",

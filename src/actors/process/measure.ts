@@ -8,7 +8,7 @@ import type { Tree } from "../../os/tree.ts";
 /** The processes to judge: those of an agent's open call, or all of a plain command's. */
 export async function processesOf(tree: Tree, { call }: Subject, table = processes): Promise<ProcessInfo[]> {
   const members = await tree.forMeasuring();
-  return call ? processesOfCall(members, call.agent, call.openedAt, table) : members;
+  return call ? processesOfCall(members, tree.commandAmong(members, call.agent), call.openedAt, table) : members;
 }
 
 /** Null if there is no process to measure, as when an agent serves a call by itself or through an MCP server. */

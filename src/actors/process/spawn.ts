@@ -8,6 +8,7 @@ import { findProgram, replaceFile } from "../../os/files.ts";
 import { MARKER } from "../../os/processes.ts";
 import { type GuardOrders, leaseFile, type RunFiles } from "../../os/run-files.ts";
 import { type Env, withoutNesting } from "../environments.ts";
+import { workerSandboxFor } from "../sandbox/bubblewrap.ts";
 import { noteOf, writeLines } from "./stdin.ts";
 import { LIVE_WRAPPER, ONE_SHOT_WRAPPER } from "./wrapper.ts";
 
@@ -54,6 +55,8 @@ export async function prepareWrapper(
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
   const env = { ...withoutNesting(given), ...launch.env, PWD: run.cwd, [MARKER]: run.id } as Env;
   checkRunnable(argv[0] ?? "", env.PATH, run.cwd);
+  const needs = { command: argv, cwd: run.cwd, env, like: run.dialect.like, stateDir: paths.stateDir };
+  const sandbox = launch.sandbox ? await workerSandboxFor({ ...launch.sandbox, ...needs }, files.path("sandbox")) : [];
 
   const { guardWall: wall, channel } = run;
   const { grace } = run.budgets;
@@ -75,6 +78,7 @@ export async function prepareWrapper(
     paths.stateDir,
     JSON.stringify(orders),
     ...gate,
+    ...sandbox,
     ...argv,
   ];
   return () =>

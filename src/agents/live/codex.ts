@@ -1,7 +1,7 @@
 // `codex app-server`: what is written to it. codex-events.ts reads what it prints.
 
 import { type Json, list, str } from "../adapter.ts";
-import { codex } from "../codex.ts";
+import { codex, sandboxMode } from "../codex.ts";
 import { parseCodex } from "./codex-events.ts";
 import { CLIENT, type Protocol, type Setup, wordsOf } from "./protocol.ts";
 
@@ -50,11 +50,11 @@ export const codexLive: Protocol = {
   parseLog: (line) => (line.includes('rejected by user\\"') ? [] : (codex.parseLog?.(line) ?? [])),
 };
 
-function openThread({ cwd, model, permissions, resume, ask }: Setup): Json {
+function openThread({ cwd, model, permissions, sandboxed, resume, ask }: Setup): Json {
   const params = {
     cwd,
     model,
-    sandbox: permissions === "full" ? "danger-full-access" : "workspace-write",
+    sandbox: sandboxMode({ permissions, sandboxed }),
     approvalPolicy: ask && permissions !== "full" ? "on-request" : "never",
     ...(ask && { config: { "features.default_mode_request_user_input": true } }),
   };

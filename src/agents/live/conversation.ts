@@ -23,11 +23,11 @@ interface Options {
 }
 
 export function newConversation({ profile, cwd, resume, ask }: Options): Conversation {
-  const { dialect, model, permissions, name } = profile;
+  const { dialect, model, permissions, sandboxed, name } = profile;
   if (!dialect.like) throw new Error(`${name} is a plain command, which has no live session`);
   return {
     like: dialect.like,
-    setup: { cwd, resume, ask, model, permissions },
+    setup: { cwd, resume, ask, model, permissions, sandboxed },
     phase: "new",
     seed: "",
     serial: 0,

@@ -5,7 +5,7 @@ import type { LiveRequest } from "./events.ts";
 import type { Answer } from "./types.ts";
 
 /** What a session is opened with. */
-export interface Setup extends Pick<Profile, "model" | "permissions"> {
+export interface Setup extends Pick<Profile, "model" | "permissions" | "sandboxed"> {
   cwd: string;
   resume?: string;
   ask: boolean;

@@ -6,7 +6,7 @@ import { PLAIN } from "../../contract/run.ts";
 import { NO_USAGE, tokensOf } from "../../contract/usage.ts";
 import type { Budgets } from "../../settings/budgets.ts";
 import { oneLine, shellLine } from "../../text/text.ts";
-import type { Launch } from "../worker/effects.ts";
+import type { Confinement, Launch } from "../worker/effects.ts";
 import type { RunSpec } from "../worker/facts.ts";
 import type { TaskInput } from "./effects.ts";
 import type { TaskFacts } from "./facts.ts";
@@ -40,7 +40,7 @@ export function attemptOf(task: TaskInput): Assignment {
     },
     launch: {
       ...launch,
-      program: { profile, resume },
+      program: { profile: launched(profile, job), resume },
       stdin: promptOf(task, resumable !== null),
       pane: job.pane,
     },
@@ -97,7 +97,7 @@ export function reviewOf(task: IterationContext): Assignment {
       budgets: { ...profile.budgets, cost, tokens },
       prices: job.prices,
     },
-    launch: { ...launch, program: { profile }, stdin: task.reviewPrompt, pane: job.pane },
+    launch: { ...launch, program: { profile: launched(profile, job) }, stdin: task.reviewPrompt, pane: job.pane },
   };
 }
 
@@ -133,11 +133,23 @@ export function profileOf(job: Job, { agent }: TaskFacts): Profile {
   return job.agents.find((profile) => profile.name === agent) ?? job.agents[0];
 }
 
+/** Every run of a sandboxed task is confined, since its checks and hooks run what its agent wrote. */
+export function confinementOf({ job, facts }: TaskInput): Confinement | undefined {
+  if (!job.sandbox) return undefined;
+  const branch = facts.workspace?.worktree?.branch ?? null;
+  return { project: job.root, write: job.sandbox.write, read: [job.summaryFile], branch };
+}
+
+function launched(profile: Profile, { sandbox }: Job): Profile {
+  return sandbox ? { ...profile, sandboxed: true } : profile;
+}
+
 function closingRole({ ending }: TaskFacts) {
   return ending?.status === "succeeded" ? "afterSuccess" : "afterFailure";
 }
 
-function shellOf({ job, facts }: TaskInput, role: Role, shell: string): Assignment {
+function shellOf(task: TaskInput, role: Role, shell: string): Assignment {
+  const { job, facts } = task;
   const { runId, attempt, workspace, ending } = facts;
   const env = {
     UNWEDGE_TASK_ID: job.id,
@@ -159,7 +171,15 @@ function shellOf({ job, facts }: TaskInput, role: Role, shell: string): Assignme
       cwd: workspace?.cwd ?? job.cwd,
       watchdog: job.watchdog,
     },
-    launch: { program: { shell }, stdin: "", owner: job.id, env, pane: null, leaseMs: job.leaseMs },
+    launch: {
+      program: { shell },
+      stdin: "",
+      owner: job.id,
+      env,
+      pane: null,
+      leaseMs: job.leaseMs,
+      sandbox: confinementOf(task),
+    },
   };
 }
 

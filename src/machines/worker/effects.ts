@@ -14,6 +14,19 @@ export interface Launch {
   env: Record<string, string>;
   pane: PaneChoice | null;
   leaseMs: number | null;
+  sandbox?: Confinement;
+}
+
+/** What a sandboxed run needs besides its folder. */
+export interface Confinement {
+  /** The project's root, from which the paths in `write` start. */
+  project: string;
+  /** `sandbox.write`, as it was written. */
+  write: string[];
+  /** Files in the state folder that it may read. */
+  read: string[];
+  /** The branch of the task's worktree. Null in place. */
+  branch: string | null;
 }
 
 export interface RunInput {

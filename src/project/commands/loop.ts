@@ -15,6 +15,7 @@ import { newId } from "../ids.ts";
 import { currentDefaults, inMultiplexer } from "../jobs.ts";
 import { secretNamesOf } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
+import { checkSandbox } from "../sandbox.ts";
 import { readSource } from "../sources.ts";
 import { fixTarget } from "../target.ts";
 import type { Command } from "./command.ts";
@@ -63,11 +64,13 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const defaults = currentDefaults(project);
   const asked = { ...given, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
   const { request, source, rules, concurrency } = resolveLoop(asked, defaults.config, defaults.serve, project.root);
-  const { land, target } = resolveSettings(SETTINGS.queued, [request, defaults.serve, defaults.config]);
+  const layers = [request, defaults.serve, defaults.config];
+  const { land, target } = resolveSettings(SETTINGS.queued, layers);
   const warnings: string[] = [];
   const planFile = source.kind === "plan" ? source.file : undefined;
   const cwd = request.cwd ?? project.root;
   const env = project.environments.merge({ caller: caller?.env });
+  await checkSandbox(resolveSettings(SETTINGS.task, layers), env);
   const branch = await fixTarget({ cwd, land, target, env }, (warning) => warnings.push(warning), planFile);
   const loop = newLoop({
     id: newId(),

@@ -6,6 +6,7 @@ import { NO_WAITING_ON_SHARED_QUEUE } from "../effects/prepare.ts";
 import { NO_PULL_REQUESTS_ON_SHARED_QUEUE } from "../effects/pull-request/prepare.ts";
 import { newId } from "../ids.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../jobs.ts";
+import { checkSandbox } from "../sandbox.ts";
 import { fixTarget } from "../target.ts";
 import type { Command } from "./command.ts";
 import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
@@ -34,6 +35,10 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   const request = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
   const task = queuedTask(project, { id, request, env, priority });
   const job = previewJob(project, task);
+  if (job.sandbox) {
+    await checkSandbox(job, project.environments.merge(env));
+    if (store.tasks.get(id)) return accepted(project, id);
+  }
   // An agent's task may yet get a worktree, if the concurrency has risen by the time that it is claimed.
   if (job.workspace === "worktree" || (task.agent !== PLAIN && !work.now)) {
     task.request.branch = await fixTarget({ ...job, env: project.environments.merge(env) }, (warning) =>

@@ -16,6 +16,7 @@ import type { Worktree } from "../../machines/iteration/workspace.ts";
 import { gitRoot } from "../../os/files.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { plainText } from "../../text/text.ts";
+import { tidyAfterSandbox } from "../sandbox.ts";
 import type { EffectDependencies } from "./index.ts";
 import { changeOf } from "./inspect.ts";
 import { fingerprintOf, ownPaths, workspaceOf } from "./task-files.ts";
@@ -37,6 +38,7 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
       project.health.warn(messageOf(error), { taskId: job.id });
     });
 
+  tidyAfterSandbox(project);
   const there = workspace !== null && existsSync(workspace.cwd);
   const after = there && before?.fingerprint && job.loop?.watchesChanges ? await fingerprintOf(project, task) : null;
   await orWarn(markPlan(project, task));

@@ -5,6 +5,7 @@ import { branchTip } from "../../actors/workspace/diff.ts";
 import { describeInPlace } from "../../actors/workspace/in-place.ts";
 import type { Inspection, TaskInput } from "../../machines/iteration/effects.ts";
 import type { Change } from "../../machines/iteration/workspace.ts";
+import { withHookEnv } from "../sandbox.ts";
 import type { EffectDependencies } from "./index.ts";
 import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
 
@@ -28,9 +29,12 @@ export async function inspect(project: EffectDependencies, task: TaskInput): Pro
 export async function changeOf(project: EffectDependencies, task: TaskInput): Promise<Change | null> {
   const { title, gitHooks, planItem, id } = task.job;
   const { cwd, worktree } = workspaceOf(task);
-  const env = project.environments.of(id);
-
-  if (worktree) return commitWork(worktree, { title, planItem, gitHooks, env, secrets: new Secrets(env) });
+  if (worktree) {
+    const secrets = new Secrets(project.environments.of(id));
+    return withHookEnv(project, task, worktree, (env) =>
+      commitWork(worktree, { title, planItem, gitHooks, env, secrets }),
+    );
+  }
   const tree = task.facts.before?.tree;
   // Work in place lands nowhere, so it is not searched for secrets.
   return tree ? describeInPlace(cwd, tree, { planItem, ownPaths: ownPaths(project, cwd) }) : null;

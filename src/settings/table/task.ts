@@ -2,6 +2,7 @@ import * as z from "zod";
 import { BUILT_IN_AGENTS } from "../../agents/registry.ts";
 import { orOff, parseDuration, parsePeriod } from "../../text/units.ts";
 import { BUDGETS, type BudgetName } from "../budgets.ts";
+import { sandbox } from "../sandbox.ts";
 import type { Rows } from "../setting.ts";
 import {
   branchName,
@@ -110,6 +111,7 @@ export const task = {
     example: BUILT_IN_AGENTS[0],
     about: `${BUILT_IN_AGENTS.join(", ")}, or a name under \`agents\` in unwedge.yaml`,
   },
+  sandbox,
   backoff: {
     ...quantity(parseDuration),
     flag: "--backoff <time>",

@@ -63,7 +63,7 @@ function optionOf(flag: string, setting: Setting): Option {
   // `--no-progress` is a budget's name. Commander would take it for the negation of `--progress`.
   option.negate = false;
   if (env) option.env(env);
-  if (schema instanceof z.ZodBoolean) return option;
+  if (!option.required) return option;
   if (schema instanceof z.ZodEnum) return option.choices(schema.options.map(String));
   return option.argParser((text, earlier: unknown = []): unknown => {
     // An empty value switches off what an environment variable or unwedge.yaml has set.

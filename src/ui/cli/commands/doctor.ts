@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import { execa } from "execa";
 import { herdrSocket, pingHerdr } from "../../../actors/pane/herdr.ts";
+import { requireBubblewrap } from "../../../actors/sandbox/bubblewrap.ts";
 import { ADAPTERS, programOf } from "../../../agents/registry.ts";
 import { findDaemon } from "../../../client/address.ts";
 import { messageOf } from "../../../contract/refusal.ts";
@@ -11,6 +12,8 @@ import { findProject } from "../../../os/project.ts";
 import type { Config } from "../../../settings/config.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
 import { agentNames, resolveProfile } from "../../../settings/resolve.ts";
+import { resolveSettings } from "../../../settings/setting.ts";
+import { SETTINGS } from "../../../settings/table/index.ts";
 import { oneLine } from "../../../text/text.ts";
 import { formatSize } from "../../../text/units.ts";
 import { EXIT } from "../exit.ts";
@@ -39,6 +42,7 @@ export default async function doctor({ options }: Invocation): Promise<number> {
     ),
     check("processes", "failed", async () => `${(await processes.all()).length} can be seen`),
     check("git", "missing", () => versionOf("git", "--version")),
+    sandbox(config.current),
     check("tmux", "missing", () => versionOf("tmux", "-V")),
     check("herdr", "missing", async () => `${await pingHerdr(herdrSocket(process.env))} answers`),
   ]).then((found) => found.flat());
@@ -63,6 +67,14 @@ async function agent(name: string, config: Config): Promise<Finding[]> {
   const keys = profile.dialect.like ? ADAPTERS[profile.dialect.like].billingKeys.filter((key) => process.env[key]) : [];
   const billing = `${keys.join(" and ")} is set, which can switch billing from a subscription to the API`;
   return keys.length > 0 ? [found, { name, state: "note", detail: billing }] : [found];
+}
+
+/** Without bubblewrap, a project that turns the sandbox on can run nothing. */
+function sandbox(config: Config): Promise<Finding> {
+  const isOn = resolveSettings(SETTINGS.task, [config.loop ?? {}, config]).sandbox;
+  return check("sandbox", isOn ? "failed" : "missing", async () =>
+    versionOf(await requireBubblewrap(process.env), "--version"),
+  );
 }
 
 async function versionOf(program: string, flag: string): Promise<string> {
