@@ -24,7 +24,8 @@ export function problemsOf(error: z.ZodError, schema: z.ZodType): Problem[] {
 }
 
 function keysAt(schema: unknown, [step, ...rest]: PropertyKey[]): string[] {
-  const { properties, additionalProperties, items } = schema as z.core.JSONSchema.BaseSchema;
+  const { properties, additionalProperties, items, anyOf } = schema as z.core.JSONSchema.BaseSchema;
+  if (anyOf) return anyOf.flatMap((choice) => keysAt(choice, step === undefined ? [] : [step, ...rest]));
   if (step === undefined) return Object.keys(properties ?? {});
   return keysAt(properties?.[String(step)] ?? items ?? additionalProperties ?? {}, rest);
 }

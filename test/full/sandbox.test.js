@@ -3,7 +3,9 @@
 import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execaSync } from "execa";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { startDatabase } from "../support/databases.js";
+import { Fleet } from "../support/fleet.js";
 import { BIN, claude, emit, ROOT, sandbox, until, waitFor } from "../support/index.js";
 import { AGENTS, realAgent } from "../support/real-agents.js";
 
@@ -231,6 +233,21 @@ describe("a task that cannot be confined does not run", () => {
     ]);
     expect(readdirSync(box.out)).toEqual([]);
   });
+});
+
+test("a host of a shared queue that cannot confine a task fails it, though its own settings ask for no sandbox", async () => {
+  const database = await startDatabase("redis");
+  const fleet = new Fleet(database);
+  onTestFinished(() => fleet.dispose().finally(() => database.dispose()));
+  await database.start();
+  const giver = await (await fleet.host("giver", { files: { "unwedge.yaml": "sandbox: true" } })).start();
+  await giver.api("/pause", {});
+  const taker = await fleet.host("taker");
+  taker.program("bwrap", "echo 'bwrap: Operation not permitted' >&2; exit 1");
+  const id = await giver.add('touch "$OUT/ran"');
+  await taker.start();
+  expect((await giver.ended(id)).runs).toMatchObject([{ host: "taker", reason: "spawn" }]);
+  expect(readdirSync(giver.out)).toEqual([]);
 });
 
 describe.each([

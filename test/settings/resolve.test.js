@@ -41,6 +41,20 @@ test("protected paths add up over all layers, and one string is a list of one", 
   expect(jobOf(workOfLoop(loop), { config, serve, loop }).protect).toEqual(all);
 });
 
+test("the first layer turns the sandbox on or off, a section means on, and its paths add up", () => {
+  const sandboxOf = (own, file) => jobOf({ now: true, sandbox: own }, { config: { sandbox: file } }).sandbox;
+  const listed = { enabled: false, write: ["a"] };
+  expect([sandboxOf(), sandboxOf(false, true), sandboxOf(undefined, listed)]).toEqual([undefined, null, null]);
+  expect([sandboxOf(undefined, true), sandboxOf(undefined, { write: ["a"] })]).toEqual([
+    { write: [] },
+    { write: ["a"] },
+  ]);
+  expect([sandboxOf(true, listed), sandboxOf({ write: ["b"] }, listed)]).toEqual([
+    { write: ["a"] },
+    { write: ["b", "a"] },
+  ]);
+});
+
 test("`run` takes the settings of queued work from its own flags alone", () => {
   const config = { verify: "false", protect: "a", gitHooks: true, allowNoChange: true, target: "b", backoff: "1s" };
   const job = jobOf({ now: true, protect: ["own"] }, { config });
