@@ -40,6 +40,7 @@ const SMOOTH = {
   noted: ends("noteBefore", { fingerprint: null, tree: "tree" }),
   succeeded: runEnds("succeeded", null, 0),
   inspected: ends("inspect", inspection()),
+  "caught up": ends("catchUp", { result: "current", commit: inspection().commit }),
   "may check": ifAwaited("checks.granted"),
   "cleaned up": ends("afterCheck", { overlapped: false }),
   "baseline opened": ends("openBaseline", "/scratch"),
@@ -113,7 +114,7 @@ function holds(snapshot, path) {
   }
   if (at({ gates: "land" })) {
     assert(facts.ending.status === "succeeded" && facts.committed, "it lands work that failed or is not committed");
-    const changed = path.findLastIndex(({ type }) => type === "behind" || type === "inspected");
+    const changed = path.findLastIndex(({ type }) => ["behind", "inspected", "caught up"].includes(type));
     const checked = path.findLastIndex(({ type }) => type === "cleaned up");
     const checkedBefore = ["review", "reviewer", "judgeReview", "land"].includes(startAt) && changed < 0;
     assert(checked > changed || checkedBefore, "it lands work that was not checked");
@@ -213,6 +214,8 @@ testPaths("iteration", {
       behind: ends("merge", { result: "behind" }),
       conflict: ends("merge", { result: "conflict", detail: "both changed it" }),
       unmerged: throws("merge"),
+      "early conflict": ends("catchUp", { result: "conflict", detail: "both changed it" }),
+      "not caught up": throws("catchUp"),
     },
   ),
   "review and approval": scenario(

@@ -3,11 +3,17 @@ import { type Checkout, gitFields } from "./git.ts";
 import { differsOnlyInTicks } from "./ticks.ts";
 import { ABSENT, type Difference, differences } from "./trees.ts";
 
-/** Describes the difference between two trees. `plan` is left out if only its ticks differ. */
-export async function compare(checkout: Checkout, from: string, to: string, plan: string | null) {
+/** The files that differ between two trees. `plan` is left out if only its ticks differ. */
+export async function changesBetween(checkout: Checkout, from: string, to: string, plan: string | null) {
   const changed: Difference[] = [];
   for (const entry of await differences(checkout, from, to))
     if (entry.path !== plan || !(await differsOnlyInTicks(checkout, entry))) changed.push(entry);
+  return changed;
+}
+
+/** The same, and a description of it. */
+export async function compare(checkout: Checkout, from: string, to: string, plan: string | null) {
+  const changed = await changesBetween(checkout, from, to, plan);
   const numstat = ["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to];
   const counts = new Map<string, { insertions: number; deletions: number }>();
   for (const line of changed.length > 0 ? await gitFields(checkout, numstat) : []) {

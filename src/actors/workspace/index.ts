@@ -7,7 +7,7 @@ export { fingerprint } from "./fingerprint.ts";
 export { describeInPlace, restoreInPlace, snapshot } from "./in-place.ts";
 export { land, uncommittedInTarget } from "./land.ts";
 export { beforeSetup, discardCheckLeftovers, noteSetup } from "./leftovers.ts";
-export { abortMerge } from "./merge-target.ts";
+export { abortMerge, catchUp } from "./merge-target.ts";
 export { cleanWorktrees, removeWorktree } from "./remove.ts";
 export { saveWork } from "./save-work.ts";
 export { planText, tickInCheckout } from "./ticks.ts";

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { PlanItem } from "../../machines/iteration/job.ts";
 import type { Landing, Worktree } from "../../machines/iteration/workspace.ts";
 import { readIfThere } from "../../os/files.ts";
+import { changesBetween } from "./change.ts";
 import {
   type Branch,
   checkoutAround,
@@ -17,10 +18,10 @@ import {
 } from "./checkout.ts";
 import { type Checkout, commitTree, complaint, git, isAncestor, tryGit, tryWrite } from "./git.ts";
 import { keepsAgentCommits, type LandOptions, messageFor, withTick } from "./landing-commit.ts";
-import { conflictIn, isMerging, mergeTarget, undoInterruptedMerge } from "./merge-target.ts";
+import { earlierConflict, mergeTarget, standing } from "./merge-target.ts";
 import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBranch } from "./move-branch.ts";
 import { pathFrom, someOf, textOf } from "./paths.ts";
-import { clearLocks, note, type Task, updateBase, withTask } from "./task.ts";
+import { note, type Task, withTask } from "./task.ts";
 import { mergePlans, planAt, planFormat, storePlan } from "./ticks.ts";
 import { status } from "./trees.ts";
 
@@ -49,16 +50,9 @@ export function land(worktree: Worktree, options: LandOptions): Promise<Landing>
     inTurn(`landing in ${task.commonDir}`, async () => {
       if (!worktree.target) throw new Error(`${task.branch} has no branch to land on. Name one with --target`);
       if (task.notes.hasSecret) throw new Error(`${task.branch} holds a secret, so it does not land`);
-      clearLocks(task, task.branch);
       await finishInterruptedMoves(task);
-      await undoInterruptedMerge(task);
-      const conflicts = isMerging(task) && task.notes.merge?.conflicts;
-      if (conflicts)
-        return conflictIn(
-          task,
-          worktree.target,
-          conflicts.map(([path]) => path),
-        );
+      const conflict = await earlierConflict(task, worktree.target);
+      if (conflict) return conflict;
       for (let tries = 0; tries < MOST_TRIES; tries++) {
         const landing = await tryLanding(task, await requireBranch(task.repo, worktree.target), options);
         if (landing?.result === "landed" && options.planItem)
@@ -81,19 +75,23 @@ function dirty(task: Task, why: string): Landing {
   return { result: "dirty", detail: `${why}, so the work is kept on ${task.branch}` };
 }
 
-/** Null if the target or its checkout changed meanwhile. */
+/** Null if the branch, the target or its checkout has changed, and needs another look. */
 async function tryLanding(task: Task, target: Branch, options: LandOptions): Promise<Landing | null> {
   const tip = await git(task, ["rev-parse", "--verify", task.ref]);
   const { landing } = task.notes;
   if (landing?.tip === tip && (await isAncestor(task, landing.commit, target.commit)))
     return { result: "landed", commit: landing.commit };
-  await updateBase(task, tip, target.commit);
   const plan = pathFrom(task.repo.root, options.planItem?.file ?? options.planFile);
-  const [tipTree = "", baseTree] = (await git(task, ["rev-parse", `${tip}^{tree}`, `${task.notes.base}^{tree}`])).split(
-    "\n",
-  );
-  const isEmpty = tipTree === baseTree;
-  if (!isEmpty && baseTree !== target.tree) return mergeTarget(task, tip, target, plan);
+  const { tipTree, isEmpty, isBehind } = await standing(task, tip, target);
+  if (isBehind) {
+    const wasChecked = options.hasCheck && !task.notes.unchecked;
+    const merged = await mergeTarget(task, tip, target, plan);
+    if (merged.result === "conflict" || !wasChecked) return merged;
+    if ((await changesBetween(task, tip, task.ref, plan)).length > 0) return merged;
+    // The target brought ticks at most, so these are the files that have passed.
+    note(task, { unchecked: false });
+    return null;
+  }
   if (!isEmpty && options.hasCheck && task.notes.unchecked) return { result: "behind" };
   const tree = await withTick(task, isEmpty ? target.tree : tipTree, target, plan, options.planItem);
   if (tree === target.tree) return { result: "landed", commit: null };

@@ -3,14 +3,14 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { Landing, Worktree } from "../../machines/iteration/workspace.ts";
-import type { Branch } from "./checkout.ts";
+import type { CaughtUp, Conflict, Landing, Worktree } from "../../machines/iteration/workspace.ts";
+import { type Branch, findBranch } from "./checkout.ts";
 import { commitTree, complaint, git, identity, isAncestor, tryWrite, write } from "./git.ts";
 import { digestsOf, discardUncommitted, dropLeftovers, uncommittedWork } from "./leftovers.ts";
-import { someOf } from "./paths.ts";
+import { pathFrom, someOf } from "./paths.ts";
 import { saveFiles } from "./saved.ts";
 import { updateSubmodules } from "./submodules.ts";
-import { clearLocks, moveBase, note, type Task, withTask } from "./task.ts";
+import { clearLocks, moveBase, note, type Task, updateBase, withTask } from "./task.ts";
 import { mergePlans, planAt } from "./ticks.ts";
 import { differences, isUnmerged, stage, status } from "./trees.ts";
 
@@ -18,12 +18,45 @@ export function isMerging({ gitDir }: Task): boolean {
   return existsSync(join(gitDir, "MERGE_HEAD"));
 }
 
-export function conflictIn(task: Task, target: string, files: string[]): Landing {
+export function conflictIn(task: Task, target: string, files: string[]): Conflict {
   return {
     result: "conflict",
     files,
     detail: `it conflicts with ${target} in ${someOf(files)}, so the work is kept on ${task.branch}`,
   };
+}
+
+/** Clears away what a crash left of a merge. One that had got as far as its conflicts is still in progress, and is returned. */
+export async function earlierConflict(task: Task, target: string): Promise<Conflict | null> {
+  clearLocks(task, task.branch);
+  await undoInterruptedMerge(task);
+  const files = isMerging(task) && task.notes.merge?.conflicts?.map(([path]) => path);
+  return files ? conflictIn(task, target, files) : null;
+}
+
+/** How the branch stands to its target. One with no change of its own is never behind. */
+export async function standing(task: Task, tip: string, target: Branch) {
+  await updateBase(task, tip, target.commit);
+  const trees = await git(task, ["rev-parse", `${tip}^{tree}`, `${task.notes.base}^{tree}`]);
+  const [tipTree = "", baseTree] = trees.split("\n");
+  const isEmpty = tipTree === baseTree;
+  return { tipTree, isEmpty, isBehind: !isEmpty && baseTree !== target.tree };
+}
+
+/** Takes in what has landed since the task began, so that its first check can be its last. */
+export function catchUp(worktree: Worktree, planFile?: string): Promise<CaughtUp> {
+  return withTask(worktree, async (task) => {
+    const target = worktree.target ? await findBranch(task.repo, worktree.target) : null;
+    const conflict = target && (await earlierConflict(task, target.name));
+    if (conflict) return conflict;
+    const tipNow = () => git(task, ["rev-parse", "--verify", task.ref]);
+    const tip = await tipNow();
+    const { base, landing } = task.notes;
+    if (!target || target.commit === base || landing?.tip === tip || !(await standing(task, tip, target)).isBehind)
+      return { result: "current", commit: tip };
+    const merged = await mergeTarget(task, tip, target, pathFrom(task.repo.root, planFile));
+    return merged.result === "conflict" ? merged : { result: "current", commit: await tipNow() };
+  });
 }
 
 /** Merges the target into the branch. On a conflict, the merge is left in progress. */

@@ -9,24 +9,21 @@ import { ABSENT, differences, GITLINK, treeOfFiles } from "./trees.ts";
 /** Keeps a command line within the system's limit. */
 const MOST_PATHS = 200;
 
-async function changesSince(cwd: string, before: string, { ownPaths, planFile }: InPlaceOptions) {
+export type ChangesSince = Awaited<ReturnType<typeof changesSince>>;
+
+/** What has changed since the snapshot `before`, other than the plan. */
+export async function changesSince(cwd: string, before: string, { ownPaths, planFile }: InPlaceOptions) {
   const checkout = await checkoutOfSnapshot(cwd, before);
   const entries = await changedFiles(checkout, ownPaths);
   const plan = pathFrom(checkout.root, planFile);
-  const changed = await differences(checkout, before, await treeOfFiles(checkout, entries));
-  return { checkout, entries, changed: changed.filter(({ path }) => path !== plan) };
-}
-
-/** Whether all that has changed since the snapshot `before` is committed. */
-export async function isCommittedSince(cwd: string, before: string, options: InPlaceOptions): Promise<boolean> {
-  const { entries, changed } = await changesSince(cwd, before, options);
+  const all = await differences(checkout, before, await treeOfFiles(checkout, entries));
+  const changed = all.filter(({ path }) => path !== plan);
   const uncommitted = new Set(entries.map(({ path }) => path));
-  return !changed.some(({ path }) => uncommitted.has(path));
+  return { checkout, before, changed, isCommitted: !changed.some(({ path }) => uncommitted.has(path)) };
 }
 
-/** If files of the snapshot `before` are gone that no commit ever had, saves that snapshot to a ref. */
-export async function saveDeletedUntracked(cwd: string, before: string, name: string, options: InPlaceOptions) {
-  const { checkout, changed } = await changesSince(cwd, before, options);
+/** If files of the snapshot are gone that no commit ever had, saves that snapshot to a ref. */
+export async function saveDeletedUntracked({ checkout, before, changed }: ChangesSince, name: string) {
   const gone = changed.filter(({ before, after }) => after.mode === ABSENT && before.mode !== GITLINK);
   const paths = gone.slice(0, MOST_PATHS).map(({ path }) => path);
   if (paths.length === 0) return null;

@@ -6,7 +6,7 @@ import type { Job } from "./job.ts";
 import type { Message } from "./messages.ts";
 import type { ForgeNews } from "./pull-request.ts";
 import type { ReviewResult } from "./review.ts";
-import type { Change, Landing } from "./workspace.ts";
+import type { CaughtUp, Change, Landing } from "./workspace.ts";
 
 /** Every effect is given the whole task. */
 export interface TaskInput {
@@ -76,6 +76,8 @@ export const iterationEffects = {
   noteBefore: promised<TaskInput, NonNullable<TaskFacts["before"]>>(),
   /** Commits the work in a worktree, and lists what has changed. */
   inspect: promised<TaskInput, Inspection>(),
+  /** Merges the target into the task's branch, if it has moved. */
+  catchUp: promised<TaskInput, CaughtUp>(),
   /** Removes what the check left in a worktree. */
   afterCheck: promised<TaskInput, AfterCheck>(),
   /** Resolves to the directory of a checkout that lacks the task's change. */

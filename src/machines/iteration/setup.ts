@@ -119,6 +119,8 @@ export const iterationSetup = setup({
     workIsFinished: ({ context }) => context.facts.finished,
 
     mustPass: ({ context: { job, facts } }, gate: Gate) => gatesOf(job).includes(gate) && !facts.passed.includes(gate),
+    // A review or an approval counts for one commit, which a merge would replace.
+    mayCatchUp: ({ context: { facts } }) => facts.committed && facts.passed.length === 0,
     ranBesideAnother: (_, { overlapped }: AfterCheck) => overlapped,
     shouldRunBaseline: ({ context }) => shouldRunBaseline(context),
     waitsForReviewer: ({ context }, result: ReviewResult) => waitsForReviewer(context, result),

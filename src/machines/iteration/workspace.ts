@@ -28,12 +28,21 @@ export interface Change {
   problem: null | { reason: "conflict" | "hook" | "land"; detail: string };
 }
 
+/** A merge of the target into the task's branch has conflicts, and is left in progress in the worktree. */
+export interface Conflict {
+  result: "conflict";
+  files: string[];
+  detail: string;
+}
+
+/** `commit` holds the work, on top of all that has landed. */
+export type CaughtUp = { result: "current"; commit: string } | Conflict;
+
 export type Landing =
   /** `commit` is null if there was nothing to land. */
   | { result: "landed"; commit: string | null }
   /** The target had moved, and is now merged into the task's branch, which must be verified again. */
   | { result: "behind" }
-  /** That merge has conflicts, and is left in progress in the worktree. */
-  | { result: "conflict"; files: string[]; detail: string }
+  | Conflict
   /** The checkout that has the target cannot be updated now. */
   | { result: "dirty"; detail: string };

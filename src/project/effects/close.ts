@@ -6,7 +6,7 @@ import { someOf } from "../../actors/workspace/paths.ts";
 import { removeWorktree } from "../../actors/workspace/remove.ts";
 import { saveWork } from "../../actors/workspace/save-work.ts";
 import { tickInCheckout } from "../../actors/workspace/ticks.ts";
-import { isCommittedSince, saveDeletedUntracked } from "../../actors/workspace/uncommitted.ts";
+import { type ChangesSince, changesSince, saveDeletedUntracked } from "../../actors/workspace/uncommitted.ts";
 import { pushBranch } from "../../actors/workspace/worktree.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { TaskReason } from "../../contract/task.ts";
@@ -41,8 +41,10 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
   tidyAfterSandbox(project);
   const there = workspace !== null && existsSync(workspace.cwd);
   const after = there && before?.fingerprint && job.loop?.watchesChanges ? await fingerprintOf(project, task) : null;
-  await orWarn(markPlan(project, task));
-  const deleted = there && !workspace.worktree ? await orWarn(warnOfDeleted(project, task)) : null;
+  const snapshot = there && !workspace.worktree && before?.tree;
+  const since = snapshot ? await orWarn(changesSince(workspace.cwd, snapshot, inPlaceOptions(project, task))) : null;
+  await orWarn(markPlan(task, !before?.tree || since?.isCommitted === true));
+  const deleted = since && (await orWarn(warnOfDeleted(task, since)));
   if (deleted) warnings.push(deleted);
   if (there && workspace.worktree) await orWarn(tidyWorktree(task, workspace.worktree));
   // Also if the folder is gone, since a crash may have come between removing it and deleting its branch.
@@ -57,19 +59,12 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
 }
 
 /** Ticks the task's item, unless its landing has. An agent that ticked its own item in place and failed is overruled. */
-async function markPlan(project: EffectDependencies, task: TaskInput): Promise<void> {
-  const { planItem } = task.job;
-  const { ending, workspace, before, landed } = task.facts;
-  const succeeded = ending?.status === "succeeded";
-  const inPlace = !workspace?.worktree;
-  if (!planItem || landed || !(succeeded || inPlace)) return;
+async function markPlan({ job: { planItem }, facts }: TaskInput, workIsCommitted: boolean): Promise<void> {
+  const succeeded = facts.ending?.status === "succeeded";
+  const inPlace = !facts.workspace?.worktree;
+  if (!planItem || facts.landed || !(succeeded || inPlace)) return;
   // A tick is committed only if its work is. Otherwise it would outlive a reset that takes the work away.
-  const workIsUncommitted =
-    succeeded &&
-    workspace &&
-    before?.tree &&
-    !(await isCommittedSince(workspace.cwd, before.tree, inPlaceOptions(project, task)).catch(() => false));
-  await tickInCheckout(planItem, succeeded, { commit: inPlace && !workIsUncommitted });
+  await tickInCheckout(planItem, succeeded, { commit: inPlace && (workIsCommitted || !succeeded) });
 }
 
 function inPlaceOptions(project: EffectDependencies, task: TaskInput): InPlaceOptions {
@@ -77,11 +72,8 @@ function inPlaceOptions(project: EffectDependencies, task: TaskInput): InPlaceOp
 }
 
 /** An agent that runs `git clean` deletes earlier items' new files, and the user's too. */
-async function warnOfDeleted(project: EffectDependencies, task: TaskInput): Promise<string | null> {
-  const { before, attemptRunId } = task.facts;
-  if (!before?.tree || !attemptRunId) return null;
-  const { cwd } = workspaceOf(task);
-  const saved = await saveDeletedUntracked(cwd, before.tree, `${attemptRunId}-before`, inPlaceOptions(project, task));
+async function warnOfDeleted({ facts: { attemptRunId } }: TaskInput, since: ChangesSince): Promise<string | null> {
+  const saved = attemptRunId && (await saveDeletedUntracked(since, `${attemptRunId}-before`));
   if (!saved) return null;
   return `Files that were in no commit were deleted while it ran (${someOf(saved.files)}). They are saved as ${saved.ref}`;
 }

@@ -10,7 +10,7 @@ import type { Takeovers } from "../takeovers.ts";
 import { close } from "./close.ts";
 import { feed } from "./feed.ts";
 import { inspect } from "./inspect.ts";
-import { merge } from "./merge.ts";
+import { catchUpWithTarget, merge } from "./merge.ts";
 import { postMortem } from "./post-mortem.ts";
 import { noteBefore, prepare } from "./prepare.ts";
 import { publish } from "./pull-request/publish.ts";
@@ -50,6 +50,7 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       prepare: step(prepare),
       noteBefore: step(noteBefore),
       inspect: step(inspect),
+      catchUp: step(catchUpWithTarget),
       afterCheck: step(afterCheck),
       openBaseline: step(openScratchCheckout),
       closeBaseline: step(closeScratchCheckout),

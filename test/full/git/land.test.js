@@ -34,6 +34,43 @@ test("parallel tasks that tick the plan themselves land as one commit each, with
   expect(await steps.removeWorktree(one.worktree)).toEqual({ savedRef: null, branchKept: false, hadWork: true });
 });
 
+test("work that has passed is checked again only if the target has brought more than ticks", async () => {
+  const p = project({ "docs/PLAN.md": PLAN });
+  const landing = (text) => ({
+    hasCheck: true,
+    planItem: { file: join(p.box.dir, "docs/PLAN.md"), text, occurrence: 0 },
+  });
+  const [one, two] = [await p.task("one", "echo 1 >one"), await p.task("two", "echo 2 >two")];
+  await (await p.task("three", "true")).land(landing("three"));
+  expect([await one.land(landing("one")), await two.land(landing("two"))]).toEqual([landed, { result: "behind" }]);
+  // Ticks do not excuse a check that is still owed.
+  p.sh("sed -i.b 's/\\[x\\] three/[ ] three/' docs/PLAN.md; rm docs/PLAN.md.b; git commit -qam Untick");
+  expect([await two.land(landing("two")), await two.land(landing("two"))]).toMatchObject(
+    Array(2).fill({ result: "behind" }),
+  );
+  await steps.discardCheckLeftovers(two.worktree);
+  expect([await two.land(landing("two")), p.box.read("docs/PLAN.md")]).toEqual([
+    landed,
+    "- [x] one\n- [x] two\n- [ ] three\n",
+  ]);
+});
+
+test("work that catches up before its check lands without another, or meets its conflict there", async () => {
+  const p = project();
+  const [one, two] = [await p.task("one", "echo 1 >f"), await p.task("two", "echo 2 >two")];
+  const three = await p.task("three", "echo 3 >f");
+  await one.land();
+  const caughtUp = await steps.catchUp(two.worktree, p.plan);
+  expect([caughtUp, two.sh("cat f")]).toEqual([{ result: "current", commit: two.sh("git rev-parse HEAD") }, "1"]);
+  await steps.discardCheckLeftovers(two.worktree);
+  expect(await two.land({ hasCheck: true })).toEqual(landed);
+  const conflict = { result: "conflict", files: ["f"] };
+  expect([await steps.catchUp(three.worktree), await steps.catchUp(three.worktree)]).toMatchObject([
+    conflict,
+    conflict,
+  ]);
+});
+
 test("a conflict stays in progress until the agent resolves it, and can be aborted", async () => {
   const p = project();
   const [one, two] = [await p.task("one", "echo 1 >f; echo 1 >one"), await p.task("two", "echo 2 >f")];

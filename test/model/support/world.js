@@ -219,6 +219,10 @@ export class World {
       },
       noteBefore: () => ({ fingerprint: null, tree: "tree" }),
       inspect: () => inspection(),
+      catchUp: ({ job }) => {
+        this.#branchOf(job.id).base = this.target.length;
+        return { result: "current", commit: inspection().commit };
+      },
       afterCheck: ({ job, facts }) => {
         this.#branchOf(job.id).unchecked = false;
         return afterCheck(services, { job, facts: { ...facts, workspace: IN_PLACE } });

@@ -1,6 +1,7 @@
-import { assign, not } from "xstate";
+import { and, assign, not } from "xstate";
 import { acquireLock, announceAttempt, failAs, releaseLock, runsWorker, taskInput, withFacts } from "../actions.ts";
 import { baselineOf, checkOf } from "../assignments.ts";
+import { failedAs } from "../endings.ts";
 import { iterationSetup } from "../setup.ts";
 
 const checkWorker = runsWorker(checkOf, "cleaningUp");
@@ -10,8 +11,30 @@ export const verify = iterationSetup.createStateConfig({
   id: "verify",
   meta: { phase: "verify", resume: "verify" },
   exit: [releaseLock("checks"), announceAttempt],
-  initial: "waiting",
+  initial: "starting",
   states: {
+    starting: { always: [{ guard: and(["merges", "mayCatchUp"]), target: "catchingUp" }, { target: "waiting" }] },
+    catchingUp: {
+      description: "What has landed meanwhile is taken in first, so that one check is enough unless more lands.",
+      invoke: {
+        id: "catchUp",
+        src: "catchUp",
+        input: taskInput,
+        onDone: {
+          target: "caughtUp",
+          actions: assign(({ context, event: { output } }) =>
+            withFacts(
+              context,
+              output.result === "current"
+                ? { gatedCommit: output.commit }
+                : { ending: failedAs("conflict", output.detail) },
+            ),
+          ),
+        },
+        onError: failAs("land"),
+      },
+    },
+    caughtUp: { always: [{ guard: "failed", target: "#postMortem" }, { target: "waiting" }] },
     waiting: {
       description: "Checks run side by side, unless one is being run alone.",
       entry: acquireLock("checks", false),
