@@ -14,6 +14,7 @@ import { handlersOf } from "../project/handlers.ts";
 import { openProject } from "../project/open.ts";
 import { HEARTBEAT_PATIENCE_MS } from "../project/services.ts";
 import { statusOf } from "../project/status.ts";
+import { stopNow } from "../project/stop-now.ts";
 import { resolveDaemon } from "../settings/resolve.ts";
 import { listening } from "./listening.ts";
 import { acquire } from "./lock.ts";
@@ -72,5 +73,5 @@ export async function startDaemon({ project: place, flags, lasting: persistent }
     await store.db.close();
     lock.release();
   });
-  return { url, stop: (mode: StopMode) => stopDriver(driver, mode), stopped };
+  return { url, stop: (mode: StopMode) => (mode === "now" ? stopNow(project) : stopDriver(driver, mode)), stopped };
 }

@@ -101,11 +101,15 @@ export class BullQueue implements Queue {
     });
   }
 
-  /** A task that is running is flagged too, and its holder learns of it with the next renewal. */
-  cancel(id: string): Promise<boolean> {
+  /**
+   * A task that is running is flagged too, and its holder learns of it with the next renewal. A cancel that was made
+   * `under` a lease may come late, and leaves alone a task that has been retried since.
+   */
+  cancel(id: string, under?: Lease): Promise<boolean> {
     return this.#engine.call(async () => {
       const before = await this.#find(id);
       if (!before || before.task.endedAt) return false;
+      if (under && before.listing.forgiven !== (under.runsBeforeRetry ?? 0)) return false;
       await this.#relist({ ...before.listing, task: before.task, cancelledAt: isoTime(Date.now()) });
       // Every claim from now on sees the flag, so a task that nobody holds now will never run.
       const { task, job } = (await this.#find(id)) ?? {};

@@ -1,8 +1,10 @@
 import { unescape as decode } from "node:querystring";
 import { type IQueueBackend, Queue, Worker } from "bullmq";
 import { messageOf, Refusal } from "../contract/refusal.ts";
-import { type Link, openLink } from "./link.ts";
+import type { Link } from "./link.ts";
 import type { Packed } from "./packed.ts";
+import { postgresLink } from "./postgres.ts";
+import { redisLink } from "./redis.ts";
 
 export interface EngineOptions {
   url: string;
@@ -25,7 +27,7 @@ export class Engine {
 
   constructor(options: EngineOptions) {
     this.#options = options;
-    this.#link = openLink(options.url, this.#note);
+    this.#link = (options.url.startsWith("redis") ? redisLink : postgresLink)(options.url, this.#note);
   }
 
   /**
@@ -49,7 +51,9 @@ export class Engine {
     } catch (error) {
       if (error instanceof Refusal) throw error;
       attempt?.then(ifLate, () => {});
-      this.outage = `The queue at ${this.#place} cannot be reached: ${this.#masked(messageOf(error))}`;
+      const objection = this.#link.objection(error);
+      const trouble = objection ? `cannot be used: ${objection}` : `cannot be reached: ${messageOf(error)}`;
+      this.outage = `The queue at ${this.#place} ${this.#masked(trouble)}`;
       throw new Refusal(503, this.outage);
     } finally {
       clearTimeout(timer);

@@ -1,25 +1,24 @@
 import { waitFor } from "xstate";
 import { Refusal } from "../contract/refusal.ts";
 import { isShared } from "../machines/iteration/facts.ts";
-import { iterationOf } from "../machines/loop/context.ts";
+import { type IterationActor, iterationOf } from "../machines/loop/context.ts";
 import type { OpenProject } from "./open.ts";
 
 /** How long a cancel waits for a task that is already on its way out. */
 const ENDING_MS = 3000;
 
 /** Cancels a task, whether it runs or waits. One that has ended, or is just ending, is left as it is. */
-export async function cancelTask({ store, queues, driver, environments }: OpenProject, id: string, detail: string) {
+export async function cancelTask(project: OpenProject, id: string, detail: string) {
+  const { store, queues, driver, environments } = project;
   const { title } = await queues.get(id);
   const record = store.tasks.get(id);
   const iteration = iterationOf(driver.getSnapshot().context, id);
   const event = { type: "cancel", detail } as const;
 
-  if (iteration?.getSnapshot().can(event)) {
+  if (iteration && (keepCancelled(project, iteration) || iteration.getSnapshot().can(event))) {
     iteration.send(event);
     // The kill goes ahead even if the disk cannot take the order.
     store.db.flush();
-    // If the lease lapses before the kill is through, no other host may take the task up.
-    if (isShared(record?.lease ?? null)) await queues.fleet?.queue.cancel(id).catch(() => {});
     return;
   }
   // It is on its way to its end, or back to the queue, where it can be cancelled.
@@ -33,4 +32,16 @@ export async function cancelTask({ store, queues, driver, environments }: OpenPr
     environments.forget(id);
     driver.send({ type: "withdrawn", taskId: id, ofLoop: record?.facts?.waiting ? record.loopId : null });
   }
+}
+
+/**
+ * Makes sure that no host takes a shared task up again, though its lease may lapse before its processes are gone. False
+ * for a task of this host's own, and for one whose outcome is decided.
+ */
+export function keepCancelled({ queues }: OpenProject, iteration: IterationActor): boolean {
+  const snapshot = iteration.getSnapshot();
+  const open = snapshot.can({ type: "cancel", detail: "" }) || snapshot.matches({ claimed: { work: "releasing" } });
+  if (!open || !isShared(snapshot.context.lease)) return false;
+  queues.cancellations.add(snapshot.context.lease);
+  return true;
 }

@@ -43,6 +43,11 @@ export class Fleet {
     this.queue = queue(() => this.#lanes);
   }
 
+  /** Why the last call on the queue failed, until one succeeds. */
+  get outage(): string | null {
+    return this.#engine.outage;
+  }
+
   /** The shared queue's counts, as of the last report, with the tasks that wait on this host alone. */
   withShared(local: Counts): Counts {
     const { pending, claimed, done } = this.#counts;

@@ -16,11 +16,15 @@ import type { TaskRecord } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
 import { oneLine } from "../text/text.ts";
 import { isoTime } from "../text/units.ts";
+import { Cancellations } from "./cancellations.ts";
 import type { Fleet } from "./fleet.ts";
 import { claimedJob } from "./jobs.ts";
 import type { Services } from "./services.ts";
 
 type QueueServices = Omit<Services, "clock" | "runs" | "heartbeatFile">;
+
+const QUEUE_NOT_TOLD =
+  "The shared queue has yet to learn that it is cancelled. Until this host's daemon can tell it, another host may start it again.";
 
 /**
  * The daemon's own queue, and the shared one if it has joined one. A task that is claimed from the shared queue gets a
@@ -29,6 +33,7 @@ type QueueServices = Omit<Services, "clock" | "runs" | "heartbeatFile">;
 export class Queues {
   readonly local: LocalQueue;
   readonly fleet: Fleet | null;
+  readonly cancellations: Cancellations;
   readonly #services: QueueServices;
   readonly #present: (record: TaskRecord) => Task;
 
@@ -37,6 +42,7 @@ export class Queues {
     this.#present = present;
     this.local = new LocalQueue(services.store, present);
     this.fleet = fleet;
+    this.cancellations = new Cancellations(services.store, fleet?.queue, present);
   }
 
   /** The queue that a task belongs to. */
@@ -49,6 +55,8 @@ export class Queues {
     const record = this.#services.store.tasks.get(id);
     const here = record && this.#present(record);
     if (here && (record.status === "running" || !isShared(record.lease))) return here;
+    if (here?.status === "cancelled" && this.cancellations.has(id))
+      return { ...here, warnings: [...here.warnings, QUEUE_NOT_TOLD] };
     // A shared task that has ended here may have been queued again since.
     const found = (await this.fleet?.queue.get(id).catch((error) => here ?? Promise.reject(error))) ?? here;
     if (!found) throw new Refusal(404, `No task has the id ${id}.`, "id");
@@ -123,11 +131,10 @@ export class Queues {
     const { store, environments, health } = this.#services;
     const { status, reason, detail } = facts.ending ?? failedAs("internal", null);
     const ending = { status, reason, detail };
-    const accepted = await this.#queueOf(lease).settle(lease, {
-      ...this.#view(input),
-      ...ending,
-      endedAt: isoTime(Date.now()),
-    });
+    const result = { ...this.#view(input), ...ending, endedAt: isoTime(Date.now()) };
+    const accepted = await (isShared(lease) && status === "cancelled"
+      ? this.#settleCancelled(lease, result)
+      : this.#queueOf(lease).settle(lease, result));
     // In one transaction with the journal's row, so that a crash cannot keep one without the other.
     if (isShared(lease))
       store.db.later(() => (accepted ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id)));
@@ -143,10 +150,15 @@ export class Queues {
   async release(input: TaskInput): Promise<void> {
     const { job, lease, facts, messages } = input;
     const { store, environments, health } = this.#services;
+    // It may be cancelled on its way back, having lost its lease say, or while the queue keeps this call waiting.
+    const cancelled = () => isShared(lease) && this.cancellations.has(job.id);
     const progress = { ...this.#view(input), reason: facts.stop?.reason ?? null };
-    await this.#queueOf(lease)
-      .release(lease, progress)
-      .catch(() => isShared(lease) || store.db.later(() => store.tasks.move(job.id, "queued", lease)));
+    if (!cancelled())
+      await this.#queueOf(lease)
+        .release(lease, progress)
+        .catch(() => isShared(lease) || store.db.later(() => store.tasks.move(job.id, "queued", lease)));
+    if (cancelled())
+      return this.settle({ ...input, facts: { ...facts, ending: failedAs("cancelled", "it was cancelled") } });
     if (facts.waiting?.for !== "checks")
       store.journal.append({ event: "task", taskId: job.id, status: "queued", title: job.title });
     if (!isShared(lease)) return;
@@ -154,6 +166,17 @@ export class Queues {
       health.warn(`It went back to the shared queue without this message: ${oneLine(shown, 200)}`, { taskId: job.id });
     store.db.later(() => store.tasks.remove(job.id));
     environments.forget(job.id);
+  }
+
+  /** A cancel stands here at once, whatever has become of the lease or the queue. */
+  async #settleCancelled(lease: Lease, result: Task): Promise<true> {
+    const queue = this.fleet?.outage ? undefined : this.fleet?.queue;
+    if (await queue?.settle(lease, result).catch(() => false)) this.cancellations.remove(lease.taskId);
+    else {
+      this.cancellations.add(lease);
+      this.#services.health.warn(QUEUE_NOT_TOLD, { taskId: lease.taskId });
+    }
+    return true;
   }
 
   #left(): Pick<Claimed, "backlog" | "nextDueAt"> {
@@ -164,6 +187,7 @@ export class Queues {
   /** One at a time, since a lease runs from its claim, and the next claim may hang. */
   async #claimShared(filter: ClaimFilter): Promise<Grant[]> {
     const { store, environments } = this.#services;
+    if (this.fleet) await this.cancellations.deliver();
     const grant = await this.fleet?.queue.claim(filter);
     if (!grant) return [];
     const { task, lease } = grant;

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { Lease } from "../machines/iteration/facts.ts";
 import type { DriverFacts } from "../machines/loop/facts.ts";
 import type { ProcessId } from "../os/processes.ts";
 import type { Config } from "../settings/config.ts";
@@ -17,6 +18,8 @@ interface Notes {
   takeovers: [taskId: string, person: ProcessId][];
   /** The concurrency that `unwedge set` chose, and what the flag and unwedge.yaml said at the time. */
   concurrency: { value: number; flag?: number; file?: number };
+  /** The leases of shared tasks that were cancelled here, and whose queue has yet to take that in. */
+  cancelled: Lease[];
   /** The last valid content of unwedge.yaml. */
   config: Config;
 }

@@ -57,13 +57,14 @@ export const prompt: Command<"prompt"> = async ({ store, queues }, { params: { i
 };
 
 export const lookUp: Command<"lookUp"> = async ({ store, queues }, { params: { prefix } }) => {
-  const exact = await queues
-    .get(prefix)
-    .catch((error) => (error instanceof Refusal && error.status === 404 ? null : Promise.reject(error)));
+  const exact = await queues.get(prefix).catch((error) => (error instanceof Refusal ? null : Promise.reject(error)));
   if (exact) return { taskId: prefix, runId: null };
 
-  const elsewhere = ((await queues.fleet?.others()) ?? []).flatMap((host) => host.workers);
-  const taskIds = [...store.tasks.idsStartingWith(prefix), ...((await queues.fleet?.queue.ids()) ?? [])];
+  // While the shared queue is down, what this host has can still be named.
+  const outage = queues.fleet?.outage;
+  const fleet = outage ? null : queues.fleet;
+  const elsewhere = ((await fleet?.others()) ?? []).flatMap((host) => host.workers);
+  const taskIds = [...store.tasks.idsStartingWith(prefix), ...((await fleet?.queue.ids()) ?? [])];
   const runs = [...store.runs.idsStartingWith(prefix).flatMap((id) => store.runs.get(id) ?? []), ...elsewhere];
   const matches = new Map<string, { taskId: string; runId: string | null }>([
     ...taskIds.map((taskId) => [taskId, { taskId, runId: null }] as const),
@@ -72,6 +73,7 @@ export const lookUp: Command<"lookUp"> = async ({ store, queues }, { params: { p
   const ids = [...matches.keys()].filter((id) => id.startsWith(prefix));
   const only = matches.get(ids.length === 1 ? (ids[0] ?? "") : prefix);
   if (only) return only;
+  if (ids.length === 0 && outage) throw new Refusal(503, outage);
   if (ids.length === 0)
     throw new Refusal(404, `No task or run has an id that starts with "${prefix}". \`unwedge ls\` lists them.`, "id");
   throw new Refusal(409, `"${prefix}" could mean ${ids.slice(0, 5).join(", ")}. Type more of the id.`, "id");

@@ -13,6 +13,7 @@ import { accepted, ownRecord, withEnvironment } from "./command.ts";
 export const retry: Command<"retry"> = async (project, { params: { id }, body }) => {
   const { caller, env: extra, force: _force, ...changes } = body;
   const { store, queues, takeovers, config, driver } = project;
+  if (queues.cancellations.has(id)) await queues.cancellations.deliver();
   const { title, endedAt } = await queues.get(id);
   if (await takeovers.isTakenOver(id))
     throw new Refusal(409, `Task ${id} is taken over. Leave that session first.`, "id");

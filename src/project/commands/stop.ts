@@ -1,6 +1,7 @@
 import { Refusal } from "../../contract/refusal.ts";
 import { iterationOf } from "../../machines/loop/context.ts";
 import { stopDriver } from "../driver.ts";
+import { stopNow } from "../stop-now.ts";
 import type { Command } from "./command.ts";
 import { statusAfter } from "./command.ts";
 
@@ -11,6 +12,7 @@ export const stop: Command<"stop"> = async (project, { body: { mode } }) => {
     const advice = "Leave that session first, or use `unwedge stop --now`, which lets it go on";
     throw new Refusal(409, `Task ${taskId} is taken over, and may not end for hours. ${advice}.`, "mode");
   }
-  stopDriver(driver, mode);
+  if (mode === "now") stopNow(project);
+  else stopDriver(driver, mode);
   return statusAfter(project);
 };

@@ -12,5 +12,6 @@ export default async function kill({ argument = "", options }: Invocation): Prom
   say(
     before.endedAt ? `Task ${taskId} had ended already, as ${task.status}.` : `Task ${taskId} ended as ${task.status}.`,
   );
+  for (const warning of task.warnings) if (!before.warnings.includes(warning)) say(warning);
   if (task.savedRefs.length > 0) say(`Uncommitted work is untouched, and also saved as ${task.savedRefs.at(-1)}.`);
 }

@@ -19,7 +19,8 @@ export default async function stop({ options: { now } }: Invocation<{ now?: bool
   }
   const connection = new Connection(project, "first");
   const address = await connection.address();
-  const { runs } = await connection.client.stop({ mode: now ? "now" : "drain" });
+  const { runs, degraded } = await connection.client.stop({ mode: now ? "now" : "drain" });
+  for (const trouble of degraded) say(`Degraded: ${trouble}`);
   if (!now && runs.active > 0)
     say(`Waiting for ${plural(runs.active, "worker")}. \`unwedge stop --now\` cancels instead.`);
   while ((await probe(address)) !== "gone") await pause(25);
