@@ -29,7 +29,7 @@ export async function readOutput(
   const reach = secrets?.reach ?? 0;
   const from = Math.max(0, offset - reach);
   const bytes = await readRange(files.path(stream), from, Math.min(size, offset + CHUNK_BYTES + reach));
-  secrets?.maskBytes(bytes);
+  secrets?.maskOutput(bytes);
   const tail = bytes.subarray(Math.max(0, bytes.length - reach)).toString();
   const unsure = Buffer.byteLength(tail.slice(tail.length - (secrets?.unsure(tail) ?? 0)));
   return bytes.subarray(offset - from, Math.min(offset - from + CHUNK_BYTES, bytes.length - unsure));
@@ -46,7 +46,8 @@ export async function scrub(files: RunFiles, secrets: Secrets): Promise<void> {
     try {
       for (let offset = 0; offset < size; offset += 4 * CHUNK_BYTES) {
         const { bytesRead } = await file.read(buffer, 0, buffer.length, offset);
-        if (secrets.maskBytes(buffer.subarray(0, bytesRead))) await file.write(buffer, 0, bytesRead, offset);
+        if (secrets.maskOutput(buffer.subarray(0, bytesRead), 4 * CHUNK_BYTES))
+          await file.write(buffer, 0, bytesRead, offset);
       }
     } finally {
       await file.close();
