@@ -1,5 +1,6 @@
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setTimeout } from "node:timers/promises";
 import { identify, idOf, type ProcessId, type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
+import { type Scan, scan } from "./scans.ts";
 
 type Signal = "SIGTERM" | "SIGKILL";
 
@@ -7,8 +8,6 @@ type Signal = "SIGTERM" | "SIGKILL";
 const JUST_NOW_MS = 100;
 /** How long after a scan the groups that its members led still count as the run's. */
 const GROUP_MEMORY_MS = 15_000;
-/** How old the details of other processes may be when a tree is only measured, and not signalled. */
-const MEASURING_MAX_AGE_MS = 300_000;
 /** How many scans the helpers get for exiting by themselves, once the command's processes are gone. */
 const SCANS_BEFORE_HELPERS = 8;
 
@@ -77,8 +76,8 @@ export class Tree {
   }
 
   /** Scans for the run's processes, and remembers them. */
-  async members(): Promise<Member[]> {
-    const table = await scan(this.#table);
+  async members(kind: "urgent" | "patient" = "urgent"): Promise<Member[]> {
+    const table = await scan(this.#table, kind);
     const { members, group, groups } = this.#select(table);
     this.#known = new Map(members.map((info) => [info.pid, idOf(info, table.boot).start]));
     this.#group = members.length > 0 ? group : null;
@@ -88,7 +87,7 @@ export class Tree {
 
   /** The command's processes, from a cheaper scan that is good enough to measure by, but never to signal by. */
   async forMeasuring(): Promise<Member[]> {
-    return this.#select(await readTable(this.#table, MEASURING_MAX_AGE_MS), false).members;
+    return this.#select(await scan(this.#table, "measuring"), false).members;
   }
 
   /** The process that was `started`, or in a sandbox the real command among `members`: its init's oldest child. */
@@ -128,10 +127,12 @@ export class Tree {
     let helpersAlone = 0;
     // A wedged run's diagnosis has just scanned, so its first signal need not wait for another scan.
     let known = performance.now() - this.#latest.at < JUST_NOW_MS ? this.#latest.members : null;
+    let kind: "urgent" | "patient" = "urgent";
     for (let pause = 2; emptyScans < 2; pause = Math.min(pause * 2, 100)) {
       abort.throwIfAborted();
-      const members = known ?? (await this.members().catch(() => null));
+      const members = known ?? (await this.members(kind).catch(() => null));
       known = null;
+      kind = "patient";
       abort.throwIfAborted();
       const others = members?.filter((member) => !member.helper);
       // A helper that is busy, or waits for the disk, may be a copier with the last of the output in hand.
@@ -193,27 +194,4 @@ export function send(pid: number, signal: Signal): void {
   } catch {
     // It is gone, or not ours to signal. The next scan tells which.
   }
-}
-
-type Scan = Awaited<ReturnType<typeof readTable>>;
-
-const nextScans = new Map<ProcessTable, Promise<Scan>>();
-
-/** Callers in the same turn of the event loop share one scan, which begins after all of them have asked. */
-function scan(table: ProcessTable): Promise<Scan> {
-  const next =
-    nextScans.get(table) ??
-    setImmediate().then(() => {
-      nextScans.delete(table);
-      return readTable(table);
-    });
-  nextScans.set(table, next);
-  return next;
-}
-
-async function readTable(table: ProcessTable, maxAgeMs?: number) {
-  const [all, boot] = await Promise.all([table.all(maxAgeMs), table.boot()]);
-  const children = new Map<number, ProcessInfo[]>();
-  for (const info of all) children.get(info.ppid)?.push(info) ?? children.set(info.ppid, [info]);
-  return { all, children, boot };
 }

@@ -17,15 +17,15 @@ import { formatMark, type Mark, readMarks } from "./timing.ts";
 
 /** The most that one read takes of each file. It is a few milliseconds of parsing. */
 const SLICE_BYTES = 384 * 1024;
-/** A read stops early after this long, which only a slow pattern takes. */
+/** A read stops early once it has parsed for this long, which only a slow pattern takes. */
 const SLICE_MS = 25;
-/** A slice is parsed in pieces, since small strings are cheaper to garbage-collect. */
-const PIECE_BYTES = 32 * 1024;
+/** A slice is parsed in pieces, one in each turn of the event loop. */
+const PIECE_BYTES = 64 * 1024;
 const LONGEST_PROMPT_BYTES = 16 * 1024;
 /** stderr is read first: an agent's log there may announce a call whose end comes on stdout. */
 const PIPES: Pipe[] = ["stderr", "stdout"];
 
-/** All runs wait here for a turn of the event loop each, so that a timer waits for one slice at the most. */
+/** All runs wait here for a turn of the event loop each, so that a timer waits for one piece at the most. */
 const parsingTurns = pLimit(1);
 
 /**
@@ -166,16 +166,16 @@ export class OutputReader {
       const end = Math.min(ends[pipe], offsets[pipe] + SLICE_BYTES);
       slices.set(pipe, await readRange(this.#files.path(pipe), offsets[pipe], end));
     }
-    await parsingTurns(() => setImmediate());
-    for (const [pipe, slice] of slices) this.#parseSlice(slice, pipe, events);
+    for (const [pipe, slice] of slices) await this.#parseSlice(slice, pipe, events);
   }
 
-  #parseSlice(slice: Buffer, pipe: Pipe, events: AgentEvent[]): void {
-    const until = performance.now() + SLICE_MS;
-    for (let at = 0; at < slice.length && (at === 0 || performance.now() < until); at += PIECE_BYTES) {
-      const piece = slice.subarray(at, at + PIECE_BYTES);
+  async #parseSlice(slice: Buffer, pipe: Pipe, events: AgentEvent[]): Promise<void> {
+    for (let at = 0, spentMs = 0; at < slice.length && spentMs < SLICE_MS; at += PIECE_BYTES) {
+      await parsingTurns(() => setImmediate());
+      const [piece, began] = [slice.subarray(at, at + PIECE_BYTES), performance.now()];
       this.#offsets[pipe] += piece.length;
       this.#parseLines(this.#splitters[pipe].push(piece), pipe, events);
+      spentMs += performance.now() - began;
     }
   }
 
