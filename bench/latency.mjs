@@ -4,28 +4,33 @@ import { figure, median, percentile, printTable, spread, timings } from "./measu
 import { unwedge, withSupervisor } from "./supervisors.mjs";
 import { agentLines, sleepers, started } from "./workloads.mjs";
 
+const HEAD = ["", "Median (range)", "p99", "Target"];
+const row = (name, times, target) => [name, spread(times), figure(percentile(times, 99)), target];
+
+async function pooled(rounds, measure) {
+  const times = [];
+  for (let round = 0; round < rounds; round++) times.push(...(await measure()));
+  return times;
+}
+
 export async function latency({ rounds }) {
-  const pooled = async (measure) => {
-    const times = [];
-    for (let round = 0; round < rounds; round++) times.push(...(await measure()));
-    return times;
-  };
-  const row = (name, times, target) => [name, spread(times), figure(percentile(times, 99)), target];
   const { node, up, down } = await runTrue();
   const ratio = (times) => `${figure(median(times) / median(node))}×`;
-  printTable(
-    "Latency (ms)",
-    ["", "Median (range)", "p99", "Target"],
-    [
-      row("SIGTERM after the budget ends, idle machine", await killDelays(20, 0), "≤ 250"),
-      row("The same at 200 workers, while 20 others flood", await pooled(() => killDelays(200, 20)), "p99 ≤ 250"),
-      row("A transition to each of 100 subscribers, at 200 workers", await pooled(fanOut), "p99 ≤ 50"),
-      row("From a restart until 200 workers are adopted", await adoption(), "≤ 1,000"),
-      row("`node -e 0`", node, ""),
-      row(`\`unwedge run -- true\`, daemon up: ${ratio(up)}`, up, "≤ 4×"),
-      row(`\`unwedge run -- true\`, no daemon: ${ratio(down)}`, down, "≤ 20×"),
-    ],
-  );
+  printTable("Latency (ms)", HEAD, [
+    row("SIGTERM after the budget ends, idle machine", await killDelays(20, 0), "≤ 250"),
+    row("The same at 200 workers, while 20 others flood", await pooled(rounds, () => killDelays(200, 20)), "p99 ≤ 250"),
+    row("A transition to each of 100 subscribers, at 200 workers", await pooled(rounds, fanOut), "p99 ≤ 50"),
+    row("From a restart until 200 workers are adopted", await adoption(), "≤ 1,000"),
+    row("`node -e 0`", node, ""),
+    row(`\`unwedge run -- true\`, daemon up: ${ratio(up)}`, up, "≤ 4×"),
+    row(`\`unwedge run -- true\`, no daemon: ${ratio(down)}`, down, "≤ 20×"),
+  ]);
+}
+
+/** The flood's row of `latency`, by itself. */
+export async function flood({ rounds }) {
+  const times = await pooled(rounds, () => killDelays(200, 20));
+  printTable("Latency (ms)", HEAD, [row("SIGTERM at 200 workers, while 20 others flood", times, "p99 ≤ 250")]);
 }
 
 /** How long after its budget ends each of `count` workers gets SIGTERM, while `flooders` others print without pause. */
