@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { readIfThere, replaceFileSync, syncFile } from "../os/files.ts";
+import { readIfThere, removeFileSync, replaceFileSync, syncFile } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
 import { leaseFile } from "../os/run-files.ts";
 import { despiteShortage } from "../os/shortage.ts";
@@ -54,9 +54,9 @@ export class Environments {
   }
 
   forget(owner: string): void {
-    rmSync(this.#path(owner), { force: true });
-    rmSync(leaseFile(this.#stateDir, owner), { force: true });
-    rmSync(summaryFile(this.#stateDir, owner), { force: true });
+    removeFileSync(this.#path(owner));
+    removeFileSync(leaseFile(this.#stateDir, owner));
+    removeFileSync(summaryFile(this.#stateDir, owner));
   }
 
   /** Removes what a crash left behind between a task's end and its clean-up. */

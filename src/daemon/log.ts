@@ -1,3 +1,4 @@
+import { fstatSync, writeFile } from "node:fs";
 import { type Logger, pino } from "pino";
 import type { Row } from "../contract/row.ts";
 
@@ -20,8 +21,19 @@ export async function createLog(): Promise<Logger> {
   };
   // A closed terminal or a full disk takes the log, and nothing else.
   process.stderr.on("error", () => {});
-  if (!process.stderr.isTTY) return pino(options, process.stderr);
+  if (!process.stderr.isTTY) return pino(options, fstatSync(2).isFile() ? offThread() : process.stderr);
   const { prettyFactory } = (await import("pino-pretty")).default;
   const pretty = prettyFactory({ colorize: !process.env.NO_COLOR, singleLine: true, translateTime: "SYS:HH:MM:ss" });
-  return pino(options, { write: (line) => void process.stderr.write(pretty(line)) });
+  return pino(options, offThread(pretty));
+}
+
+/** Node writes to a file or a terminal synchronously, so a busy disk or a Ctrl-S would stop the watchdog. */
+function offThread(format = (line: string) => line) {
+  let written: Promise<unknown> = Promise.resolve();
+  return {
+    write(line: string): void {
+      written = written.then(() => new Promise((done) => writeFile(2, format(line), done)));
+    },
+    flush: (done: () => void) => void written.then(() => done()),
+  };
 }

@@ -65,7 +65,7 @@ export async function startDaemon({ project: place, flags, lasting: persistent }
   const stopped = toPromise(driver).then(async () => {
     store.db.flush();
     const answered = api.close();
-    const pending = [answered, ...farewells()];
+    const pending = [answered, ...farewells(), new Promise((done) => log.flush(done))];
     await Promise.race([answered, setTimeout(100)]);
     await heartbeatFile.caughtUp(FAREWELL_MS);
     lock.withdraw();

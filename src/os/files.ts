@@ -1,5 +1,6 @@
 import {
   accessSync,
+  close,
   closeSync,
   constants,
   createReadStream,
@@ -7,6 +8,7 @@ import {
   openSync,
   readFileSync,
   renameSync,
+  rmSync,
   type Stats,
   statSync,
   writeFileSync,
@@ -26,7 +28,30 @@ export async function replaceFile(path: string, content: string, mode = 0o600): 
 
 export function replaceFileSync(path: string, content: string): void {
   writeFileSync(`${path}.tmp`, content, { mode: 0o600 });
-  renameSync(`${path}.tmp`, path);
+  freeingLater(path, () => renameSync(`${path}.tmp`, path));
+}
+
+/** The name is gone at once, if there was one. */
+export function removeFileSync(path: string): void {
+  freeingLater(path, () => rmSync(path, { force: true }));
+}
+
+/**
+ * Freeing a file's blocks can wait long for a busy disk. That falls to whoever closes it last, so it is held open while
+ * it loses its name, and closed off the main thread.
+ */
+export function freeingLater(path: string, unname: () => void): void {
+  let fd: number | undefined;
+  try {
+    if (existsSync(path)) fd = openSync(path, WITHOUT_WAITING.flag);
+  } catch {
+    // With no descriptor to spare, it is freed at once.
+  }
+  try {
+    unname();
+  } finally {
+    if (fd !== undefined) close(fd, () => {});
+  }
 }
 
 /** Resolves once the file and its name would outlast a power cut, or the file has been removed. */

@@ -1,6 +1,6 @@
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { readIfThere, sizeOf } from "./files.ts";
+import { readIfThere, removeFileSync, sizeOf } from "./files.ts";
 import { type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
 import { shortHash } from "./project.ts";
 import { type SandboxPids, Tree } from "./tree.ts";
@@ -50,7 +50,7 @@ export class RunFiles {
 
   /** Removes what was said to the command, which may hold secrets. */
   removeInput(): void {
-    for (const name of ["stdin", "conversation", "bell"] as const) rmSync(this.path(name), { force: true });
+    for (const name of ["stdin", "conversation", "bell"] as const) removeFileSync(this.path(name));
   }
 
   /** A tree that knows its helpers from the `pids` file. For use only while the wrapper lives, or just after. */

@@ -8,6 +8,7 @@ import { isShared } from "../machines/iteration/facts.ts";
 import { isWaiting } from "../machines/iteration/messages.ts";
 import type { Claim, Claimed, ClaimFilter, ClaimInput } from "../machines/loop/effects.ts";
 import type { LoopFacts } from "../machines/loop/facts.ts";
+import { freeingLater } from "../os/files.ts";
 import { leaseFile } from "../os/run-files.ts";
 import { noteShortage } from "../os/shortage.ts";
 import { LocalQueue } from "../store/local-queue.ts";
@@ -247,7 +248,7 @@ export class Queues {
     const [file, endsAt] = [leaseFile(this.#services.stateDir, taskId), renewedAt + ((durationMs ?? 0) * 2) / 3];
     writeFileSync(`${file}.tmp`, String(endsAt), { mode: 0o600 });
     utimesSync(`${file}.tmp`, endsAt / 1000, endsAt / 1000);
-    renameSync(`${file}.tmp`, file);
+    freeingLater(file, () => renameSync(`${file}.tmp`, file));
   }
 
   #queueOf(lease: Lease): Pick<Queue, "renew" | "settle" | "release"> {
