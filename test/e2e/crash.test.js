@@ -120,9 +120,9 @@ test("a kill, a back-off and a verify that were under way go on", async () => {
 test("a merge that was under way lands once, verified", async () => {
   const box = sandbox({ git: true });
   const daemon = await box.serve();
-  const verify = `echo v >>$OUT/verified; [ ! -e meanwhile ] || { ${waitFor("pass")}; }`;
-  const id = await box.add(`touch work; ${waitFor("go")}`, { prompt: "Work", land: "merge", verify });
-  await box.worker(id);
+  const verify = `echo v >>$OUT/verified; ${waitFor("go")}; [ ! -e meanwhile ] || { ${waitFor("pass")}; }`;
+  const id = await box.add("touch work", { prompt: "Work", land: "merge", verify });
+  await box.worker(id, (run) => run.role === "verify");
   box.write("meanwhile", "");
   box.git("add", ".");
   box.git("commit", "-qm", "Meanwhile");

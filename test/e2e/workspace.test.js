@@ -40,11 +40,11 @@ test("a dirty checkout keeps the branch, and `retry` lands it later", async () =
   expect([box.read("work"), box.git("branch", "--format=%(refname:short)")]).toEqual(["w\n", "main"]);
 });
 
-test("work is verified again on top of a target that has moved", async () => {
+test("work is verified again on top of a target that has moved during its check", async () => {
   const box = sandbox({ git: true });
   await box.serve();
-  const id = await box.add(`touch new; ${waitFor("go")}`, { land: "merge", verify: "! ls new clashes" });
-  await box.worker(id);
+  const id = await box.add("touch new", { land: "merge", verify: `${waitFor("go")}; ! ls new clashes` });
+  await box.worker(id, (run) => run.role === "verify");
   box.write("clashes", "");
   box.git("add", "clashes");
   box.git("commit", "-qm", "Meanwhile");
