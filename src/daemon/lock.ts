@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { API_VERSION } from "../client/address.ts";
-import { readIfThere, replaceFileSync } from "../os/files.ts";
+import { readIfThere, removeFileSync, replaceFileSync } from "../os/files.ts";
 import { identify } from "../os/processes.ts";
 import { makeStateDir } from "../os/project.ts";
 import { takeLock } from "../store/database.ts";
@@ -15,25 +15,46 @@ interface Identity {
   port?: number;
 }
 
+export type Lock = NonNullable<ReturnType<typeof acquire>>;
+
 /** Null if another daemon has the folder. */
 export function acquire(stateDir: string) {
-  makeStateDir(stateDir);
-  const lock = takeLock(join(stateDir, "daemon.lock"));
+  const take = () => {
+    makeStateDir(stateDir);
+    return takeLock(join(stateDir, "daemon.lock"));
+  };
+  let lock = take();
   if (!lock) return null;
   const [addressFile, identityFile] = [join(stateDir, "daemon.json"), join(stateDir, "identity")];
   const [saved, port] = readIfThere(identityFile)?.split(" ") ?? [];
   const identity: Identity = { token: saved || randomBytes(32).toString("base64url"), port: Number(port) || undefined };
+  let address = "";
+  const isAnnounced = () => readIfThere(addressFile) === address;
   return {
     ...identity,
     async announce(url: string, port: number, lasting: boolean): Promise<void> {
       const { token } = identity;
       // The old file's block is freed first, for the new one to fit on a full disk.
       rmSync(addressFile, { force: true });
-      const address = { url, token, ...(await identify(process.pid)), lasting, api: API_VERSION };
-      replaceFileSync(addressFile, JSON.stringify(address));
+      address = JSON.stringify({ url, token, ...(await identify(process.pid)), lasting, api: API_VERSION });
+      replaceFileSync(addressFile, address);
       if (!saved || port !== identity.port) replaceFileSync(identityFile, `${token} ${port}`);
     },
-    withdraw: () => rmSync(addressFile, { force: true }),
-    release: lock.release,
+    /** Takes the folder again after its deletion. False if another daemon was first, or it cannot be made. */
+    restore(): boolean {
+      try {
+        if (isAnnounced()) return true;
+        lock?.release();
+        lock = take();
+        if (lock) replaceFileSync(addressFile, address);
+        return lock !== null;
+      } catch {
+        return false;
+      }
+    },
+    withdraw(): void {
+      if (isAnnounced()) removeFileSync(addressFile);
+    },
+    release: () => lock?.release(),
   };
 }

@@ -16,6 +16,7 @@ import { HEARTBEAT_PATIENCE_MS } from "../project/services.ts";
 import { statusOf } from "../project/status.ts";
 import { stopNow } from "../project/stop-now.ts";
 import { resolveDaemon } from "../settings/resolve.ts";
+import { watchStateFolder } from "./folder-watch.ts";
 import { listening } from "./listening.ts";
 import { acquire } from "./lock.ts";
 import { logRow } from "./log.ts";
@@ -62,7 +63,9 @@ export async function startDaemon({ project: place, flags, lasting: persistent }
     throw error;
   });
 
+  const stopWatching = watchStateFolder(project, lock);
   const stopped = toPromise(driver).then(async () => {
+    stopWatching();
     store.db.flush();
     const answered = api.close();
     const pending = [answered, ...farewells(), new Promise((done) => log.flush(done))];

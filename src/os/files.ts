@@ -8,9 +8,9 @@ import {
   openSync,
   readFileSync,
   renameSync,
-  rmSync,
   type Stats,
   statSync,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { open, readFile, rename, stat, writeFile } from "node:fs/promises";
@@ -31,9 +31,17 @@ export function replaceFileSync(path: string, content: string): void {
   freeingLater(path, () => renameSync(`${path}.tmp`, path));
 }
 
-/** The name is gone at once, if there was one. */
+/** The name is gone at once, if there was one. In a folder that has turned read-only it stays. */
 export function removeFileSync(path: string): void {
-  freeingLater(path, () => rmSync(path, { force: true }));
+  try {
+    freeingLater(path, () => unlinkSync(path));
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT" && !isReadOnly(error)) throw error;
+  }
+}
+
+export function isReadOnly(error: unknown): boolean {
+  return ["EROFS", "EACCES", "EPERM"].includes(codeOf(error) ?? "");
 }
 
 /**

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { codeOf } from "../contract/refusal.ts";
 import { readIfThere, removeFileSync, sizeOf } from "./files.ts";
 import { type ProcessInfo, type ProcessTable, processes } from "./processes.ts";
 import { shortHash } from "./project.ts";
@@ -46,6 +47,18 @@ export class RunFiles {
 
   has(name: RunFile): boolean {
     return existsSync(this.path(name));
+  }
+
+  /** Once the command has started: why some of what it prints cannot be read, if so. */
+  whyOutputIsLost(): string | undefined {
+    try {
+      accessSync(this.path("stdout"), constants.W_OK);
+    } catch (error) {
+      if (codeOf(error) === "ENOENT") return "its files in the state folder were deleted";
+      // A change of permissions does not stop the copiers, which have their files open.
+      if (codeOf(error) === "EROFS") return "the state folder turned read-only";
+    }
+    return this.has("dropped") ? "the state folder could not be written" : undefined;
   }
 
   /** Removes what was said to the command, which may hold secrets. */

@@ -22,7 +22,7 @@ export function housekeeper(
     const { maxAge: maxAgeMs, maxSize: maxBytes } = retention;
     const log = join(stateDir, "daemon.log");
     if (sizeOf(log) > LARGEST_LOG) truncateSync(log);
-    await prune(store.db, stateDir, { maxAgeMs, maxBytes });
+    await prune(store, stateDir, { maxAgeMs, maxBytes });
     if (maxAgeMs !== null) await fleet?.queue.prune(maxAgeMs).catch(() => {});
     health.clear("retention");
   };

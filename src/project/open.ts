@@ -2,11 +2,11 @@ import { hostname } from "node:os";
 import { basename } from "node:path";
 import { Notifier } from "../actors/notify.ts";
 import { Panes } from "../actors/pane/panes.ts";
-import { messageOf } from "../contract/refusal.ts";
+import { messageOf, Refusal } from "../contract/refusal.ts";
 import type { Row } from "../contract/row.ts";
 import type { Claim } from "../machines/loop/effects.ts";
 import type { Driver } from "../machines/loop/machine.ts";
-import { ENTRY } from "../os/install.ts";
+import { ENTRY, isReplacedByUpgrade } from "../os/install.ts";
 import type { Project } from "../os/project.ts";
 import type { ServeSettings } from "../settings/config.ts";
 import { resolveDaemon, resolveWatchdog } from "../settings/resolve.ts";
@@ -42,6 +42,7 @@ export interface OpenProject extends EffectDependencies {
   telemetry(): Promise<Telemetry>;
 }
 
+const UPGRADED = `unwedge has been upgraded under this daemon. Restart it: \`kill ${process.pid}\`, and start it again. Its workers go on.`;
 const SHARED_POLL_MS = 500;
 /** The daemon is told of every change to its own queue. Polling it only recovers from a claim that failed. */
 const LOCAL_POLL_MS = 10_000;
@@ -88,8 +89,9 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
     views,
     panes,
     telemetry() {
-      telemetry ??= import("../telemetry/telemetry.ts").then(({ startTelemetry }) =>
-        startTelemetry(store.journal, firstSeq, () => statusOf(project), warn),
+      telemetry ??= import("../telemetry/telemetry.ts").then(
+        ({ startTelemetry }) => startTelemetry(store.journal, firstSeq, () => statusOf(project), warn),
+        (error) => Promise.reject(isReplacedByUpgrade(error) ? new Refusal(503, UPGRADED) : error),
       );
       return telemetry;
     },

@@ -86,7 +86,8 @@ export class Queues {
 
   async claim({ filter, most, loop }: ClaimInput): Promise<Claimed> {
     // No worker is started whose run could not be recorded.
-    if (this.#services.store.db.failure) return { claims: [], more: false, ...this.#left() };
+    const { db, folder } = this.#services.store;
+    if (db.failure || folder.trouble()) return { claims: [], more: false, ...this.#left() };
     const local = this.local.claimSeveral(filter, most);
     const grants = local.length > 0 ? local : await this.#claimShared(filter);
     const more = local.length === most || this.fleet !== null;

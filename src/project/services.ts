@@ -52,6 +52,7 @@ export function createServices(given: Pick<Services, keyof Project | "host" | "f
       clock,
       tails: new Tails((message) => health.report("watches", message, 60_000)),
       commit: () => store.db.commit<void>(),
+      folderTrouble: () => store.folder.trouble(),
       shown: () => heartbeatFile.caughtUp(HEARTBEAT_PATIENCE_MS),
     },
     environments,

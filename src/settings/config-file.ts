@@ -4,6 +4,7 @@ import { LIMITS } from "../contract/limits.ts";
 import { messageOf } from "../contract/refusal.ts";
 import { readUserFile } from "../os/files.ts";
 import type { Config } from "./config.ts";
+import { parseConfig } from "./parse.ts";
 
 export const CONFIG_FILE = "unwedge.yaml";
 
@@ -33,7 +34,7 @@ export class ConfigFile {
       // A sandbox keeps an empty folder in place of a missing file.
       const isPlaceholder = stat?.isDirectory() && readdirSync(this.#path).length === 0;
       const text = stat && !isPlaceholder && (await readUserFile(this.#path, LIMITS.configBytes));
-      this.current = text ? (await import("./parse.ts")).parseConfig(text, CONFIG_FILE) : {};
+      this.current = text ? parseConfig(text, CONFIG_FILE) : {};
     } catch (error) {
       this.problem = messageOf(error);
       throw error;

@@ -205,7 +205,7 @@ export function takeLock(path: string): { release(): void } | null {
   const lock = new Sqlite(path);
   try {
     lock.exec("PRAGMA busy_timeout = 50; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");
-    return { release: () => void lock.exec("ROLLBACK") };
+    return { release: () => void (lock.inTransaction && lock.exec("ROLLBACK")) };
   } catch (error) {
     lock.close();
     if (codeOf(error) === "SQLITE_BUSY") return null;

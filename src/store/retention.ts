@@ -3,6 +3,7 @@ import { setImmediate } from "node:timers/promises";
 import { RunFiles } from "../os/run-files.ts";
 import type { Database } from "./database.ts";
 import { HAS_NO_DEPENDANT } from "./dependencies.ts";
+import type { Store } from "./store.ts";
 
 const BATCH = 100;
 const ROW_BATCH = 5000;
@@ -14,17 +15,21 @@ export interface Retention {
 }
 
 /**
- * Forgets the oldest history until all that is left is within both limits. A task that has not ended keeps all its
- * runs. It works in small batches, between which the watchdog runs.
+ * Forgets the oldest history until all that is left is within both limits. A task keeps all its runs until it has
+ * ended, and while one is being read. It works in small batches, between which the watchdog runs.
  */
-export async function prune(db: Database, stateDir: string, { maxAgeMs, maxBytes }: Retention): Promise<void> {
+export async function prune(
+  { db, readers }: Store,
+  stateDir: string,
+  { maxAgeMs, maxBytes }: Retention,
+): Promise<void> {
   const tooOld = Date.now() - (maxAgeMs ?? Date.now());
   for (;;) {
     const excess = bytesUsed(db) - (maxBytes ?? Infinity);
     // Whoever waits for a task that has just ended has yet to read its output.
     const horizon = excess > 0 ? Math.max(tooOld, Date.now() - 5000) : tooOld;
-    const runs = db.all<{ id: string; bytes: number; ended_at: number }>(
-      `SELECT runs.id, bytes, runs.ended_at FROM runs LEFT JOIN tasks ON tasks.id = task_id
+    const runs = db.all<{ id: string; task_id: string; bytes: number; ended_at: number }>(
+      `SELECT runs.id, task_id, bytes, runs.ended_at FROM runs LEFT JOIN tasks ON tasks.id = task_id
        WHERE runs.ended_at < ?1 AND (tasks.id IS NULL OR tasks.ended_at < ?1) ORDER BY runs.ended_at LIMIT ${BATCH}`,
       horizon,
     );
@@ -36,22 +41,26 @@ export async function prune(db: Database, stateDir: string, { maxAgeMs, maxBytes
     });
     const upTo = Math.max(tooOld, doomed.at(-1)?.ended_at ?? horizon);
     // Files first: a crash in between leaves a row that the next pass finds, rather than a folder that none does.
-    for (const { id } of doomed) await rm(new RunFiles(stateDir, id).dir, { recursive: true, force: true });
-    const removed = forget(db, doomed, upTo, horizon);
+    const gone = [];
+    for (const run of doomed) {
+      if (readers.has(run.task_id)) continue;
+      await rm(new RunFiles(stateDir, run.id).dir, { recursive: true, force: true });
+      gone.push(run);
+    }
+    const removed = forget(db, gone, upTo, horizon);
     if (removed === 0) return;
     db.shrink();
     await setImmediate();
   }
 }
 
-function forget(db: Database, runs: { id: string }[], upTo: number, horizon: number): number {
+function forget(db: Database, runs: { id: string; task_id: string }[], upTo: number, horizon: number): number {
   const oldRow = db.one<{ at: number }>("SELECT at FROM journal ORDER BY seq LIMIT 1 OFFSET 1");
   const oldTask = db.one("SELECT 1 FROM tasks WHERE ended_at <= ? LIMIT 1", upTo);
   if (runs.length === 0 && !oldTask && !(oldRow && oldRow.at <= upTo)) return 0;
   return db.commit(() => {
     let tasks = 0;
-    for (const { id } of runs) {
-      const taskId = db.one<{ task_id: string }>("SELECT task_id FROM runs WHERE id = ?", id)?.task_id ?? "";
+    for (const { id, task_id: taskId } of runs) {
       db.run("DELETE FROM runs WHERE id = ?", id);
       tasks += db.run(`DELETE FROM tasks WHERE id = ? AND ${UNNEEDED} AND ended_at < ?`, taskId, horizon);
     }

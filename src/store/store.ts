@@ -1,13 +1,16 @@
 import { join } from "node:path";
+import { Refusal } from "../contract/refusal.ts";
 import type { Lease } from "../machines/iteration/facts.ts";
 import type { DriverFacts } from "../machines/loop/facts.ts";
 import type { ProcessId } from "../os/processes.ts";
+import { StateFolder } from "../os/state-folder.ts";
 import type { Config } from "../settings/config.ts";
 import type { Defaults } from "../settings/resolve.ts";
 import { Database } from "./database.ts";
 import { DependencyStore } from "./dependencies.ts";
 import { StoredJournal } from "./journal.ts";
 import { MessageStore } from "./messages.ts";
+import { Readers } from "./readers.ts";
 import { RunStore } from "./runs.ts";
 import { TaskStore } from "./tasks.ts";
 
@@ -26,6 +29,8 @@ interface Notes {
 
 export class Store {
   readonly db: Database;
+  readonly folder: StateFolder;
+  readonly readers = new Readers();
   readonly journal: StoredJournal;
   readonly runs: RunStore;
   readonly tasks: TaskStore;
@@ -33,12 +38,20 @@ export class Store {
   readonly dependencies: DependencyStore;
 
   constructor(stateDir: string) {
-    this.db = new Database(join(stateDir, "unwedge.db"));
+    const database = join(stateDir, "unwedge.db");
+    this.db = new Database(database);
+    this.folder = new StateFolder(stateDir, database);
     this.journal = new StoredJournal(this.db);
     this.runs = new RunStore(this.db);
     this.tasks = new TaskStore(this.db);
     this.messages = new MessageStore(this.db);
     this.dependencies = new DependencyStore(this.db);
+  }
+
+  /** Throws unless new work could be kept. */
+  requireFolder(): void {
+    const trouble = this.folder.trouble();
+    if (trouble) throw new Refusal(507, trouble.message);
   }
 
   /** Format 1 stored no settings, so its unfinished work gets those that hold when it is first opened. */

@@ -6,24 +6,9 @@ import { execaSync } from "execa";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startDatabase } from "../support/databases.js";
 import { Fleet } from "../support/fleet.js";
-import { BIN, claude, emit, ROOT, sandbox, until, waitFor } from "../support/index.js";
+import { claude, emit, sandbox, until, waitFor } from "../support/index.js";
+import { asUser } from "../support/non-root.js";
 import { AGENTS, realAgent } from "../support/real-agents.js";
-
-const NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
-const isRoot = process.getuid() === 0;
-const canBeNobody = isRoot && !execaSync("env", [...NOBODY, process.execPath, BIN, "-V"], { reject: false }).stderr;
-/** Where nobody can read this checkout, root takes that id in a user namespace, and so loses its capabilities. */
-const AS_USER = !isRoot ? [] : canBeNobody ? NOBODY : ["unshare", "--map-user=65534", "--map-group=65534"];
-
-/** Hands a scratch project to the user, who then runs its commands. `before` are words that go before each. */
-function asUser(box, before = []) {
-  if (canBeNobody) execaSync("chown", ["-Rh", "65534:65534", box.base]);
-  // Named, the checkout can be read even if it is in /tmp.
-  box.env.CHECKOUT = ROOT;
-  box.cli = (args, options) => box.exec("env", [...before, ...AS_USER, process.execPath, BIN, ...args], options);
-  box.git = (...args) => execaSync("env", [...AS_USER, "git", ...args], { cwd: box.dir, env: box.env }).stdout;
-  return box;
-}
 
 function project(config, files = {}) {
   const settings = config ? { "unwedge.yaml": JSON.stringify(config) } : {};

@@ -2,33 +2,34 @@ import { statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { LIMITS } from "../../contract/limits.ts";
 import { codeOf, messageOf } from "../../contract/refusal.ts";
-import type { ProcessSample } from "../../contract/run.ts";
 import type { ExitReport, ProcessEvent, RunInput } from "../../machines/worker/effects.ts";
 import type { RunProcess } from "../../machines/worker/facts.ts";
-import { readIfThere } from "../../os/files.ts";
-import type { ProcessId } from "../../os/processes.ts";
+import { isReadOnly, readIfThere } from "../../os/files.ts";
 import { identify, isTaken, probe, processes } from "../../os/processes.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { checkRoomToSpawn, despiteShortage, noteShortage } from "../../os/shortage.ts";
+import type { FolderTrouble } from "../../os/state-folder.ts";
 import { send, type Tree } from "../../os/tree.ts";
-import { oneLine, plural } from "../../text/text.ts";
 import type { WatchClock } from "../clock.ts";
 import type { Env } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
+import { survivorWarnings } from "./describe-tree.ts";
 import { OutputFollower } from "./follower.ts";
 import { RunOrders } from "./orders.ts";
 import { outputTail, scrub } from "./output.ts";
+import { claimant, readPids } from "./pids.ts";
 import { OutputReader } from "./reader.ts";
 import { prepareWrapper, type SpawnPaths, Unspawnable } from "./spawn.ts";
 import type { Tailed, Tails } from "./tails.ts";
 
-const MOST_LISTED = 100;
+const READ_ONLY_RETRY_MS = 200;
 
 export interface RunDependencies extends SpawnPaths {
   clock: WatchClock;
   tails: Tails;
   /** Writes the machines' unsaved facts to disk, or throws. */
   commit(): void;
+  folderTrouble(): FolderTrouble | null;
   /** Resolves once the heartbeat file is up to date. */
   shown(): Promise<void>;
 }
@@ -54,6 +55,8 @@ export class LiveRun implements Tailed {
   #childExit: number | null = null;
   #withheld: boolean;
   #readSinceScan = false;
+  /** Why its output cannot be read, once that has been reported. */
+  #outputLost: string | undefined;
 
   constructor(input: RunInput, env: Env, dependencies: RunDependencies, report: (event: ProcessEvent) => void) {
     const { run } = input;
@@ -103,7 +106,8 @@ export class LiveRun implements Tailed {
   /** Whether it has printed or exited, and has not been read since `moment` on the watchdog's clock. */
   hasNews(moment: number): boolean {
     try {
-      return !this.#output.hasReadSince(moment) && (this.#output.hasUnread || this.#hasExitStatus());
+      if (this.#output.hasReadSince(moment)) return false;
+      return this.#output.hasUnread || this.#hasExitStatus() || this.#newlyLost() !== undefined;
     } catch {
       return false; // Files that cannot be looked at cannot be read either.
     }
@@ -111,6 +115,7 @@ export class LiveRun implements Tailed {
 
   async poll(): Promise<"quiet" | "read" | "more"> {
     try {
+      this.#reportLostOutput();
       // Check for the exit before reading, so that output from before the exit is reported first.
       const exited = this.#hasExitStatus();
       const read = await this.#output.next();
@@ -131,17 +136,6 @@ export class LiveRun implements Tailed {
     this.#hasEnded().then(
       (ended) => ended && this.#reportExit(),
       () => {},
-    );
-  }
-
-  /** The command's processes, for a diagnosis. */
-  async listProcesses(): Promise<ProcessSample[]> {
-    const members = (await this.tree.members()).filter((member) => !member.helper).slice(0, MOST_LISTED);
-    return Promise.all(
-      members.map(async ({ pid, ppid, state, cpuMs, rssBytes }) => {
-        const command = oneLine(this.secrets.mask(await processes.commandOf(pid)), 300);
-        return { pid, ppid, state, cpuMs, rssBytes, command };
-      }),
     );
   }
 
@@ -167,19 +161,20 @@ export class LiveRun implements Tailed {
     const files = this.#files;
     this.#dependencies.tails.remove(this);
     this.orders.stop();
-    const warnings = await this.#survivors(killed);
+    const warnings = await survivorWarnings(this.tree, this.#process?.command.pid, killed);
     if (readRest) await this.#output.toEnd(this.#closed.signal);
     await this.#output.finish();
-    if (this.#reader.truncated)
+    this.#reportLostOutput();
+    if (this.#reader.truncated && !this.#outputLost)
       warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
-    if (files.has("dropped")) warnings.push("Some of its output is lost, since the state folder could not be written");
     if (this.#input.run.role === "source") this.listing = await outputTail(files, "stdout", LIMITS.requestBytes);
-    await this.#despiteShortage(() => scrub(files, this.secrets));
+    await this.#scrub();
     files.removeInput();
     return this.#despiteShortage(async () => ({
       exitCode: files.numbers("exit")?.[0] ?? this.#childExit,
       exitedAt: statSync(files.path("exit"), { throwIfNoEntry: false })?.mtimeMs ?? null,
       guarded: (readIfThere(files.path("guarded")) || null) as ExitReport["guarded"],
+      outputLost: this.#outputLost,
       warnings,
     }));
   }
@@ -200,9 +195,13 @@ export class LiveRun implements Tailed {
 
   /** Starts the wrapper. False if the start was cancelled meanwhile. */
   async #spawn(env: Env): Promise<boolean> {
-    const { clock, commit, shown } = this.#dependencies;
+    const { clock, commit, folderTrouble, shown } = this.#dependencies;
     // Let the machines finish their step, and save their decision to start before acting on it.
     await null;
+    while (!this.#withheld && folderTrouble()?.kind === "read-only") await setTimeout(READ_ONLY_RETRY_MS);
+    if (this.#withheld) return false;
+    const trouble = folderTrouble();
+    if (trouble) throw new Unspawnable(trouble.message);
     commit();
     const origin = clock.toSystem(this.#input.run.origin);
     const [spawn] = await Promise.all([
@@ -228,8 +227,8 @@ export class LiveRun implements Tailed {
   /** Waits until the command has started. Null if it never will. */
   async #find(): Promise<RunProcess | null> {
     for (let pause = 1; !this.#process && !this.#closed.signal.aborted; pause = Math.min(pause * 2, 100)) {
-      const starting = this.#child !== null || (await this.#despiteShortage(() => this.#claimant())) !== null;
-      this.#process = await this.#despiteShortage(() => this.#readPids());
+      const starting = this.#child !== null || (await this.#despiteShortage(() => claimant(this.#files))) !== null;
+      this.#process = await this.#despiteShortage(() => readPids(this.#files, () => this.#child));
       if (!this.#process && !starting && pause > 50) return null;
       if (!this.#process) await setTimeout(pause);
     }
@@ -241,24 +240,6 @@ export class LiveRun implements Tailed {
     return this.#process;
   }
 
-  async #readPids(): Promise<RunProcess | null> {
-    const pids = this.#files.numbers("pids");
-    if (!pids) return null;
-    // These pids may have been reused. They are the run's only if the wrapper is still alive after they are looked up.
-    const ids = await Promise.all(pids.map((pid) => identify(pid)));
-    const trusted = this.#child === pids[0] || (await this.#claimant()) === pids[0];
-    const [wrapper, guard, command, feeder] = pids.map(
-      (pid, at): ProcessId => (trusted && ids[at]) || { pid, start: "gone" },
-    );
-    return wrapper && guard && command ? { wrapper, guard, command, feeder } : null;
-  }
-
-  /** The pid in the `claim` file, if that process is still this run's wrapper. */
-  async #claimant(): Promise<number | null> {
-    const pid = this.#files.numbers("claim")?.[0];
-    return pid && (await processes.commandOf(pid)).includes(this.#input.run.id) ? pid : null;
-  }
-
   async #hasEnded(): Promise<boolean> {
     if (this.#files.size("exit") > 0) return true;
     if (!this.#process) return false;
@@ -267,6 +248,29 @@ export class LiveRun implements Tailed {
 
   #reportExit(): void {
     if (this.#process) this.#report({ type: "exit" });
+  }
+
+  #newlyLost(): string | undefined {
+    return this.#process && !this.#outputLost ? this.#files.whyOutputIsLost() : undefined;
+  }
+
+  #reportLostOutput(): void {
+    const cause = this.#newlyLost();
+    if (!cause) return;
+    this.#outputLost = cause;
+    this.#report({ type: "outputLost", cause });
+  }
+
+  /** An ended run's output is served as it is, so the run does not end while a secret in it cannot be overwritten. */
+  async #scrub(): Promise<void> {
+    for (;;) {
+      try {
+        return await this.#despiteShortage(() => scrub(this.#files, this.secrets));
+      } catch (error) {
+        if (!isReadOnly(error)) throw error;
+        await setTimeout(READ_ONLY_RETRY_MS, null, { signal: this.#closed.signal });
+      }
+    }
   }
 
   #hasExitStatus(): boolean {
@@ -281,16 +285,6 @@ export class LiveRun implements Tailed {
     if (this.#withheld || origin <= this.#reader.origin) return;
     this.#reader.origin = origin;
     this.#report({ type: "started", origin, at: Math.min(at, clock.epoch()) });
-  }
-
-  async #survivors(killed: boolean): Promise<string[]> {
-    if (this.tree.gone) {
-      const left = [...this.tree.signalled].filter((pid) => pid !== this.#process?.command.pid).length;
-      return left > 0 && !killed ? [`It left ${plural(left, "process", "processes")} behind, now ended`] : [];
-    }
-    const members = await this.tree.members().catch(() => null);
-    if (!members) return ["The process table could not be read, so whether its processes are gone is unknown"];
-    return members.length > 0 ? [`These processes survived SIGKILL: ${members.map(({ pid }) => pid).join(", ")}`] : [];
   }
 
   #despiteShortage<T>(attempt: () => Promise<T>): Promise<T> {

@@ -13,6 +13,7 @@ import type { Secrets } from "../secrets.ts";
 import { readMarks } from "./timing.ts";
 
 const CHUNK_BYTES = 256 * 1024;
+const SCRUB_BYTES = 1024 * 1024;
 
 /**
  * The next bytes from `offset`, or none. While the run lives, `secrets` are masked here, and bytes that could be the
@@ -41,16 +42,11 @@ export async function scrub(files: RunFiles, secrets: Secrets): Promise<void> {
   for (const pipe of ["stdout", "stderr"] as const) {
     const size = files.size(pipe);
     if (size === 0) continue;
-    const file = await open(files.path(pipe), "r+");
-    const buffer = Buffer.allocUnsafe(Math.min(size, 4 * CHUNK_BYTES + secrets.reach));
-    try {
-      for (let offset = 0; offset < size; offset += 4 * CHUNK_BYTES) {
-        const { bytesRead } = await file.read(buffer, 0, buffer.length, offset);
-        if (secrets.maskOutput(buffer.subarray(0, bytesRead), 4 * CHUNK_BYTES))
-          await file.write(buffer, 0, bytesRead, offset);
-      }
-    } finally {
-      await file.close();
+    for (let offset = 0; offset < size; offset += SCRUB_BYTES) {
+      const bytes = await readRange(files.path(pipe), offset, Math.min(size, offset + SCRUB_BYTES + secrets.reach));
+      if (!secrets.maskOutput(bytes, SCRUB_BYTES)) continue;
+      const file = await open(files.path(pipe), "r+");
+      await file.write(bytes, 0, bytes.length, offset).finally(() => file.close());
     }
   }
 }

@@ -5,6 +5,7 @@ import { RunFiles } from "../../os/run-files.ts";
 import type { Environments } from "../environments.ts";
 import { Secrets } from "../secrets.ts";
 import { Closer } from "./closer.ts";
+import { listProcesses } from "./describe-tree.ts";
 import { endTool, findTool } from "./end-tool.ts";
 import { LiveRun, type RunDependencies } from "./live-run.ts";
 import { findIdleCause, memoryOver, readCounters } from "./measure.ts";
@@ -40,7 +41,10 @@ export class Runs {
       return () => this.#release(input.run.id);
     }),
     catchUp: fromPromise(({ input }: { input: { runId: string } }) => this.catchUp(input.runId)),
-    diagnose: fromPromise(({ input }: { input: RunFacts }) => this.#of(input.id).listProcesses()),
+    diagnose: fromPromise(({ input }: { input: RunFacts }) => {
+      const { tree, secrets } = this.#of(input.id);
+      return listProcesses(tree, secrets);
+    }),
     counters: fromPromise(async ({ input }: { input: Subject }) => readCounters(this.#of(input.runId).tree, input)),
     idleCause: fromPromise(async ({ input }: { input: Subject }) => findIdleCause(this.#of(input.runId).tree, input)),
     memoryOver: fromPromise(async ({ input }: { input: { runId: string; limit: number } }) =>

@@ -6,6 +6,7 @@ import type { PlanItem } from "../../machines/iteration/job.ts";
 import type { Change, Worktree } from "../../machines/iteration/workspace.ts";
 import { plainText } from "../../text/text.ts";
 import type { Secrets } from "../secrets.ts";
+import { withTicksOf } from "../source/plan.ts";
 import { compare } from "./change.ts";
 import { branchOf, findBranch, unfinishedCommand } from "./checkout.ts";
 import { filesWithMarkers, unresolvedAmong } from "./conflicts.ts";
@@ -29,7 +30,7 @@ import { pathFrom, someOf, statOf, textOf } from "./paths.ts";
 import { saveFiles } from "./saved.ts";
 import { secretsInChange, secretsInCommits } from "./secret-scan.ts";
 import { clearLocks, moveBase, note, ownCommits, type Task, updateBase, withTask } from "./task.ts";
-import { planAt, planFormat } from "./ticks.ts";
+import { planAt } from "./ticks.ts";
 import { type StatusEntry, stage, status, treeOfFiles } from "./trees.ts";
 
 const HOOK_OUTPUT_CHARS = 4000;
@@ -173,7 +174,7 @@ async function undoAgentTicks(task: Task, base: string, plan: string): Promise<v
   const original = await planAt(task, base, plan);
   if (!original || !(await statOf(task.root, plan))?.isFile()) return;
   const text = await textOf(task.root, plan);
-  const restored = text === original.text ? text : (await planFormat()).withTicksOf(text, original.text);
+  const restored = text === original.text ? text : withTicksOf(text, original.text);
   if (restored !== text) await writeFile(join(task.root, plan), restored);
 }
 

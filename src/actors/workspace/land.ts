@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { PlanItem } from "../../machines/iteration/job.ts";
 import type { Landing, Worktree } from "../../machines/iteration/workspace.ts";
 import { readIfThere } from "../../os/files.ts";
+import { tick, tickInText } from "../source/plan.ts";
 import { changesBetween } from "./change.ts";
 import {
   type Branch,
@@ -22,7 +23,7 @@ import { earlierConflict, mergeTarget, standing } from "./merge-target.ts";
 import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBranch } from "./move-branch.ts";
 import { pathFrom, someOf, textOf } from "./paths.ts";
 import { note, type Task, withTask } from "./task.ts";
-import { mergePlans, planAt, planFormat, storePlan } from "./ticks.ts";
+import { mergePlans, planAt, storePlan } from "./ticks.ts";
 import { status } from "./trees.ts";
 
 /** How often to start again when the target or its checkout changes under us. */
@@ -68,7 +69,7 @@ export function land(worktree: Worktree, options: LandOptions): Promise<Landing>
 async function tickOnDisk(repo: Checkout, name: string, item: PlanItem): Promise<void> {
   const target = await requireBranch(repo, name);
   if (target.checkedOutAt === repo.root || !(await planAt(repo, target.commit, pathFrom(repo.root, item.file))))
-    (await planFormat()).tick(item);
+    tick(item);
 }
 
 function dirty(task: Task, why: string): Landing {
@@ -150,7 +151,6 @@ async function tryLanding(task: Task, target: Branch, options: LandOptions): Pro
 async function keepPlanEdits(checkout: Checkout, target: Branch, tree: string, path: string, item?: PlanItem) {
   const [old, landed] = [await planAt(checkout, target.commit, path), await planAt(checkout, tree, path)];
   if (!old || !landed) return "conflict";
-  const { tickInText } = await planFormat();
   const update = async (text: string) => {
     const merged = await mergePlans(checkout, text, old.text, landed.text);
     return merged !== null && item ? tickInText(merged, item, true, text) : merged;

@@ -4,10 +4,11 @@ import { readFile, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import type { PlanItem } from "../../machines/iteration/job.ts";
 import { oneLine, plainText } from "../../text/text.ts";
+import { tickInText, withTicksOf } from "../source/plan.ts";
 import type { Branch } from "./checkout.ts";
 import { ask, complaint, gitFields, tryWrite } from "./git.ts";
 import { ownCommits, type Task } from "./task.ts";
-import { planAt, planFormat, storePlan } from "./ticks.ts";
+import { planAt, storePlan } from "./ticks.ts";
 import { treeWithFile } from "./trees.ts";
 
 export interface LandOptions {
@@ -34,7 +35,6 @@ export async function withTick(
 ): Promise<string> {
   const [plan, onTarget] = await Promise.all([planAt(task, tree, path), planAt(task, target.commit, path)]);
   if (!plan) return tree;
-  const { tickInText, withTicksOf } = await planFormat();
   const unticked = onTarget && onTarget.id !== plan.id ? withTicksOf(plan.text, onTarget.text) : plan.text;
   const text = item ? tickInText(unticked, item, true, onTarget?.text) : unticked;
   return text === plan.text ? tree : treeWithFile(task, tree, await storePlan(task, plan, text));

@@ -8,14 +8,12 @@ import { LIMITS } from "../../contract/limits.ts";
 import type { PlanItem } from "../../machines/iteration/job.ts";
 import { decodeText, readUserFile } from "../../os/files.ts";
 import { oneLine } from "../../text/text.ts";
+import { preload, tick, tickInText, withTicksOf } from "../source/plan.ts";
 import { branchOf, checkoutAround, findBranch, inTurn, unfinishedCommand } from "./checkout.ts";
 import { type Checkout, git, gitBytes, gitFields, identity, tryGit, write } from "./git.ts";
 import { awaitIndex } from "./move-branch.ts";
 import { pathFrom, realPath, textOf } from "./paths.ts";
 import { type Difference, status, type TreeEntry } from "./trees.ts";
-
-/** The readers are loaded only when there is a plan. */
-export const planFormat = () => import("../source/plan.ts");
 
 /** A plan as a commit has it, or null if it has no such file. */
 export async function planAt(checkout: Checkout, commit: string, path: string | null) {
@@ -26,7 +24,7 @@ export async function planAt(checkout: Checkout, commit: string, path: string | 
   const [mode = "", , id = ""] = listed?.split(/\s/) ?? [];
   if (!mode.startsWith("100")) return null;
   const text = decodeText(await gitBytes(checkout, ["cat-file", "blob", id]), path, true);
-  await (await planFormat()).preload(text);
+  await preload(text);
   return { path, mode, id, text };
 }
 
@@ -37,7 +35,6 @@ export async function storePlan(checkout: Checkout, { path, mode }: TreeEntry, t
 export async function differsOnlyInTicks(checkout: Checkout, { before, after }: Difference): Promise<boolean> {
   if (before.mode !== after.mode) return false;
   const read = async ({ id }: TreeEntry) => (await gitBytes(checkout, ["cat-file", "blob", id])).toString();
-  const { preload, withTicksOf } = await planFormat();
   const [old, now] = [await read(before), await read(after)];
   for (const text of [old, now]) await preload(text);
   return withTicksOf(now, old) === old;
@@ -50,7 +47,6 @@ export async function mergePlans(
   base: string,
   theirs: string,
 ): Promise<string | null> {
-  const { withTicksOf } = await planFormat();
   const versions = [ours, withTicksOf(base, ours), withTicksOf(theirs, ours)];
   if (versions[1] === versions[2]) return ours;
   const dir = await mkdtemp(join(tmpdir(), "unwedge-"));
@@ -82,7 +78,6 @@ export async function planText(file: string, target: string | null): Promise<str
 
 /** Ticks or unticks an item in the file on disk. With `commit`, a tick that is the checkout's only change is committed. */
 export async function tickInCheckout(item: PlanItem, checked: boolean, { commit }: { commit: boolean }): Promise<void> {
-  const { preload, tick, tickInText } = await planFormat();
   if (existsSync(item.file)) await preload(await readUserFile(item.file, LIMITS.planBytes, true));
   const repo = commit && existsSync(item.file) ? await checkoutAround(dirname(realPath(item.file))) : null;
   if (!repo) return void tick(item, checked);

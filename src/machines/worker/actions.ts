@@ -14,7 +14,7 @@ import { newProgress } from "./progress.ts";
 import { diedInRescue } from "./rescue.ts";
 import type { WorkerMeta } from "./setup.ts";
 import { runTime, type WorkerContext, type WorkerEvent, type WorkerInput, workerSetup } from "./setup.ts";
-import { failure, hopelessFault, judge } from "./verdicts.ts";
+import { failure, hopelessFault, judge, outputLostWarning } from "./verdicts.ts";
 
 const DISMISSED_UNWATCHED = "The process was still there after its result, and was ended";
 
@@ -69,6 +69,15 @@ export const changeBudgets = enqueueActions(({ context, event, enqueue }) => {
   enqueue(saveAndAct);
   enqueue.raise({ type: "rearm" });
   enqueue.raise({ type: "observed" });
+});
+
+/** Silence proves nothing of a run that cannot be heard, so the budgets that go by its output are turned off. */
+export const stopJudgingOutput = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "outputLost");
+  const { budgets, warnings } = context.run;
+  const off = { firstToken: null, noProgress: null, thinking: null, tool: null, idleTool: null, provider: null };
+  enqueue.assign(amend(context, { warnings: [...new Set([...warnings, outputLostWarning(event.cause)])] }));
+  enqueue.raise({ type: "budgets", budgets: { ...budgets, ...off, blocked: null } });
 });
 
 export const announceStart = enqueueActions(({ context: { run, adopted }, enqueue }) => {

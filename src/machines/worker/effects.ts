@@ -56,6 +56,8 @@ export type ProcessEvent =
   | { type: "wrote"; bytes: number }
   | { type: "unspawnable"; detail: string; exitCode: number | null }
   | { type: "output"; reading: OutputBatch }
+  /** What it prints no longer reaches its files, or they are gone. */
+  | { type: "outputLost"; cause: string }
   | { type: "exit" };
 
 export type ProcessOrder =
@@ -109,6 +111,8 @@ export interface ExitReport {
   exitedAt: number | null;
   /** Set if the run's guard ended it, because no daemon did. `linger`: its agent had finished, and did not exit. */
   guarded: "wall" | "linger" | "lease-lost" | null;
+  /** Why some of its output could not be read, if so. */
+  outputLost?: string;
   warnings: string[];
 }
 

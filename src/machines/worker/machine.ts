@@ -46,6 +46,7 @@ export const workerMachine = workerSetup.createMachine({
       ],
       on: {
         output: { actions: takeOutput },
+        outputLost: { actions: act.stopJudgingOutput },
         pane: { actions: act.takePane },
         budgets: { guard: not(stateIn("#stopping")), actions: act.changeBudgets },
         detach: "detached",

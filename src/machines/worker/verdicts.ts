@@ -15,12 +15,14 @@ export function failure({ reason, message }: Fault): Ending {
 }
 
 /** How a run ended. For an agent, exit 0 proves nothing: several exit 0 after a provider error. */
-export function judge(run: RunFacts, { exitCode, guarded }: ExitReport): Ending {
+export function judge(run: RunFacts, { exitCode, guarded, outputLost }: ExitReport): Ending {
   const { abort, result, fault, noise, exitCodeSet, awaiting } = run.progress;
   if (run.kill?.ending) return run.kill.ending;
   if (guarded === "wall") return { outcome: "killed", reason: "wall", detail: breachOf(run, "wall").detail };
   if (guarded === "lease-lost")
     return { outcome: "killed", reason: guarded, detail: "its lease was not renewed in time" };
+  if (outputLost && (run.dialect.like ? !result : run.role === "source"))
+    return failure({ reason: "lost", message: `how it ended is unknown, since ${outputLost}` });
   const reported = abort ?? (result ? result.fault : fault);
   if (reported) return failure(reported);
   if (run.kill || (guarded === "linger" && result)) return SUCCESS;
@@ -31,6 +33,10 @@ export function judge(run: RunFacts, { exitCode, guarded }: ExitReport): Ending 
   if (exitCode !== 0) return failure({ reason: "exit", message: `exit code ${exitCode}${lastWords}` });
   if (run.dialect.like && !result) return failure({ reason: "incomplete", message: `no final result${lastWords}` });
   return SUCCESS;
+}
+
+export function outputLostWarning(cause: string): string {
+  return `Some of its output is lost, since ${cause}. Its silence is not held against it`;
 }
 
 export function outputWarnings({ denied, skippedLines }: Progress): string[] {

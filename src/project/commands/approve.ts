@@ -39,6 +39,7 @@ export const approve: Command<"approve"> = async (
     const task = store.tasks.withRequest(record);
     const keeps = worktree && (store.tasks.job(id)?.land ?? "keep") === "keep";
     const request = { ...task.request, allowNoChange: true, ...(keeps && { land: "merge" as const }) };
+    store.requireFolder();
     environments.keep(id, { caller: caller?.env, extra });
     store.db.commit(() => {
       store.tasks.replaceRequest({ ...task, request, defaults: refreshedDefaults(project, task.defaults) });

@@ -40,11 +40,12 @@ export async function statusAfter(project: OpenProject): Promise<Status> {
 
 /** Writes the environment of a task or a loop before `work` stores that, and removes it if `work` throws. */
 export async function withEnvironment<T>(
-  { environments }: OpenProject,
+  { environments, store }: OpenProject,
   owner: string,
   env: TaskEnv,
   work: () => Promise<T>,
 ): Promise<T> {
+  store.requireFolder();
   try {
     environments.keep(owner, env);
     return await work();

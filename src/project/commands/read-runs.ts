@@ -22,7 +22,8 @@ export const run: Command<"run"> = ({ views }, { params }) => views.run(views.fa
 
 export const output: Command<"output"> = (project, { params: { id }, query, isClosed }) => {
   const { stream, offset, tail, follow } = query;
-  const files = new RunFiles(project.stateDir, project.views.facts(id).id);
+  const { taskId } = project.views.facts(id);
+  const files = new RunFiles(project.stateDir, id);
   const size = files.size(stream);
   const start = offset ?? Math.max(0, size - (tail ?? size));
   const hasMoved = (row: Row) => row.event === "transition" && row.runId === id;
@@ -36,7 +37,8 @@ export const output: Command<"output"> = (project, { params: { id }, query, isCl
       else await nextRow(project.store.journal, hasMoved, FOLLOW_POLL_MS);
     }
   }
-  return { body: chunks(), headers: { "content-type": "text/plain; charset=utf-8", "x-offset": start } };
+  const body = project.store.readers.keeping(taskId, chunks());
+  return { body, headers: { "content-type": "text/plain; charset=utf-8", "x-offset": start } };
 };
 
 export const explain: Command<"explain"> = ({ views, store, clock }, { params: { id } }) => {
@@ -45,7 +47,7 @@ export const explain: Command<"explain"> = ({ views, store, clock }, { params: {
   return explainRun(facts, clock.instant(), savedRef, views.run(facts));
 };
 
-export const recording: Command<"recording"> = ({ views, stateDir }, { params: { id } }) => {
+export const recording: Command<"recording"> = ({ views, store, stateDir }, { params: { id } }) => {
   const facts = views.facts(id);
   const { end, kill, agent, dialect, budgets, sessionUsage } = facts;
   if (!end) throw new Refusal(409, `Run ${id} has not ended yet.`, "id");
@@ -57,7 +59,8 @@ export const recording: Command<"recording"> = ({ views, stateDir }, { params: {
     for await (const line of recordedLines(facts, new RunFiles(stateDir, id))) if (!kill || line.t <= t) yield line;
     yield { t, exit, signal: null, cutOff, agent, settings: { dialect, budgets, sessionUsage } };
   }
-  return { body: Readable.from(records()).map((record) => `${JSON.stringify(record)}\n`) };
+  const lines = Readable.from(records()).map((record) => `${JSON.stringify(record)}\n`);
+  return { body: store.readers.keeping(facts.taskId, lines) };
 };
 
 export const timeline: Command<"timeline"> = (project, { query }) => ({

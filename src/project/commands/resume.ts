@@ -19,6 +19,7 @@ export const resume: Command<"resume"> = async (project, { body }) => {
   }
   refuseIfSecretsMissing(project, loop.request, body);
   await config.refresh();
+  project.store.requireFolder();
   environments.keep(loop.id, { caller: caller?.env, extra });
   const event = { type: "loop.resume", defaults: refreshedDefaults(project, loop.defaults) } as const;
   sendOrRefuse(driver, event, () => new Refusal(409, "The loop is no longer halted."));

@@ -73,6 +73,7 @@ function reopen(project: OpenProject, record: TaskRecord, message: Message, env:
   const { store, environments, driver } = project;
   const { id, title, facts } = record;
   const earlier = closedMessages(store.messages.ofTask(id));
+  store.requireFolder();
   environments.keep(id, env);
   store.tasks.saveDefaults(id, refreshedDefaults(project, store.tasks.withRequest(record).defaults));
   store.messages.save(id, [...earlier, message]);

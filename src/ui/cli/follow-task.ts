@@ -1,5 +1,6 @@
 import type { Client } from "../../client/client.ts";
 import { untilAnswered } from "../../client/retry.ts";
+import { Refusal } from "../../contract/refusal.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { requestLines, rescueSentence } from "../format/live.ts";
@@ -28,14 +29,20 @@ export async function followTask(
   { as, from, only, narrate }: Following,
   line = new LiveLine(),
 ): Promise<Task> {
-  const begun = new Set<string>();
+  /** Each worker that has been shown or waits its turn, as it last stood. */
+  const begun = new Map<string, Run>();
   const warned = new Set<string>();
   let shown: Promise<void> = Promise.resolve();
   const show = async (run: Run) => {
     if (narrate && (run.role !== "task" || run.attempt > 1))
       line.say(run.role === "task" ? `Attempt ${run.attempt}` : `${run.role}: ${run.title}`);
-    if (as) await showOutput(client, run, line, { as, follow: true });
-    if (narrate) tell(await untilAnswered(() => client.run(run.id)));
+    try {
+      if (as) await showOutput(client, run, line, { as, follow: true });
+    } catch (error) {
+      ignoreRemoval(error);
+      line.say("Retention has removed this run's output before its turn came.", "yellow");
+    }
+    if (narrate) tell((await untilAnswered(() => client.run(run.id)).catch(ignoreRemoval)) ?? begun.get(run.id) ?? run);
   };
   const warn = (run: Run) => {
     const once = (topic: string, note: string) => {
@@ -67,9 +74,9 @@ export async function followTask(
       all.findIndex(({ id }) => id === from),
     );
     const workers = all.slice(first, only ? first + 1 : undefined);
-    for (const run of workers.filter(({ id }) => !begun.has(id))) {
-      begun.add(run.id);
-      shown = shown.then(() => show(run));
+    for (const run of workers) {
+      if (!begun.has(run.id)) shown = shown.then(() => show(run));
+      begun.set(run.id, run);
     }
     // Prevents an unhandled rejection. The error is thrown below, where `shown` is awaited.
     shown.catch(() => {});
@@ -82,6 +89,11 @@ export async function followTask(
     }
     if (narrate) line.set(live ? liveLine(live, Date.now()) : betweenRuns(task));
   }
+}
+
+/** Whoever reads our output may take so long over it that retention removes the task meanwhile. */
+function ignoreRemoval(error: unknown): undefined {
+  if (!(error instanceof Refusal && error.status === 404)) throw error;
 }
 
 function betweenRuns({ status, waitingFor, pullRequest }: Task): string {

@@ -2,10 +2,13 @@ import { CommanderError } from "commander";
 import { API_VERSION, findDaemon } from "../../client/address.ts";
 import { Unreachable } from "../../client/client.ts";
 import { codeOf, messageOf, Refusal } from "../../contract/refusal.ts";
+import { isReplacedByUpgrade } from "../../os/install.ts";
 import { findProject } from "../../os/project.ts";
 import { EXIT } from "./exit.ts";
 import { program } from "./program.ts";
 import { complain } from "./terminal.ts";
+
+const UPGRADED = "unwedge was upgraded while this command ran. Run it again: the work that it started goes on.";
 
 export async function main(argv: string[]): Promise<never> {
   // Exit quietly when the reader of a pipe has gone, as with `| head`. The daemon goes on watching any run.
@@ -38,7 +41,7 @@ async function inDirectory(argv: string[]): Promise<number> {
 
 async function exitCodeOf(error: unknown): Promise<number> {
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
-  complain(messageOf(error));
+  complain(isReplacedByUpgrade(error) ? UPGRADED : messageOf(error));
   if (error instanceof Unreachable) return EXIT.noDaemon;
   await pointOutOlderDaemon().catch(() => {});
   return error instanceof Refusal && (error.status === 400 || error.status === 413) ? EXIT.usage : EXIT.failed;

@@ -14,6 +14,7 @@ import { LiveLine, RECONNECTING } from "../live-line.ts";
 import { reportLines } from "../report.ts";
 import { showOutput } from "../show-output.ts";
 import { print, printJson } from "../terminal.ts";
+import { warnIfPid1 } from "../warnings.ts";
 import { readPrompt, warnIfSilent } from "../work.ts";
 
 export default async function loop(call: Invocation<{ json?: boolean }, LoopRequest>): Promise<number> {
@@ -21,6 +22,7 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   const connection = new Connection(findProject(), "always");
   const { client } = connection;
   const line = new LiveLine();
+  warnIfPid1();
   warnIfSilent(call);
   const prompt =
     settings.promptFile === "-" ? { prompt: await readPrompt("-"), promptFile: undefined } : { prompt: argument };

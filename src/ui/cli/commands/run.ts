@@ -8,10 +8,11 @@ import { followTask } from "../follow-task.ts";
 import { connect } from "../invocation.ts";
 import { LiveLine } from "../live-line.ts";
 import { printJson } from "../terminal.ts";
-import { warningsSoFar } from "../warnings.ts";
+import { warnIfPid1, warningsSoFar } from "../warnings.ts";
 import { submit, type WorkCall } from "../work.ts";
 
 export default async function run(call: WorkCall): Promise<number> {
+  warnIfPid1();
   const { json } = call.options;
   const client = connect("always");
   const line = new LiveLine();

@@ -7,6 +7,7 @@ import { findProject } from "../../../os/project.ts";
 import type { ServeSettings } from "../../../settings/config.ts";
 import type { Invocation } from "../invocation.ts";
 import { print } from "../terminal.ts";
+import { warnIfPid1 } from "../warnings.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -14,6 +15,7 @@ export default async function serve({
   settings,
   options,
 }: Invocation<{ detach?: boolean }, ServeSettings>): Promise<undefined> {
+  warnIfPid1();
   const order: LaunchOrder = { project: findProject(), flags: settings, lasting: true };
   if (options.detach) return void print(await onceFree(order, launchDaemon));
   // The process table shows arguments to every user, and a queue's URL may hold a password.
