@@ -14,7 +14,7 @@ import {
 import { lineParser } from "../../src/agents/parser.ts";
 import { headlessCommand } from "../../src/agents/registry.ts";
 import { NO_USAGE } from "../../src/contract/usage.ts";
-import { newProgress, observeOwn } from "../../src/machines/worker/progress.ts";
+import { newProgress, observe } from "../../src/machines/worker/progress.ts";
 import { judge } from "../../src/machines/worker/verdicts.ts";
 import { claude } from "../support/index.js";
 
@@ -24,7 +24,8 @@ function start(like, { ask = false, resume, ...given } = {}) {
   const parse = lineParser(dialect);
   const take = ({ conversation, lines, events }, heard = []) => {
     session.state = JSON.parse(JSON.stringify(conversation));
-    session.progress = observeOwn(session.progress, [...heard, ...events], { ms: 0, at: 0 });
+    const batch = { events: [...heard, ...events], bytes: 0, ms: 0, at: 0 };
+    session.progress = observe(session.progress, batch).progress;
     return lines.map((line) => JSON.parse(line));
   };
   const session = {

@@ -8,7 +8,7 @@ import { hear, isFinished, newConversation, say } from "../../src/agents/live/co
 import { lineParser } from "../../src/agents/parser.ts";
 import { headlessCommand } from "../../src/agents/registry.ts";
 import { NO_USAGE } from "../../src/contract/usage.ts";
-import { newProgress, observeOwn } from "../../src/machines/worker/progress.ts";
+import { newProgress, observe } from "../../src/machines/worker/progress.ts";
 import { judge } from "../../src/machines/worker/verdicts.ts";
 import { AGENTS } from "./real-agents.js";
 
@@ -46,7 +46,8 @@ export function liveSession(
   };
   function take({ conversation, lines, events }, heard) {
     session.conversation = JSON.parse(JSON.stringify(conversation));
-    session.progress = observeOwn(session.progress, [...heard, ...events], { ms: performance.now(), at: Date.now() });
+    const batch = { events: [...heard, ...events], bytes: 0, ms: performance.now(), at: Date.now() };
+    session.progress = observe(session.progress, batch).progress;
     for (const line of lines) child.stdin.write(`${line}\n`);
     if (isFinished(conversation)) child.stdin.end();
   }

@@ -1,4 +1,3 @@
-import type { AgentEvent } from "../../agents/events.ts";
 import type { Usage } from "../../contract/run.ts";
 import type { OutputBatch } from "./effects.ts";
 import { type FinishedCall, Fold } from "./fold.ts";
@@ -45,11 +44,4 @@ export function observe(before: Progress, batch: OutputBatch): { progress: Progr
   const fold = new Fold(before, batch);
   for (const event of batch.events) takeEvent(fold, event);
   return { progress: fold.finish(), calls: fold.calls };
-}
-
-/** Folds in the `events` of a step of the conversation that came with no output, such as an answer. */
-export function observeOwn(before: Progress, events: AgentEvent[], now: Pick<OutputBatch, "ms" | "at">): Progress {
-  const fold = new Fold(before, { ...now, bytes: before.bytes });
-  for (const event of events) takeEvent(fold, event);
-  return fold.finish();
 }
