@@ -6,8 +6,8 @@ import { build, stop } from "esbuild";
 import { execaSync } from "execa";
 import { onTestFinished, vi } from "vitest";
 import { Secrets } from "../../../src/actors/secrets.ts";
-import * as steps from "../../../src/actors/workspace/index.ts";
 import { ROOT, sandbox, until, waitFor } from "../../support/index.js";
+import * as steps from "./steps.js";
 
 export { steps };
 export const SECRET = "made-up-0123456789";
@@ -75,7 +75,7 @@ export function project(files = {}, setUp = null) {
     const outfile = join(box.base, "steps.mjs");
     const js =
       'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);';
-    const entryPoints = [join(ROOT, "src/actors/workspace/index.ts")];
+    const entryPoints = [join(ROOT, "test/full/git/steps.js")];
     await build({ entryPoints, outfile, bundle: true, platform: "node", format: "esm", banner: { js } });
     await stop();
     const program = `const steps = await import(${JSON.stringify(outfile)}); ${code}`;
