@@ -98,7 +98,7 @@ export type CallEvent =
   /** No call of a session is open any more. The main agent's session is meant unless `session` is a sub-agent's. */
   | { type: "tools-closed"; session?: string };
 
-export type SubAgentEvent =
+type SubAgentEvent =
   /** For a sub-agent that is known by its session, and works for the main agent's logged calls. */
   | { type: "subagent-start"; within: string }
   /** A report on a sub-agent. It is a sign of life only if `counters` differs from the last report's. */

@@ -6,7 +6,7 @@ import type { Dialect } from "./profile.ts";
 import { type Mode, modeOf } from "./registry.ts";
 
 export type Pipe = "stdout" | "stderr";
-export type LineParser = (line: string, pipe: Pipe) => AgentEvent[];
+type LineParser = (line: string, pipe: Pipe) => AgentEvent[];
 
 const PATTERN_NAMES = ["ignore", "blocked", "progress"] as const;
 type PatternName = (typeof PATTERN_NAMES)[number];

@@ -10,7 +10,7 @@ import type { Dialect, Profile } from "./profile.ts";
 /** The one list of built-in agents. Each describes itself in its own file. */
 const BUILT_IN = { claude, codex, pi, opencode, gemini };
 
-export type BuiltInAgent = keyof typeof BUILT_IN;
+type BuiltInAgent = keyof typeof BUILT_IN;
 export const BUILT_IN_AGENTS = Object.keys(BUILT_IN) as BuiltInAgent[];
 
 /** What an agent can be `like`: a built-in one, or any that speaks the Agent Client Protocol. */

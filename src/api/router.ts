@@ -23,7 +23,7 @@ const MATCHERS = BUILT_ROUTES.map((route) => ({
   matches: match(route.path, { sensitive: true, trailing: false, decode: querystring.unescape }),
 }));
 
-export interface RouteMatch {
+interface RouteMatch {
   route: BuiltRoute;
   params: object;
   url: URL;

@@ -17,7 +17,7 @@ const { createServer, STATUS_CODES } = process.getBuiltinModule("node:http");
 /** How long a daemon that is otherwise idle stays for a sign-in link that nobody has opened. */
 const UNOPENED_LINK_MS = 12 * 3_600_000;
 
-export interface ApiOptions {
+interface ApiOptions {
   address: string;
   /** Tried in turn. If all are taken, a free one is used. */
   ports: number[];

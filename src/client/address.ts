@@ -21,7 +21,7 @@ export interface Address {
 /** Goes up with each release whose commands need more of a daemon than the last one gave. */
 export const API_VERSION = 2;
 
-export type Presence = { daemon: "running" | "unresponsive"; address: Address } | { daemon: "stopped" };
+type Presence = { daemon: "running" | "unresponsive"; address: Address } | { daemon: "stopped" };
 
 /**
  * Finds a project's daemon. `daemon.json` may be stale, and its port a stranger's, so whoever answers must prove that

@@ -15,7 +15,7 @@ const MAX_UNREAD = 256;
 /** `disconnected` says that the daemon is gone or silent. Any other message says that it is there. */
 export type Update = SocketMessage | { type: "disconnected" };
 
-export interface SubscribeOptions {
+interface SubscribeOptions {
   /** The `seq` of the last row that the caller has. Without it, rows start from now. */
   after?: number;
   /** Whether to be sent each change of the status too. */

@@ -6,7 +6,7 @@ import { lineParser } from "../agents/parser.ts";
 import type { Dialect } from "../agents/profile.ts";
 import type { Recording } from "./recording.ts";
 
-export interface RecordedRead {
+interface RecordedRead {
   t: number;
   /** All the bytes so far. */
   bytes: number;

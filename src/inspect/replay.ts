@@ -14,10 +14,7 @@ const NEVER_MS = 1e15;
 const NOBODY = { pid: 0, start: "" };
 const NO_LAUNCH: Launch = { program: { shell: "" }, stdin: "", owner: "", env: {}, pane: null, leaseMs: null };
 
-export type ReplaySpec = Pick<
-  RunSpec,
-  "id" | "agent" | "title" | "dialect" | "model" | "budgets" | "prices" | "sessionUsage"
->;
+type ReplaySpec = Pick<RunSpec, "id" | "agent" | "title" | "dialect" | "model" | "budgets" | "prices" | "sessionUsage">;
 
 /**
  * Feeds a recording through the same adapter and machine as a live run, on a simulated clock. After a recording that

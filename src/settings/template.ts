@@ -16,7 +16,7 @@ const PARTS: [title: string, rows: Rows][] = [
 ];
 
 /** Values for one project, by a setting's dotted path. An `initial` one takes effect, and an `example` is commented out. */
-export type ProjectValues = Record<string, Pick<Setting, "initial" | "example">>;
+type ProjectValues = Record<string, Pick<Setting, "initial" | "example">>;
 
 /** What `unwedge init` writes. Defaults are commented out, so that a later release's better ones take effect. */
 export function template(values: ProjectValues): string {

@@ -9,7 +9,7 @@ const BATCH = 100;
 const ROW_BATCH = 5000;
 
 /** Null is off. */
-export interface Retention {
+interface Retention {
   maxAgeMs: number | null;
   maxBytes: number | null;
 }

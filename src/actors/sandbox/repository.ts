@@ -8,7 +8,7 @@ import { isWithin, realPath } from "../workspace/paths.ts";
 import type { Layout } from "./layout.ts";
 
 /** The refs that a task may move: all of them in place, and in a checkout of our own at most its branch. */
-export type Movable = "all" | { branch: string | null };
+type Movable = "all" | { branch: string | null };
 
 export async function repositoryLayout(
   root: string,

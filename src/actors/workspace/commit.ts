@@ -35,7 +35,7 @@ import { type StatusEntry, stage, status, treeOfFiles } from "./trees.ts";
 
 const HOOK_OUTPUT_CHARS = 4000;
 
-export interface CommitOptions {
+interface CommitOptions {
   title: string;
   gitHooks: boolean;
   /** The whole environment for the repository's hooks. */

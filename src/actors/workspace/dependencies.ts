@@ -8,7 +8,7 @@ import { updateSubmodules } from "./submodules.ts";
 import { clearLocks, note, type Task, withTask } from "./task.ts";
 import { isUnmerged, status } from "./trees.ts";
 
-export interface DependencyOptions {
+interface DependencyOptions {
   /** The task is to land, so work that its dependencies kept on their branches must land with it. */
   lands: boolean;
   /** The dependencies may have run on other hosts, which pushed their branches. */

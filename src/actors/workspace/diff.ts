@@ -13,7 +13,7 @@ import { treeOfFiles } from "./trees.ts";
 import { deleteCheckout, fill } from "./worktree.ts";
 
 /** Two git trees or commits. */
-export type Range = Pick<Change, "from" | "to">;
+type Range = Pick<Change, "from" | "to">;
 
 /** A patch or, with `stat`, a line for each file. No diff program or filter of the repository's is run. */
 export async function diffBetween(workspace: Workspace, { from, to }: Range, stat = false): Promise<string> {

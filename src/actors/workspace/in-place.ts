@@ -33,7 +33,7 @@ export interface InPlaceOptions {
 }
 
 /** Tests whether a path from the checkout's root is among our own, or is the temporary file that replaces one. */
-export function ownPathTest({ root }: Checkout, ownPaths: string[] = []): (path: string) => boolean {
+function ownPathTest({ root }: Checkout, ownPaths: string[] = []): (path: string) => boolean {
   const own = ownPaths.flatMap((path) => pathFrom(root, path) || []);
   return (path) => own.some((folder) => isWithin(path, folder) || path === `${folder}.tmp`);
 }

@@ -15,7 +15,7 @@ import { entriesOf } from "./writers.ts";
 /** How far into an ignored folder a repository is looked for. Such folders can be huge. */
 const DEEPEST = 4;
 
-export interface NestedWork {
+interface NestedWork {
   path: string;
   kind: "submodule" | "worktree" | "repository";
   /** Changes when the work does. */

@@ -15,7 +15,7 @@ import { discardSpares, keepAsSpare } from "./spares.ts";
 import { loadTask, type Notes, notesFile, readNotes, type Task } from "./task.ts";
 import { deleteCheckout } from "./worktree.ts";
 
-export interface Removal {
+interface Removal {
   /** Where its uncommitted work was saved. */
   savedRef: string | null;
   branchKept: boolean;

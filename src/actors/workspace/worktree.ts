@@ -16,7 +16,7 @@ import { updateSubmodules } from "./submodules.ts";
 import { addWorktree, clearLocks, loadTask, readNotes, startOf, withTask, writeNotes } from "./task.ts";
 import { entriesOf } from "./writers.ts";
 
-export interface WorktreeRequest {
+interface WorktreeRequest {
   id: string;
   title: string;
   cwd: string;

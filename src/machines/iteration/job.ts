@@ -30,7 +30,7 @@ export type Dependency = Pick<Task, "id" | "title" | "summary" | "branch" | "tar
  * Each task setting of the table under its own key, with its default applied and its quantity parsed. Those left out
  * are in the Job in another shape: `agents`, `watchdog` and `pane`.
  */
-export type JobSettings = Omit<
+type JobSettings = Omit<
   Resolved<typeof SETTINGS.task & typeof SETTINGS.queued>,
   "agent" | "fallback" | "review" | "watchdog" | "spawn"
 >;

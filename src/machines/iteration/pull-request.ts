@@ -47,7 +47,7 @@ export type ForgeNews = { pullRequest?: PullRequestFacts; warning?: string } & (
   | { result: "ended"; ending: TaskEnding; note?: string }
 );
 
-export interface ChecksSeen {
+interface ChecksSeen {
   checks: Check[];
   /** The checks of the same commit at the look before. */
   before: Check[];
@@ -58,7 +58,7 @@ export interface ChecksSeen {
   expected: boolean;
 }
 
-export type ChecksVerdict = "pending" | "passed" | "none" | "failed" | "cancelled" | "overdue";
+type ChecksVerdict = "pending" | "passed" | "none" | "failed" | "cancelled" | "overdue";
 
 /** A forge never says that all checks have appeared. So green counts only after the grace time, and twice running. */
 export function judgeChecks({ checks, before, waitedMs, graceMs, expected }: ChecksSeen): ChecksVerdict {

@@ -8,7 +8,7 @@ import type { TaskFacts } from "./facts.ts";
 import { countFreeRetry, hasFreeRetry } from "./retries.ts";
 
 /** A larger diff would not fit any model's context, so the reviewer is told to read it in parts. */
-export const LARGEST_DIFF_IN_PROMPT = 600_000;
+const LARGEST_DIFF_IN_PROMPT = 600_000;
 
 /** The reviewer's final message, or why it has none. */
 export type ReviewResult = { message: string } | { problem: string; interruption?: Interruption | null };

@@ -44,7 +44,7 @@ export interface IterationContext extends TaskInput {
   closing: Closing | null;
 }
 
-export type IterationInput = Omit<IterationContext, "reviewPrompt" | "postMortem" | "closing">;
+type IterationInput = Omit<IterationContext, "reviewPrompt" | "postMortem" | "closing">;
 
 /** What a state says of itself. The innermost active state that says a thing decides it. */
 export interface IterationMeta {
@@ -54,7 +54,7 @@ export interface IterationMeta {
   resume: string;
 }
 
-export type IterationEvent =
+type IterationEvent =
   | WorkerReport
   | DoneActorEvent
   | { type: "admitted"; agent: string }

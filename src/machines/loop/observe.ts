@@ -52,4 +52,4 @@ export function workersOf(driver: Driver): WorkerActor[] {
   return [driver, ...driver.getSnapshot().context.iterations].flatMap((parent) => workerOf(parent) ?? []);
 }
 
-export type WorkerActor = ActorRefFrom<typeof workerMachine>;
+type WorkerActor = ActorRefFrom<typeof workerMachine>;

@@ -19,7 +19,7 @@ import { parkMachine } from "./park.ts";
 import { atMostIterations, isHalted } from "./rules.ts";
 
 /** What the API, and the process's signals, may ask of the driver. */
-export type DriverCommand =
+type DriverCommand =
   /** A task has been added to the queue. */
   | { type: "queued" }
   /** Start this task now, whatever the concurrency. */
@@ -44,7 +44,7 @@ export type DriverCommand =
   | { type: "client.came" }
   | { type: "client.left" };
 
-export type DriverEvent =
+type DriverEvent =
   | DriverCommand
   | DoneActorEvent
   | (IterationReport & { taskId: string })

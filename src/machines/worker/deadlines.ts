@@ -3,7 +3,7 @@ import { clocksOf } from "./activity.ts";
 import { currentSampling, isWorkingSilently, quietSinceMs, silenceBudget, workExtendsBudget } from "./evidence.ts";
 import type { RunFacts } from "./facts.ts";
 
-export interface Deadline {
+interface Deadline {
   budget: BudgetName | "ask";
   limitMs: number;
   /** The run time at which it falls. */

@@ -156,7 +156,7 @@ export interface Diagnosis extends Breach {
 }
 
 /** `ending` is null when the agent's own result stands. */
-export interface Kill {
+interface Kill {
   ending: Ending | null;
   ms: number;
 }
@@ -167,7 +167,7 @@ export interface Ending {
   detail: string | null;
 }
 
-export interface RunEnd extends Ending {
+interface RunEnd extends Ending {
   at: number;
   ms: number;
   exitCode: number | null;

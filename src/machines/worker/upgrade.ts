@@ -11,7 +11,7 @@ const ADDED = {
 } satisfies Partial<RunFacts>;
 
 /** A run as state format 1 stored it: a one-shot run with no samples or rescues, and fewer budgets. */
-export type RunFactsV1 = Omit<RunFacts, keyof typeof ADDED | "guardWall" | "budgets"> & {
+type RunFactsV1 = Omit<RunFacts, keyof typeof ADDED | "guardWall" | "budgets"> & {
   budgets: Omit<RunFacts["budgets"], "memory" | "idleTool">;
 };
 

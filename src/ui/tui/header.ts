@@ -21,7 +21,7 @@ export function summaryOf({ status }: DashboardState): string {
 }
 
 /** A line above the lists, and the keys that deal with it. */
-export type Note = Cell & { keys?: string };
+type Note = Cell & { keys?: string };
 
 const KEYS: Partial<Record<Notice["kind"], string>> = { halted: "R resume, D dismiss", paused: "p", dormant: "W" };
 

@@ -8,7 +8,7 @@ export interface Stretch {
   to: number;
 }
 
-export interface Bar extends Stretch {
+interface Bar extends Stretch {
   run: Run;
   lane: number;
   /** Later parts are drawn over earlier ones. */

@@ -32,7 +32,7 @@ export function useLive(): Live {
   return live;
 }
 
-export interface Fetched<T> {
+interface Fetched<T> {
   value?: T;
   /** Why the daemon refused. */
   problem?: string;

@@ -17,7 +17,7 @@ export interface Route {
   before?: string;
 }
 
-export const OVERVIEW: Route = { kind: "overview" };
+const OVERVIEW: Route = { kind: "overview" };
 
 export function hrefOf({ kind, ...rest }: Route): string {
   const given = Object.entries(rest).filter(([, value]) => value);

@@ -11,7 +11,7 @@ import type { Worktree } from "../../../machines/iteration/workspace.ts";
 import type { EffectDependencies } from "../index.ts";
 import { workspaceOf } from "../task-files.ts";
 
-export interface ForgeTask extends TaskInput {
+interface ForgeTask extends TaskInput {
   forge: Forge;
   worktree: Worktree;
 }

@@ -49,7 +49,7 @@ interface RunOptions {
   force: boolean;
 }
 
-export interface Done {
+interface Done {
   message: string;
   /** The task to show next. */
   taskId?: string;

@@ -15,7 +15,7 @@ import { haltOf } from "./notices.ts";
 
 const DAY_MS = 24 * 3_600_000;
 
-export interface Overview {
+interface Overview {
   needs: ShownNeed[];
   /** The tasks that run, then those that wait, in the order of their turns. */
   order: Task[];
