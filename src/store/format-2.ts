@@ -7,9 +7,8 @@ import { newTask } from "../machines/iteration/facts.ts";
 import type { LoopFacts } from "../machines/loop/facts.ts";
 import { NO_OUTLOOK } from "../machines/loop/facts.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
-import { upgradeRun } from "../machines/worker/upgrade.ts";
-import { upgradeProgress } from "../machines/worker/upgrade-progress.ts";
 import { DEPENDENCIES_SCHEMA } from "./dependencies.ts";
+import { upgradeProgress, upgradeRun } from "./format-2-runs.ts";
 
 const TABLES = `
   -- The layers of settings under the request, from when it was given; and every setting, from when it was claimed.
