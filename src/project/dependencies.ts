@@ -51,8 +51,8 @@ export async function refuseUncommitted({ tasks }: Store, job: Job, ownPaths: st
     const facts = branch === null && changes?.files ? tasks.get(id)?.facts : null;
     const checkout = facts?.workspace && (await checkoutAround(facts.workspace.cwd));
     if (!checkout || !facts.before?.tree) continue;
-    const { planItem } = job;
-    const since = await describeInPlace(checkout.root, facts.before.tree, { planItem, ownPaths }).catch(() => null);
+    const options = { planFile: job.planItem?.file, ownPaths };
+    const since = await describeInPlace(checkout.root, facts.before.tree, options).catch(() => null);
     const uncommitted = new Set((await changedFiles(checkout, ownPaths)).map(({ path }) => path));
     const missing = since?.files.find(({ path }) => uncommitted.has(path));
     if (missing)

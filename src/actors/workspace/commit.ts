@@ -41,7 +41,6 @@ interface CommitOptions {
   /** The whole environment for the repository's hooks. */
   env: NodeJS.ProcessEnv;
   secrets: Secrets;
-  planFile?: string;
   planItem?: PlanItem;
   hookTimeoutMs?: number;
 }
@@ -52,7 +51,7 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
     clearLocks(task, task.branch);
     await undoInterruptedMerge(task);
     note(task, { committed: null, beforeSetup: null });
-    const plan = pathFrom(task.repo.root, options.planFile ?? options.planItem?.file);
+    const plan = pathFrom(task.repo.root, options.planItem?.file);
     const target = (worktree.target && (await findBranch(task.repo, worktree.target))?.commit) || undefined;
     const problem = (await returnToBranch(task)) ?? (await commitFiles(task, plan, target, options));
     const tip = await git(task, ["rev-parse", "--verify", task.ref]);

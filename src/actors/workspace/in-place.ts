@@ -1,9 +1,7 @@
 // For tasks that work in the user's own checkout: what they changed, and how to take it back.
 
 import { basename, join } from "node:path";
-import type { PlanItem } from "../../machines/iteration/job.ts";
 import type { Change } from "../../machines/iteration/workspace.ts";
-import type { Secrets } from "../secrets.ts";
 import { compare } from "./change.ts";
 import { checkoutAround, unfinishedCommand } from "./checkout.ts";
 import { type Checkout, git, idOf, resetPaths, write } from "./git.ts";
@@ -11,7 +9,6 @@ import { awaitIndex } from "./move-branch.ts";
 import { repositoryWork } from "./nested.ts";
 import { isWithin, pathFrom } from "./paths.ts";
 import { savedRef, saveTree } from "./saved.ts";
-import { secretsInChange } from "./secret-scan.ts";
 import { gitlinks } from "./submodules.ts";
 import {
   differences,
@@ -28,8 +25,6 @@ export interface InPlaceOptions {
   /** Our own files and folders, as given to `snapshot`. */
   ownPaths?: string[];
   planFile?: string;
-  planItem?: PlanItem;
-  secrets?: Secrets;
 }
 
 /** Tests whether a path from the checkout's root is among our own, or is the temporary file that replaces one. */
@@ -77,10 +72,9 @@ export async function checkoutOfSnapshot(cwd: string, before: string): Promise<C
 /** What has changed since the snapshot `before`. */
 export async function describeInPlace(cwd: string, before: string, options: InPlaceOptions = {}): Promise<Change> {
   const checkout = await checkoutOfSnapshot(cwd, before);
-  const plan = pathFrom(checkout.root, options.planFile ?? options.planItem?.file);
-  const { change, changed } = await compare(checkout, before, await snapshotOf(checkout, options.ownPaths), plan);
-  const secretIn = options.secrets ? await secretsInChange(checkout, options.secrets, before, changed) : [];
-  return { ...change, secretIn: [...new Set(secretIn)] };
+  const plan = pathFrom(checkout.root, options.planFile);
+  const { change } = await compare(checkout, before, await snapshotOf(checkout, options.ownPaths), plan);
+  return change;
 }
 
 /**
@@ -94,7 +88,7 @@ export async function restoreInPlace(
   options: InPlaceOptions = {},
 ): Promise<string | null> {
   const checkout = await checkoutOfSnapshot(cwd, before);
-  const plan = pathFrom(checkout.root, options.planFile ?? options.planItem?.file);
+  const plan = pathFrom(checkout.root, options.planFile);
   const isOwn = ownPathTest(checkout, options.ownPaths);
   const look = async () => {
     const tree = await treeOfFiles(checkout, await changedFiles(checkout, options.ownPaths));

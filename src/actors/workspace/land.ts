@@ -82,7 +82,7 @@ async function tryLanding(task: Task, target: Branch, options: LandOptions): Pro
   const { landing } = task.notes;
   if (landing?.tip === tip && (await isAncestor(task, landing.commit, target.commit)))
     return { result: "landed", commit: landing.commit };
-  const plan = pathFrom(task.repo.root, options.planItem?.file ?? options.planFile);
+  const plan = pathFrom(task.repo.root, options.planItem?.file);
   const { tipTree, isEmpty, isBehind } = await standing(task, tip, target);
   if (isBehind) {
     const wasChecked = options.hasCheck && !task.notes.unchecked;

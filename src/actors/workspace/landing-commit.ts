@@ -16,8 +16,6 @@ export interface LandOptions {
   title: string;
   summary: string | null;
   planItem?: PlanItem;
-  /** The plan, for a task that is not one of its items. Uncommitted edits to it do not stop a landing. */
-  planFile?: string;
   gitHooks: boolean;
   /** The whole environment for the repository's hooks. */
   env: NodeJS.ProcessEnv;

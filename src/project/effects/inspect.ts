@@ -37,5 +37,5 @@ export async function changeOf(project: EffectDependencies, task: TaskInput): Pr
   }
   const tree = task.facts.before?.tree;
   // Work in place lands nowhere, so it is not searched for secrets.
-  return tree ? describeInPlace(cwd, tree, { planItem, ownPaths: ownPaths(project, cwd) }) : null;
+  return tree ? describeInPlace(cwd, tree, { planFile: planItem?.file, ownPaths: ownPaths(project, cwd) }) : null;
 }
