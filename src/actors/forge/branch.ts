@@ -8,7 +8,7 @@ import { checkoutAt, findBranch } from "../workspace/checkout.ts";
 import { ask, commitTree, complaint, git, identity, isAncestor, tryWrite, write } from "../workspace/git.ts";
 import { conflictIn, isMerging, mergeTarget, undoInterruptedMerge } from "../workspace/merge-target.ts";
 import { updateSubmodules } from "../workspace/submodules.ts";
-import { clearLocks, note, type Task, updateBase, withTask } from "../workspace/task.ts";
+import { clearLocks, note, type Task, tipOf, updateBase, withTask } from "../workspace/task.ts";
 import { entriesOf } from "../workspace/writers.ts";
 import { ForgeRefusal, ForgeUnavailable } from "./errors.ts";
 import { remoteOf } from "./repository.ts";
@@ -31,10 +31,6 @@ export function startFromRemote(worktree: Worktree, env: Env): Promise<void> {
     await updateSubmodules(task, task.repo.root);
     await updateBase(task, theirs, theirs);
   });
-}
-
-export function localTip(worktree: Worktree): Promise<string> {
-  return withTask(worktree, tipOf);
 }
 
 /** Whether `commit` comes before `later` on the branch. */
@@ -156,8 +152,4 @@ async function withRemote(task: Task, args: string[], taskEnv: Env, timeoutMs?: 
   const message = `git ${args[0]} failed: ${complaint(new Secrets(taskEnv).mask(output))}`;
   // The branch is named after the task's title, which may have any of those words in it.
   throw PASSING.test(output.replaceAll(task.branch, "")) ? new ForgeUnavailable(message) : new ForgeRefusal(message);
-}
-
-function tipOf(task: Task): Promise<string> {
-  return git(task, ["rev-parse", "--verify", task.ref]);
 }

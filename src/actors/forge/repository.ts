@@ -2,8 +2,8 @@
 
 import { z } from "zod";
 import type { Env } from "../environments.ts";
-import { checkoutAround } from "../workspace/checkout.ts";
-import { ask, type Checkout, git } from "../workspace/git.ts";
+import { checkoutAround, defaultRemote } from "../workspace/checkout.ts";
+import { ask, type Checkout } from "../workspace/git.ts";
 import { ForgeRefusal, ifRefused } from "./errors.ts";
 import { type Forge, get, requireLogin } from "./gh.ts";
 
@@ -13,10 +13,9 @@ const REMOTE_URL =
   /^(?:(?:https?|ssh|git):\/\/(?:[^/]*@)?(\w[\w.-]*)(?::\d+)?\/|(?:[^/@]+@)?(\w[\w.-]*):\/?)([\w.-]+)\/([\w.-]+?)(?:\.git)?\/?$/;
 const GH_REPO = /^(?:(\w[\w.-]*)\/)?([\w.-]+)\/([\w.-]+)$/;
 
-/** The remote that branches are pushed to: `origin`, or else the first. */
+/** The remote that branches are pushed to. Refuses a repository that has none. */
 export async function remoteOf(checkout: Checkout): Promise<string> {
-  const remotes = (await git(checkout, ["remote"])).split("\n");
-  const remote = remotes.includes("origin") ? "origin" : remotes[0];
+  const remote = await defaultRemote(checkout);
   if (!remote) throw new ForgeRefusal("--land pr needs a remote to push to. Add one with `git remote add origin URL`");
   return remote;
 }

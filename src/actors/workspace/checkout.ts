@@ -23,6 +23,11 @@ export async function inTurn<T>(key: string, work: () => Promise<T>): Promise<T>
   }
 }
 
+/** Runs `work` while this daemon makes no other landing or tick in the repository. */
+export function withLandingLock<T>({ commonDir }: Checkout, work: () => Promise<T>): Promise<T> {
+  return inTurn(`landing in ${commonDir}`, work);
+}
+
 export function remember(checkout: Checkout): Checkout {
   known.set(checkout.root, checkout);
   return checkout;
@@ -80,6 +85,12 @@ export async function branchOf(checkout: Checkout): Promise<string | null> {
 export async function currentBranch(cwd: string): Promise<string | null> {
   const checkout = await checkoutAround(cwd);
   return checkout && branchOf(checkout);
+}
+
+/** `origin`, or else the first remote. Null if there is none. */
+export async function defaultRemote(checkout: Checkout): Promise<string | null> {
+  const remotes = (await git(checkout, ["remote"])).split("\n");
+  return remotes.includes("origin") ? "origin" : remotes[0] || null;
 }
 
 export interface Branch {

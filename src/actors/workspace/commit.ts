@@ -14,7 +14,6 @@ import {
   ask,
   commitTree,
   complaint,
-  git,
   gitFields,
   identity,
   idOf,
@@ -29,7 +28,7 @@ import { describeNestedWork, statusWithIgnored } from "./nested.ts";
 import { pathFrom, someOf, statOf, textOf } from "./paths.ts";
 import { saveFiles } from "./saved.ts";
 import { secretsInChange, secretsInCommits } from "./secret-scan.ts";
-import { clearLocks, moveBase, note, ownCommits, type Task, updateBase, withTask } from "./task.ts";
+import { clearLocks, moveBase, note, ownCommits, type Task, tipOf, updateBase, withTask } from "./task.ts";
 import { planAt } from "./ticks.ts";
 import { type StatusEntry, stage, status, treeOfFiles } from "./trees.ts";
 
@@ -54,7 +53,7 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
     const plan = pathFrom(task.repo.root, options.planItem?.file);
     const target = (worktree.target && (await findBranch(task.repo, worktree.target))?.commit) || undefined;
     const problem = (await returnToBranch(task)) ?? (await commitFiles(task, plan, target, options));
-    const tip = await git(task, ["rev-parse", "--verify", task.ref]);
+    const tip = await tipOf(task);
     const { landing } = task.notes;
     // A task that has landed and is run again starts a new change.
     if (landing && target && landing.tip !== tip && (await isAncestor(task, landing.commit, target)))

@@ -2,6 +2,7 @@
 
 import type { Dependency } from "../../machines/iteration/job.ts";
 import type { Worktree } from "../../machines/iteration/workspace.ts";
+import { defaultRemote } from "./checkout.ts";
 import { complaint, git, identity, idOf, isAncestor, tryWrite, write } from "./git.ts";
 import { someOf } from "./paths.ts";
 import { updateSubmodules } from "./submodules.ts";
@@ -54,8 +55,7 @@ async function missingWork(task: Task, dependency: Dependency, { shared }: Depen
   const local = await idOf(task, `refs/heads/${branch}`);
   if (local || !shared) return landed ? null : local;
   if (changes?.files === 0) return null;
-  const remotes = (await git(task, ["remote"])).split("\n");
-  const remote = remotes.includes("origin") ? "origin" : remotes[0];
+  const remote = await defaultRemote(task);
   if (!remote)
     throw new Error(
       `It comes after ${id}, whose branch ${branch} is not on this host. Add a git remote that all hosts share`,

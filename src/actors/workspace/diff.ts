@@ -8,7 +8,7 @@ import { checkoutAround, checkoutAt, inTurn } from "./checkout.ts";
 import { type Checkout, commitTree, git, idOf } from "./git.ts";
 import { uncommittedWork } from "./leftovers.ts";
 import { realPath } from "./paths.ts";
-import { addWorktree, readNotes, startOf, withTask } from "./task.ts";
+import { addWorktree, readNotes, startOf, tipOf, withTask } from "./task.ts";
 import { treeOfFiles } from "./trees.ts";
 import { deleteCheckout, fill } from "./worktree.ts";
 
@@ -40,7 +40,7 @@ export async function presentWork(worktree: Worktree): Promise<Range & { commit:
 }
 
 export function branchTip(worktree: Worktree): Promise<string> {
-  return withTask(worktree, (task) => git(task, ["rev-parse", "--verify", task.ref]));
+  return withTask(worktree, tipOf);
 }
 
 /** Checks the work out in a folder of its own, on no branch, and returns the directory to work in. */

@@ -3,7 +3,7 @@ import { lstat, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { checkoutAround } from "./checkout.ts";
 import { idOf } from "./git.ts";
-import { onDisk, realPath } from "./paths.ts";
+import { isWithin, onDisk, realPath } from "./paths.ts";
 import { status } from "./trees.ts";
 
 const MOST_FILES = 5000;
@@ -17,8 +17,7 @@ export async function fingerprint(cwd: string, ignored: string[]): Promise<strin
   try {
     const checkout = await checkoutAround(cwd);
     const ownPaths = ignored.map(realPath);
-    const wanted = (path: string) =>
-      !ownPaths.some((own) => path === own || path.startsWith(`${own}/`) || path === `${own}.tmp`);
+    const wanted = (path: string) => !ownPaths.some((own) => isWithin(path, own) || path === `${own}.tmp`);
     const paths = checkout
       ? (await status(checkout, ["-uall"])).map(({ path }) => join(checkout.root, path))
       : await walk(realPath(cwd), wanted);

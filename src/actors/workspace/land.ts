@@ -12,17 +12,17 @@ import {
   checkoutAround,
   checkoutAt,
   findBranch,
-  inTurn,
   linkedWorktrees,
   requireBranch,
   unfinishedCommand,
+  withLandingLock,
 } from "./checkout.ts";
-import { type Checkout, commitTree, complaint, git, isAncestor, tryGit, tryWrite } from "./git.ts";
+import { type Checkout, commitTree, complaint, isAncestor, tryGit, tryWrite } from "./git.ts";
 import { keepsAgentCommits, type LandOptions, messageFor, withTick } from "./landing-commit.ts";
 import { earlierConflict, mergeTarget, standing } from "./merge-target.ts";
 import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBranch } from "./move-branch.ts";
 import { pathFrom, someOf, textOf } from "./paths.ts";
-import { note, type Task, withTask } from "./task.ts";
+import { note, type Task, tipOf, withTask } from "./task.ts";
 import { mergePlans, planAt, storePlan } from "./ticks.ts";
 import { status } from "./trees.ts";
 
@@ -33,7 +33,7 @@ const MOST_TRIES = 20;
 export async function uncommittedInTarget(cwd: string, target: string, planFile?: string): Promise<string[]> {
   const repo = await checkoutAround(cwd);
   if (!repo) return [];
-  return inTurn(`landing in ${repo.commonDir}`, async () => {
+  return withLandingLock(repo, async () => {
     await finishInterruptedMoves(repo);
     const root = (await findBranch(repo, target))?.checkedOutAt;
     const plan = pathFrom(repo.root, planFile);
@@ -48,7 +48,7 @@ async function modifiedIn(checkout: Checkout): Promise<string[]> {
 /** Takes one step towards landing. It can be repeated after a crash at any point. */
 export function land(worktree: Worktree, options: LandOptions): Promise<Landing> {
   return withTask(worktree, (task) =>
-    inTurn(`landing in ${task.commonDir}`, async () => {
+    withLandingLock(task, async () => {
       if (!worktree.target) throw new Error(`${task.branch} has no branch to land on. Name one with --target`);
       if (task.notes.hasSecret) throw new Error(`${task.branch} holds a secret, so it does not land`);
       await finishInterruptedMoves(task);
@@ -78,7 +78,7 @@ function dirty(task: Task, why: string): Landing {
 
 /** Null if the branch, the target or its checkout has changed, and needs another look. */
 async function tryLanding(task: Task, target: Branch, options: LandOptions): Promise<Landing | null> {
-  const tip = await git(task, ["rev-parse", "--verify", task.ref]);
+  const tip = await tipOf(task);
   const { landing } = task.notes;
   if (landing?.tip === tip && (await isAncestor(task, landing.commit, target.commit)))
     return { result: "landed", commit: landing.commit };

@@ -10,7 +10,7 @@ import { digestsOf, discardUncommitted, dropLeftovers, uncommittedWork } from ".
 import { pathFrom, someOf } from "./paths.ts";
 import { saveFiles } from "./saved.ts";
 import { updateSubmodules } from "./submodules.ts";
-import { clearLocks, moveBase, note, type Task, updateBase, withTask } from "./task.ts";
+import { clearLocks, moveBase, note, type Task, tipOf, updateBase, withTask } from "./task.ts";
 import { mergePlans, planAt } from "./ticks.ts";
 import { differences, isUnmerged, stage, status } from "./trees.ts";
 
@@ -49,13 +49,12 @@ export function catchUp(worktree: Worktree, planFile?: string): Promise<CaughtUp
     const target = worktree.target ? await findBranch(task.repo, worktree.target) : null;
     const conflict = target && (await earlierConflict(task, target.name));
     if (conflict) return conflict;
-    const tipNow = () => git(task, ["rev-parse", "--verify", task.ref]);
-    const tip = await tipNow();
+    const tip = await tipOf(task);
     const { base, landing } = task.notes;
     if (!target || target.commit === base || landing?.tip === tip || !(await standing(task, tip, target)).isBehind)
       return { result: "current", commit: tip };
     const merged = await mergeTarget(task, tip, target, pathFrom(task.repo.root, planFile));
-    return merged.result === "conflict" ? merged : { result: "current", commit: await tipNow() };
+    return merged.result === "conflict" ? merged : { result: "current", commit: await tipOf(task) };
   });
 }
 

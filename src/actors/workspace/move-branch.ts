@@ -9,7 +9,7 @@ import { identify, probe } from "../../os/processes.ts";
 import { type Branch, branchOf } from "./checkout.ts";
 import { type Checkout, complaint, isAncestor, resetPaths, runScript } from "./git.ts";
 import { someOf, statOf } from "./paths.ts";
-import { ABSENT, differences, revertFiles, status, type TreeEntry, treeOfFiles } from "./trees.ts";
+import { ABSENT, differences, GITLINK, revertFiles, status, type TreeEntry, treeOfFiles } from "./trees.ts";
 import { entriesOf, ProcessId, readRecord } from "./writers.ts";
 
 const LOCK_WAIT_MS = 60_000;
@@ -155,7 +155,7 @@ async function untrackedInTheWay(checkout: Checkout, from: string, to: string): 
     while (nearest !== "." && !(await statOf(checkout.root, nearest))) nearest = dirname(nearest);
     const isFolder = (await statOf(checkout.root, nearest))?.isDirectory();
     const replacesFolder =
-      nearest === path && after.mode !== "160000" && !removed.some((old) => old.startsWith(`${path}/`));
+      nearest === path && after.mode !== GITLINK && !removed.some((old) => old.startsWith(`${path}/`));
     if (isFolder ? replacesFolder && entriesOf(join(checkout.root, path)).length > 0 : !removed.includes(nearest))
       found.add(nearest);
   }

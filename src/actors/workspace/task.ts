@@ -69,6 +69,11 @@ export function note(task: Task, changes: Partial<Notes>): void {
   task.notes = writeNotes(task, task.root, { ...task.notes, ...changes });
 }
 
+/** The latest commit of the task's branch. */
+export function tipOf(task: Task): Promise<string> {
+  return git(task, ["rev-parse", "--verify", task.ref]);
+}
+
 export function moveBase(task: Task, base: string, changes: Partial<Notes> = {}): void {
   note(task, { base, earlierBases: [...task.notes.earlierBases, task.notes.base], ...changes });
 }

@@ -9,7 +9,7 @@ import type { PlanItem } from "../../machines/iteration/job.ts";
 import { decodeText, readUserFile } from "../../os/files.ts";
 import { oneLine } from "../../text/text.ts";
 import { preload, tick, tickInText, withTicksOf } from "../source/plan.ts";
-import { branchOf, checkoutAround, findBranch, inTurn, unfinishedCommand } from "./checkout.ts";
+import { branchOf, checkoutAround, findBranch, unfinishedCommand, withLandingLock } from "./checkout.ts";
 import { type Checkout, git, gitBytes, gitFields, identity, tryGit, write } from "./git.ts";
 import { awaitIndex } from "./move-branch.ts";
 import { pathFrom, realPath, textOf } from "./paths.ts";
@@ -69,7 +69,7 @@ export async function planText(file: string, target: string | null): Promise<str
   const branch = repo && target ? await findBranch(repo, target) : null;
   if (!repo || !branch) return readUserFile(file, LIMITS.planBytes, true);
   // While a landing updates the checkout, the file may be missing or half written.
-  return inTurn(`landing in ${repo.commonDir}`, async () => {
+  return withLandingLock(repo, async () => {
     const tracked =
       branch.checkedOutAt === repo.root ? null : await planAt(repo, branch.ref, pathFrom(repo.root, file));
     return tracked?.text ?? readUserFile(file, LIMITS.planBytes, true);
@@ -81,7 +81,7 @@ export async function tickInCheckout(item: PlanItem, checked: boolean, { commit 
   if (existsSync(item.file)) await preload(await readUserFile(item.file, LIMITS.planBytes, true));
   const repo = commit && existsSync(item.file) ? await checkoutAround(dirname(realPath(item.file))) : null;
   if (!repo) return void tick(item, checked);
-  await inTurn(`landing in ${repo.commonDir}`, async () => {
+  await withLandingLock(repo, async () => {
     tick(item, checked);
     const path = pathFrom(repo.root, item.file);
     const changed = await status(repo, ["-uno"]);

@@ -8,8 +8,16 @@ import type { Workspace, Worktree } from "../../machines/iteration/workspace.ts"
 import { readIfThere } from "../../os/files.ts";
 import { identify, probe, processes } from "../../os/processes.ts";
 import { shortHash, slug } from "../../os/project.ts";
-import { checkoutAround, checkoutAt, forget, inTurn, linkedWorktrees, requireBranch } from "./checkout.ts";
-import { type Checkout, complaint, git, idOf, runScript, write } from "./git.ts";
+import {
+  checkoutAround,
+  checkoutAt,
+  defaultRemote,
+  forget,
+  inTurn,
+  linkedWorktrees,
+  requireBranch,
+} from "./checkout.ts";
+import { type Checkout, complaint, idOf, runScript, write } from "./git.ts";
 import { isWithin, realPath } from "./paths.ts";
 import { DELETE_FOLDER, noteFreshFiles, takeFromSpare } from "./spares.ts";
 import { updateSubmodules } from "./submodules.ts";
@@ -124,8 +132,7 @@ export function clearLock(worktree: Worktree): Promise<void> {
 /** Pushes the branch, so that another host or a person can pick it up. Without a remote there is nothing to do. */
 export function pushBranch(worktree: Worktree): Promise<void> {
   return withTask(worktree, async (task) => {
-    const remotes = (await git(task, ["remote"])).split("\n");
-    const remote = remotes.includes("origin") ? "origin" : remotes[0];
+    const remote = await defaultRemote(task);
     if (!remote) return;
     if (task.notes.hasSecret) throw new Error(`${task.branch} is not pushed, since it holds a secret`);
     // Git LFS sends its files from a pre-push hook, and our push runs no hooks.

@@ -4,7 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { fingerprint } from "../../actors/workspace/fingerprint.ts";
 import type { TaskInput } from "../../machines/iteration/effects.ts";
-import type { Workspace } from "../../machines/iteration/workspace.ts";
+import type { Workspace, Worktree } from "../../machines/iteration/workspace.ts";
 import { heartbeatPath } from "../../settings/config-file.ts";
 import type { Services } from "../services.ts";
 
@@ -13,6 +13,12 @@ type Places = Pick<Services, "root" | "stateDir" | "config">;
 export function workspaceOf({ facts }: TaskInput): Workspace {
   if (!facts.workspace) throw new Error("the task has no workspace");
   return facts.workspace;
+}
+
+export function worktreeOf(task: TaskInput): Worktree {
+  const { worktree } = workspaceOf(task);
+  if (!worktree) throw new Error("the task has no worktree");
+  return worktree;
 }
 
 /** The paths that unwedge itself writes to, and that are therefore never a task's change. */

@@ -1,7 +1,8 @@
-import { localTip, push, unpushedInTarget } from "../../../actors/forge/branch.ts";
+import { push, unpushedInTarget } from "../../../actors/forge/branch.ts";
 import { describe, withRecord } from "../../../actors/forge/description.ts";
 import { editBody, openPull, pullsOf } from "../../../actors/forge/pulls.ts";
 import { Secrets } from "../../../actors/secrets.ts";
+import { branchTip } from "../../../actors/workspace/diff.ts";
 import { tokensOf } from "../../../contract/usage.ts";
 import type { TaskInput } from "../../../machines/iteration/effects.ts";
 import { oneLine, plural } from "../../../text/text.ts";
@@ -13,7 +14,7 @@ export const publish = forgeStep(async (_, task) => {
   const { job, facts, forge, worktree } = task;
   const { branch, target } = worktree;
   const known = facts.pullRequest;
-  const tip = await localTip(worktree);
+  const tip = await branchTip(worktree);
   const pulls = await pullsOf(forge, branch);
   const open = pulls.find(({ state }) => state === "open");
   if (!open) {

@@ -9,7 +9,7 @@ import { failedAs, SUCCEEDED } from "../../../machines/iteration/endings.ts";
 import type { ForgeNews, PullRequestFacts } from "../../../machines/iteration/pull-request.ts";
 import type { Worktree } from "../../../machines/iteration/workspace.ts";
 import type { EffectDependencies } from "../index.ts";
-import { workspaceOf } from "../task-files.ts";
+import { worktreeOf } from "../task-files.ts";
 
 interface ForgeTask extends TaskInput {
   forge: Forge;
@@ -19,8 +19,7 @@ interface ForgeTask extends TaskInput {
 /** Makes a step into an effect, for which a rate limit or an outage is news and not a failure. */
 export function forgeStep(step: (project: EffectDependencies, task: ForgeTask) => Promise<ForgeNews>) {
   return async (project: EffectDependencies, task: TaskInput): Promise<ForgeNews> => {
-    const { worktree } = workspaceOf(task);
-    if (!worktree) throw new Error("the task has no worktree");
+    const worktree = worktreeOf(task);
     try {
       const forge = await findForge(worktree.repo, project.environments.of(task.job.id));
       return await step(project, { ...task, forge, worktree });
