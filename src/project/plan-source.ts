@@ -16,7 +16,7 @@ import { resolveSettings } from "../settings/setting.ts";
 import { SETTINGS } from "../settings/table/index.ts";
 import type { Store } from "../store/store.ts";
 import type { TaskRecord } from "../store/task-record.ts";
-import { oneLine } from "../text/text.ts";
+import { oneLine, someOf } from "../text/text.ts";
 import { afterPreamble, type Candidate, type Found, hasFinishedWork } from "./candidates.ts";
 import { isKeptOnBranch, MOST_SUMMARIES } from "./dependencies.ts";
 
@@ -146,9 +146,8 @@ function shownPath({ loop, file }: Reading): string {
 function describeSkipped(skipped: Skipped[], path: string): string[] {
   return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
     const [first, ...others] = skipped.filter((one) => one.reason === reason);
-    const lines = others.slice(0, MOST_LINES_NAMED).map(({ line }) => line);
-    const more = others.length > lines.length ? ` and ${others.length - lines.length} more` : "";
-    const likewise = lines.length > 0 ? `. Likewise line ${lines.join(", ")}${more}` : "";
+    const lines = others.map(({ line }) => String(line));
+    const likewise = lines.length > 0 ? `. Likewise line ${someOf(lines, MOST_LINES_NAMED)}` : "";
     return `${path}:${first?.line} "${oneLine(first?.text ?? "", 60)}" is not run as a task: ${reason}${likewise}`;
   });
 }

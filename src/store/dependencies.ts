@@ -2,6 +2,7 @@
 
 import { Refusal } from "../contract/refusal.ts";
 import type { Task, TaskStatus } from "../contract/task.ts";
+import { someOf } from "../text/text.ts";
 import type { Database } from "./database.ts";
 
 /** The rows of `dependencies` follow from each request's `after`. */
@@ -96,10 +97,9 @@ export function waitingOn(unmet: Unmet[]): Partial<Pick<Task, "waitingFor" | "de
   if (unmet.length === 0) return {};
   const stuck = unmet.find(({ status }) => status !== "queued" && status !== "running");
   const why = { failed: "failed", cancelled: "was cancelled" }[String(stuck?.status)] ?? "no longer exists";
-  const ids = unmet.slice(0, 5).map(({ id }) => id);
-  const more = unmet.length > ids.length ? ` and ${unmet.length - ids.length} more` : "";
+  const ids = unmet.map(({ id }) => id);
   return {
     waitingFor: "dependency",
-    detail: stuck ? `held back, since ${stuck.id} ${why}` : `waits for ${ids.join(", ")}${more}`,
+    detail: stuck ? `held back, since ${stuck.id} ${why}` : `waits for ${someOf(ids, 5)}`,
   };
 }

@@ -29,3 +29,8 @@ export function shellLine(argv: readonly string[]): string {
 export function plural(count: number, noun: string, nouns = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : nouns}`;
 }
+
+/** @example someOf(["a", "b", "c"], 2) // "a, b and 1 more" */
+export function someOf(items: string[], most = 10): string {
+  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+}

@@ -4,7 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { PlanItem } from "../../machines/iteration/job.ts";
 import type { Change, Worktree } from "../../machines/iteration/workspace.ts";
-import { plainText } from "../../text/text.ts";
+import { plainText, someOf } from "../../text/text.ts";
 import type { Secrets } from "../secrets.ts";
 import { withTicksOf } from "../source/plan.ts";
 import { compare } from "./change.ts";
@@ -25,7 +25,7 @@ import {
 import { untouchedLeftovers } from "./leftovers.ts";
 import { isMerging, undoInterruptedMerge } from "./merge-target.ts";
 import { describeNestedWork, statusWithIgnored } from "./nested.ts";
-import { pathFrom, someOf, statOf, textOf } from "./paths.ts";
+import { pathFrom, statOf, textOf } from "./paths.ts";
 import { saveFiles } from "./saved.ts";
 import { secretsInChange, secretsInCommits } from "./secret-scan.ts";
 import { clearLocks, moveBase, note, ownCommits, type Task, tipOf, updateBase, withTask } from "./task.ts";

@@ -2,9 +2,9 @@
 
 import type { Dependency } from "../../machines/iteration/job.ts";
 import type { Worktree } from "../../machines/iteration/workspace.ts";
+import { someOf } from "../../text/text.ts";
 import { defaultRemote } from "./checkout.ts";
 import { complaint, git, identity, idOf, isAncestor, tryWrite, write } from "./git.ts";
-import { someOf } from "./paths.ts";
 import { updateSubmodules } from "./submodules.ts";
 import { clearLocks, note, type Task, withTask } from "./task.ts";
 import { isUnmerged, status } from "./trees.ts";

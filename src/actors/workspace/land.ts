@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { PlanItem } from "../../machines/iteration/job.ts";
 import type { Landing, Worktree } from "../../machines/iteration/workspace.ts";
 import { readIfThere } from "../../os/files.ts";
+import { someOf } from "../../text/text.ts";
 import { tick, tickInText } from "../source/plan.ts";
 import { changesBetween } from "./change.ts";
 import {
@@ -21,7 +22,7 @@ import { type Checkout, commitTree, complaint, isAncestor, tryGit, tryWrite } fr
 import { keepsAgentCommits, type LandOptions, messageFor, withTick } from "./landing-commit.ts";
 import { earlierConflict, mergeTarget, standing } from "./merge-target.ts";
 import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBranch } from "./move-branch.ts";
-import { pathFrom, someOf, textOf } from "./paths.ts";
+import { pathFrom, textOf } from "./paths.ts";
 import { note, type Task, tipOf, withTask } from "./task.ts";
 import { mergePlans, planAt, storePlan } from "./ticks.ts";
 import { status } from "./trees.ts";

@@ -6,9 +6,10 @@ import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { readIfThere } from "../../os/files.ts";
 import { identify, probe } from "../../os/processes.ts";
+import { someOf } from "../../text/text.ts";
 import { type Branch, branchOf } from "./checkout.ts";
 import { type Checkout, complaint, isAncestor, resetPaths, runScript } from "./git.ts";
-import { someOf, statOf } from "./paths.ts";
+import { statOf } from "./paths.ts";
 import { ABSENT, differences, GITLINK, revertFiles, status, type TreeEntry, treeOfFiles } from "./trees.ts";
 import { entriesOf, ProcessId, readRecord } from "./writers.ts";
 

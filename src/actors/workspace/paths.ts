@@ -82,8 +82,3 @@ export async function removeFiles(root: string, paths: string[]): Promise<void> 
     for (let dir = dirname(path); dir !== "." && (await removed(dir)); ) dir = dirname(dir);
   }
 }
-
-/** The first few of `paths`, for a message. */
-export function someOf(paths: string[]): string {
-  return paths.slice(0, 10).join(", ") + (paths.length > 10 ? ` and ${paths.length - 10} more` : "");
-}

@@ -1,7 +1,7 @@
 // The rules that a change must pass before its check is run.
 
 import picomatch from "picomatch";
-import { oneLine } from "../../text/text.ts";
+import { oneLine, someOf } from "../../text/text.ts";
 import type { Inspection, TaskInput } from "./effects.ts";
 import { failedAs, SUCCEEDED } from "./endings.ts";
 import type { TaskEnding, TaskFacts } from "./facts.ts";
@@ -11,8 +11,6 @@ const isTest = picomatch(
   ["**/{test,tests,spec,specs,__tests__}/**", "**/*[._-]{test,spec}.*", "**/test_*.*", "**/*{Test,Tests}.*"],
   { dot: true },
 );
-
-const MOST_NAMED = 10;
 
 export function afterInspection({ job, facts }: TaskInput, inspection: Inspection): Partial<TaskFacts> {
   const { change, commit } = inspection;
@@ -67,7 +65,5 @@ function warningsOf({ change, checkFiles }: Inspection): string[] {
 }
 
 function listOf(paths: string[]): string {
-  const more = paths.length - MOST_NAMED;
-  const named = paths.slice(0, MOST_NAMED).map((path) => oneLine(path));
-  return named.join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return someOf(paths.map((path) => oneLine(path)));
 }

@@ -1,5 +1,5 @@
 import type { LoopSummary, Stopped } from "../../contract/loop.ts";
-import { oneLine, plural } from "../../text/text.ts";
+import { oneLine, plural, someOf } from "../../text/text.ts";
 import { formatDollars, isoTime } from "../../text/units.ts";
 import type { Job } from "../iteration/job.ts";
 import type { IterationOutput } from "../iteration/setup.ts";
@@ -74,23 +74,23 @@ export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
 export function afterLastTask(loop: LoopFacts, { unticked, heldBack, awaitingApproval }: Leftovers): LoopFacts {
   const waiting = awaitingApproval > 0 && `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`;
   const held =
-    heldBack.length > 0 && `${plural(heldBack.length, "task is", "tasks are")} held back (${someOf(heldBack)})`;
+    heldBack.length > 0 && `${plural(heldBack.length, "task is", "tasks are")} held back (${someTitles(heldBack)})`;
   const say = (...parts: (string | false)[]) => parts.filter(Boolean).join("; ");
   if (loop.failed.length > 0) {
     const failed = `nothing is left to try, but ${plural(loop.failed.length, "task")} did not succeed`;
     return stop(loop, "failures", say(failed, waiting, held));
   }
   if (unticked.length > 0) {
-    const undone = `the plan no longer has the tick of ${someOf(unticked)}, so that work may have been undone`;
+    const undone = `the plan no longer has the tick of ${someTitles(unticked)}, so that work may have been undone`;
     return stop(loop, "failures", say(undone, waiting, held));
   }
   if (waiting) return stop(loop, "waiting", say(waiting, held));
   return held ? stop(loop, "failures", `${held} by one that did not succeed`) : stop(loop, "done", "no work is left");
 }
 
-function someOf(titles: string[]): string {
-  const named = titles.slice(0, MOST_NAMED).map((text) => `"${oneLine(text, 60)}"`);
-  return named.join(", ") + (titles.length > MOST_NAMED ? ` and ${titles.length - MOST_NAMED} more` : "");
+function someTitles(titles: string[]): string {
+  const quoted = titles.map((text) => `"${oneLine(text, 60)}"`);
+  return someOf(quoted, MOST_NAMED);
 }
 
 export function afterLastIteration(loop: LoopFacts): LoopFacts {
