@@ -1,7 +1,7 @@
 // The typed client, with a method for each entry of the route table. It runs in Node and in the browser.
 
 import { ROUTES } from "../contract/routes.ts";
-import type { InputOf, ParamsOf, ReplyOf, Route, RouteName, Routes } from "../contract/routes-types.ts";
+import type { InputOf, PathArgumentsOf, ReplyOf, Route, RouteName, Routes } from "../contract/routes-types.ts";
 import type { Row } from "../contract/row.ts";
 import { subscribe } from "./subscribe.ts";
 import { errorOf, type RawReply, type Transport, textOf, Unreachable } from "./transport.ts";
@@ -23,10 +23,8 @@ export type Client = { [Name in Exclude<RouteName, "events">]: Method<Name> } & 
 };
 
 type Method<Name extends RouteName> = (
-  ...args: [...Strings<ParamsOf<Name>>, ...LastArgument<InputOf<Name>>]
+  ...args: [...PathArgumentsOf<Name>, ...LastArgument<InputOf<Name>>]
 ) => Promise<Routes[Name] extends { produces: string } ? RawReply : ReplyOf<Name>>;
-
-type Strings<Names extends unknown[]> = { [Index in keyof Names]: string };
 
 /** Optional, unless the input has a required field. */
 type LastArgument<Input> = Partial<Input> extends Input ? [input?: Input & Abortable] : [input: Input & Abortable];

@@ -1,7 +1,10 @@
 import type { Run, Stream } from "../contract/run.ts";
 import type { Client } from "./client.ts";
 import { pause, RECONNECT_MS } from "./retry.ts";
-import { Unreachable } from "./transport.ts";
+import { textOf, Unreachable } from "./transport.ts";
+
+const TAIL_BYTES = 4000;
+const TAIL_LINES = { passed: 3, failed: 15 };
 
 export interface FollowOptions {
   /** Go on until the run ends, across restarts of the daemon. */
@@ -39,4 +42,16 @@ export async function* outputOf(
       await pause(RECONNECT_MS, signal);
     }
   }
+}
+
+/**
+ * The last lines of each of a check's or a hook's streams, as `linesOf` splits them. A run that failed gets more. None if
+ * its files are gone, or on another host.
+ */
+export async function endOfOutput(client: Client, run: Run, linesOf: (text: string) => string[]): Promise<string[]> {
+  const tails = readableStreams(run).map(async (stream) => {
+    const text = await textOf(outputOf(client, run.id, stream, { follow: false, tail: TAIL_BYTES }));
+    return linesOf(text).slice(-TAIL_LINES[run.outcome === "succeeded" ? "passed" : "failed"]);
+  });
+  return (await Promise.all(tails).catch(() => [])).flat();
 }

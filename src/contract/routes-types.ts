@@ -54,3 +54,8 @@ type ParamsIn<Path> = Path extends `${string}:${infer Param}/${infer Rest}`
   : Path extends `${string}:${infer Param}`
     ? [Param]
     : [];
+
+/** A string for each of a route's path parameters. */
+export type PathArgumentsOf<Name extends RouteName> = Strings<ParamsOf<Name>>;
+
+type Strings<Names extends unknown[]> = { [Index in keyof Names]: string };

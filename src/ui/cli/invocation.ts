@@ -2,7 +2,7 @@ import type { Client } from "../../client/client.ts";
 import { Connection, type StartPolicy } from "../../client/connection.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { Run } from "../../contract/run.ts";
-import type { Caller, Task } from "../../contract/task.ts";
+import type { Task } from "../../contract/task.ts";
 import { findProject } from "../../os/project.ts";
 
 /** What a command is called with. */
@@ -19,10 +19,6 @@ export interface Invocation<Options = { json?: boolean }, Settings = unknown> {
 /** A client of this project's daemon. If it has to start one, that one claims no queued task, and exits once idle. */
 export function connect(starts: StartPolicy = "first"): Client {
   return new Connection(findProject(), starts).client;
-}
-
-export function caller(): Caller {
-  return { cwd: process.cwd(), env: process.env as Caller["env"] };
 }
 
 /** The run that an id names. For a task's id, it is the latest attempt. */

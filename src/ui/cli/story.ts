@@ -1,6 +1,5 @@
 import type { Client } from "../../client/client.ts";
-import { outputOf, readableStreams } from "../../client/output.ts";
-import type { Run } from "../../contract/run.ts";
+import { endOfOutput } from "../../client/output.ts";
 import type { Task } from "../../contract/task.ts";
 import { oneLine, plainText, withNewlines } from "../../text/text.ts";
 import { nextStepOf } from "../format/needs.ts";
@@ -9,8 +8,6 @@ import { changesOf, effortOf, outcomeOf, placeOf, withFullStop } from "../format
 import { paint } from "./terminal.ts";
 import { wrap } from "./wrap.ts";
 
-const TAIL_BYTES = 4000;
-const TAIL_LINES = { passed: 3, failed: 15 };
 const LABEL_WIDTH = 15;
 
 /** A task's story for a terminal: its outcome, each thing that happened, where its work is, and what to do next. */
@@ -22,7 +19,9 @@ export async function storyLines(client: Client, task: Task): Promise<string[]> 
   const events = await Promise.all(
     storyOf(task, rows, Date.now()).map(async ({ at, text, run }) => [
       ...wrap(`${new Date(at).toTimeString().slice(0, 8)}  `, text),
-      ...(run && run.role !== "task" ? await endOfOutput(client, run) : []).map((line) => `          | ${line}`),
+      ...(run && run.role !== "task" ? await endOfOutput(client, run, filledLines) : []).map(
+        (line) => `          | ${line}`,
+      ),
     ]),
   );
   const field = (name: string, ...values: (string | null)[]) =>
@@ -44,13 +43,8 @@ export async function storyLines(client: Client, task: Task): Promise<string[]> 
   return blocks.flatMap((lines, index) => (index > 0 && lines.length > 0 ? ["", ...lines] : lines));
 }
 
-/** The last lines of each of a check's or a hook's streams. None if its files are gone, or on another host. */
-async function endOfOutput(client: Client, run: Run): Promise<string[]> {
-  const tails = readableStreams(run).map(async (stream) => {
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of outputOf(client, run.id, stream, { follow: false, tail: TAIL_BYTES })) chunks.push(chunk);
-    const lines = plainText(withNewlines(Buffer.concat(chunks).toString())).split("\n");
-    return lines.filter((line) => oneLine(line)).slice(-TAIL_LINES[run.outcome === "succeeded" ? "passed" : "failed"]);
-  });
-  return (await Promise.all(tails).catch(() => [])).flat();
+function filledLines(text: string): string[] {
+  return plainText(withNewlines(text))
+    .split("\n")
+    .filter((line) => oneLine(line));
 }

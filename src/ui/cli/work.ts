@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { silenceWarning } from "../../agents/silence.ts";
+import { caller } from "../../client/caller.ts";
 import { type Client, Unreachable } from "../../client/client.ts";
 import { untilAnswered } from "../../client/retry.ts";
 import { LIMITS } from "../../contract/limits.ts";
@@ -7,7 +8,7 @@ import { Refusal } from "../../contract/refusal.ts";
 import type { TaskRequest } from "../../contract/task.ts";
 import { decodeText, readUserInput } from "../../os/files.ts";
 import { withNewlines } from "../../text/text.ts";
-import { caller, type Invocation } from "./invocation.ts";
+import type { Invocation } from "./invocation.ts";
 import { say } from "./terminal.ts";
 
 export type WorkCall = Invocation<{ json?: boolean }, TaskRequest & { promptFile?: string }>;

@@ -1,7 +1,7 @@
+import { caller } from "../../client/caller.ts";
 import type { Client } from "../../client/client.ts";
 import type { DashboardState } from "../../client/live.ts";
 import { messageOf } from "../../contract/refusal.ts";
-import type { Caller } from "../../contract/task.ts";
 import { explanationLines } from "../format/explanation.ts";
 import { type Action, type Entry, newEntry, perform } from "../format/presenter/action.ts";
 import { addAction, loopActions, pauseAction, WAKE } from "../format/presenter/loop-actions.ts";
@@ -203,8 +203,4 @@ const REFUSALS: Record<string, string> = {
 
 function within(index: number, length: number): number {
   return Math.max(0, Math.min(index, length - 1));
-}
-
-function caller(): Caller {
-  return { cwd: process.cwd(), env: process.env as Caller["env"] };
 }

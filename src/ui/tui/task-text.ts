@@ -1,8 +1,7 @@
 // A task's page, as lines of text.
 
 import type { Client } from "../../client/client.ts";
-import { outputOf, readableStreams } from "../../client/output.ts";
-import type { Run } from "../../contract/run.ts";
+import { endOfOutput } from "../../client/output.ts";
 import type { Status } from "../../contract/status.ts";
 import type { Action } from "../format/presenter/action.ts";
 import { needsOfTask } from "../format/presenter/needs.ts";
@@ -12,8 +11,6 @@ import type { Cell, Tone } from "./cell.ts";
 import { linesOf } from "./tail.ts";
 import { wrapped } from "./wrap.ts";
 
-const CHECK_BYTES = 4000;
-const CHECK_LINES = { passed: 3, failed: 15 };
 const DIFF_TONES: Record<string, Tone> = { file: "bold", hunk: "cyan", added: "green", removed: "red" };
 
 export interface TaskText {
@@ -26,7 +23,7 @@ export async function loadTask(client: Client, id: string) {
   const [story, prompt] = await Promise.all([page.loadStory(client, id), page.loadPrompt(client, id)]);
   const [diff, outputs] = await Promise.all([
     story.task.runs.length > 0 ? page.loadDiff(client, id) : undefined,
-    Promise.all(story.task.steps.map(async (run) => [run.id, await endOfOutput(client, run)] as const)),
+    Promise.all(story.task.steps.map(async (run) => [run.id, await endOfOutput(client, run, filledLines)] as const)),
   ]);
   return { story, prompt, diff, outputs: new Map(outputs) };
 }
@@ -68,14 +65,6 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
   return { lines, actions: [...answers, ...page.pageActions(task, worker, diff)] };
 }
 
-/** The last lines that a check or a hook printed. None if its files are gone, or on another host. */
-async function endOfOutput(client: Client, run: Run): Promise<string[]> {
-  const tails = readableStreams(run).map(async (stream) => {
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of outputOf(client, run.id, stream, { follow: false, tail: CHECK_BYTES }))
-      chunks.push(chunk);
-    const lines = linesOf(Buffer.concat(chunks).toString()).filter(Boolean);
-    return lines.slice(-CHECK_LINES[run.outcome === "succeeded" ? "passed" : "failed"]);
-  });
-  return (await Promise.all(tails).catch(() => [])).flat();
+function filledLines(text: string): string[] {
+  return linesOf(text).filter(Boolean);
 }

@@ -1,5 +1,6 @@
+import { caller } from "../../../client/caller.ts";
 import type { Invocation } from "../invocation.ts";
-import { caller, connect } from "../invocation.ts";
+import { connect } from "../invocation.ts";
 import { printJson, say } from "../terminal.ts";
 
 export default async function approve({

@@ -1,3 +1,4 @@
+import { caller } from "../../../client/caller.ts";
 import type { Client } from "../../../client/client.ts";
 import { Connection } from "../../../client/connection.ts";
 import { untilAnswered } from "../../../client/retry.ts";
@@ -9,7 +10,7 @@ import { findProject } from "../../../os/project.ts";
 import { rescueSentence } from "../../format/live.ts";
 import { liveLine, sentenceOf, spendOf } from "../../format/run.ts";
 import { EXIT } from "../exit.ts";
-import { caller, type Invocation } from "../invocation.ts";
+import type { Invocation } from "../invocation.ts";
 import { LiveLine, RECONNECTING } from "../live-line.ts";
 import { reportLines } from "../report.ts";
 import { showOutput } from "../show-output.ts";

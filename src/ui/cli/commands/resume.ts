@@ -1,4 +1,5 @@
-import { caller, connect } from "../invocation.ts";
+import { caller } from "../../../client/caller.ts";
+import { connect } from "../invocation.ts";
 import { say } from "../terminal.ts";
 
 export default async function resume(): Promise<undefined> {

@@ -1,4 +1,5 @@
-import { caller, connect, type Invocation } from "../invocation.ts";
+import { caller } from "../../../client/caller.ts";
+import { connect, type Invocation } from "../invocation.ts";
 import { print, printJson } from "../terminal.ts";
 
 export default async function retry({

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { caller } from "../../../client/caller.ts";
 import { untilAnswered } from "../../../client/retry.ts";
 import type { Invocation } from "../invocation.ts";
-import { caller, connect } from "../invocation.ts";
+import { connect } from "../invocation.ts";
 import { printJson, say } from "../terminal.ts";
 import { readPrompt } from "../work.ts";
 
