@@ -41,7 +41,6 @@ interface CommitOptions {
   env: NodeJS.ProcessEnv;
   secrets: Secrets;
   planItem?: PlanItem;
-  hookTimeoutMs?: number;
 }
 
 /** Commits all of the agent's work, which concludes a merge in progress, and describes the task's whole change. */
@@ -157,7 +156,7 @@ async function commitFiles(
       {
         input: options.title,
         env: await identity(task),
-        ...(options.gitHooks ? { hookEnv: options.env, timeoutMs: options.hookTimeoutMs } : {}),
+        ...(options.gitHooks ? { hookEnv: options.env } : {}),
       },
     );
     const said = plainText(options.secrets.mask(output)).trim();

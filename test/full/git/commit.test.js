@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { alive } from "../../support/index.js";
+import { alive, until } from "../../support/index.js";
 import { project, SECRET, SUBMODULE, steps } from "./support.js";
 
 const pathsOf = ({ files }) => files.map(({ path }) => path);
@@ -73,7 +73,14 @@ test("hooks run only when asked for, and one that hangs is ended with its childr
     { reason: "hook", detail: expect.stringContaining("no, you") },
   ]);
   await steps.discardCheckLeftovers(one.worktree);
-  const hung = await one.work("test -f two", { gitHooks: true, env: { ...env, HANG: "1" }, hookTimeoutMs: 1000 });
+  // Once the hook hangs, the limit on the commit, which is the last ten-minute timer to be set, is made to run out.
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  const hanging = one.work("test -f two", { gitHooks: true, env: { ...env, HANG: "1" } });
+  await until(() => p.box.recorded("pid")[0]);
+  const [runOut] = timers.mock.calls.findLast(([, ms]) => ms === 600_000);
+  timers.mockRestore();
+  runOut();
+  const hung = await hanging;
   expect([hung.problem.detail, alive(p.box.recorded("pid")[0])]).toEqual([
     expect.stringContaining("stopped after"),
     false,
