@@ -12,15 +12,15 @@ export interface EngineOptions {
   leaseMs: number;
 }
 
-type Shelf<Data> = Queue<Packed<Data>, unknown, string, Packed<Data>, unknown, string, IQueueBackend>;
-type Taker<Data> = Worker<Packed<Data>, unknown, string, IQueueBackend>;
+type PackedQueue<Data> = Queue<Packed<Data>, unknown, string, Packed<Data>, unknown, string, IQueueBackend>;
+type PackedWorker<Data> = Worker<Packed<Data>, unknown, string, IQueueBackend>;
 
 /** The BullMQ objects of one shared queue. It hides which database they are in. */
 export class Engine {
   readonly #options: EngineOptions;
   readonly #link: Link;
-  readonly #queues = new Map<string, Shelf<unknown>>();
-  readonly #workers = new Map<string, Taker<unknown>>();
+  readonly #queues = new Map<string, PackedQueue<unknown>>();
+  readonly #workers = new Map<string, PackedWorker<unknown>>();
   #lastError = "";
   /** Why the last call failed, until one succeeds. */
   outage: string | null = null;
@@ -60,21 +60,21 @@ export class Engine {
     }
   }
 
-  queue<Data>(part: string): Shelf<Data> {
+  queue<Data>(part: string): PackedQueue<Data> {
     // Nothing reads BullMQ's stream of events, which would otherwise keep 10,000 copies of tasks' progress.
     const options = { connection: {}, streams: { events: { maxLen: 10 } } };
     const queue =
       this.#queues.get(part) ??
       new Queue(`${this.#options.name}.${part}`, options, this.#link.backend).on("error", this.#note);
     this.#queues.set(part, queue);
-    return queue as Shelf<Data>;
+    return queue as PackedQueue<Data>;
   }
 
   /** In manual mode: it runs nothing, and only moves the jobs of lapsed leases back to waiting. */
-  worker<Data>(part: string): Taker<Data> {
+  worker<Data>(part: string): PackedWorker<Data> {
     const worker = this.#workers.get(part) ?? this.#newWorker(part);
     this.#workers.set(part, worker);
-    return worker as Taker<Data>;
+    return worker as PackedWorker<Data>;
   }
 
   async close(): Promise<void> {
@@ -82,7 +82,7 @@ export class Engine {
     await this.#link.close();
   }
 
-  #newWorker(part: string): Taker<unknown> {
+  #newWorker(part: string): PackedWorker<unknown> {
     const { name, leaseMs } = this.#options;
     const options = {
       connection: {},
@@ -92,7 +92,7 @@ export class Engine {
       // However often a task's hosts die, it is not the task that has failed.
       maxStalledCount: 1_000_000,
     };
-    const worker: Taker<unknown> = new Worker(`${name}.${part}`, null, options, this.#link.backend);
+    const worker: PackedWorker<unknown> = new Worker(`${name}.${part}`, null, options, this.#link.backend);
     worker.on("error", this.#note).startStalledCheckTimer().catch(this.#note);
     return worker;
   }

@@ -22,7 +22,7 @@ import { isKeptOnBranch, MOST_SUMMARIES } from "./dependencies.ts";
 
 const MOST_LINES_NAMED = 8;
 
-interface Reading {
+interface PlanContext {
   store: Store;
   loop: LoopFacts;
   file: string;
@@ -33,16 +33,16 @@ interface Reading {
 /** Only a task whose dependencies are done is queued, so the plan can be edited until a task's turn comes. */
 export async function nextItem(store: Store, loop: LoopFacts, file: string): Promise<Found> {
   const read = await readNow(store, loop, file);
-  return read ? survey(read.reading, read.plan) : { candidates: [], ...loop.outlook };
+  return read ? nextReadyTask(read.context, read.plan) : { candidates: [], ...loop.outlook };
 }
 
 /** The first items that are not done, and that the loop has no task for in this round. */
 export async function upcomingItems(store: Store, loop: LoopFacts, file: string, limit: number) {
-  const { reading, plan } = (await readNow(store, loop, file)) ?? {};
+  const { context, plan } = (await readNow(store, loop, file)) ?? {};
   const items: { title: string; line: number }[] = [];
   for (const { entry, title } of plan?.tasks ?? []) {
     if (items.length === limit) break;
-    if (isDone(reading?.text ?? "", entry)) continue;
+    if (isDone(context?.text ?? "", entry)) continue;
     const record = store.tasks.latestOfItem({ file, ...entry })?.record;
     const hasTask =
       record && (record.endedAt === null || (record.loopId === loop.id && record.endedAt >= loop.resumed.at));
@@ -52,7 +52,11 @@ export async function upcomingItems(store: Store, loop: LoopFacts, file: string,
 }
 
 /** Null if the plan's last item has moved it away. */
-async function readNow(store: Store, loop: LoopFacts, file: string): Promise<{ reading: Reading; plan: Plan } | null> {
+async function readNow(
+  store: Store,
+  loop: LoopFacts,
+  file: string,
+): Promise<{ context: PlanContext; plan: Plan } | null> {
   const { land, target } = resolveSettings(SETTINGS.queued, [loop.request, loop.defaults.serve, loop.defaults.config]);
   const text = await planText(file, land === "merge" ? (target ?? loop.request.branch ?? null) : null).catch((error) =>
     !existsSync(file) && mayHaveMoved(loop) ? null : Promise.reject(error),
@@ -63,7 +67,7 @@ async function readNow(store: Store, loop: LoopFacts, file: string): Promise<{ r
   const plan = await gradually(
     readPlan(text, file, { unit: loop.request.unit, plain, mayBeEmpty: loop.iterations > 0 }),
   );
-  return { reading: { store, loop, file, text, plain }, plan };
+  return { context: { store, loop, file, text, plain }, plan };
 }
 
 /** The last item may move the plan, to a folder of finished ones for instance. One that still runs may put it back. */
@@ -71,8 +75,8 @@ function mayHaveMoved(loop: LoopFacts): boolean {
   return loop.open.length > 0 || progressOf(loop)?.left === 0;
 }
 
-function survey(reading: Reading, { tasks, skipped }: Plan): Found {
-  const { store, loop, file, text } = reading;
+function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Found {
+  const { store, loop, file, text } = context;
   // An agent that works in place may tick its own item. That counts only once its task has succeeded.
   const unended = [...loop.open, ...[...store.tasks.running(), ...store.tasks.waiting()].map(({ id }) => id)];
   const begun = unended.flatMap((id) => store.tasks.planItemOf(id) ?? []).filter((item) => item.file === file);
@@ -82,7 +86,7 @@ function survey(reading: Reading, { tasks, skipped }: Plan): Found {
   const open = tasks.filter((task) => !done(task));
   const found = {
     planSize: { total: tasks.length, doneByOthers: tasks.length - open.length - loop.succeeded },
-    passedOver: describeSkipped(skipped, shownPath(reading)),
+    passedOver: describeSkipped(skipped, shownPath(context)),
   };
 
   const tried = new Map<PlanTask, TaskRecord>();
@@ -93,7 +97,7 @@ function survey(reading: Reading, { tasks, skipped }: Plan): Found {
     const isOutdated = edited && record?.status === "succeeded";
     if (record && (record.endedAt === null || hasBegun(task.entry) || (thisRound && !isOutdated)))
       tried.set(task, record);
-    else return { ...found, candidates: [candidateOf(reading, task, record, edited)] };
+    else return { ...found, candidates: [candidateOf(context, task, record, edited)] };
   }
   const ofEarlierLoops = [...tried.values()].filter(({ endedAt, loopId }) => endedAt === null && loopId !== loop.id);
   return {
@@ -105,8 +109,13 @@ function survey(reading: Reading, { tasks, skipped }: Plan): Found {
   };
 }
 
-function candidateOf(reading: Reading, task: PlanTask, earlier: TaskRecord | undefined, edited: boolean): Candidate {
-  const { loop, file, text, plain } = reading;
+function candidateOf(
+  context: PlanContext,
+  task: PlanTask,
+  earlier: TaskRecord | undefined,
+  edited: boolean,
+): Candidate {
+  const { loop, file, text, plain } = context;
   const planItem = itemOf(text, file, task.entry);
   const id =
     earlier && hasFinishedWork(earlier) && !edited
@@ -114,14 +123,14 @@ function candidateOf(reading: Reading, task: PlanTask, earlier: TaskRecord | und
       : shortHash(`${loop.id} ${loop.resumed.times} ${keyOf(planItem)} ${planItem.digest}`, 10);
   // An item that was edited while it ran goes on from the work that was done for its old text.
   const redone = edited && earlier?.status === "succeeded" && earlier.id !== id ? [earlier] : [];
-  const before = [...tasksBefore(reading, task), ...redone];
+  const before = [...tasksBefore(context, task), ...redone];
   // Work that has landed is in the tree anyway, so such a task is named only for its summary.
   const after = before.filter((record, at) => keepsBranch(record) || at >= before.length - MOST_SUMMARIES);
-  const prompt = afterPreamble(loop, plain ? task.stdin(text) : task.prompt(text, shownPath(reading)));
+  const prompt = afterPreamble(loop, plain ? task.stdin(text) : task.prompt(text, shownPath(context)));
   return { id, subject: task.title, request: { prompt, planItem, origin: "plan", after: after.map(({ id }) => id) } };
 }
 
-function tasksBefore({ store, file }: Reading, task: PlanTask): TaskRecord[] {
+function tasksBefore({ store, file }: PlanContext, task: PlanTask): TaskRecord[] {
   return nearestBefore(task, ({ entry }) => {
     const record = store.tasks.latestOfItem({ file, ...entry })?.record;
     return record?.status === "succeeded" ? record : undefined;
@@ -137,7 +146,7 @@ function keyOf({ kind, occurrence, text }: Pick<Entry, "kind" | "occurrence" | "
 }
 
 /** A path from where the agent works leads to its own worktree's copy, and not to the user's. */
-function shownPath({ loop, file }: Reading): string {
+function shownPath({ loop, file }: PlanContext): string {
   const path = loop.request.cwd ? relative(loop.request.cwd, file) : file;
   return path.startsWith("..") ? file : path;
 }

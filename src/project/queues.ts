@@ -87,11 +87,11 @@ export class Queues {
   async claim({ filter, most, loop }: ClaimInput): Promise<Claimed> {
     // No worker is started whose run could not be recorded.
     const { db, folder } = this.#services.store;
-    if (db.failure || folder.trouble()) return { claims: [], more: false, ...this.#left() };
+    if (db.failure || folder.trouble()) return { claims: [], more: false, ...this.#backlog() };
     const local = this.local.claimSeveral(filter, most);
     const grants = local.length > 0 ? local : await this.#claimShared(filter);
     const more = local.length === most || this.fleet !== null;
-    return { more, ...this.#left(), claims: this.begin(grants, loop) };
+    return { more, ...this.#backlog(), claims: this.begin(grants, loop) };
   }
 
   /** Makes granted tasks into claims for the driver, or gives them back if that fails. */
@@ -181,7 +181,7 @@ export class Queues {
     return true;
   }
 
-  #left(): Pick<Claimed, "backlog" | "nextDueAt"> {
+  #backlog(): Pick<Claimed, "backlog" | "nextDueAt"> {
     const times = this.#services.store.tasks.waiting().flatMap(({ facts }) => facts?.waiting?.until ?? []);
     return { backlog: this.counts().pending, nextDueAt: times.length > 0 ? Math.min(...times) : null };
   }

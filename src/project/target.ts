@@ -10,10 +10,10 @@ import { oneLine } from "../text/text.ts";
 type TargetSettings = Pick<Job, "cwd" | "land" | "target"> & { env: Env };
 
 /**
- * Fixes where work lands at the moment when it is given. It refuses a `--target` that is not there, and resolves to the
+ * Decides where work lands, at the moment when it is given. It refuses a `--target` that is not there, and resolves to the
  * branch that is checked out, which is the default. It also warns of uncommitted changes that would stop the landing.
  */
-export async function fixTarget(
+export async function pinTarget(
   { cwd, land, target, env }: TargetSettings,
   warn: (message: string) => void,
   planFile?: string,

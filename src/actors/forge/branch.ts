@@ -78,7 +78,7 @@ export function push(worktree: Worktree, title: string, lastPushed: string | nul
 }
 
 /** Takes in what people have pushed to the branch, so that the agent sees what the checks and the reviewers saw. */
-export function pull(worktree: Worktree, env: Env): Promise<void> {
+export function pullBranch(worktree: Worktree, env: Env): Promise<void> {
   return withTask(worktree, async (task) => {
     const theirs = await fetch(task, task.branch, env);
     if (theirs && !(await isAncestor(task, theirs, task.ref))) await mergeTheirs(task, theirs, worktree.target, env);
@@ -86,7 +86,7 @@ export function pull(worktree: Worktree, env: Env): Promise<void> {
 }
 
 /** Merges the remote's `base` into the branch. Null if the branch has it already. */
-export function mergeBase(worktree: Worktree, base: string, env: Env): Promise<Landing | null> {
+export function mergeRemoteBase(worktree: Worktree, base: string, env: Env): Promise<Landing | null> {
   return withTask(worktree, async (task) => {
     await undoInterruptedMerge(task);
     const conflicts = isMerging(task) && task.notes.merge?.conflicts?.map(([path]) => path);

@@ -28,7 +28,7 @@ export function checkLookalikes({ source, markdown, boxOf }: Checklist, file: st
 
     if (kind !== "text" && kind !== "heading") {
       if (!LISTED_BOX.test(text)) return [];
-      if (isWithin(line, markdown.unclosed))
+      if (isInBlock(line, markdown.unclosed))
         throw refusalAt(
           file,
           markdown.unclosed?.number ?? number,
@@ -48,6 +48,6 @@ export function checkLookalikes({ source, markdown, boxOf }: Checklist, file: st
   });
 }
 
-function isWithin(line: Line, blockStart: Line | null): boolean {
+function isInBlock(line: Line, blockStart: Line | null): boolean {
   return blockStart !== null && line.first === blockStart;
 }

@@ -28,17 +28,17 @@ export function withLandingLock<T>({ commonDir }: Checkout, work: () => Promise<
   return inTurn(`landing in ${commonDir}`, work);
 }
 
-export function remember(checkout: Checkout): Checkout {
+export function rememberCheckout(checkout: Checkout): Checkout {
   known.set(checkout.root, checkout);
   return checkout;
 }
 
-export function forget(root: string): void {
+export function forgetCheckout(root: string): void {
   known.delete(root);
 }
 
 /** The checkout whose root is exactly `root`. git is asked, so that its check of the folder's owner applies. */
-export async function inspect(root: string): Promise<Checkout> {
+export async function readCheckout(root: string): Promise<Checkout> {
   const { ok, stdout, problem } = await tryGit(
     { root, gitDir: "", commonDir: "" },
     ["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"],
@@ -54,7 +54,7 @@ export async function inspect(root: string): Promise<Checkout> {
 export async function checkoutAt(path: string): Promise<Checkout> {
   const root = realPath(path);
   const earlier = known.get(root);
-  const checkout = earlier && existsSync(earlier.gitDir) ? earlier : remember(await inspect(root));
+  const checkout = earlier && existsSync(earlier.gitDir) ? earlier : rememberCheckout(await readCheckout(root));
   await awaitOrphans(checkout.commonDir);
   return checkout;
 }

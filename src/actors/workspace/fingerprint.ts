@@ -32,7 +32,7 @@ export async function fingerprint(cwd: string, ignored: string[]): Promise<strin
 }
 
 /** Caches fingerprints by directory, so that workers in one directory share them. Each caller says how old one may be. */
-export function sharing(look: (cwd: string) => Promise<string | null>) {
+export function cachedByDirectory(look: (cwd: string) => Promise<string | null>) {
   const latest = new Map<string, { at: number; until: number; result: Promise<string | null> }>();
   return (cwd: string, maxAgeMs: number): Promise<string | null> => {
     const now = performance.now();

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { inspect } from "./checkout.ts";
+import { readCheckout } from "./checkout.ts";
 import { ask, type Checkout, gitBytes, idOf, NO_REPOSITORY, tryWrite, write } from "./git.ts";
 import { splitFields } from "./paths.ts";
 import { GITLINK, type TreeEntry } from "./trees.ts";
@@ -19,7 +19,7 @@ export async function gitlinks(checkout: Checkout): Promise<TreeEntry[]> {
 
 /** Null if the folder is not the root of a repository. */
 export async function repositoryAt(root: string): Promise<Checkout | null> {
-  return existsSync(join(root, ".git")) ? inspect(root).catch(() => null) : null;
+  return existsSync(join(root, ".git")) ? readCheckout(root).catch(() => null) : null;
 }
 
 /** The names of the submodules in `.gitmodules`, by path. */

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import type { Worktree } from "../../machines/iteration/workspace.ts";
 import { readIfThere, replaceFileSync } from "../../os/files.ts";
-import { checkoutAt, findBranch, inTurn, linkedWorktrees, remember } from "./checkout.ts";
+import { checkoutAt, findBranch, inTurn, linkedWorktrees, rememberCheckout } from "./checkout.ts";
 import { ask, type Checkout, git, idOf, isAncestor, write } from "./git.ts";
 import { realPath } from "./paths.ts";
 import { readRecord } from "./writers.ts";
@@ -104,7 +104,7 @@ export async function loadTask(worktree: Worktree): Promise<Task> {
   const repo = await checkoutAt(worktree.repo);
   if (!existsSync(path)) throw new Error(`The worktree ${path} has been removed. What was committed is on ${branch}`);
   const root = realPath(path);
-  const checkout = remember(
+  const checkout = rememberCheckout(
     linkedWorktrees(repo).find((linked) => linked.root === root) ?? (await register(repo, root, branch)),
   );
   if (!existsSync(join(checkout.gitDir, "index"))) {
@@ -116,7 +116,7 @@ export async function loadTask(worktree: Worktree): Promise<Task> {
   return { ...checkout, repo, branch, ref: `refs/heads/${branch}`, notes };
 }
 
-/** Call this only once the worktree's processes are gone: a lock that is left then belongs to nobody. */
+/** As `clearWorktreeLocks`, from within a step. */
 export function clearLocks({ gitDir, commonDir }: Checkout, branch: string): void {
   const locks = ["index", "HEAD", "ORIG_HEAD"].map((name) => join(gitDir, name));
   for (const lock of [...locks, join(commonDir, "refs/heads", branch)])

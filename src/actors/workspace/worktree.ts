@@ -12,7 +12,7 @@ import {
   checkoutAround,
   checkoutAt,
   defaultRemote,
-  forget,
+  forgetCheckout,
   inTurn,
   linkedWorktrees,
   requireBranch,
@@ -99,7 +99,7 @@ export async function deleteCheckout(repo: Checkout, path: string): Promise<void
       if (isWithin(linked.root, root)) await rm(linked.gitDir, { recursive: true, force: true, maxRetries: 3 });
   });
   await deleteFolder(repo, `${root}.removed`);
-  forget(root);
+  forgetCheckout(root);
 }
 
 /** `rm` is several times as quick as Node, and leaves our threads free. */
@@ -124,8 +124,8 @@ async function wasCompleted(repo: Checkout, path: string): Promise<boolean> {
   return isWhole();
 }
 
-/** Call this only once the worktree's processes are gone: a lock that is left then belongs to nobody. */
-export function clearLock(worktree: Worktree): Promise<void> {
+/** Removes git's lock files. Call this only once the worktree's processes are gone, so that they belong to nobody. */
+export function clearWorktreeLocks(worktree: Worktree): Promise<void> {
   return withTask(worktree, async (task) => clearLocks(task, task.branch));
 }
 

@@ -27,12 +27,12 @@ const change = (changes: (channel: Channel, context: WorkerContext, event: Worke
     return amend(context, { channel: channel && { ...channel, ...changes(channel, context, event) } });
   });
 
-function messageOf(event: WorkerEvent) {
+function inputOf(event: WorkerEvent) {
   assertEvent(event, "tell");
   return { type: "message", id: event.id, text: event.text, interrupt: event.interrupt } as const;
 }
 
-const hold = change(({ held }, _, event) => ({ held: [...held, messageOf(event)] }));
+const hold = change(({ held }, _, event) => ({ held: [...held, inputOf(event)] }));
 
 const sendHeld = enqueueActions(({ context, enqueue }) => {
   const held = context.run.channel?.held ?? [];
@@ -90,7 +90,7 @@ export const channel = workerSetup.createStateConfig({
         { guard: stateIn("#stopping"), target: "closed" },
         { guard: "conversationFinished", target: "closed", actions: close },
       ],
-      on: { tell: { actions: speak((_, event) => [messageOf(event)]) } },
+      on: { tell: { actions: speak((_, event) => [inputOf(event)]) } },
       initial: "listening",
       states: {
         listening: { always: { guard: "hasRequests", target: "asking" } },

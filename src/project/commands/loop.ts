@@ -17,7 +17,7 @@ import { secretNamesOf } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
 import { checkSandbox } from "../sandbox.ts";
 import { readSource } from "../sources.ts";
-import { fixTarget } from "../target.ts";
+import { pinTarget } from "../target.ts";
 import type { Command } from "./command.ts";
 import { daemonIsStopping, sendOrRefuse, statusAfter, withEnvironment } from "./command.ts";
 
@@ -71,7 +71,7 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const cwd = request.cwd ?? project.root;
   const env = project.environments.merge({ caller: caller?.env });
   await checkSandbox(resolveSettings(SETTINGS.task, layers), env);
-  const branch = await fixTarget({ cwd, land, target, env }, (warning) => warnings.push(warning), planFile);
+  const branch = await pinTarget({ cwd, land, target, env }, (warning) => warnings.push(warning), planFile);
   const loop = newLoop({
     id: newId(),
     startedAt: Date.now(),

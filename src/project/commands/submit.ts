@@ -7,7 +7,7 @@ import { NO_PULL_REQUESTS_ON_SHARED_QUEUE } from "../effects/pull-request/prepar
 import { newId } from "../ids.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../jobs.ts";
 import { checkSandbox } from "../sandbox.ts";
-import { fixTarget } from "../target.ts";
+import { pinTarget } from "../target.ts";
 import type { Command } from "./command.ts";
 import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
 
@@ -41,7 +41,7 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   }
   // An agent's task may yet get a worktree, if the concurrency has risen by the time that it is claimed.
   if (job.workspace === "worktree" || (task.agent !== PLAIN && !work.now)) {
-    task.request.branch = await fixTarget({ ...job, env: project.environments.merge(env) }, (warning) =>
+    task.request.branch = await pinTarget({ ...job, env: project.environments.merge(env) }, (warning) =>
       health.warn(warning, { taskId: id }),
     );
     if (store.tasks.get(id)) return accepted(project, id);

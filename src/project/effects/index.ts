@@ -1,6 +1,6 @@
 import { fromPromise } from "xstate";
 import type { Panes } from "../../actors/pane/panes.ts";
-import { fingerprint, sharing } from "../../actors/workspace/fingerprint.ts";
+import { cachedByDirectory, fingerprint } from "../../actors/workspace/fingerprint.ts";
 import type { TaskInput } from "../../machines/iteration/effects.ts";
 import type { DriverEffects } from "../driver.ts";
 import { housekeeper } from "../housekeeping.ts";
@@ -27,7 +27,7 @@ export interface EffectDependencies extends Services {
 /** The real effects of the three machines. */
 export function realEffects(project: EffectDependencies, panes: Panes): DriverEffects {
   const { store, clock, runs, queues, takeovers, heartbeatFile } = project;
-  const sharedFingerprint = sharing((cwd) => fingerprint(cwd, ownPaths(project, cwd)));
+  const sharedFingerprint = cachedByDirectory((cwd) => fingerprint(cwd, ownPaths(project, cwd)));
 
   /** An effect of the iteration. It begins only once the state that invoked it has been saved. */
   const step = <Output>(

@@ -2,7 +2,7 @@ import { Secrets } from "../../actors/secrets.ts";
 import { shareLimit } from "../../actors/shared-limits.ts";
 import { commitUnfinished } from "../../actors/workspace/commit.ts";
 import { saveWork } from "../../actors/workspace/save-work.ts";
-import { clearLock, pushBranch } from "../../actors/workspace/worktree.ts";
+import { clearWorktreeLocks, pushBranch } from "../../actors/workspace/worktree.ts";
 import { resetTime } from "../../agents/reset-time.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { TaskReason } from "../../contract/task.ts";
@@ -77,7 +77,7 @@ async function keepWork({ environments }: EffectDependencies, { job, facts }: Ta
   // A conflict's work is on its branch, and the files hold the merge that the next attempt is to finish.
   if (!workspace || ending?.reason === "conflict") return null;
   const { worktree } = workspace;
-  if (worktree) await clearLock(worktree);
+  if (worktree) await clearWorktreeLocks(worktree);
   const savedRef = name ? await saveWork(workspace, name) : null;
   if (worktree && job.leaseMs !== null && ending?.reason !== "secret") {
     await commitUnfinished(worktree, job.title, new Secrets(environments.of(job.id)));

@@ -5,7 +5,7 @@ import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { requestLines, rescueSentence } from "../format/live.ts";
 import { liveLine, sentenceOf } from "../format/run.ts";
-import { workersOf } from "./invocation.ts";
+import { runsInOrder } from "./invocation.ts";
 import { LiveLine, RECONNECTING } from "./live-line.ts";
 import { showOutput } from "./show-output.ts";
 
@@ -68,7 +68,7 @@ export async function followTask(
     const answer = untilAnswered(() => client.task(taskId, { after: seq }));
     const { seq: latest = 0, ...task } = await answer.finally(() => clearTimeout(late));
     seq = latest;
-    const all = workersOf(task);
+    const all = runsInOrder(task);
     const first = Math.max(
       0,
       all.findIndex(({ id }) => id === from),

@@ -33,6 +33,6 @@ export async function runNamed(client: Client, prefix = ""): Promise<Run> {
 }
 
 /** A task's attempts, verify commands and hooks, in the order in which they ran. */
-export function workersOf(task: Task): Run[] {
+export function runsInOrder(task: Task): Run[] {
   return [...task.runs, ...task.steps].sort((a, b) => a.startedAt.localeCompare(b.startedAt));
 }

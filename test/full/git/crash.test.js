@@ -47,6 +47,6 @@ test("a worktree whose folder is gone is remade from its branch", async () => {
   const p = project();
   const { worktree } = await p.task("one", "echo 1 >one");
   p.sh(`rm -rf ${worktree.path}`);
-  await expect(steps.clearLock(worktree)).rejects.toThrow(worktree.branch);
+  await expect(steps.clearWorktreeLocks(worktree)).rejects.toThrow(worktree.branch);
   expect((await p.task("one", "test -f one")).change.files).toMatchObject([{ path: "one", status: "added" }]);
 });

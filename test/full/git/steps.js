@@ -11,4 +11,4 @@ export { abortMerge, catchUp } from "../../../src/actors/workspace/merge-target.
 export { cleanWorktrees, removeWorktree } from "../../../src/actors/workspace/remove.ts";
 export { saveWork } from "../../../src/actors/workspace/save-work.ts";
 export { planText, tickInCheckout } from "../../../src/actors/workspace/ticks.ts";
-export { clearLock, openWorktree, pushBranch } from "../../../src/actors/workspace/worktree.ts";
+export { clearWorktreeLocks, openWorktree, pushBranch } from "../../../src/actors/workspace/worktree.ts";

@@ -1,4 +1,4 @@
-import { isEarlier, mergeBase, pull as pullBranch, remoteTip } from "../../../actors/forge/branch.ts";
+import { isEarlier, mergeRemoteBase, pullBranch, remoteTip } from "../../../actors/forge/branch.ts";
 import { checksOf } from "../../../actors/forge/checks.ts";
 import { feedbackFor } from "../../../actors/forge/feedback.ts";
 import { getPull } from "../../../actors/forge/pulls.ts";
@@ -41,7 +41,7 @@ export const watch = forgeStep(async (project, { job, facts, forge, worktree }) 
   // GitHub does not run a pull request's workflows while it has conflicts.
   if (pull.conflicts) {
     await pullBranch(worktree, forge.env);
-    const merged = await mergeBase(worktree, pull.base.ref, forge.env);
+    const merged = await mergeRemoteBase(worktree, pull.base.ref, forge.env);
     if (merged?.result === "conflict") return ended({ ...failedAs("conflict", merged.detail), final });
     return { result: merged ? "behind" : "pending", pullRequest };
   }
