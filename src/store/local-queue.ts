@@ -36,7 +36,7 @@ export class LocalQueue implements Queue {
     return this.claimSeveral(filter, 1)[0] ?? null;
   }
 
-  /** In one transaction. */
+  /** Claims up to `most` tasks in one transaction. */
   claimSeveral(filter: ClaimFilter, most: number): Grant[] {
     const { db, tasks } = this.#store;
     const records = tasks.next(filter, most);

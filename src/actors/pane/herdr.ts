@@ -46,7 +46,7 @@ export function herdr(socket: string): Multiplexer {
       (await call("workspace.create", { label: NAME, focus: false }, z.object({ workspace: Workspace }))).workspace
     );
   });
-  // It must rise for each pane, across daemons too.
+  // A report's number must be above the pane's last, even one that an earlier daemon sent, so it follows the clock.
   let seq = 0;
   const report = (pane_id: string) => {
     seq = Math.max(seq + 1, Date.now());

@@ -11,7 +11,7 @@ export async function changesBetween(checkout: Checkout, from: string, to: strin
   return changed;
 }
 
-/** The same, and a description of it. */
+/** As `changesBetween`, with a description of the whole change. */
 export async function compare(checkout: Checkout, from: string, to: string, plan: string | null) {
   const changed = await changesBetween(checkout, from, to, plan);
   const numstat = ["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to];

@@ -126,7 +126,7 @@ function claim(spare: Spare): Spare {
   return spare;
 }
 
-/** Those that a power cut has left. */
+/** Deletes the spares of earlier daemons, which a power cut can leave. */
 async function deleteStranded(stateDir: string): Promise<void> {
   for (const folder of entriesOf(join(stateDir, "spares")))
     if (!basename(folder).startsWith(OURS)) await deleteLater(folder)();

@@ -40,7 +40,7 @@ export interface AfterCheck {
   overlapped: boolean;
 }
 
-/** A failure that waiting can mend. `until` is null if the agent named no time. */
+/** A failure that waiting can mend. */
 export interface Interruption {
   cause: "limit" | "outage" | "login";
   /** The reset time, if the agent gave one. */

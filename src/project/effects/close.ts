@@ -25,7 +25,7 @@ const FINAL_MESSAGE_BYTES = 8192;
 /** After these the loop halts, and its `resume` goes on with the work where it is. */
 const HALTING: (TaskReason | null)[] = ["auth", "quota", "spawn", "cost", "internal"];
 
-/** It can be repeated after a crash, and never fails: the outcome is decided, whatever becomes of the tidying. */
+/** Ticks the plan and tidies the workspace. It can be repeated after a crash, and never fails: the outcome is decided. */
 export async function close(project: EffectDependencies, task: TaskInput): Promise<Closing> {
   const { job, facts } = task;
   const { workspace, before } = facts;
@@ -70,7 +70,7 @@ function inPlaceOptions(project: EffectDependencies, task: TaskInput): InPlaceOp
   return { planFile: task.job.planItem?.file, ownPaths: ownPaths(project, workspaceOf(task).cwd) };
 }
 
-/** An agent that runs `git clean` deletes earlier items' new files, and the user's too. */
+/** Saves untracked files that the task deleted, as `git clean` does, and returns a warning that names them. */
 async function warnOfDeleted({ facts: { attemptRunId } }: TaskInput, since: ChangesSince): Promise<string | null> {
   const saved = attemptRunId && (await saveDeletedUntracked(since, `${attemptRunId}-before`));
   if (!saved) return null;
@@ -110,7 +110,7 @@ function endangersNextItem({ job, facts: { ending } }: TaskInput): boolean {
   return ending.reason === "protected" || (Boolean(job.verify) && !HALTING.includes(ending.reason));
 }
 
-/** Otherwise some of what has changed is another task's work, or a person's. */
+/** Whether all that changed in the checkout can be put down to this task, and none to another task or a person. */
 function hadWorkspaceToItself({ store }: EffectDependencies, { job, facts }: TaskInput): boolean {
   const [first] = store.runs.ofTask(job.id);
   if (!first || facts.requeued) return false;

@@ -22,7 +22,7 @@ import { writeSummary } from "./task-files.ts";
 /** A login is worth one more try if the agent has worked this recently. */
 const RECENTLY_MS = 12 * 3_600_000;
 
-/** After these the attempt and its check may both have ended well, so only the journal can say why there is another. */
+/** Failures that no run shows, since the attempt and its check may both have passed. A retry for one gets a warning. */
 const SHOWN_BY_NO_RUN: TaskReason[] = ["conflict", "no-change", "protected", "secret", "checks"];
 
 /** Looks at what a failed or stopped attempt left. It never fails, since the task has to go on to its end. */
