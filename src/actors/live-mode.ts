@@ -28,10 +28,12 @@ export async function runsLive(profile: Profile, env: Env): Promise<boolean> {
   return program !== null && support.allows(await versionOf(program, env));
 }
 
-function versionOf(program: string, env: Env): Promise<string> {
+async function versionOf(program: string, env: Env): Promise<string> {
   const key = `${realpathSync(program)} ${statSync(program).ctimeMs}`;
   const version = versions.get(key) ?? despiteShortage(() => askVersion(program, env));
   versions.set(key, version);
+  // A program that did not answer, as on a busy machine, is asked again the next time.
+  if (!(await version)) versions.delete(key);
   return version;
 }
 

@@ -79,7 +79,7 @@ export class Connection {
   /** Resolves to null if another process started a daemon first. */
   #launch(): Promise<unknown> {
     this.#launching ??= import("./launch.ts")
-      .then(({ launchDaemon }) => launchDaemon({ project: this.project, flags: {}, lasting: false }))
+      .then(({ launchDaemon }) => launchDaemon({ project: this.project, flags: {}, persistent: false }))
       .finally(() => {
         this.#launching = undefined;
       });

@@ -10,7 +10,8 @@ import type { ServeSettings } from "../settings/config.ts";
 export interface LaunchOrder {
   project: Project;
   flags: ServeSettings;
-  lasting: boolean;
+  /** False for one that exits once it is idle. */
+  persistent: boolean;
 }
 
 export type LaunchReport = { url: string | null } | { status: Refusal["status"]; problem: string };

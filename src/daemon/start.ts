@@ -25,7 +25,7 @@ import { logRow } from "./log.ts";
 const FAREWELL_MS = 3000;
 
 /** Takes the project's lock, opens it, and serves its API. Null if the project has a daemon already. */
-export async function startDaemon({ project: place, flags, lasting: persistent }: LaunchOrder, log: Logger) {
+export async function startDaemon({ project: place, flags, persistent }: LaunchOrder, log: Logger) {
   const lock = acquire(place.stateDir);
   if (!lock) return null;
   const { project, start, farewells } = await openProject(place, flags, persistent);

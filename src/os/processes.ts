@@ -5,7 +5,7 @@ import { psTable } from "./ps-table.ts";
 
 export { MARKER, type ProcessId, type ProcessInfo, type ProcessTable } from "./process-table.ts";
 
-export type Liveness = "alive" | "gone" | "unknown";
+type Liveness = "alive" | "gone" | "unknown";
 
 /** This system's process table. */
 export const processes: ProcessTable = existsSync("/proc/self/stat") ? procTable : psTable;

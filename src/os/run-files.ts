@@ -22,7 +22,7 @@ import { type SandboxPids, Tree } from "./tree.ts";
  * - `conversation`: the session as it stood when the daemon last spoke.
  * - `closed`: made when the agent's stdin is closed.
  */
-export type RunFile =
+type RunFile =
   | ("stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guarded" | "transcript" | "timing" | "wall")
   | ("copiers" | "dropped" | "sandbox")
   | ("bell" | "conversation" | "closed");

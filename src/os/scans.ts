@@ -8,7 +8,7 @@ import type { ProcessTable } from "./processes.ts";
  * - `patient`: it only shows what is left after a signal.
  * - `measuring`: as `patient`, and the details of processes that were seen before may be old.
  */
-export type ScanKind = "urgent" | "patient" | "measuring";
+type ScanKind = "urgent" | "patient" | "measuring";
 export type Scan = Awaited<ReturnType<typeof readTable>>;
 
 const MEASURING_MAX_AGE_MS = 300_000;

@@ -11,7 +11,7 @@ const GROUP_MEMORY_MS = 15_000;
 /** How many scans the helpers get for exiting by themselves, once the command's processes are gone. */
 const SCANS_BEFORE_HELPERS = 8;
 
-export interface Member extends ProcessInfo {
+interface Member extends ProcessInfo {
   /** The wrapper, bubblewrap, or the guard, feeder and copiers with their children: ours, and not the command's. */
   helper: boolean;
 }

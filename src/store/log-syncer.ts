@@ -1,5 +1,6 @@
 import { closeSync, fdatasync, openSync } from "node:fs";
 import { promisify } from "node:util";
+import { shareCalls } from "../os/share-calls.ts";
 
 /**
  * Puts SQLite's write-ahead log on the disk from another thread. While workers flood the disk, one sync can take a
@@ -7,26 +8,21 @@ import { promisify } from "node:util";
  */
 export class LogSyncer {
   readonly #fd: number;
-  #current: Promise<unknown> = Promise.resolve();
-  #next: Promise<void> | null = null;
+  readonly #sync = shareCalls(() => promisify(fdatasync)(this.#fd));
+  #latest: Promise<void> = Promise.resolve();
 
   /** SQLite locks the database's other files, and never this one, so a second descriptor disturbs nothing. */
   constructor(databasePath: string) {
     this.#fd = openSync(`${databasePath}-wal`, "r");
   }
 
-  /** Resolves once all earlier commits would outlast a power cut. Those who ask during one sync share the next. */
+  /** Resolves once all earlier commits would outlast a power cut. */
   sync(): Promise<void> {
-    this.#next ??= this.#current.then(() => {
-      this.#next = null;
-      const synced = promisify(fdatasync)(this.#fd);
-      this.#current = synced.catch(() => {});
-      return synced;
-    });
-    return this.#next;
+    this.#latest = this.#sync();
+    return this.#latest;
   }
 
   close(): void {
-    (this.#next ?? this.#current).catch(() => {}).then(() => closeSync(this.#fd));
+    this.#latest.catch(() => {}).then(() => closeSync(this.#fd));
   }
 }

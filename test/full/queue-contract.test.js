@@ -126,7 +126,7 @@ describe.each(ENGINES)("%s", (kind) => {
     const queue = open({ url: database.url(undefined, "mistaken@word") });
     const { status, message } = await queue.get("a").catch((error) => error);
     expect(status).toBe(503);
-    expect(message).toMatch(/cannot be reached: .*password/);
+    expect(message).toMatch(/cannot be used: .*password/);
     expect(message).not.toContain("mistaken");
   });
 });

@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import * as z from "zod";
 import { codeOf } from "../../contract/refusal.ts";
+import { shareCalls } from "../../os/share-calls.ts";
 import type { Env } from "../environments.ts";
-import { CALL_TIMEOUT_MS, labelOf, type Multiplexer, shared } from "./multiplexer.ts";
+import { CALL_TIMEOUT_MS, labelOf, type Multiplexer } from "./multiplexer.ts";
 
 const OLDEST_PROTOCOL = 20;
 /** herdr drops reports under the name of an agent that it does not itself detect in the pane, so we use our own. */
@@ -36,9 +37,11 @@ export async function pingHerdr(socket: string): Promise<string> {
 /** A tab for each run, in the workspace `unwedge`. */
 export function herdr(socket: string): Multiplexer {
   const call = <T>(method: string, params: object, result: z.ZodType<T>) => callHerdr(socket, method, params, result);
-  const panes = shared(() => pingHerdr(socket).then(() => call("pane.list", {}, z.object({ panes: z.array(Pane) }))));
-  const agents = shared(() => call("agent.list", {}, z.object({ agents: z.array(Pane) })));
-  const workspace = shared(async () => {
+  const panes = shareCalls(() =>
+    pingHerdr(socket).then(() => call("pane.list", {}, z.object({ panes: z.array(Pane) }))),
+  );
+  const agents = shareCalls(() => call("agent.list", {}, z.object({ agents: z.array(Pane) })));
+  const workspace = shareCalls(async () => {
     const { workspaces } = await call("workspace.list", {}, z.object({ workspaces: z.array(Workspace) }));
     const existing = workspaces.find(({ label }) => label === NAME);
     return (

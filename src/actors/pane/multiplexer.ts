@@ -18,18 +18,3 @@ export const CALL_TIMEOUT_MS = 3000;
 export function labelOf(runId: string): string {
   return `unwedge-${runId}`;
 }
-
-/** All who ask while an answer is on its way get the next one, so that many runs cost one call and none gets old news. */
-export function shared<T>(ask: () => Promise<T>): () => Promise<T> {
-  let current: Promise<unknown> = Promise.resolve();
-  let next: Promise<T> | null = null;
-  return () => {
-    next ??= current.then(() => {
-      next = null;
-      const answer = ask();
-      current = answer.catch(() => {});
-      return answer;
-    });
-    return next;
-  };
-}

@@ -56,7 +56,11 @@ export class Panes {
         const latest = waiting ?? update;
         waiting = null;
         try {
-          await multiplexer.report(await paneOf(), run.id, latest);
+          await multiplexer.report(await paneOf(), run.id, latest).catch(async (error) => {
+            // It may have been closed since it was found, which is then the cause to keep.
+            await paneOf();
+            throw error;
+          });
           tell({ type: "pane", visibility: multiplexer.visibility, cause: null });
         } catch (error) {
           tell({ type: "pane", visibility: "fallback", cause: messageOf(error) });

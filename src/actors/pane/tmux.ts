@@ -2,10 +2,11 @@ import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
 import { findProgram } from "../../os/files.ts";
+import { shareCalls } from "../../os/share-calls.ts";
 import { checkRoomToSpawn } from "../../os/shortage.ts";
 import { oneLine } from "../../text/text.ts";
 import type { Env } from "../environments.ts";
-import { CALL_TIMEOUT_MS, labelOf, type Multiplexer, shared } from "./multiplexer.ts";
+import { CALL_TIMEOUT_MS, labelOf, type Multiplexer } from "./multiplexer.ts";
 
 const SESSION = "unwedge";
 const NO_SESSION = /can't find|no server running|error connecting to|no current target|server exited/;
@@ -19,7 +20,7 @@ export function tmuxEnv(env: Env): Env {
 /** A window for each run, in the session `unwedge` of the user's own server. */
 export function tmux(env: Env): Multiplexer {
   const call = (...args: string[]) => callTmux(env, args);
-  const list = shared(() =>
+  const list = shareCalls(() =>
     call("list-panes", "-a", "-F", "#{pane_id} #{pane_start_command}").catch((error: Error) => {
       if (NO_SESSION.test(error.message)) return "";
       throw error;

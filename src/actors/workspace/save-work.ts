@@ -9,11 +9,7 @@ import { withTask } from "./task.ts";
  * Saves uncommitted work, untracked files too, under `refs/unwedge/saved/`. The files, the index and the branch stay as they
  * are. Returns the ref, or null if there was nothing to save.
  */
-export async function saveWork(
-  { cwd, worktree }: Workspace,
-  name: string,
-  ownPaths: string[] = [],
-): Promise<string | null> {
+export async function saveWork({ cwd, worktree }: Workspace, name: string, ownPaths: string[]): Promise<string | null> {
   if (worktree) return withTask(worktree, async (task) => saveFiles(task, name, await uncommittedWork(task)));
   const checkout = await checkoutAround(cwd);
   return checkout && saveFiles(checkout, name, await changedFiles(checkout, ownPaths));

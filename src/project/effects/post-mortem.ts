@@ -17,7 +17,7 @@ import { sessionUsageAfter } from "../jobs.ts";
 import type { Services } from "../services.ts";
 import type { EffectDependencies } from "./index.ts";
 import { noteForNextAttempt } from "./note.ts";
-import { writeSummary } from "./task-files.ts";
+import { ownPaths, writeSummary } from "./task-files.ts";
 
 /** A login is worth one more try if the agent has worked this recently. */
 const RECENTLY_MS = 12 * 3_600_000;
@@ -72,15 +72,15 @@ export async function abandon(
 }
 
 /** Saves uncommitted work under `name`, if one is given. On a shared queue it also pushes it, for another host. */
-async function keepWork({ environments }: EffectDependencies, { job, facts }: TaskInput, name: string | null) {
+async function keepWork(project: EffectDependencies, { job, facts }: TaskInput, name: string | null) {
   const { workspace, ending } = facts;
   // A conflict's work is on its branch, and the files hold the merge that the next attempt is to finish.
   if (!workspace || ending?.reason === "conflict") return null;
   const { worktree } = workspace;
   if (worktree) await clearWorktreeLocks(worktree);
-  const savedRef = name ? await saveWork(workspace, name) : null;
+  const savedRef = name ? await saveWork(workspace, name, ownPaths(project, workspace.cwd)) : null;
   if (worktree && job.leaseMs !== null && ending?.reason !== "secret") {
-    await commitUnfinished(worktree, job.title, new Secrets(environments.of(job.id)));
+    await commitUnfinished(worktree, job.title, new Secrets(project.environments.of(job.id)));
     await pushBranch(worktree);
   }
   return savedRef;

@@ -16,7 +16,7 @@ export default async function serve({
   options,
 }: Invocation<{ detach?: boolean }, ServeSettings>): Promise<undefined> {
   warnIfPid1();
-  const order: LaunchOrder = { project: findProject(), flags: settings, lasting: true };
+  const order: LaunchOrder = { project: findProject(), flags: settings, persistent: true };
   if (options.detach) return void print(await onceFree(order, launchDaemon));
   // The process table shows arguments to every user, and a queue's URL may hold a password.
   if (settings.queue) process.title = "unwedge serve";
