@@ -6,13 +6,24 @@ import { parseArgs } from "node:util";
 import { dashboard } from "./dashboard.mjs";
 import { faults } from "./faults.mjs";
 import { growth, soak } from "./growth.mjs";
-import { latency } from "./latency.mjs";
+import { flood, latency } from "./latency.mjs";
 import { night } from "./night/index.mjs";
 import { overhead } from "./overhead.mjs";
 import { peers } from "./peers.mjs";
 import { available } from "./supervisors.mjs";
 
-const PARTS = { night, peers, latency, growth, soak, faults, dashboard, overhead, fleet: () => import("./fleet.mjs") };
+const PARTS = {
+  night,
+  peers,
+  latency,
+  flood,
+  growth,
+  soak,
+  faults,
+  dashboard,
+  overhead,
+  fleet: () => import("./fleet.mjs"),
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -36,5 +47,6 @@ const options = {
   runners: values.runners?.split(","),
   keep: values.keep,
 };
-for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS)) await PARTS[name](options);
+for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS).filter((name) => name !== "flood"))
+  await PARTS[name](options);
 process.exit(0);

@@ -21,6 +21,7 @@ import { agentOf, resolveBudgets, resolveJob, resolveWatchdog, taskDefaults } fr
 import { mergeLayers, resolveSettings } from "../settings/setting.ts";
 import { LAYERED, SETTINGS } from "../settings/table/index.ts";
 import type { QueuedTask } from "../store/queue.ts";
+import type { TaskRecord } from "../store/task-record.ts";
 import { oneLine, shellLine } from "../text/text.ts";
 import { daemonConcurrency } from "./concurrency.ts";
 import { dependenciesOf, withSummaries } from "./dependencies.ts";
@@ -207,4 +208,9 @@ function placeOf(services: JobServices, task: QueuedTask, latest: LoopFacts | nu
   const concurrency = (!latest?.ended && latest?.concurrency) || daemonConcurrency(services);
   const needsWorktree = concurrency > 1 && gitRoot(task.request.cwd ?? root) !== null;
   return { host, root, needsWorktree, inMultiplexer: inMultiplexer(process.env) };
+}
+
+/** The setting that keeps a task with the work that it left in the checkout, even if the concurrency has risen since. */
+export function stayingInPlace({ facts }: TaskRecord): { workspace?: "inplace" } {
+  return facts?.workspace && !facts.workspace.worktree && !facts.setAside ? { workspace: "inplace" } : {};
 }

@@ -12,7 +12,7 @@ export const BUDGETS = {
   firstToken: budget("--first-token <time>", "3m", time, "time to the first model output"),
   noProgress: budget("--no-progress <time>", "10m", time, "time without progress while no tool is open"),
   thinking: budget("--thinking <time>", "20m", time, "time of nothing but reasoning"),
-  tool: budget("--tool <time>", "30m", time, "time that one tool call stays open"),
+  tool: budget("--tool <time>", "30m", time, "time that an open tool call shows no sign of life"),
   idleTool: budget("--idle-tool <time>", "5m", time, "time that a tool's processes idle before a rescue; never kills"),
   provider: budget("--provider <time>", "10m", time, "time that the agent keeps retrying its provider"),
   blocked: budget("--blocked <time>", "10m", time, "time that the agent waits for a person"),

@@ -115,3 +115,14 @@ test("a secret that deltas or colour codes split is masked in raw output, in `ex
     expect(pieces.filter((piece) => text.includes(piece))).toEqual([]);
   }
 });
+
+test("a project that shares another's state folder is refused, if its own settings would be ignored", async () => {
+  const box = sandbox({ git: true });
+  const other = sandbox({ git: true, files: { "PLAN.md": "- [ ] one\n" }, env: { UNWEDGE_STATE_DIR: box.state } });
+  await box.serve();
+  expect((await other.cli(["run", "--", "true"])).exitCode).toBe(0);
+  other.write("unwedge.yaml", "verify: exit 1\n");
+  for (const args of [["add"], ["loop", "--plan", "PLAN.md"]])
+    expect((await other.cli([...args, "--", "true"])).stderr).toMatch(/would ignore .*unwedge.yaml/);
+  expect(other.read("PLAN.md")).toBe("- [ ] one\n");
+});

@@ -71,7 +71,8 @@ test("the time that the daemon takes to start a run is charged to none of its bu
   // With its one thread for files stalled, the daemon cannot make a run's folder.
   await box.serve(["--concurrency", "2"], { env: { UV_THREADPOOL_SIZE: "1" } });
   const slow = await behindStalledDisk(box);
-  await until(async () => !(await Promise.race([box.fetch(`/runs/${slow.id}/output`), setTimeout(500)])));
+  const read = async () => (await box.fetch(`/runs/${slow.id}/output?stream=stdout`)).text();
+  await until(async () => !(await Promise.race([read().catch(() => ""), setTimeout(500)])));
   const added = box.add("sleep 0.2; echo done", { id: "late", budgets: { firstToken: "3s", wall: "3s" } });
   const { startedAt } = await box.worker("late", (run) => run.state === "spawning");
   await until(() => Date.now() > Date.parse(startedAt) + 3000);

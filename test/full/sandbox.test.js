@@ -259,3 +259,11 @@ describe.each([
     expect(box.processes(true)).toEqual([]);
   });
 });
+
+test("in place with no unwedge.yaml, git can still stash and clean", async () => {
+  const box = asUser(project());
+  const script = "echo work >new.txt && git stash -uq && git clean -fdq && git stash pop -q";
+  expect((await box.cli(["run", "--sandbox", "--", "sh", "-c", script])).exitCode).toBe(0);
+  box.write("unwedge.yaml", "");
+  expect(box.git("status", "--porcelain")).toBe("?? new.txt\n?? unwedge.yaml");
+});

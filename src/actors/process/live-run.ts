@@ -106,7 +106,7 @@ export class LiveRun implements Tailed {
   /** Whether it has printed or exited, and has not been read since `moment` on the watchdog's clock. */
   hasNews(moment: number): boolean {
     try {
-      if (this.#output.hasReadSince(moment)) return false;
+      if (this.#output.hasReadSince(Math.max(moment, this.orders.budgetsChangedAt))) return false;
       return this.#output.hasUnread || this.#hasExitStatus() || this.#newlyLost() !== undefined;
     } catch {
       return false; // Files that cannot be looked at cannot be read either.

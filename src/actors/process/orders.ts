@@ -21,6 +21,8 @@ export class RunOrders {
   readonly #tree: Tree;
   readonly #dependencies: Pick<RunDependencies, "clock" | "commit">;
   readonly #wrote: (bytes: number) => void;
+  /** On the watchdog's clock. A budget that is shortened runs out no earlier than this. */
+  budgetsChangedAt = -Infinity;
   #run: RunFacts;
   /** Null before the process has been found, and once it has ended. */
   #process: RunProcess | null = null;
@@ -48,6 +50,7 @@ export class RunOrders {
   }
 
   update(run: RunFacts): void {
+    if (run.budgets !== this.#run.budgets) this.budgetsChangedAt = this.#dependencies.clock.now();
     this.#run = run;
     // Let the machines finish their step, so that all of it is saved in one transaction.
     queueMicrotask(() => this.#carryOut());

@@ -12,7 +12,7 @@ import { CONFIG_FILE } from "../../settings/config-file.ts";
 import type { Env } from "../environments.ts";
 import { herdrSocket } from "../pane/herdr.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
-import { repositoryLayout } from "./repository.ts";
+import { ignoreFolder, repositoryLayout } from "./repository.ts";
 
 export interface Needs extends Confinement {
   command: string[];
@@ -50,7 +50,7 @@ export async function layoutOf(needs: Needs): Promise<Layout> {
   for (const folder of [stateHome(), ...agent.folders]) tryToMake(folder, 0o700);
   const config = join(project, CONFIG_FILE);
   // Where there is none, an empty folder, which git does not see, keeps the task from writing one.
-  if (isWithin(realPath(project), workspace)) tryToMake(config);
+  if (isWithin(realPath(project), workspace) && !tryToMake(config)) await ignoreFolder(workspace, CONFIG_FILE);
   for (const path of further.filter((path) => !existsSync(path))) {
     const problem = tryToMake(path);
     if (problem) throw new Error(`sandbox.write names ${path}, which does not exist and cannot be made (${problem})`);

@@ -1,7 +1,8 @@
 // The parts of a repository that a commit needs, and those that tell git what to run.
 
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { readIfThere } from "../../os/files.ts";
 import { checkoutAt, linkedWorktrees } from "../workspace/checkout.ts";
 import { ask, type Checkout } from "../workspace/git.ts";
 import { isWithin, realPath } from "../workspace/paths.ts";
@@ -45,6 +46,15 @@ export async function repositoryLayout(
       ...(hooksPath && !isWithin(root, hooksPath) ? [hooksPath] : []),
     ],
   };
+}
+
+/** Keeps `git clean -d` and `git stash -u` off folders of this name, which they could not remove. Files are not affected. */
+export async function ignoreFolder(root: string, name: string): Promise<void> {
+  if (!existsSync(join(root, ".git"))) return;
+  const checkout = await checkoutAt(root);
+  if (checkout.gitDir !== join(root, ".git") && !(await linksBack(checkout))) return;
+  const exclude = join(checkout.commonDir, "info", "exclude");
+  if (!readIfThere(exclude)?.split("\n").includes(`${name}/`)) appendFileSync(exclude, `\n${name}/\n`);
 }
 
 /** git locks a ref with a file beside it, so a branch can be opened only with its whole folder. */

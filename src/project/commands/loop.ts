@@ -15,6 +15,7 @@ import { newId } from "../ids.ts";
 import { currentDefaults, inMultiplexer } from "../jobs.ts";
 import { secretNamesOf } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
+import { refuseOtherProject } from "../other-project.ts";
 import { checkSandbox } from "../sandbox.ts";
 import { readSource } from "../sources.ts";
 import { pinTarget } from "../target.ts";
@@ -24,6 +25,7 @@ import { daemonIsStopping, sendOrRefuse, statusAfter, withEnvironment } from "./
 export const startLoop: Command<"startLoop"> = async (project, { body: { caller, ...given } }) => {
   const { driver, store, config, queues, environments } = project;
   if (intakeOf(driver.getSnapshot()) === "draining") throw daemonIsStopping();
+  await refuseOtherProject(project, caller?.cwd);
   await config.refresh();
   const { loop, warnings } = await defineLoop(project, given, caller);
 

@@ -4,7 +4,7 @@ import { closedMessages } from "../../machines/iteration/messages.ts";
 import type { Settings } from "../../settings/schema.ts";
 import type { QueuedTask } from "../../store/queue.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
-import { queuedTask, refreshedDefaults } from "../jobs.ts";
+import { queuedTask, refreshedDefaults, stayingInPlace } from "../jobs.ts";
 import { refuseIfSecretsMissing } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
 import type { Command } from "./command.ts";
@@ -30,12 +30,13 @@ export const retry: Command<"retry"> = async (project, { params: { id }, body })
     if (!record.endedAt) throw notEnded;
     refuseIfSecretsMissing(project, store.tasks.withRequest(record).request, body);
     const env = { caller: caller?.env, extra };
-    const task = changedTask(project, record, changes, env);
     // Another agent or model is asked for so that it does the work, even if the last one's was finished.
     const facts = record.facts && {
       ...record.facts,
       finished: record.facts.finished && record.status !== "succeeded" && !changes.agent && !changes.model,
     };
+    const stays = facts?.finished ? stayingInPlace(record) : {};
+    const task = changedTask(project, record, { ...stays, ...changes }, env);
     store.messages.save(id, closedMessages(store.messages.ofTask(id)));
     await withEnvironment(project, id, env, async () =>
       store.db.commit(() => {

@@ -6,6 +6,7 @@ import { NO_WAITING_ON_SHARED_QUEUE } from "../effects/prepare.ts";
 import { NO_PULL_REQUESTS_ON_SHARED_QUEUE } from "../effects/pull-request/prepare.ts";
 import { newId } from "../ids.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../jobs.ts";
+import { refuseOtherProject } from "../other-project.ts";
 import { checkSandbox } from "../sandbox.ts";
 import { pinTarget } from "../target.ts";
 import type { Command } from "./command.ts";
@@ -14,6 +15,7 @@ import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
 export const submit: Command<"submit"> = async (project, { body }) => {
   const { id = newId(), priority, env: extra, caller, ...work } = body;
   const { driver, store, config, queues, health } = project;
+  await refuseOtherProject(project, caller?.cwd);
   await config.refresh();
   if (store.tasks.get(id)) return accepted(project, id);
   const env = { caller: caller?.env, extra };

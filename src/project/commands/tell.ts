@@ -11,7 +11,7 @@ import { iterationOf } from "../../machines/loop/context.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
 import { resumableSession } from "../effects/post-mortem.ts";
 import { newId } from "../ids.ts";
-import { refreshedDefaults } from "../jobs.ts";
+import { refreshedDefaults, stayingInPlace } from "../jobs.ts";
 import { refuseIfSecretsMissing } from "../missing-secrets.ts";
 import type { OpenProject } from "../open.ts";
 import type { Command } from "./command.ts";
@@ -75,7 +75,9 @@ function reopen(project: OpenProject, record: TaskRecord, message: Message, env:
   const earlier = closedMessages(store.messages.ofTask(id));
   store.requireFolder();
   environments.keep(id, env);
-  store.tasks.saveDefaults(id, refreshedDefaults(project, store.tasks.withRequest(record).defaults));
+  const { request, defaults } = store.tasks.withRequest(record);
+  store.tasks.saveRequest(id, { ...request, ...stayingInPlace(record) });
+  store.tasks.saveDefaults(id, refreshedDefaults(project, defaults));
   store.messages.save(id, [...earlier, message]);
   store.db.commit(() =>
     store.tasks.requeue({ ...record, facts: facts && { ...facts, ...followUp(project, id) } }, true),

@@ -32,6 +32,8 @@ export async function followTask(
   /** Each worker that has been shown or waits its turn, as it last stood. */
   const begun = new Map<string, Run>();
   const warned = new Set<string>();
+  /** An attempt that went well. That is said only at the end, since its work may yet be refused. */
+  let success = null as Run | null;
   let shown: Promise<void> = Promise.resolve();
   const show = async (run: Run) => {
     if (narrate && (run.role !== "task" || run.attempt > 1))
@@ -58,8 +60,8 @@ export async function followTask(
   const tell = (run: Run) => {
     warn(run);
     const ok = run.outcome === "succeeded";
-    if (run.reason !== "verify" && (run.role === "task" || !ok))
-      line.say(sentenceOf(run, Date.now()), ok ? "green" : "red");
+    if (ok && run.role === "task") success = run;
+    else if (!ok && run.reason !== "verify") line.say(sentenceOf(run, Date.now()), "red");
   };
 
   for (let seq = 0; ; ) {
@@ -85,6 +87,8 @@ export async function followTask(
     if (task.endedAt || task.waitingFor === "approval" || (only && !live)) {
       line.set("");
       await shown;
+      const stands = only || task.status === "succeeded" || task.waitingFor === "approval";
+      if (success && stands) line.say(sentenceOf(success, Date.now()), "green");
       return task;
     }
     if (narrate) line.set(live ? liveLine(live, Date.now()) : betweenRuns(task));

@@ -85,7 +85,9 @@ function closingLines({ loop, tasks }: Report, width: number): string[] {
   ];
   const totalLine = totals.filter(Boolean).join(" · ");
   if (!loop) return [totalLine];
-  const { stopped, detail } = loop;
+  const { stopped } = loop;
+  const isOutdated = stopped === "waiting" && !tasks.some(({ waitingFor }) => waitingFor === "approval");
+  const detail = isOutdated ? "no task waits for approval any more" : loop.detail;
   const verdict = stopped === "done" ? "Done" : stopped ? `Halted (${stopped})` : "Still at work";
   const ending = `${verdict}${detail ? `: ${detail.replace(/\.$/, "")}` : ""}.`;
   return [

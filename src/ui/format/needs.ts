@@ -52,6 +52,11 @@ export function wasGivenAgain({ title, endedAt, workFinished }: Task, tasks: Tas
 
 function haltOf({ stopped, detail }: LoopSummary): Need[] {
   if (!stopped || stopped === "done") return [];
+  // The loop's own count of what waits dates from its end, so it is left out.
+  if (stopped === "waiting") {
+    const problem = "The loop halted to wait for approvals.";
+    return [{ problem, advice: "Once they are given, go on:", command: unwedge("resume") }];
+  }
   const first = { auth: "Sign the agent in, or add credit. Then go on:", failures: "Once the cause is mended, go on:" };
   return [
     {
@@ -66,10 +71,13 @@ function haltOf({ stopped, detail }: LoopSummary): Need[] {
 export function nextStepOf(task: Task): Need[] {
   const { id, status, reason, summary, runs } = task;
   const last = runs.at(-1);
-  const worktreeIsGone = task.branch !== null && task.worktree === null;
-  const answer = worktreeIsGone
-    ? { advice: "Put the answer in a new task's prompt. To read all that it said:", command: unwedge("logs", id) }
+  const answer = task.endedAt
+    ? { advice: "To answer, in its own session:", command: unwedge("tell", id, "YOUR ANSWER") }
     : { advice: "Answer in its session, and hand it back with `retry`:", command: unwedge("takeover", id) };
+  if (task.waitingFor === "approval") {
+    const advice = "`unwedge diff ID` shows the change. To land it:";
+    return [{ problem: "Its work waits for your approval.", advice, command: unwedge("approve", id) }];
+  }
   if (!task.endedAt && last?.requests?.length) {
     return last.requests.map((request) => ({
       problem: `It asks${request.kind === "permission" ? " for permission" : ""}: ${oneLine(request.text, QUESTION_CHARS)}`,

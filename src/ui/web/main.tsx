@@ -17,7 +17,7 @@ try {
     <main class="gate">
       <img src="/assets/icon.svg" alt="" width={48} height={48} />
       <h1>Sign in from your terminal</h1>
-      <p>{messageOf(error)}</p>
+      <p>{messageOf(error).replaceAll("`", "")}</p>
       <pre>unwedge open</pre>
     </main>,
     document.body,

@@ -1,7 +1,7 @@
 // "Succeeded" means that the work is there, and the report and `explain` say what became of it.
 
 import { expect, test } from "vitest";
-import { claude, emit, until } from "../../support/index.js";
+import { claude, emit, sandbox, until } from "../../support/index.js";
 import {
   agent,
   agentRuns,
@@ -36,7 +36,7 @@ test("an agent that only asks, or is denied a call, is not ticked, and a good re
   expect(box.git("log", "-1", "--format=%B")).toBe(`crashes\n\nAdded the work.\n\nUnwedge-Task: ${crashes.id}\n`);
 
   const [needs, tasks] = stdout.split("\nTasks: ");
-  expect(needs).toMatch(new RegExp(`asked: "Cursors or page numbers\\?"\n.*\n +unwedge takeover ${asks.id}`));
+  expect(needs).toMatch(new RegExp(`asked: "Cursors or page numbers\\?"\n.*\n +unwedge tell ${asks.id}`));
   expect(needs).toMatch(/Warning: .*make/);
   expect(tasks).toContain(`"Added the work."\n  Landed on main as ${crashes.commit.slice(0, 10)}. 1 file, +1 -0`);
   const story = await printed(box, "explain", asks.id);
@@ -150,4 +150,38 @@ test("a source's skipped ids are named, and a task that is retried stays in its 
     tasks: [{ id: "new", landed: true }],
   });
   expect(await printed(box, "explain", "new")).toMatch(/^Succeeded.*It ended \(no-change\).*queued again.*Attempt 3/s);
+});
+
+test("work that a killed task saves leaves out a state folder that is in the checkout", async () => {
+  const box = sandbox({ git: true });
+  box.state = box.env.UNWEDGE_STATE_DIR = `${box.dir}/state`;
+  const task = await box.json(["run", "--no-progress", "200ms", "--", "sh", "-c", "touch work; echo a; sleep 600"]);
+  expect(box.git("ls-tree", "-r", "--name-only", task.savedRefs[0])).toBe("work");
+});
+
+test("`run` does not say that an attempt succeeded when its check fails", async () => {
+  const { exitCode, stderr } = await sandbox({ git: true }).cli(["run", "--verify", "false", "--", "true"]);
+  expect([exitCode, stderr]).toEqual([1, expect.not.stringContaining("Succeeded")]);
+});
+
+test("a task that worked in place is reopened there, though the concurrency has risen", async () => {
+  const box = sandbox({ git: true });
+  box.program("claude", `echo line >>work; ${emit(claude.init(), claude.text("Done."), claude.result())}`);
+  await box.serve();
+  const { id } = await box.ended(await box.add({ agent: "claude", prompt: "Work" }));
+  await box.cli(["set", "--concurrency", "4"]);
+  await box.cli(["tell", id, "More"]);
+  expect(await box.ended(id)).toMatchObject({ status: "succeeded", branch: null });
+  expect(box.read("work")).toBe("line\nline\n");
+});
+
+test("the report names the command that approves, and does not say that approved work still waits", async () => {
+  const box = sandbox({ git: true, files: { "PLAN.md": "- [ ] one\n" } });
+  await box.serve();
+  await box.cli(["loop", "--plan", "PLAN.md", "--approve", "--land", "merge", "--", "touch", "work"]);
+  const [id] = (await box.api("/status")).approvals;
+  expect(await printed(box, "report")).toContain(`unwedge approve ${id}`);
+  await box.cli(["approve", id]);
+  await box.ended(id);
+  expect(await printed(box, "report")).not.toMatch(/1 task waits|unwedge approve/);
 });

@@ -41,14 +41,17 @@ function sumUp(task: Task, line: LiveLine): void {
   const shownWithRuns = runs.flatMap((run) => run.warnings);
   for (const warning of task.warnings) if (!shownWithRuns.includes(warning)) line.say(warning, "yellow");
   if (branch) line.say(landed || task.pullRequest ? placeOf(task) : `Its branch is ${branch}.`);
-  if (task.workFinished) for (const { advice, command } of nextStepOf(task)) line.say(`${advice} ${command}`);
+  if (task.workFinished || task.waitingFor === "approval")
+    for (const { problem, advice, command } of nextStepOf(task))
+      line.say(`${task.endedAt ? "" : `${problem} `}${advice} ${command}`);
   if (status !== "succeeded" && savedRefs.length > 0)
     line.say(`Uncommitted work is untouched, and also saved as ${savedRefs.at(-1)}.`);
   if (last?.outcome === "killed" && last.reason !== "cancelled")
     line.say(`For the diagnosis: unwedge explain ${last.id}`);
 }
 
-function exitCodeOf({ status, runs }: Task): number {
+function exitCodeOf({ status, waitingFor, runs }: Task): number {
+  if (waitingFor === "approval") return EXIT.failed;
   const last = runs.at(-1);
   if (status !== "failed") return status === "succeeded" ? 0 : EXIT.interrupted;
   if (last?.outcome === "killed") return EXIT.wedged;
