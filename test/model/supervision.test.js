@@ -119,6 +119,17 @@ describe("a parked agent", () => {
     expect(world.processes.all.size).toBe(1);
   });
 
+  test("gets no second trial before the first one's failure has counted", async () => {
+    const world = await startWorld({
+      tasks: tasksOf("abc"),
+      concurrency: 3,
+      saved: { parks: { claude: { until: 0, strikes: 0, trial: null } } },
+      script: (_, { clock }) => limited(clock.epoch() + 100_000),
+    });
+    await world.wait(50_000);
+    expect(world.processes.all.size).toBe(1);
+  });
+
   test("opens again though its trial's task went with the last daemon", async () => {
     const saved = { parks: { claude: { until: 0, strikes: 0, trial: "gone" } } };
     const world = await startWorld({ tasks: tasksOf("a"), saved, script: () => succeeds() });

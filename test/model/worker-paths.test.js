@@ -158,6 +158,11 @@ testPaths("worker", {
     read: ends("catchUp"),
     cancel: order("cancelled"),
   }),
+  "output that cannot be read": scenario(
+    { firstToken: 1000, wall: 5000 },
+    { lost: when(({ run }) => run.budgets.firstToken, { type: "outputLost", cause: "its files were deleted" }) },
+    { view: ({ budgets }) => budgets.firstToken },
+  ),
   "warn mode": scenario(
     BUDGETS,
     { text: prints(says.text), "rejected key": prints(says.retry("auth")), result: prints(says.result()) },

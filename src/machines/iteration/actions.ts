@@ -104,7 +104,7 @@ const takeRun = enqueueActions(({ context, event, enqueue }) => {
   const succeeded = run.end?.outcome === "succeeded";
   const unpriced = isUnpriced(usage) || (succeeded && run.agent !== PLAIN && usage.costUsd === null);
   enqueue(tellDriver(() => ({ type: "attempted", usage, unpriced })));
-  if (run.role === "task") enqueue(tellDriver(() => ({ type: succeeded ? "trial.passed" : "trial.ended" })));
+  if (run.role === "task" && succeeded) enqueue(tellDriver(() => ({ type: "trial.passed" })));
 });
 
 /** The parts of a state that runs one process under a worker, and goes to `next` once its run has ended. */

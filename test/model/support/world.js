@@ -6,6 +6,7 @@ import { Environments } from "../../../src/actors/environments.ts";
 import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
 import { iterationOf, NO_LEFTOVERS } from "../../../src/machines/loop/context.ts";
 import { NO_OUTLOOK } from "../../../src/machines/loop/facts.ts";
+import { makeStateDir } from "../../../src/os/project.ts";
 import { createDriver } from "../../../src/project/driver.ts";
 import { postMortem } from "../../../src/project/effects/post-mortem.ts";
 import { afterCheck } from "../../../src/project/effects/verify.ts";
@@ -163,6 +164,7 @@ export class World {
   }
 
   #open() {
+    makeStateDir(this.#dir);
     const store = new Store(this.#dir);
     store.journal.subscribe((row) => this.journal.push(row));
     this.store = store;

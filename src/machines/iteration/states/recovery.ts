@@ -27,6 +27,9 @@ const parkAgent = tellDriver((context) => {
   return { type: "interrupted", agent, detail: ending?.detail ?? "", ...interruption };
 });
 
+/** Only after `parkAgent`, or another task would start as the next trial before this one's failure had counted. */
+const endTrial = tellDriver(() => ({ type: "trial.ended" }));
+
 const countWait = iterationSetup.assign(({ context }) =>
   withFacts(context, countFreeRetry(context.facts, context.postMortem?.interruption?.cause ?? "limit")),
 );
@@ -46,7 +49,6 @@ const noteFinishedWork = iterationSetup.assign(({ context }) => {
 
 /** What follows a failure, a stop, or a message that came too late for the attempt: the work is saved, and the task is tried again, handed over, or ended. */
 export const recovery = iterationSetup.createStateConfig({
-  entry: tellDriver(() => ({ type: "trial.ended" })),
   initial: "postMortem",
   states: {
     postMortem: {
@@ -60,7 +62,7 @@ export const recovery = iterationSetup.createStateConfig({
         input: taskInput,
         onDone: {
           target: "deciding",
-          actions: [assign(({ context, event }) => takePostMortem(context, event.output)), parkAgent],
+          actions: [assign(({ context, event }) => takePostMortem(context, event.output)), parkAgent, endTrial],
         },
       },
     },
