@@ -11,7 +11,7 @@ import { installPeers, RUNNERS } from "./runners.mjs";
 import { score } from "./score.mjs";
 
 /** A night mostly waits, so a few can share the machine. */
-const NIGHTS_AT_ONCE = 3;
+const NIGHTS_AT_ONCE = 6;
 /** A runner that has not ended by this many times the ideal is stopped. */
 const MORNING = 6;
 /** How long a runner's own processes may take to exit once its command has. */
@@ -24,13 +24,14 @@ const CHECK_SCRIPT = `sleep ${CHECK / 1000}
 export async function night({ seeds, runners = Object.keys(RUNNERS), concurrencies, keep }) {
   if (runners.some((name) => name.startsWith("ralph"))) await installPeers();
   const limit = pLimit(NIGHTS_AT_ONCE);
-  for (const concurrency of concurrencies) {
-    const row = async (name) =>
-      rowOf(name, await Promise.all(seeds.map((seed) => limit(() => runNight(name, seed, concurrency, keep)))));
+  const row = async (name, concurrency) =>
+    rowOf(name, await Promise.all(seeds.map((seed) => limit(() => runNight(name, seed, concurrency, keep)))));
+  const tables = concurrencies.map((concurrency) => Promise.all(runners.map((name) => row(name, concurrency))));
+  for (const [index, rows] of (await Promise.all(tables)).entries()) {
     printTable(
-      `The night, at concurrency ${concurrency}, over seeds ${seeds.join(", ")}`,
+      `The night, at concurrency ${concurrencies[index]}, over seeds ${seeds.join(", ")}`,
       ["", "Landed", "Green mains", "Falsely done", "Healthy killed", "Processes left", "Agent calls", "Time ÷ ideal"],
-      await Promise.all(runners.map(row)),
+      rows,
     );
   }
 }
