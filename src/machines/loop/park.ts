@@ -15,14 +15,17 @@ interface ParkContext extends Park {
 type Interrupted = Extract<IterationReport, { type: "interrupted" }>;
 type ParkEvent = Interrupted | { type: "trial.started" | "trial.passed" | "trial.ended"; taskId: string };
 
-/** The first and the longest wait where no reset time is known. It doubles with each failed trial. */
-const WAITS_MS: Record<Interruption["cause"], [first: number, longest: number]> = {
-  limit: [60_000, 1_800_000],
-  outage: [5000, 120_000],
-  login: [15_000, 120_000],
+/**
+ * The wait where no reset time is known, and what each failed trial multiplies it by. An outage's grows slowly: its
+ * trials cost nothing, and with doubling every slot can stay idle after it for as long again as it lasted.
+ */
+const WAITS: Record<Interruption["cause"], { firstMs: number; longestMs: number; factor: number }> = {
+  limit: { firstMs: 60_000, longestMs: 1_800_000, factor: 2 },
+  outage: { firstMs: 5000, longestMs: 120_000, factor: 1.25 },
+  login: { firstMs: 15_000, longestMs: 120_000, factor: 2 },
 };
 
-/** With no wait at all, doubling would never lengthen it. */
+/** With no wait at all, no factor would lengthen it. */
 const SHORTEST_WAIT_MS = 500;
 
 /** A reset time that has just passed means that the limit will be lifted soon. */
@@ -31,9 +34,9 @@ const SOON_MS = 5000;
 /** When an agent that has failed `strikes` trials is next worth trying. */
 export function reopensAt({ cause, until, firstWaitMs }: Interruption, strikes: number, now: number): number {
   if (until !== null && until > now) return until;
-  const [usual, longest] = WAITS_MS[cause];
-  const first = Math.max(SHORTEST_WAIT_MS, firstWaitMs ?? usual);
-  return now + Math.min(longest, (until === null ? first : SOON_MS) * 2 ** strikes);
+  const { firstMs, longestMs, factor } = WAITS[cause];
+  const first = Math.max(SHORTEST_WAIT_MS, firstWaitMs ?? firstMs);
+  return now + Math.round(Math.min(longestMs, (until === null ? first : SOON_MS) * factor ** strikes));
 }
 
 export function parkedRow({ agent, detail }: Interrupted, until: number): Entry {
