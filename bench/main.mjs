@@ -1,5 +1,6 @@
 // Usage: npm run bench -- [PART…] [--rounds 3]. It needs Linux.
-// The part `night` also takes --seeds 1,2 --concurrency 1,4 --runners unwedge,bash, and --keep DIR for each night's files.
+// The part `night` also takes --seeds 1,2 --concurrency 1,4 --runners unwedge,bash --at-once 1,
+// and --keep DIR for each night's files.
 
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
@@ -32,6 +33,8 @@ const { values, positionals } = parseArgs({
     seeds: { type: "string", default: "101,102,103" },
     concurrency: { type: "string", default: "1,4" },
     runners: { type: "string" },
+    // A night mostly waits, so several can share the machine.
+    "at-once": { type: "string", default: "6" },
     keep: { type: "string" },
   },
 });
@@ -45,6 +48,7 @@ const options = {
   seeds: values.seeds.split(","),
   concurrencies: values.concurrency.split(",").map(Number),
   runners: values.runners?.split(","),
+  atOnce: Number(values["at-once"]),
   keep: values.keep,
 };
 for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS).filter((name) => name !== "flood"))

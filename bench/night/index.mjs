@@ -10,8 +10,6 @@ import { CHECK, idealMs, planNight } from "./plan.mjs";
 import { installPeers, RUNNERS } from "./runners.mjs";
 import { score } from "./score.mjs";
 
-/** A night mostly waits, so a few can share the machine. */
-const NIGHTS_AT_ONCE = 6;
 /** A runner that has not ended by this many times the ideal is stopped. */
 const MORNING = 6;
 /** How long a runner's own processes may take to exit once its command has. */
@@ -21,9 +19,9 @@ const CHECK_SCRIPT = `sleep ${CHECK / 1000}
 ! grep -rqs -e BUG -e '^<<<<<<<' parts registry.txt && [ -z "$(grep -rLs '^done' parts)" ]
 `;
 
-export async function night({ seeds, runners = Object.keys(RUNNERS), concurrencies, keep }) {
+export async function night({ seeds, runners = Object.keys(RUNNERS), concurrencies, atOnce, keep }) {
   if (runners.some((name) => name.startsWith("ralph"))) await installPeers();
-  const limit = pLimit(NIGHTS_AT_ONCE);
+  const limit = pLimit(atOnce);
   const row = async (name, concurrency) =>
     rowOf(name, await Promise.all(seeds.map((seed) => limit(() => runNight(name, seed, concurrency, keep)))));
   const tables = concurrencies.map((concurrency) => Promise.all(runners.map((name) => row(name, concurrency))));

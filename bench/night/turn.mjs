@@ -126,7 +126,11 @@ export class Turn {
           const id = this.#callsTool(input.command);
           const request = { subtype: "can_use_tool", tool_name: "Bash", tool_use_id: id, input };
           print({ type: "control_request", request_id: "request-1", request });
-          await Promise.race([new Promise((answer) => Object.assign(this.session, { answer })), this.#wait(2 ** 30)]);
+          const answered = new Promise((answer) => Object.assign(this.session, { answer }));
+          // Keeps the process alive while it waits, and no longer.
+          const alive = setInterval(() => {}, 60_000);
+          await Promise.race([answered, once(this.#stop.signal, "abort")]).finally(() => clearInterval(alive));
+          this.#stop.signal.throwIfAborted();
           this.#toolEnds(id, "Denied.", true);
         });
       case "orphan":
