@@ -18,7 +18,12 @@ export async function peers({ supervisors, rounds }) {
   }
   const rows = Object.entries(MEASURES).map(([key, name]) => {
     const columns = [...results.values()].map((all) => all.flatMap((result) => result[key] ?? []));
-    return [name, ...columns.map(spread), `${figure(median(columns[0]) / median(columns[1]))}×`, TARGET];
+    return [
+      name,
+      ...columns.map((values) => spread(values)),
+      `${figure(median(columns[0]) / median(columns[1]))}×`,
+      TARGET,
+    ];
   });
   printTable(
     "Beside the peers, at 200 workers",

@@ -22,7 +22,7 @@ const parkedWith = (trial) => ({
     if (event !== OUTAGE || !before) return;
     assert.equal(value, "parked");
     assert.equal(strikes - before.context.strikes, before.value === "parked" ? 0 : 1);
-    assert.equal(until, Math.max(before.context.until, now + 5000 * 2 ** strikes));
+    assert.equal(until, Math.max(before.context.until, now + Math.round(5000 * 1.25 ** strikes)));
   },
 });
 

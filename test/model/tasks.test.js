@@ -195,7 +195,7 @@ describe("trouble at the provider", () => {
     await world.until(world.allEnded);
     expect(endings(world)).toEqual(["succeeded", "succeeded"]);
     const starts = world.attemptsOf("a").map(({ startedAt }) => Math.round(startedAt / 1000));
-    expect([starts, world.saved.parks]).toEqual([[0, 4, 12, 28], {}]);
+    expect([starts, world.saved.parks]).toEqual([[0, 4, 9, 15], {}]);
   });
 
   test.each([
