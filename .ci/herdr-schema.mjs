@@ -60,7 +60,7 @@ function faultsOf(kind, message) {
 
 /** Every method of the schema that our client names. */
 function methodsInUse() {
-  const source = readFileSync(join(ROOT, "src/actors/pane/herdr.ts"), "utf8");
+  const source = readFileSync(join(ROOT, "src/panes/herdr.ts"), "utf8");
   const known = schema.schemas.request.oneOf.map(({ properties }) => properties.method.const);
   const used = known.filter((method) => source.includes(`"${method}"`));
   if (used.length === 0) throw new Error("The client names none of the schema's methods.");

@@ -1,9 +1,9 @@
 import { createReadStream, readFileSync, statSync } from "node:fs";
-import type { ConversationNote } from "../actors/process/stdin.ts";
 import { LineSplitter } from "../agents/lines.ts";
 import { hear, isFinished } from "../agents/live/conversation.ts";
 import { OutputParser } from "../agents/parser.ts";
 import type { RunFiles } from "../os/run-files.ts";
+import type { ConversationNote } from "../process/stdin.ts";
 
 /** Follows a live session from where its daemon last spoke. It only listens, since it could not record what it said. */
 export class Listener {

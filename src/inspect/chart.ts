@@ -1,7 +1,7 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xstate";
 import type { Chart, MachineName } from "../contract/chart.ts";
-import { iterationMachine } from "../machines/iteration/machine.ts";
-import { loopMachine } from "../machines/loop/machine.ts";
+import { loopMachine } from "../machines/driver/machine.ts";
+import { iterationMachine } from "../machines/task/machine.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
 
 export const MACHINES: Record<MachineName, AnyStateMachine> = {

@@ -2,18 +2,18 @@ import { createActor } from "xstate";
 import { Timers } from "../actors/timers.ts";
 import type { Entry } from "../contract/row.ts";
 import type { Heartbeat } from "../contract/status.ts";
-import { iterationMachine } from "../machines/iteration/machine.ts";
-import type { DriverInput } from "../machines/loop/context.ts";
-import type { Driver } from "../machines/loop/machine.ts";
-import { loopMachine } from "../machines/loop/machine.ts";
-import { workersOf } from "../machines/loop/observe.ts";
-import { parkMachine } from "../machines/loop/park.ts";
+import type { DriverInput } from "../machines/driver/context.ts";
+import type { Driver } from "../machines/driver/machine.ts";
+import { loopMachine } from "../machines/driver/machine.ts";
+import { workersOf } from "../machines/driver/observe.ts";
+import { parkMachine } from "../machines/driver/park.ts";
+import { iterationMachine } from "../machines/task/machine.ts";
 import { nearestDeadline } from "../machines/worker/deadlines.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
 import { runEndedRow } from "../machines/worker/present.ts";
+import { Recorder } from "../status/recorder.ts";
+import { Trace } from "../status/trace.ts";
 import type { Store } from "../store/store.ts";
-import { Recorder } from "./recorder.ts";
-import { Trace } from "./trace.ts";
 
 type ActorsOf<Machine extends { provide(implementations: never): unknown }> = NonNullable<
   Parameters<Machine["provide"]>[0]["actors"]

@@ -1,18 +1,18 @@
 import { join } from "node:path";
-import { WatchClock } from "../actors/clock.ts";
-import { Environments } from "../actors/environments.ts";
-import { HeartbeatFile } from "../actors/heartbeat.ts";
-import { Runs } from "../actors/process/runs.ts";
-import { Tails } from "../actors/process/tails.ts";
+import { Runs } from "../actors/worker/runs.ts";
 import { codeOf, messageOf } from "../contract/refusal.ts";
+import { WatchClock } from "../os/clock.ts";
 import { DIST } from "../os/install.ts";
 import type { Project } from "../os/project.ts";
 import { onShortage } from "../os/shortage.ts";
+import { Tails } from "../process/tails.ts";
+import { Environments } from "../secrets/environments.ts";
 import type { ServeSettings } from "../settings/config.ts";
 import type { ConfigFile } from "../settings/config-file.ts";
 import { heartbeatPath } from "../settings/config-file.ts";
+import { Health } from "../status/health.ts";
+import { HeartbeatFile } from "../status/heartbeat-file.ts";
 import type { Store } from "../store/store.ts";
-import { Health } from "./health.ts";
 
 /** The lowest layer of an open project. Whatever is built on it names the ones that it needs, with `Pick`. */
 export interface Services extends Project {

@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
-import type { IterationActor } from "../machines/loop/context.ts";
-import { keepCancelled } from "./cancel-task.ts";
+import { keepCancelled } from "../commands/cancel-task.ts";
+import type { IterationActor } from "../machines/driver/context.ts";
 import { stopDriver } from "./driver.ts";
 import type { OpenProject } from "./open.ts";
 

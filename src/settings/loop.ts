@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import type { LoopRequest } from "../contract/loop.ts";
 import { Refusal } from "../contract/refusal.ts";
-import type { StoredRequest } from "../machines/iteration/job.ts";
-import type { LoopFacts, Source } from "../machines/loop/facts.ts";
+import type { LoopFacts, Source } from "../machines/driver/facts.ts";
+import type { StoredRequest } from "../machines/task/job.ts";
 import type { Config } from "./config.ts";
 import type { Settings } from "./schema.ts";
 import { mergeLayers, resolveSettings } from "./setting.ts";

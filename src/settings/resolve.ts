@@ -3,7 +3,7 @@ import { ADAPTERS, BUILT_IN_AGENTS } from "../agents/registry.ts";
 import { Refusal } from "../contract/refusal.ts";
 import { PLAIN } from "../contract/run.ts";
 import type { Work } from "../contract/task.ts";
-import type { ResolvedJob } from "../machines/iteration/job.ts";
+import type { ResolvedJob } from "../machines/task/job.ts";
 import type { Watchdog } from "../machines/worker/facts.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { nearest } from "../text/nearest.ts";

@@ -4,7 +4,7 @@ import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { sizeOf } from "../os/files.ts";
 import { Checkpointer, LARGEST_LOG_BYTES } from "./checkpointer.ts";
 import { LogSyncer } from "./log-syncer.ts";
-import { MIGRATIONS } from "./migrations.ts";
+import { MIGRATIONS } from "./migrations/index.ts";
 
 /** Checking takes time in proportion to the file, so a larger one's damage is found when it is met. */
 const LARGEST_CHECKED = 4 * 2 ** 20;

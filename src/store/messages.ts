@@ -1,4 +1,4 @@
-import type { Message } from "../machines/iteration/messages.ts";
+import type { Message } from "../machines/task/messages.ts";
 import type { Database } from "./database.ts";
 
 /** What people have said to each task, oldest first. */

@@ -1,10 +1,10 @@
 import { LIMITS } from "../contract/limits.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { Task } from "../contract/task.ts";
-import type { Renewal } from "../machines/iteration/effects.ts";
-import type { Lease } from "../machines/iteration/facts.ts";
-import type { StoredRequest } from "../machines/iteration/job.ts";
-import type { ClaimFilter } from "../machines/loop/effects.ts";
+import type { ClaimFilter } from "../machines/driver/effects.ts";
+import type { Renewal } from "../machines/task/effects.ts";
+import type { Lease } from "../machines/task/facts.ts";
+import type { StoredRequest } from "../machines/task/job.ts";
 import type { Defaults } from "../settings/resolve.ts";
 
 export interface Grant {

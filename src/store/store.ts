@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Refusal } from "../contract/refusal.ts";
-import type { Lease } from "../machines/iteration/facts.ts";
-import type { DriverFacts } from "../machines/loop/facts.ts";
+import type { DriverFacts } from "../machines/driver/facts.ts";
+import type { Lease } from "../machines/task/facts.ts";
 import type { ProcessId } from "../os/processes.ts";
 import { StateFolder } from "../os/state-folder.ts";
 import type { Config } from "../settings/config.ts";

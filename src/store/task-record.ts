@@ -1,5 +1,5 @@
 import type { TaskStatus } from "../contract/task.ts";
-import type { Lease, SavedTask, Waiting } from "../machines/iteration/facts.ts";
+import type { Lease, SavedTask, Waiting } from "../machines/task/facts.ts";
 import type { QueuedTask } from "./queue.ts";
 
 /** A task as it is stored, without its request. */

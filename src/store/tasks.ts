@@ -1,9 +1,9 @@
 import type { Status } from "../contract/status.ts";
 import type { TaskStatus } from "../contract/task.ts";
-import type { Lease, SavedTask, TaskFacts } from "../machines/iteration/facts.ts";
-import { requeuedTask } from "../machines/iteration/facts.ts";
-import type { PlanItem, ResolvedJob, StoredRequest } from "../machines/iteration/job.ts";
-import type { ClaimFilter } from "../machines/loop/effects.ts";
+import type { ClaimFilter } from "../machines/driver/effects.ts";
+import type { Lease, SavedTask, TaskFacts } from "../machines/task/facts.ts";
+import { requeuedTask } from "../machines/task/facts.ts";
+import type { PlanItem, ResolvedJob, StoredRequest } from "../machines/task/job.ts";
 import type { Defaults } from "../settings/resolve.ts";
 import type { Database } from "./database.ts";
 import { DEPENDENCIES_MET } from "./dependencies.ts";

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseEnv } from "node:util";
 import { describe, expect, test } from "vitest";
-import { withoutNesting } from "../../src/actors/environments.ts";
 import { resetTime } from "../../src/agents/reset-time.ts";
+import { withoutNesting } from "../../src/secrets/environments.ts";
 import { REPLY, SILENCE } from "../support/model-server.js";
 import { AGENTS, realAgent } from "../support/real-agents.js";
 

@@ -1,6 +1,6 @@
 import { execaSync } from "execa";
 import { expect, test } from "vitest";
-import { WatchClock } from "../../src/actors/clock.ts";
+import { WatchClock } from "../../src/os/clock.ts";
 import { claude, emit, sandbox, until } from "../support/index.js";
 
 const SERVER = `const s = require("net").createServer().listen(0, "127.0.0.1", () => require("fs").writeFileSync(process.env.OUT + "/port", s.address().port + "\\n"))`;

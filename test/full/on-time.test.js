@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { execaSync } from "execa";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { WatchClock } from "../../src/actors/clock.ts";
+import { WatchClock } from "../../src/os/clock.ts";
 import { Database } from "../../src/store/database.ts";
 import { claude, emit, sandbox, until, waitFor } from "../support/index.js";
 

@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { BullQueue } from "../../src/fleet/bullmq.ts";
-import { Engine } from "../../src/fleet/engine.ts";
-import { jobIdOf } from "../../src/fleet/packed.ts";
+import { BullQueue } from "../../src/scheduler/shared/bullmq.ts";
+import { Engine } from "../../src/scheduler/shared/engine.ts";
+import { jobIdOf } from "../../src/scheduler/shared/packed.ts";
 import { waitingTask } from "../../src/store/waiting.ts";
-import { ANY, claimed, ended, queueContract, task } from "../queue/contract.js";
+import { ANY, claimed, ended, queueContract, task } from "../scheduler/contract.js";
 import { ENGINES, startDatabase } from "../support/databases.js";
 import { until } from "../support/index.js";
 import { startProxy } from "../support/proxy.js";

@@ -2,10 +2,10 @@
 
 import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Tails } from "../../src/actors/process/tails.ts";
 import { MARKER } from "../../src/os/processes.ts";
 import { psTable } from "../../src/os/ps-table.ts";
 import { countLeftBehind, liveRuns, RunFiles } from "../../src/os/run-files.ts";
+import { Tails } from "../../src/process/tails.ts";
 import { alive, sandbox, until, waitFor } from "../support/index.js";
 
 vi.mock("node:fs", async (original) => {

@@ -6,11 +6,11 @@ import Sqlite from "libsql";
 import { expect, onTestFinished, test } from "vitest";
 import { NO_USAGE } from "../../src/contract/usage.ts";
 import { newProgress } from "../../src/machines/worker/progress.ts";
-import { FORMAT_1 } from "../../src/store/format-1.ts";
-import { MIGRATIONS } from "../../src/store/migrations.ts";
+import { FORMAT_1 } from "../../src/store/migrations/format-1.ts";
+import { MIGRATIONS } from "../../src/store/migrations/index.ts";
 import { Store } from "../../src/store/store.ts";
-import { WORKTREE } from "../model/support/facts.js";
-import { endings, rolesOf, startWorld } from "../model/support/stories.js";
+import { WORKTREE } from "../machines/support/facts.js";
+import { endings, rolesOf, startWorld } from "../machines/support/stories.js";
 
 const FIXTURE = fileURLToPath(new URL("../fixtures/state-1/state", import.meta.url));
 const TABLES = ["tasks", "requests", "runs", "journal", "notes", "totals"];

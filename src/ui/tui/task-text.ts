@@ -19,7 +19,7 @@ export interface TaskText {
   actions: Action[];
 }
 
-export async function loadTask(client: Client, id: string) {
+export async function loadWorktree(client: Client, id: string) {
   const [story, prompt] = await Promise.all([page.loadStory(client, id), page.loadPrompt(client, id)]);
   const [diff, outputs] = await Promise.all([
     story.task.runs.length > 0 ? page.loadDiff(client, id) : undefined,
@@ -28,7 +28,11 @@ export async function loadTask(client: Client, id: string) {
   return { story, prompt, diff, outputs: new Map(outputs) };
 }
 
-export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status: Status, columns: number): TaskText {
+export function taskTextOf(
+  loaded: Awaited<ReturnType<typeof loadWorktree>>,
+  status: Status,
+  columns: number,
+): TaskText {
   const { story, prompt, diff, outputs } = loaded;
   const { task } = story;
   const now = Date.parse(status.now);

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
-import { launch } from "../../../src/actors/workspace/launcher.ts";
+import { launch } from "../../../src/git/launcher.ts";
 import { alive, sandbox } from "../../support/index.js";
 
 const ODD = 'it\'s "$(touch ran)" `touch ran` \\n %s\n-é\n';

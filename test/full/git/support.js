@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { build, stop } from "esbuild";
 import { execaSync } from "execa";
 import { onTestFinished, vi } from "vitest";
-import { Secrets } from "../../../src/actors/secrets.ts";
+import { Secrets } from "../../../src/secrets/secrets.ts";
 import { ROOT, sandbox, until, waitFor } from "../../support/index.js";
 import * as steps from "./steps.js";
 

@@ -1,14 +1,14 @@
 import { accessSync, constants, existsSync, statfsSync } from "node:fs";
 import { dirname } from "node:path";
 import { execa } from "execa";
-import { herdrSocket, pingHerdr } from "../../../actors/pane/herdr.ts";
-import { requireBubblewrap } from "../../../actors/sandbox/bubblewrap.ts";
 import { ADAPTERS, programOf } from "../../../agents/registry.ts";
 import { findDaemon } from "../../../client/address.ts";
 import { messageOf } from "../../../contract/refusal.ts";
 import { findProgram } from "../../../os/files.ts";
 import { processes } from "../../../os/processes.ts";
 import { findProject } from "../../../os/project.ts";
+import { herdrSocket, pingHerdr } from "../../../panes/herdr.ts";
+import { requireBubblewrap } from "../../../sandbox/bubblewrap.ts";
 import type { Config } from "../../../settings/config.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
 import { agentNames, resolveProfile } from "../../../settings/resolve.ts";

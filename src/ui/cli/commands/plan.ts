@@ -1,10 +1,10 @@
-import { nearestBefore } from "../../../actors/source/graph.ts";
-import { isDone, type Skipped, type Unit } from "../../../actors/source/model.ts";
-import { readPlan } from "../../../actors/source/plan.ts";
-import { atOnce } from "../../../actors/source/steps.ts";
 import { LIMITS } from "../../../contract/limits.ts";
 import { readUserInput } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
+import { nearestBefore } from "../../../plan/graph.ts";
+import { isDone, type Skipped, type Unit } from "../../../plan/model.ts";
+import { readPlan } from "../../../plan/plan.ts";
+import { atOnce } from "../../../plan/steps.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
 import { SETTINGS } from "../../../settings/table/index.ts";
 import { oneLine, plainText, plural } from "../../../text/text.ts";

@@ -1,0 +1,90 @@
+import { PLAIN } from "../../contract/run.ts";
+import { currentBranch } from "../../git/checkout.ts";
+import { profileOf } from "../../machines/task/assignments.ts";
+import type { Prepared, TaskInput } from "../../machines/task/effects.ts";
+import type { TaskFacts } from "../../machines/task/facts.ts";
+import { isShared } from "../../machines/task/facts.ts";
+import type { Job } from "../../machines/task/job.ts";
+import { gatesOf } from "../../machines/task/job.ts";
+import { ignoresParking } from "../../machines/task/retries.ts";
+import { gitRoot } from "../../os/files.ts";
+import { runsLive } from "../../process/live-mode.ts";
+import { isKeptOnBranch, refuseUncommitted } from "../../scheduler/dependencies.ts";
+import { sharedLimit } from "../../scheduler/shared-limits.ts";
+import { mergeDependencies } from "../../workspace/dependencies.ts";
+import { snapshot } from "../../workspace/in-place.ts";
+import { beforeSetup, noteSetup } from "../../workspace/leftovers.ts";
+import type { Workspace } from "../../workspace/model.ts";
+import { openWorktree } from "../../workspace/worktree.ts";
+import type { EffectDependencies } from "../index.ts";
+import { catchUpWithRemote, checkForge } from "./pull-request/prepare.ts";
+import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
+
+export const NO_WAITING_ON_SHARED_QUEUE =
+  "--approve does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";
+
+export async function prepare(project: EffectDependencies, task: TaskInput, signal: AbortSignal): Promise<Prepared> {
+  const { job, facts } = task;
+  const [profile, env] = [profileOf(job, facts), project.environments.of(job.id)];
+  const limitedUntil = ignoresParking(task) ? null : await sharedLimit(profile, env);
+  if (limitedUntil) return { workspace: facts.workspace, live: false, limitedUntil };
+  const workspace = await openWorkspace(project, task, signal);
+  return { workspace, live: await runsLive(profile, env), limitedUntil };
+}
+
+async function openWorkspace(project: EffectDependencies, task: TaskInput, signal: AbortSignal): Promise<Workspace> {
+  const { stateDir, store, takeovers } = project;
+  const { job, facts, lease } = task;
+  if (job.approve && isShared(lease)) throw new Error(NO_WAITING_ON_SHARED_QUEUE);
+  if (job.approve && !gitRoot(job.cwd))
+    throw new Error(`--approve needs a git repository to show the change, and ${job.cwd} is in none. Run \`git init\``);
+  await writeSummary(task);
+  const earlier = facts.workspace?.worktree ?? undefined;
+  // Work that was kept on a branch is not in the checkout, so a task that comes after it needs a worktree.
+  if (job.workspace === "inplace" && !earlier && !job.dependencies.some(isKeptOnBranch)) {
+    await takeovers.vacated(job.cwd, signal);
+    return { cwd: job.cwd, worktree: null };
+  }
+  // A task from a shared queue was given on another host, so its default target is this host's branch.
+  const target = earlier?.target ?? job.target ?? (gitRoot(job.cwd) && (await currentBranch(job.cwd)));
+  if (!target && job.land === "merge" && gitRoot(job.cwd))
+    throw new Error(
+      "--land merge needs a branch to land on, and HEAD is detached. Check one out, or name one with --target",
+    );
+  const startsPullRequest = job.land === "pr" && !earlier;
+  if (startsPullRequest) await checkForge(project, task, target);
+  // Each lease on a shared queue gets a branch of its own, since the last host may still be pushing to its.
+  const salt = job.leaseMs === null ? "" : lease.token;
+  if (!earlier) await refuseUncommitted(store, job, ownPaths(project, job.cwd));
+  const workspace = await openWorktree({ id: job.id, title: job.title, cwd: job.cwd, target, stateDir, salt }, earlier);
+  if (workspace.worktree && startsPullRequest) await catchUpWithRemote(project, task, workspace.worktree);
+  if (workspace.worktree && !earlier && job.dependencies.length > 0) {
+    const options = { lands: job.land === "merge", shared: job.leaseMs !== null };
+    await mergeDependencies(workspace.worktree, job.dependencies, options);
+  }
+  if (workspace.worktree && job.hooks.setup && !facts.setUp) await beforeSetup(workspace.worktree);
+  return workspace;
+}
+
+export async function noteBefore(
+  project: EffectDependencies,
+  task: TaskInput,
+): Promise<NonNullable<TaskFacts["before"]>> {
+  const { job, facts } = task;
+  const { cwd, worktree } = workspaceOf(task);
+  if (worktree && job.hooks.setup) await noteSetup(worktree);
+  if (facts.before) return facts.before;
+  // Only --protect cannot do without the snapshot. All else is advice, and no reason to refuse the task.
+  const orNull = (error: unknown) => (job.protect.length > 0 ? Promise.reject(error) : null);
+  const tree = !worktree && tracksChanges(job) ? await snapshot(cwd, ownPaths(project, cwd)).catch(orNull) : null;
+  if (job.protect.length > 0 && !worktree && !tree)
+    throw new Error(`--protect needs a git repository to see what changes, and ${cwd} is in none. Run \`git init\``);
+  const needsFingerprint = job.loop?.watchesChanges || (job.expectsChange && !worktree && !tree);
+  return { tree, fingerprint: needsFingerprint ? await fingerprintOf(project, task) : null };
+}
+
+/** Whether anything will ask what a task changed in place. A bare command, or a bare `run`, is not slowed down for it. */
+function tracksChanges(job: Job): boolean {
+  const { listed, protect, immediate, agents } = job;
+  return listed || gatesOf(job).length > 0 || protect.length > 0 || (!immediate && agents[0].name !== PLAIN);
+}

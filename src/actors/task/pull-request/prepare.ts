@@ -1,0 +1,22 @@
+import { startFromRemote } from "../../../forge/branch.ts";
+import { ignoreOutage } from "../../../forge/errors.ts";
+import { checkAccess, requireForge } from "../../../forge/repository.ts";
+import type { TaskInput } from "../../../machines/task/effects.ts";
+import { isShared } from "../../../machines/task/facts.ts";
+import type { Worktree } from "../../../workspace/model.ts";
+import type { EffectDependencies } from "../../index.ts";
+
+export const NO_PULL_REQUESTS_ON_SHARED_QUEUE =
+  "--land pr does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";
+
+/** Throws, before any money is spent, if the task could not open a pull request. An outage is no reason to. */
+export async function checkForge(project: EffectDependencies, { job, lease }: TaskInput, target: string | null) {
+  if (isShared(lease)) throw new Error(NO_PULL_REQUESTS_ON_SHARED_QUEUE);
+  const forge = await requireForge(job.cwd, project.environments.of(job.id), target);
+  await checkAccess(forge, target ?? "").catch(ignoreOutage);
+}
+
+/** Pull requests are merged on the forge, so the local target falls further behind with each. */
+export function catchUpWithRemote(project: EffectDependencies, { job }: TaskInput, worktree: Worktree): Promise<void> {
+  return startFromRemote(worktree, project.environments.of(job.id)).catch(ignoreOutage);
+}

@@ -1,0 +1,69 @@
+import { tokensOf } from "../../../contract/usage.ts";
+import { push, unpushedInTarget } from "../../../forge/branch.ts";
+import { describe, withRecord } from "../../../forge/description.ts";
+import { editBody, openPull, pullsOf } from "../../../forge/pulls.ts";
+import type { TaskInput } from "../../../machines/task/effects.ts";
+import { Secrets } from "../../../secrets/secrets.ts";
+import { oneLine, plural } from "../../../text/text.ts";
+import { formatCount, formatDollars } from "../../../text/units.ts";
+import { branchTip } from "../../../workspace/diff.ts";
+import { endedBy, factsOf, forgeStep } from "./step.ts";
+
+/** Pushes the branch, and opens its pull request unless the forge has one for it. So it can be repeated after a crash. */
+export const publish = forgeStep(async (_, task) => {
+  const { job, facts, forge, worktree } = task;
+  const { branch, target } = worktree;
+  const known = facts.pullRequest;
+  const tip = await branchTip(worktree);
+  const pulls = await pullsOf(forge, branch);
+  const open = pulls.find(({ state }) => state === "open");
+  if (!open) {
+    if (known?.state === "merged" && known.pushed === tip) return endedBy(known, worktree, true);
+    // One whose end the task has already reported is history: a person has since asked for a retry, or for more work.
+    const ended = pulls.find(({ number, head }) =>
+      number === known?.number ? known.state === "open" : number > (known?.number ?? 0) && head === tip,
+    );
+    if (ended) {
+      const hasAll = tip === ended.head || tip === known?.pushed;
+      return endedBy(factsOf(ended, hasAll ? tip : ended.head, known), worktree, hasAll);
+    }
+  }
+
+  const unpushed = open ? 0 : await unpushedInTarget(worktree, forge.env);
+  const pushed = await push(worktree, job.title, known?.pushed ?? null, forge.env);
+  if (!pushed) return { result: "behind" };
+  const secrets = new Secrets(forge.env);
+  const record = recordOf(task);
+  if (open) await editBody(forge, open, withRecord(open.body, record, secrets));
+  const pull =
+    open ??
+    (await openPull(forge, branch, {
+      base: target ?? "",
+      title: oneLine(secrets.mask(job.title)) || job.id,
+      body: describe(facts.summary, record, secrets),
+    }));
+  return {
+    result: "pushed",
+    pullRequest: factsOf(pull, pushed, known),
+    warning:
+      unpushed > 0
+        ? `Its pull request has ${plural(unpushed, "commit")} of ${target} that had not been pushed`
+        : undefined,
+  };
+});
+
+/** What a reader of the pull request should know of how its work was made. */
+function recordOf({ job, facts }: TaskInput): string[] {
+  const { usage } = facts.spent;
+  const tokens = tokensOf(usage);
+  const cost = usage.costUsd === null ? "not known" : formatDollars(usage.costUsd);
+  const mayBeOverruled = facts.requeued && facts.passed.includes("approval");
+  return [
+    job.verify ? `Check passed: ${job.titles[job.verify]}` : "No check was run before the push",
+    ...(job.reviewer ? [`Review by a second agent: passed${mayBeOverruled ? ", or overruled by a person" : ""}`] : []),
+    ...(facts.passed.includes("approval") ? ["Approved by a person before the push"] : []),
+    ...facts.changeWarnings.map((warning) => `Warning: ${warning}`),
+    `Cost: ${cost}${tokens ? `, ${formatCount(tokens)} tokens` : ""}`,
+    `Task ${job.id}: ${plural(facts.attempt, "attempt")} by ${facts.agent}`,
+  ];
+}

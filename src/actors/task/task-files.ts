@@ -1,0 +1,43 @@
+// Where a task's files are, for the effects that work on them.
+
+import { writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import type { TaskInput } from "../../machines/task/effects.ts";
+import type { Services } from "../../project/services.ts";
+import { heartbeatPath } from "../../settings/config-file.ts";
+import { fingerprint } from "../../workspace/fingerprint.ts";
+import type { Workspace, Worktree } from "../../workspace/model.ts";
+
+type Places = Pick<Services, "root" | "stateDir" | "config">;
+
+export function workspaceOf({ facts }: TaskInput): Workspace {
+  if (!facts.workspace) throw new Error("the task has no workspace");
+  return facts.workspace;
+}
+
+export function worktreeOf(task: TaskInput): Worktree {
+  const { worktree } = workspaceOf(task);
+  if (!worktree) throw new Error("the task has no worktree");
+  return worktree;
+}
+
+/** The paths that unwedge itself writes to, and that are therefore never a task's change. */
+export function ownPaths({ root, stateDir, config }: Places, cwd: string): string[] {
+  const heartbeat = heartbeatPath(root, config.current);
+  // A worktree is inside the state folder, and must not be left out with it.
+  return [stateDir, heartbeat, `${dirname(heartbeat)}/.gitignore`].filter((own) => !`${cwd}/`.startsWith(`${own}/`));
+}
+
+/** Changes when the task's files do. A tick in the plan is no work, so the plan is left out. */
+export function fingerprintOf(places: Places, task: TaskInput): Promise<string | null> {
+  const { cwd } = workspaceOf(task);
+  const plan = task.job.planItem?.file;
+  return fingerprint(cwd, [...ownPaths(places, cwd), ...(plan ? [plan] : [])]);
+}
+
+/** Brings `UNWEDGE_SUMMARY_FILE` up to date, if the task has a check or a hook to read it. */
+export async function writeSummary({ job, facts }: TaskInput): Promise<void> {
+  if (Object.keys(job.titles).length === 0) return;
+  // On a full disk the task goes on without it.
+  await writeFile(job.summaryFile, facts.summary ? `${facts.summary}\n` : "", { mode: 0o600 }).catch(() => {});
+}

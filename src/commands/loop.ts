@@ -1,0 +1,102 @@
+import { isDeepStrictEqual } from "node:util";
+import { checkSandbox } from "../actors/task/sandbox.ts";
+import type { LoopRequest } from "../contract/loop.ts";
+import { Refusal } from "../contract/refusal.ts";
+import type { Caller } from "../contract/task.ts";
+import { loopNow } from "../machines/driver/context.ts";
+import type { LoopFacts } from "../machines/driver/facts.ts";
+import { newLoop } from "../machines/driver/facts.ts";
+import { intakeOf } from "../machines/driver/observe.ts";
+import { summarise } from "../machines/driver/rules.ts";
+import type { OpenProject } from "../project/open.ts";
+import { currentDefaults, inMultiplexer } from "../scheduler/jobs.ts";
+import { readSource } from "../scheduler/sources/read.ts";
+import { secretNamesOf } from "../secrets/missing.ts";
+import { resolveLoop } from "../settings/loop.ts";
+import { resolveProfile } from "../settings/resolve.ts";
+import { resolveSettings } from "../settings/setting.ts";
+import { SETTINGS } from "../settings/table/index.ts";
+import { newId } from "../text/ids.ts";
+import type { Command } from "./command.ts";
+import { daemonIsStopping, sendOrRefuse, statusAfter, withEnvironment } from "./command.ts";
+import { refuseOtherProject } from "./other-project.ts";
+import { pinTarget } from "./target.ts";
+
+export const startLoop: Command<"startLoop"> = async (project, { body: { caller, ...given } }) => {
+  const { driver, store, config, queues, environments } = project;
+  if (intakeOf(driver.getSnapshot()) === "draining") throw daemonIsStopping();
+  await refuseOtherProject(project, caller?.cwd);
+  await config.refresh();
+  const { loop, warnings } = await defineLoop(project, given, caller);
+
+  const earlier = loopNow(driver.getSnapshot().context);
+  if (earlier && !earlier.ended) {
+    // The same command again, as after a closed terminal, follows the loop that is at work.
+    if (!isDeepStrictEqual(askedFor(earlier), askedFor(loop))) throw anotherLoop();
+    driver.send({ type: "queued" });
+    return summarise(earlier);
+  }
+  if (earlier) queues.dropTasksOfLoop(earlier.id);
+  await withEnvironment(project, loop.id, { caller: caller?.env }, async () => {
+    // Throws if the disk is full, so that no loop starts that could not be saved.
+    store.db.commit();
+    for (const warning of warnings) project.health.warn(warning);
+    sendOrRefuse(driver, { type: "loop.start", loop }, anotherLoop);
+  });
+  await environments.sync(loop.id);
+  return summarise(loop);
+};
+
+/** With no loop at work, there is nothing to do: what was asked for holds already. */
+export const stopLoop: Command<"stopLoop"> = (project, { body: { now } }) => {
+  project.driver.send({ type: "loop.stop", now });
+  return statusAfter(project);
+};
+
+export const dismissLoop: Command<"dismissLoop"> = (project) => {
+  const { driver, queues } = project;
+  sendOrRefuse(driver, { type: "loop.dismiss" }, () => new Refusal(409, "No loop is halted."));
+  queues.dropTasksOfLoop(driver.getSnapshot().context.loop?.id ?? "");
+  project.store.db.commit();
+  return statusAfter(project);
+};
+
+/** Faults that would show in the first iteration are refused here, while the user is looking. */
+async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller">, caller: Caller | undefined) {
+  const defaults = currentDefaults(project);
+  const asked = { ...given, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
+  const { request, source, rules, concurrency } = resolveLoop(asked, defaults.config, defaults.serve, project.root);
+  const layers = [request, defaults.serve, defaults.config];
+  const { land, target } = resolveSettings(SETTINGS.queued, layers);
+  const warnings: string[] = [];
+  const planFile = source.kind === "plan" ? source.file : undefined;
+  const cwd = request.cwd ?? project.root;
+  const env = project.environments.merge({ caller: caller?.env });
+  await checkSandbox(resolveSettings(SETTINGS.task, layers), env);
+  const branch = await pinTarget({ cwd, land, target, env }, (warning) => warnings.push(warning), planFile);
+  const loop = newLoop({
+    id: newId(),
+    startedAt: Date.now(),
+    request: { ...request, branch, secretNames: secretNamesOf(caller?.env) },
+    defaults,
+    source,
+    rules,
+    concurrency: concurrency ?? project.driver.getSnapshot().context.concurrency,
+  });
+  if (source.kind === "repeat" || source.kind === "plan") {
+    resolveProfile(request, defaults);
+    await readSource(project, loop, null);
+  }
+  return { loop, warnings };
+}
+
+/** A loop's request, without what depends on where and when it was typed. */
+function askedFor({ request }: LoopFacts): unknown {
+  return JSON.parse(
+    JSON.stringify({ ...request, inMultiplexer: undefined, branch: undefined, secretNames: undefined }),
+  );
+}
+
+function anotherLoop(): Refusal {
+  return new Refusal(409, "Another loop is at work in this project. Wait for it, or end it with `unwedge stop`.");
+}

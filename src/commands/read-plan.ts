@@ -1,0 +1,7 @@
+import { upcomingItems } from "../scheduler/sources/plan.ts";
+import type { Command } from "./command.ts";
+
+export const upcoming: Command<"upcoming"> = async ({ driver, store }, { query: { limit } }) => {
+  const { loop } = driver.getSnapshot().context;
+  return { items: loop?.source.kind === "plan" ? await upcomingItems(store, loop, loop.source.file, limit) : [] };
+};

@@ -1,0 +1,63 @@
+import { NO_WAITING_ON_SHARED_QUEUE } from "../actors/task/prepare.ts";
+import { NO_PULL_REQUESTS_ON_SHARED_QUEUE } from "../actors/task/pull-request/prepare.ts";
+import { checkSandbox } from "../actors/task/sandbox.ts";
+import { Refusal } from "../contract/refusal.ts";
+import { PLAIN } from "../contract/run.ts";
+import { intakeOf } from "../machines/driver/observe.ts";
+import { checkAfter } from "../scheduler/dependencies.ts";
+import { inMultiplexer, previewJob, queuedTask } from "../scheduler/jobs.ts";
+import { newId } from "../text/ids.ts";
+import type { Command } from "./command.ts";
+import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
+import { refuseOtherProject } from "./other-project.ts";
+import { pinTarget } from "./target.ts";
+
+export const submit: Command<"submit"> = async (project, { body }) => {
+  const { id = newId(), priority, env: extra, caller, ...work } = body;
+  const { driver, store, config, queues, health } = project;
+  await refuseOtherProject(project, caller?.cwd);
+  await config.refresh();
+  if (store.tasks.get(id)) return accepted(project, id);
+  const env = { caller: caller?.env, extra };
+  if (work.now && work.after?.length)
+    throw new Refusal(400, "A task cannot both start now and come after another. Leave out `now`.", "after");
+
+  if (queues.fleet && !work.now) {
+    if (work.land === "pr") throw new Refusal(400, `${NO_PULL_REQUESTS_ON_SHARED_QUEUE}.`, "land");
+    if (work.approve) throw new Refusal(400, `${NO_WAITING_ON_SHARED_QUEUE}.`, "approve");
+    if (driver.getSnapshot().status !== "active") throw daemonIsStopping();
+    await queues.fleet.queue.add(
+      queuedTask(project, { id, request: { ...work, env: extra }, env, priority, shared: true }),
+    );
+    driver.send({ type: "queued" });
+    return { id };
+  }
+
+  checkAfter(store, id, work.after);
+  const request = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
+  const task = queuedTask(project, { id, request, env, priority });
+  const job = previewJob(project, task);
+  if (job.sandbox) {
+    await checkSandbox(job, project.environments.merge(env));
+    if (store.tasks.get(id)) return accepted(project, id);
+  }
+  // An agent's task may yet get a worktree, if the concurrency has risen by the time that it is claimed.
+  if (job.workspace === "worktree" || (task.agent !== PLAIN && !work.now)) {
+    task.request.branch = await pinTarget({ ...job, env: project.environments.merge(env) }, (warning) =>
+      health.warn(warning, { taskId: id }),
+    );
+    if (store.tasks.get(id)) return accepted(project, id);
+  }
+
+  const snapshot = driver.getSnapshot();
+  if (snapshot.status !== "active" || (work.now && intakeOf(snapshot) === "draining")) throw daemonIsStopping();
+  await withEnvironment(project, id, env, async () => {
+    const grant = work.now ? queues.local.addClaimed(task) : null;
+    const [claim] = grant ? queues.begin([grant], snapshot.context.loop) : [];
+    if (claim) driver.send({ type: "start", claim });
+    else if (await queues.local.add(task))
+      store.journal.append({ event: "task", taskId: id, status: "queued", title: task.title });
+  });
+  if (!work.now) driver.send({ type: "queued" });
+  return accepted(project, id);
+};

@@ -1,0 +1,164 @@
+// Moves a branch forward, together with the checkout that has it: both, or neither.
+
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { z } from "zod";
+import { readIfThere } from "../os/files.ts";
+import { identify, probe } from "../os/processes.ts";
+import { someOf } from "../text/text.ts";
+import { type Branch, branchOf } from "./checkout.ts";
+import { type Checkout, complaint, isAncestor, resetPaths, runScript } from "./git.ts";
+import { statOf } from "./paths.ts";
+import { ABSENT, differences, GITLINK, revertFiles, status, type TreeEntry, treeOfFiles } from "./trees.ts";
+import { entriesOf, ProcessId, readRecord } from "./writers.ts";
+
+const LOCK_WAIT_MS = 60_000;
+const OUR_LOCK = "unwedge is landing a task";
+const TRY_AGAIN = 75;
+
+/**
+ * What `git merge --ff-only` does, with three differences. The lock says that it is ours, so a stranded one can be removed.
+ * The branch moves only from the commit that we saw. And a plan with uncommitted edits is not in the way.
+ */
+const SCRIPT = `
+dir=$1 ref=$2 old=$3 new=$4 plan=$5 landed_plan=$6 staged_plan=$7
+(set -C; echo "${OUR_LOCK}" >"$GIT_DIR/index.lock") || exit ${TRY_AGAIN}
+trap 'rm -f "$GIT_DIR/index.lock"' EXIT
+unmoved() { [ "$(git symbolic-ref -q HEAD)" = "$ref" ] && [ "$(git rev-parse "$ref")" = "$old" ]; }
+unmoved || exit ${TRY_AGAIN}
+export GIT_INDEX_FILE="$GIT_DIR/index.unwedge"
+rm -f "$GIT_INDEX_FILE.lock"
+set -e
+cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
+git update-index -q --refresh >/dev/null || true
+[ -z "$plan" ] || git update-index --add --cacheinfo "$landed_plan,$plan"
+git read-tree --dry-run -m -u "$old" "$new"
+: >"$dir/begun"
+git read-tree -m -u "$old" "$new"
+[ -z "$plan" ] || git update-index --cacheinfo "$staged_plan,$plan"
+unmoved || exit ${TRY_AGAIN}
+git update-ref -m "unwedge: land" "$ref" "$new" "$old"
+mv "$GIT_INDEX_FILE" "$GIT_DIR/index"
+: >"$dir/done"
+`;
+
+/** A plan that the user has edited and not committed. */
+export interface EditedPlan {
+  /** As the new commit has it. */
+  landed: TreeEntry;
+  /** What the index is to have. */
+  staged: TreeEntry;
+  /** The file's text now, and what it is to be. */
+  before: string;
+  after: string;
+}
+
+const Move = z.object({
+  daemon: ProcessId,
+  checkout: z.object({ root: z.string(), gitDir: z.string(), commonDir: z.string() }),
+  branch: z.string(),
+  from: z.string(),
+  to: z.string(),
+  plan: z.object({ path: z.string(), before: z.string(), after: z.string() }).nullable(),
+});
+
+/** Waits a while for another git to release the index. Returns whether it is free. */
+export async function awaitIndex({ gitDir }: Checkout): Promise<boolean> {
+  const lock = join(gitDir, "index.lock");
+  for (let waited = 0; existsSync(lock) && waited < LOCK_WAIT_MS; waited += 100) await setTimeout(100);
+  return !existsSync(lock);
+}
+
+/** Returns "changed" if the user did something meanwhile, so that the caller should look again. */
+export async function moveCheckedOutBranch(
+  checkout: Checkout,
+  branch: Branch,
+  to: string,
+  plan: EditedPlan | null,
+): Promise<"moved" | "changed" | { refused: string }> {
+  const inTheWay = await untrackedInTheWay(checkout, branch.commit, to);
+  if (inTheWay.length > 0)
+    return { refused: `it would overwrite untracked files in ${checkout.root} (${someOf(inTheWay)})` };
+  const dir = join(checkout.commonDir, "unwedge", "moves", `${process.pid}-${to}`);
+  mkdirSync(dir, { recursive: true });
+  const edit = plan && { path: plan.landed.path, before: plan.before, after: plan.after };
+  const move = {
+    daemon: await identify(process.pid),
+    checkout,
+    branch: branch.name,
+    from: branch.commit,
+    to,
+    plan: edit,
+  };
+  writeFileSync(join(dir, "move.json"), JSON.stringify(move));
+  const planArgs = plan ? [plan.landed.path, ...[plan.landed, plan.staged].map(({ mode, id }) => `${mode},${id}`)] : [];
+  const { exitCode, output } = await runScript(checkout, SCRIPT, [dir, branch.ref, branch.commit, to, ...planArgs]);
+  if (await finishMove(dir, Move.parse(move))) return "moved";
+  return exitCode === TRY_AGAIN
+    ? "changed"
+    : { refused: `git could not update ${checkout.root} (${complaint(output)})` };
+}
+
+/** Completes or undoes the moves that a crash cut short. */
+export async function finishInterruptedMoves({ commonDir }: Checkout): Promise<void> {
+  for (const dir of entriesOf(join(commonDir, "unwedge", "moves"))) {
+    const move = readRecord(join(dir, "move.json"), Move);
+    if (move && (move.daemon.pid === process.pid || (await probe(move.daemon)) === "gone")) await finishMove(dir, move);
+  }
+}
+
+/** Makes the checkout agree with its branch, however far the script got. Returns whether the branch has moved. */
+async function finishMove(dir: string, { checkout, branch, from, to, plan }: z.infer<typeof Move>): Promise<boolean> {
+  const lock = join(checkout.gitDir, "index.lock");
+  if (readIfThere(lock)?.startsWith(OUR_LOCK)) rmSync(lock, { force: true });
+  const [begun, done] = ["begun", "done"].map((mark) => existsSync(join(dir, mark)) && existsSync(checkout.root));
+  const moved = done || (begun === true && (await isAncestor(checkout, to, `refs/heads/${branch}`)));
+  if (begun && !moved) await undoFiles(checkout, from, to);
+  if (moved && !done && (await branchOf(checkout)) === branch) {
+    await awaitIndex(checkout);
+    await resetPaths(
+      checkout,
+      "HEAD",
+      (await differences(checkout, from, to)).map(({ path }) => path),
+    );
+  }
+  if (moved && plan && readIfThere(join(checkout.root, plan.path)) === plan.before)
+    writeFileSync(join(checkout.root, plan.path), plan.after);
+  rmSync(dir, { recursive: true, force: true });
+  return moved;
+}
+
+/** Puts back the files that a move wrote, emptied or removed. A file that holds anything else is the user's edit. */
+async function undoFiles(checkout: Checkout, from: string, to: string): Promise<void> {
+  const intended = new Map((await differences(checkout, from, to)).map(({ path, after }) => [path, after.id]));
+  const entries = await status(checkout, ["-uall", "--ignore-submodules=all"]);
+  const now = await treeOfFiles(
+    checkout,
+    entries.filter(({ path }) => intended.has(path)),
+  );
+  const ours = [];
+  for (const entry of await differences(checkout, "HEAD", now)) {
+    const { path, after } = entry;
+    if (intended.has(path) && (intended.get(path) === after.id || !(await statOf(checkout.root, path))?.size))
+      ours.push(entry);
+  }
+  await revertFiles(checkout, "HEAD", ours);
+}
+
+/** git refuses to overwrite an untracked file, but not an ignored one. */
+async function untrackedInTheWay(checkout: Checkout, from: string, to: string): Promise<string[]> {
+  const changed = await differences(checkout, from, to);
+  const removed = changed.flatMap(({ path, after }) => (after.mode === ABSENT ? path : []));
+  const found = new Set<string>();
+  for (const { path, after } of changed.filter(({ before }) => before.mode === ABSENT)) {
+    let nearest = path;
+    while (nearest !== "." && !(await statOf(checkout.root, nearest))) nearest = dirname(nearest);
+    const isFolder = (await statOf(checkout.root, nearest))?.isDirectory();
+    const replacesFolder =
+      nearest === path && after.mode !== GITLINK && !removed.some((old) => old.startsWith(`${path}/`));
+    if (isFolder ? replacesFolder && entriesOf(join(checkout.root, path)).length > 0 : !removed.includes(nearest))
+      found.add(nearest);
+  }
+  return [...found];
+}

@@ -1,0 +1,101 @@
+// A plan's ticks, where the plan is a file in git.
+
+import { existsSync } from "node:fs";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { LIMITS } from "../contract/limits.ts";
+import type { PlanItem } from "../machines/task/job.ts";
+import { decodeText, readUserFile } from "../os/files.ts";
+import { preload, tick, tickInText, withTicksOf } from "../plan/plan.ts";
+import { oneLine } from "../text/text.ts";
+import { branchOf, checkoutAround, findBranch, unfinishedCommand, withLandingLock } from "./checkout.ts";
+import { type Checkout, git, gitBytes, gitFields, identity, tryGit, write } from "./git.ts";
+import { awaitIndex } from "./move-branch.ts";
+import { pathFrom, realPath, textOf } from "./paths.ts";
+import { type Difference, status, type TreeEntry } from "./trees.ts";
+
+/** A plan as a commit has it, or null if it has no such file. */
+export async function planAt(checkout: Checkout, commit: string, path: string | null) {
+  if (!path) return null;
+  const [listed] = await gitFields(checkout, ["ls-tree", "-z", commit, "--", path], {
+    env: { GIT_LITERAL_PATHSPECS: "1" },
+  });
+  const [mode = "", , id = ""] = listed?.split(/\s/) ?? [];
+  if (!mode.startsWith("100")) return null;
+  const text = decodeText(await gitBytes(checkout, ["cat-file", "blob", id]), path, true);
+  await preload(text);
+  return { path, mode, id, text };
+}
+
+export async function storePlan(checkout: Checkout, { path, mode }: TreeEntry, text: string): Promise<TreeEntry> {
+  return { path, mode, id: await git(checkout, ["hash-object", "-w", "--stdin"], { input: text }) };
+}
+
+export async function differsOnlyInTicks(checkout: Checkout, { before, after }: Difference): Promise<boolean> {
+  if (before.mode !== after.mode) return false;
+  const read = async ({ id }: TreeEntry) => (await gitBytes(checkout, ["cat-file", "blob", id])).toString();
+  const [old, now] = [await read(before), await read(after)];
+  for (const text of [old, now]) await preload(text);
+  return withTicksOf(now, old) === old;
+}
+
+/** Adds to `ours` the edits from `base` to `theirs`, but not their ticks. Null if the edits conflict. */
+export async function mergePlans(
+  checkout: Checkout,
+  ours: string,
+  base: string,
+  theirs: string,
+): Promise<string | null> {
+  const versions = [ours, withTicksOf(base, ours), withTicksOf(theirs, ours)];
+  if (versions[1] === versions[2]) return ours;
+  const dir = await mkdtemp(join(tmpdir(), "unwedge-"));
+  try {
+    await Promise.all(versions.map((text, at) => writeFile(join(dir, `${at}`), text)));
+    const { ok, stdout } = await tryGit(checkout, [
+      "merge-file",
+      "--stdout",
+      ...versions.map((_, at) => join(dir, `${at}`)),
+    ]);
+    return ok ? stdout.toString() : null;
+  } finally {
+    await rm(dir, { recursive: true, force: true });
+  }
+}
+
+/** The plan as a loop should read it: the file on disk, unless the target tracks it and the checkout is on another branch. */
+export async function planText(file: string, target: string | null): Promise<string> {
+  const repo = target ? await checkoutAround(dirname(realPath(file))) : null;
+  const branch = repo && target ? await findBranch(repo, target) : null;
+  if (!repo || !branch) return readUserFile(file, LIMITS.planBytes, true);
+  // While a landing updates the checkout, the file may be missing or half written.
+  return withLandingLock(repo, async () => {
+    const tracked =
+      branch.checkedOutAt === repo.root ? null : await planAt(repo, branch.ref, pathFrom(repo.root, file));
+    return tracked?.text ?? readUserFile(file, LIMITS.planBytes, true);
+  });
+}
+
+/** Ticks or unticks an item in the file on disk. With `commit`, a tick that is the checkout's only change is committed. */
+export async function tickInCheckout(item: PlanItem, checked: boolean, { commit }: { commit: boolean }): Promise<void> {
+  if (existsSync(item.file)) await preload(await readUserFile(item.file, LIMITS.planBytes, true));
+  const repo = commit && existsSync(item.file) ? await checkoutAround(dirname(realPath(item.file))) : null;
+  if (!repo) return void tick(item, checked);
+  await withLandingLock(repo, async () => {
+    tick(item, checked);
+    const path = pathFrom(repo.root, item.file);
+    const changed = await status(repo, ["-uno"]);
+    if (!path || changed.length !== 1 || changed[0]?.path !== path || !changed[0].code.includes("M")) return;
+    if (unfinishedCommand(repo) || !(await branchOf(repo))) return;
+    const committed = await tryGit(repo, ["cat-file", "--filters", `HEAD:${path}`]);
+    if (tickInText(committed.stdout.toString(), item, checked) !== (await textOf(repo.root, path))) return;
+    await awaitIndex(repo);
+    await write(
+      repo,
+      ["commit", "--quiet", "--only", "-m", `${checked ? "Tick" : "Untick"}: ${oneLine(item.text, 72)}`, "--", path],
+      {
+        env: { ...(await identity(repo)), GIT_LITERAL_PATHSPECS: "1" },
+      },
+    );
+  });
+}

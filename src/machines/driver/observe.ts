@@ -1,0 +1,55 @@
+// Reads the live actors. Nothing here is kept: every answer comes from the states that are active now.
+
+import type { ActorRefFrom, AnyActorRef } from "xstate";
+import type { Phase, Status } from "../../contract/status.ts";
+import { innermostMeta } from "../meta.ts";
+import type { IterationMeta } from "../task/setup.ts";
+import type { workerMachine } from "../worker/machine.ts";
+import type { DriverContext } from "./context.ts";
+import { closedAgents } from "./context.ts";
+import type { Park } from "./facts.ts";
+import type { Driver, DriverSnapshot } from "./machine.ts";
+
+/** Undefined during a short step of an iteration that has no phase of its own. */
+export function phaseOf(driver: DriverSnapshot): Phase | undefined {
+  const { context } = driver;
+  if (driver.status !== "active") return "stopped";
+  const newest = context.iterations.at(-1);
+  if (newest) return innermostMeta<IterationMeta>(newest.getSnapshot()).phase;
+  if (isPaused(driver)) return "paused";
+  if (driver.matches({ running: { goal: "halted" } })) return "halted";
+  return context.backlog > 0 && closedAgents(context).length > 0 ? "parked" : "idle";
+}
+
+export function intakeOf(driver: DriverSnapshot): Status["intake"] {
+  const { value } = driver;
+  return value === "stopped" || value.running.lifetime === "draining" ? "draining" : value.running.intake;
+}
+
+export function isPaused(driver: DriverSnapshot): boolean {
+  return driver.matches({ running: { intake: "paused" } });
+}
+
+/** The parked agents, as they are stored. */
+export function parksOf({ parks }: DriverContext): Record<string, Park> {
+  return Object.fromEntries(
+    [...parks].flatMap(([agent, park]) => {
+      const { status, context } = park.getSnapshot();
+      const { until, strikes, trial } = context;
+      return status === "active" ? [[agent, { until, strikes, trial }]] : [];
+    }),
+  );
+}
+
+/** The live worker of an iteration, or the driver's own, which runs a loop's source command. */
+export function workerOf(parent: AnyActorRef | undefined): WorkerActor | undefined {
+  const { worker, source } = parent?.getSnapshot().children ?? {};
+  const actor: WorkerActor | undefined = worker ?? source;
+  return actor?.getSnapshot().status === "active" ? actor : undefined;
+}
+
+export function workersOf(driver: Driver): WorkerActor[] {
+  return [driver, ...driver.getSnapshot().context.iterations].flatMap((parent) => workerOf(parent) ?? []);
+}
+
+type WorkerActor = ActorRefFrom<typeof workerMachine>;

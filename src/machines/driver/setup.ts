@@ -1,0 +1,130 @@
+import type { DoneActorEvent } from "xstate";
+import { setup } from "xstate";
+import type { Entry } from "../../contract/row.ts";
+import type { Defaults } from "../../settings/resolve.ts";
+import { promised } from "../effect.ts";
+import { lockMachine } from "../lock.ts";
+import { iterationMachine } from "../task/machine.ts";
+import type { IterationOutput, IterationReport } from "../task/setup.ts";
+import { untilTick } from "../time.ts";
+import type { Stop } from "../worker/effects.ts";
+import type { RunFacts } from "../worker/facts.ts";
+import { workerMachine } from "../worker/machine.ts";
+import type { DriverContext, DriverInput, IterationActor } from "./context.ts";
+import { closedAgents, endedTasks, freeSlots, jobOf, loopIterations, loopNow } from "./context.ts";
+import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
+import type { LoopFacts, StopRules } from "./facts.ts";
+import { pollMsOf } from "./facts.ts";
+import { parkMachine } from "./park.ts";
+import { atMostIterations, isHalted } from "./rules.ts";
+
+/** What the API, and the process's signals, may ask of the driver. */
+type DriverCommand =
+  /** A task has been added to the queue. */
+  | { type: "queued" }
+  /** Start this task now, whatever the concurrency. */
+  | { type: "start"; claim: Claim }
+  /** A task was cancelled in the queue. `ofLoop` names its loop, if it had begun and was waiting for a person. */
+  | { type: "withdrawn"; taskId: string; ofLoop?: string | null }
+  | { type: "pause" }
+  | { type: "resume" }
+  | { type: "loop.start"; loop: LoopFacts }
+  /** Go on with a halted loop, under the settings that hold now. */
+  | { type: "loop.resume"; defaults: Defaults }
+  | { type: "loop.stop"; now: boolean }
+  | { type: "loop.dismiss" }
+  /** Change the latest loop, unless it is done. */
+  | { type: "loop.set"; rules: Partial<StopRules>; concurrency?: number }
+  /** Change the concurrency that holds outside a loop. */
+  | { type: "concurrency.set"; concurrency: number }
+  /** Exit once the running tasks have ended. With `now`, they are cancelled. */
+  | { type: "drain"; now: boolean }
+  /** Exit now, and leave the workers to the next daemon. */
+  | { type: "leave" }
+  | { type: "client.came" }
+  | { type: "client.left" };
+
+type DriverEvent =
+  | DriverCommand
+  | DoneActorEvent
+  | (IterationReport & { taskId: string })
+  | { type: "xstate.done.actor.iteration.*"; actorId: string; output: IterationOutput }
+  | { type: "xstate.error.actor.iteration.*"; actorId: string; error: unknown }
+  | { type: "xstate.done.actor.park.*"; actorId: string }
+  /** An iteration has been started. */
+  | { type: "started" }
+  /** A slot may be free, or a task may have become claimable. */
+  | { type: "wake" }
+  /** A slot is free, and the queue has nothing for it. */
+  | { type: "starved" };
+
+/** The driver's vocabulary: its children, effects, conditions and timers. */
+export const loopSetup = setup({
+  types: { input: {} as DriverInput, context: {} as DriverContext, events: {} as DriverEvent },
+  actors: {
+    iteration: iterationMachine,
+    worker: workerMachine,
+    park: parkMachine,
+    lock: lockMachine,
+    claim: promised<ClaimInput, Claimed>(),
+    feed: promised<FeedInput, Feed>(),
+  },
+  actions: {
+    record: (_, _entry: Entry) => {},
+    beat: () => {},
+    housekeep: () => {},
+  },
+  guards: {
+    wasPaused: ({ context }) => context.saved?.paused === true,
+    persistent: ({ context }) => context.persistent,
+    hasFreeSlot: ({ context }) => freeSlots(context) > 0,
+    noIterations: ({ context }) => context.iterations.length === 0,
+    noClients: ({ context }) => context.clients === 0,
+    waitsForAgent: ({ context }) => context.backlog > 0 && closedAgents(context).length > 0,
+    anyParked: ({ context }) => context.parks.size > 0,
+    taskIsDueLater: ({ context }) => context.nextDueAt !== null,
+    foundSome: (_, { claims }: Claimed) => claims.length > 0,
+    foundTheLast: (_, { claims, more }: Claimed) => claims.length > 0 && !more,
+
+    loopUnfinished: ({ context: { loop } }) => loop !== null && !loop.ended,
+    loopHalted: ({ context: { loop } }) => loop !== null && isHalted(loop),
+    stopRuleHolds: ({ context }) => Boolean(context.loop?.stop),
+    sourceIsCommand: ({ context }) => context.loop?.source.kind === "command",
+    taskEndedSinceScan: ({ context }) => context.sourceScan.ended !== endedTasks(context),
+    sourceIsQueue: ({ context }) => context.loop?.source.kind === "queue",
+    polls: ({ context }) => pollMsOf(context.loop) !== undefined,
+    allEnded: ({ context }) => context.loop?.open.length === 0,
+    lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
+    noneRunning: ({ context }) => loopIterations(context).length === 0,
+    succeeded: (_, run: RunFacts) => run.end?.outcome === "succeeded",
+    queuedSome: (_, feed: Feed) => feed.result === "queued",
+    hasMore: (_, feed: Feed) => feed.result === "waiting",
+  },
+  delays: {
+    tick: ({ context: { sources, iterations, tickMs } }) =>
+      untilTick(
+        sources.time.now(),
+        iterations.reduce((least, iteration) => Math.min(least, jobOf(iteration).watchdog.tickMs), tickMs),
+      ),
+    poll: ({ context: { pollMs, nextDueAt, sources } }) => {
+      const untilDue = (nextDueAt ?? Infinity) - sources.time.epoch();
+      return untilDue > 0 ? Math.min(pollMs, untilDue) : pollMs;
+    },
+    maxTime: ({ context }) => {
+      const loop = loopNow(context);
+      return loop ? Math.max(0, (loop.rules.timeMs ?? Infinity) - (loop.elapsedMs - loop.resumed.elapsedMs)) : Infinity;
+    },
+    /** Lets the event loop turn between two claims, so that a burst of spawns cannot stall the watchdog. */
+    nextTurn: 0,
+    sourceRetry: ({ context: { loop } }) => (loop?.polled && pollMsOf(loop)) || 2000,
+    askSourceAgain: ({ context }) => pollMsOf(context.loop) ?? Infinity,
+    idleExit: 2000,
+  },
+});
+
+export const wake = loopSetup.raise({ type: "wake" });
+
+export const stopIterations = (which: (context: DriverContext) => IterationActor[], stop: Stop) =>
+  loopSetup.enqueueActions(({ context, enqueue }) => {
+    for (const iteration of which(context)) enqueue.sendTo(iteration, { type: "stop", stop });
+  });

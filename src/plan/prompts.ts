@@ -1,0 +1,109 @@
+// What is sent for a task of a Markdown plan.
+
+import { withNewlines } from "../text/text.ts";
+import { ancestorsOf, BOX, type Checkbox, type Checklist, notesOf, type Section } from "./checklist.ts";
+import type { Span } from "./markdown.ts";
+import { singleSpaced } from "./model.ts";
+
+/** In characters. What is cut can be read in the plan, whose path the prompt gives. */
+const MOST = { task: 40_000, heading: 3000, preamble: 8000 };
+
+/** An item's own lines, and the items that it is nested in. This is all that a plain command gets. */
+export function itemText({ boxOf }: Checklist, source: string, { item, textStart }: Checkbox): string {
+  const lead = item.lead ?? item;
+  let text = source.slice(textStart, lead.end);
+  let list: string | null = null;
+  for (const block of notesOf(item, boxOf)) {
+    const marker = "marker" in block ? block.marker : null;
+    text += `${marker && marker === list ? "\n" : "\n\n"}${source.slice(block.start, block.end)}`;
+    list = marker;
+  }
+  const lineStart = Math.max(source.lastIndexOf("\n", lead.start), source.lastIndexOf("\r", lead.start)) + 1;
+  const width = lead.start - lineStart - Number(source[lineStart] === "\ufeff");
+  const own = tidy(withNewlines(text).replace(new RegExp(`\\n[ \\t]{0,${width}}`, "g"), "\n"));
+  const parents = ancestorsOf(item).flatMap(({ lead }) =>
+    lead ? singleSpaced(source.slice(lead.start, lead.end).replace(BOX, "")) : [],
+  );
+  return parents.length > 0 ? `${own}\n\n(Part of: ${parents.reverse().join(" > ")})` : own;
+}
+
+export function sectionText(source: string, section: Section): string {
+  return tidy(`${titleOf(source, section)}\n\n${textOf(source, { start: section.intro.start, end: section.end })}`);
+}
+
+/** The whole file has no heading, so its title comes from its front matter or its first heading. */
+export function titleOf(source: string, { text, level }: Section): string {
+  if (level > 0) return text;
+  const [, title] = /^(?:title: *|# +)(\S.*)/m.exec(source.slice(0, 2000)) ?? [];
+  return title?.trim().replace(/^(["'])(.*)\1$/, "$2") ?? "Do what this file describes";
+}
+
+export function itemPrompt(checklist: Checklist, source: string, box: Checkbox, path: string): string {
+  const nested = box.item.blocks.flatMap((block) => ("blocks" in block && checklist.boxOf.get(block)) || []);
+  const own = [
+    itemText(checklist, source, box),
+    // Its instructions may follow it without being indented.
+    box.item.parent ? "" : textOf(source, { start: box.item.end, end: box.next }),
+    nested.length > 0 ? "The items nested in it are tasks of their own, and came first. Do what they have left." : "",
+  ];
+  const parents = ancestorsOf(box).map((parent) => cut(itemText(checklist, source, parent), MOST.heading, parent.line));
+  const notes = parents.filter((text) => text.includes("\n")).reverse();
+  return paragraphs(
+    cut(paragraphs(...own), MOST.task, box.line),
+    context(checklist, source, box.section, `${path}, line ${box.line}`),
+    ...notes,
+  );
+}
+
+export function sectionPrompt(checklist: Checklist, source: string, section: Section, path: string): string {
+  return paragraphs(
+    cut(sectionText(source, section), MOST.task, section.line),
+    section.parent
+      ? context(checklist, source, section.parent, `${path}, line ${section.line}`)
+      : `---\n\nThis task is the file ${path}. Leave its checkboxes as they are: they are ticked for you.`,
+  );
+}
+
+/** Tells an agent where its task comes from, and that the rest of the plan is not its job. */
+export function origin(place: string): string {
+  return `---\n\nThat is your task. It comes from the plan ${place}. Do this task only, and leave its text in the plan as it is: it is ticked for you. What follows is background from the plan.`;
+}
+
+/** The plan's preamble, and then each heading above the task with its prose. */
+function context({ sections }: Checklist, source: string, inner: Section, place: string): string {
+  const { boxes } = sections[0];
+  const first = boxes[0]?.section;
+  // The preamble ends where the first section with a checkbox begins, or at that checkbox if it is under the title.
+  const preambleEnd = !first ? 0 : first.level > 1 ? first.start : first.intro.end;
+  const above = [inner, ...ancestorsOf(inner)]
+    .reverse()
+    .filter(({ start, level }) => level > 0 && start >= preambleEnd);
+  return paragraphs(
+    origin(place),
+    cut(textOf(source, { start: 0, end: preambleEnd }), MOST.preamble, 1),
+    ...above.map(({ start, intro, line }) => cut(textOf(source, { start, end: intro.end }), MOST.heading, line)),
+  );
+}
+
+export function cut(text: string, most: number, line: number): string {
+  if (text.length <= most) return text;
+  const kept = text.slice(0, most).replace(/[\ud800-\udbff]$/, "");
+  return `${kept}\n[Cut short. Read the whole of it in the plan, from line ${line}.]`;
+}
+
+export function paragraphs(...texts: (string | undefined)[]): string {
+  return texts.filter(Boolean).join("\n\n");
+}
+
+/** Without a rule at its end, which only separates it from what comes next. */
+function textOf(source: string, { start, end }: Span): string {
+  return tidy(withNewlines(source.slice(start, end))).replace(/(?:^|\n\n)---$/, "");
+}
+
+function tidy(text: string): string {
+  return text
+    .split("\n")
+    .map((line) => line.trimEnd())
+    .join("\n")
+    .trim();
+}

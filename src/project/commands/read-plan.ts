@@ -1,7 +1,0 @@
-import { upcomingItems } from "../plan-source.ts";
-import type { Command } from "./command.ts";
-
-export const upcoming: Command<"upcoming"> = async ({ driver, store }, { query: { limit } }) => {
-  const { loop } = driver.getSnapshot().context;
-  return { items: loop?.source.kind === "plan" ? await upcomingItems(store, loop, loop.source.file, limit) : [] };
-};

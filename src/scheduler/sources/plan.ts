@@ -1,0 +1,162 @@
+// Finds the next task of a loop's plan.
+
+import { existsSync } from "node:fs";
+import { relative } from "node:path";
+import { PLAIN } from "../../contract/run.ts";
+import { planText } from "../../git/ticks.ts";
+import type { LoopFacts } from "../../machines/driver/facts.ts";
+import { progressOf } from "../../machines/driver/rules.ts";
+import { shortHash } from "../../os/project.ts";
+import { nearestBefore, readyTasks } from "../../plan/graph.ts";
+import { type Entry, isDone, type Plan, type PlanTask, type Skipped } from "../../plan/model.ts";
+import { digestOf, itemOf, readPlan } from "../../plan/plan.ts";
+import { gradually } from "../../plan/steps.ts";
+import { agentOf } from "../../settings/resolve.ts";
+import { resolveSettings } from "../../settings/setting.ts";
+import { SETTINGS } from "../../settings/table/index.ts";
+import type { Store } from "../../store/store.ts";
+import type { TaskRecord } from "../../store/task-record.ts";
+import { oneLine, someOf } from "../../text/text.ts";
+import { isKeptOnBranch, MOST_SUMMARIES } from "../dependencies.ts";
+import { afterPreamble, type Candidate, type Found, hasFinishedWork } from "./candidates.ts";
+
+const MOST_LINES_NAMED = 8;
+
+interface PlanContext {
+  store: Store;
+  loop: LoopFacts;
+  file: string;
+  text: string;
+  plain: boolean;
+}
+
+/** Only a task whose dependencies are done is queued, so the plan can be edited until a task's turn comes. */
+export async function nextItem(store: Store, loop: LoopFacts, file: string): Promise<Found> {
+  const read = await readNow(store, loop, file);
+  return read ? nextReadyTask(read.context, read.plan) : { candidates: [], ...loop.outlook };
+}
+
+/** The first items that are not done, and that the loop has no task for in this round. */
+export async function upcomingItems(store: Store, loop: LoopFacts, file: string, limit: number) {
+  const { context, plan } = (await readNow(store, loop, file)) ?? {};
+  const items: { title: string; line: number }[] = [];
+  for (const { entry, title } of plan?.tasks ?? []) {
+    if (items.length === limit) break;
+    if (isDone(context?.text ?? "", entry)) continue;
+    const record = store.tasks.latestOfItem({ file, ...entry })?.record;
+    const hasTask =
+      record && (record.endedAt === null || (record.loopId === loop.id && record.endedAt >= loop.resumed.at));
+    if (!hasTask) items.push({ title: oneLine(title, 120), line: entry.line });
+  }
+  return items;
+}
+
+/** Null if the plan's last item has moved it away. */
+async function readNow(
+  store: Store,
+  loop: LoopFacts,
+  file: string,
+): Promise<{ context: PlanContext; plan: Plan } | null> {
+  const { land, target } = resolveSettings(SETTINGS.queued, [loop.request, loop.defaults.serve, loop.defaults.config]);
+  const text = await planText(file, land === "merge" ? (target ?? loop.request.branch ?? null) : null).catch((error) =>
+    !existsSync(file) && mayHaveMoved(loop) ? null : Promise.reject(error),
+  );
+  if (text === null) return null;
+
+  const plain = agentOf(loop.request, loop.defaults) === PLAIN;
+  const plan = await gradually(
+    readPlan(text, file, { unit: loop.request.unit, plain, mayBeEmpty: loop.iterations > 0 }),
+  );
+  return { context: { store, loop, file, text, plain }, plan };
+}
+
+/** The last item may move the plan, to a folder of finished ones for instance. One that still runs may put it back. */
+function mayHaveMoved(loop: LoopFacts): boolean {
+  return loop.open.length > 0 || progressOf(loop)?.left === 0;
+}
+
+function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Found {
+  const { store, loop, file, text } = context;
+  // An agent that works in place may tick its own item. That counts only once its task has succeeded.
+  const unended = [...loop.open, ...[...store.tasks.running(), ...store.tasks.waiting()].map(({ id }) => id)];
+  const begun = unended.flatMap((id) => store.tasks.planItemOf(id) ?? []).filter((item) => item.file === file);
+  const begunTexts = new Set(begun.map((item) => item.text));
+  const hasBegun = (entry: Entry) => begunTexts.has(entry.text) && begun.some((item) => keyOf(item) === keyOf(entry));
+  const done = ({ entry }: PlanTask) => isDone(text, entry) && !hasBegun(entry);
+  const open = tasks.filter((task) => !done(task));
+  const found = {
+    planSize: { total: tasks.length, doneByOthers: tasks.length - open.length - loop.succeeded },
+    passedOver: describeSkipped(skipped, shownPath(context)),
+  };
+
+  const tried = new Map<PlanTask, TaskRecord>();
+  for (const task of readyTasks(tasks, done)) {
+    const { record, item } = store.tasks.latestOfItem({ file, ...task.entry }) ?? {};
+    const edited = item?.digest !== undefined && item.digest !== digestOf(task.entry);
+    const thisRound = record?.loopId === loop.id && (record.endedAt ?? 0) >= loop.resumed.at;
+    const isOutdated = edited && record?.status === "succeeded";
+    if (record && (record.endedAt === null || hasBegun(task.entry) || (thisRound && !isOutdated)))
+      tried.set(task, record);
+    else return { ...found, candidates: [candidateOf(context, task, record, edited)] };
+  }
+  const ofEarlierLoops = [...tried.values()].filter(({ endedAt, loopId }) => endedAt === null && loopId !== loop.id);
+  return {
+    ...found,
+    candidates: [],
+    unticked: [...tried].flatMap(([{ entry }, { status }]) => (status === "succeeded" ? entry.text : [])),
+    heldBack: open.flatMap((task) => (tried.has(task) ? [] : task.title)),
+    unended: ofEarlierLoops,
+  };
+}
+
+function candidateOf(
+  context: PlanContext,
+  task: PlanTask,
+  earlier: TaskRecord | undefined,
+  edited: boolean,
+): Candidate {
+  const { loop, file, text, plain } = context;
+  const planItem = itemOf(text, file, task.entry);
+  const id =
+    earlier && hasFinishedWork(earlier) && !edited
+      ? earlier.id
+      : shortHash(`${loop.id} ${loop.resumed.times} ${keyOf(planItem)} ${planItem.digest}`, 10);
+  // An item that was edited while it ran goes on from the work that was done for its old text.
+  const redone = edited && earlier?.status === "succeeded" && earlier.id !== id ? [earlier] : [];
+  const before = [...tasksBefore(context, task), ...redone];
+  // Work that has landed is in the tree anyway, so such a task is named only for its summary.
+  const after = before.filter((record, at) => keepsBranch(record) || at >= before.length - MOST_SUMMARIES);
+  const prompt = afterPreamble(loop, plain ? task.stdin(text) : task.prompt(text, shownPath(context)));
+  return { id, subject: task.title, request: { prompt, planItem, origin: "plan", after: after.map(({ id }) => id) } };
+}
+
+function tasksBefore({ store, file }: PlanContext, task: PlanTask): TaskRecord[] {
+  return nearestBefore(task, ({ entry }) => {
+    const record = store.tasks.latestOfItem({ file, ...entry })?.record;
+    return record?.status === "succeeded" ? record : undefined;
+  });
+}
+
+function keepsBranch({ facts }: TaskRecord): boolean {
+  return isKeptOnBranch({ branch: facts?.workspace?.worktree?.branch ?? null, landed: facts?.landed ?? false });
+}
+
+function keyOf({ kind, occurrence, text }: Pick<Entry, "kind" | "occurrence" | "text">): string {
+  return `${kind ?? "item"} ${occurrence} ${text}`;
+}
+
+/** A path from where the agent works leads to its own worktree's copy, and not to the user's. */
+function shownPath({ loop, file }: PlanContext): string {
+  const path = loop.request.cwd ? relative(loop.request.cwd, file) : file;
+  return path.startsWith("..") ? file : path;
+}
+
+/** One sentence for each reason. */
+function describeSkipped(skipped: Skipped[], path: string): string[] {
+  return [...new Set(skipped.map(({ reason }) => reason))].map((reason) => {
+    const [first, ...others] = skipped.filter((one) => one.reason === reason);
+    const lines = others.map(({ line }) => String(line));
+    const likewise = lines.length > 0 ? `. Likewise line ${someOf(lines, MOST_LINES_NAMED)}` : "";
+    return `${path}:${first?.line} "${oneLine(first?.text ?? "", 60)}" is not run as a task: ${reason}${likewise}`;
+  });
+}

@@ -1,0 +1,115 @@
+// Format 2 stores each task's settings, and names a task's resume point by the id of a state.
+
+import type Sqlite from "libsql";
+import type { LoopFacts } from "../../machines/driver/facts.ts";
+import { NO_OUTLOOK } from "../../machines/driver/facts.ts";
+import { leavesFinishedWork } from "../../machines/task/endings.ts";
+import type { SavedTask } from "../../machines/task/facts.ts";
+import { newTask } from "../../machines/task/facts.ts";
+import type { RunFacts } from "../../machines/worker/facts.ts";
+import { DEPENDENCIES_SCHEMA } from "../dependencies.ts";
+import { upgradeProgress, upgradeRun } from "./format-2-runs.ts";
+
+const TABLES = `
+  -- The layers of settings under the request, from when it was given; and every setting, from when it was claimed.
+  CREATE TABLE settings (task_id TEXT PRIMARY KEY, defaults TEXT, job TEXT);
+  CREATE INDEX settings_missing ON settings (task_id) WHERE defaults IS NULL;
+  CREATE TRIGGER settings_removed AFTER DELETE ON tasks BEGIN DELETE FROM settings WHERE task_id = old.id; END;
+  INSERT INTO settings (task_id) SELECT id FROM tasks WHERE status IN ('queued', 'running');
+
+  CREATE TABLE messages (task_id TEXT PRIMARY KEY, body TEXT NOT NULL);
+  CREATE TRIGGER messages_removed AFTER DELETE ON tasks BEGIN DELETE FROM messages WHERE task_id = old.id; END;
+
+  ALTER TABLE tasks ADD COLUMN retried_by_hand INTEGER NOT NULL DEFAULT 0;
+  CREATE INDEX tasks_waiting ON tasks (seq) WHERE status = 'queued' AND facts ->> '$.waiting' IS NOT NULL;
+  CREATE INDEX tasks_by_failed_hook ON tasks (ended_at) WHERE facts ->> '$.failedHook' IS NOT NULL;
+  CREATE INDEX runs_that_wedged ON runs (ended_at) WHERE facts ->> '$.diagnosis' IS NOT NULL;
+  CREATE INDEX requests_by_item ON requests (body ->> '$.planItem.text') WHERE body ->> '$.planItem.text' IS NOT NULL;
+  ${DEPENDENCIES_SCHEMA}
+
+  -- Nothing was noted of how a running task's workspace began, so an empty change must not count against it.
+  UPDATE requests SET body = json_set(body, '$.allowNoChange', json('true'))
+    WHERE task_id IN (SELECT id FROM tasks WHERE status = 'running');
+  UPDATE requests SET body = json_set(body, '$.origin', 'plan') WHERE body -> '$.planItem' IS NOT NULL;
+  UPDATE notes SET key = 'takeovers' WHERE key = 'holds';
+`;
+
+/** Format 1's steps that have another name now. Its landing began with the commit, which is now part of `inspect`. */
+const STEPS: Record<string, string> = {
+  verify: "check",
+  reverify: "check",
+  land: "inspect",
+  review: "postMortem",
+  held: "takenOver",
+  closing: "tidying",
+};
+
+type TaskOfFormat1 = Omit<SavedTask, "before"> & { before: string | null };
+type LoopOfFormat1 = Omit<LoopFacts, "failed"> & { failed: number };
+
+export function toFormat2(sqlite: Sqlite.Database): void {
+  sqlite.exec(TABLES);
+  rewrite(sqlite, "tasks", "facts", upgradeTask);
+  rewrite(sqlite, "tasks", "lease", ({ forgiven, ...lease }: { forgiven?: number }) => ({
+    ...lease,
+    runsBeforeRetry: forgiven,
+  }));
+  rewrite(sqlite, "runs", "facts", (run: RunFacts) => ({
+    ...upgradeRun(run),
+    progress: upgradeProgress(run.progress),
+  }));
+  rewrite(
+    sqlite,
+    "notes",
+    "body",
+    (driver: { loop: LoopOfFormat1 | null }) => ({ ...driver, loop: driver.loop && upgradeLoop(driver.loop) }),
+    "key = 'driver'",
+  );
+}
+
+function upgradeTask(old: TaskOfFormat1): SavedTask {
+  return {
+    ...newTask(old.agent, { earlier: [] }),
+    ...old,
+    step: STEPS[old.step] ?? old.step,
+    before: old.attemptRunId === null ? null : { fingerprint: old.before, tree: null },
+    committed: old.step === "reverify",
+    finished: old.ending !== null && leavesFinishedWork(old.ending),
+  };
+}
+
+/** Format 1 counted a loop's failed tasks without naming them. Its `defaults` are filled in as the project opens. */
+function upgradeLoop(old: LoopOfFormat1): LoopFacts {
+  return {
+    ...old,
+    // Its tasks so far were one for each checkbox, and sections would overlap them.
+    request: old.source.kind === "plan" ? { ...old.request, unit: "item" } : old.request,
+    resumed: { ...old.resumed, at: old.startedAt },
+    succeeded: 0,
+    failed: Array(old.failed).fill(""),
+    skipped: [],
+    outlook: NO_OUTLOOK,
+  };
+}
+
+/** Rewrites a column of JSON, a page of rows at a time. */
+function rewrite<Old>(
+  sqlite: Sqlite.Database,
+  table: string,
+  column: string,
+  upgrade: (old: Old) => object,
+  where = `${column} IS NOT NULL`,
+): void {
+  const page = sqlite.prepare(
+    `SELECT rowid AS row, ${column} AS json FROM ${table} WHERE rowid > ? AND ${where} ORDER BY rowid LIMIT 500`,
+  );
+  const update = sqlite.prepare(`UPDATE ${table} SET ${column} = ? WHERE rowid = ?`);
+  for (let after = 0; ; ) {
+    const rows = page.all([after]) as { row: number; json: string }[];
+    if (rows.length === 0) return;
+    for (const { row, json } of rows) {
+      update.run([JSON.stringify(upgrade(JSON.parse(json))), row]);
+      after = row;
+    }
+  }
+}

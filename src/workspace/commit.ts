@@ -1,0 +1,202 @@
+// Commits an agent's work on its task's branch.
+
+import { writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { compare } from "../git/change.ts";
+import { branchOf, findBranch, unfinishedCommand } from "../git/checkout.ts";
+import {
+  ask,
+  commitTree,
+  complaint,
+  gitFields,
+  identity,
+  idOf,
+  isAncestor,
+  resetPaths,
+  tryWrite,
+  write,
+} from "../git/git.ts";
+import { pathFrom, statOf, textOf } from "../git/paths.ts";
+import { saveFiles } from "../git/saved.ts";
+import { secretsInChange, secretsInCommits } from "../git/secret-scan.ts";
+import { planAt } from "../git/ticks.ts";
+import { type StatusEntry, stage, status, treeOfFiles } from "../git/trees.ts";
+import type { PlanItem } from "../machines/task/job.ts";
+import { withTicksOf } from "../plan/plan.ts";
+import type { Secrets } from "../secrets/secrets.ts";
+import { plainText, someOf } from "../text/text.ts";
+import { filesWithMarkers, unresolvedAmong } from "./conflicts.ts";
+import { untouchedLeftovers } from "./leftovers.ts";
+import { isMerging, undoInterruptedMerge } from "./merge-target.ts";
+import type { Change, Worktree } from "./model.ts";
+import { describeNestedWork, statusWithIgnored } from "./nested.ts";
+import {
+  clearLocks,
+  inWorktree,
+  moveBase,
+  note,
+  type OpenWorktree,
+  ownCommits,
+  tipOf,
+  updateBase,
+} from "./workspace.ts";
+
+const HOOK_OUTPUT_CHARS = 4000;
+
+interface CommitOptions {
+  title: string;
+  gitHooks: boolean;
+  /** The whole environment for the repository's hooks. */
+  env: NodeJS.ProcessEnv;
+  secrets: Secrets;
+  planItem?: PlanItem;
+}
+
+/** Commits all of the agent's work, which concludes a merge in progress, and describes the task's whole change. */
+export function commitWork(worktree: Worktree, options: CommitOptions): Promise<Change> {
+  return inWorktree(worktree, async (task) => {
+    clearLocks(task, task.branch);
+    await undoInterruptedMerge(task);
+    note(task, { committed: null, beforeSetup: null });
+    const plan = pathFrom(task.repo.root, options.planItem?.file);
+    const target = (worktree.target && (await findBranch(task.repo, worktree.target))?.commit) || undefined;
+    const problem = (await returnToBranch(task)) ?? (await commitFiles(task, plan, target, options));
+    const tip = await tipOf(task);
+    const { landing } = task.notes;
+    // A task that has landed and is run again starts a new change.
+    if (landing && target && landing.tip !== tip && (await isAncestor(task, landing.commit, target)))
+      moveBase(task, landing.tip, { landing: null });
+    await updateBase(task, tip, target);
+
+    const { merge, base } = task.notes;
+    const from = merge && isMerging(task) ? merge.commit : base;
+    const to =
+      problem && problem.reason !== "land" ? await treeOfFiles(task, await workAmong(task, await status(task))) : tip;
+    const { change, changed } = await compare(task, from, to, plan);
+    const foundBefore = changed
+      .filter(({ after }) => task.notes.secretFiles.includes(after.id))
+      .map(({ path }) => path);
+    const inFiles = [...foundBefore, ...(await secretsInChange(task, options.secrets, from, changed))];
+    const kept =
+      task.notes.hasSecret && inFiles.length === 0 && !problem ? await squash(task, tip, options.title) : tip;
+    const inCommits =
+      inFiles.length > 0 ? [] : await secretsInCommits(task, options.secrets, base, ownCommits(task.notes, kept));
+    const secretIn = [...new Set([...inFiles, ...inCommits])];
+    note(task, {
+      committed: problem ? null : kept,
+      hasSecret: secretIn.length > 0,
+      secretFiles: changed.filter(({ path }) => inFiles.includes(path)).map(({ after }) => after.id),
+      ...(problem ? {} : { merge: null }),
+    });
+    return { ...change, secretIn, problem };
+  });
+}
+
+/** Commits what an attempt that failed has left, so that another host can go on from the pushed branch. */
+export async function commitUnfinished(worktree: Worktree, title: string, secrets: Secrets): Promise<void> {
+  const { problem, secretIn } = await commitWork(worktree, {
+    title: `Unfinished: ${title}`,
+    gitHooks: false,
+    env: {},
+    secrets,
+  });
+  if (secretIn.length > 0)
+    throw new Error(`${worktree.branch} is not pushed, since there is a secret in ${someOf(secretIn)}`);
+  if (problem) throw new Error(problem.detail);
+}
+
+/** An agent may have moved to a branch of its own. Its work is what HEAD holds. */
+async function returnToBranch(task: OpenWorktree): Promise<Change["problem"]> {
+  if (unfinishedCommand(task) === "rebase")
+    return { reason: "conflict", detail: `a rebase was left unfinished in ${task.root}. Finish it or abort it` };
+  const current = await branchOf(task);
+  if (current === task.branch) return null;
+  const tip = await idOf(task, task.ref);
+  if (tip && !(await isAncestor(task, tip, "HEAD"))) {
+    const detail = `the agent left ${task.branch} for ${current ?? "a detached HEAD"}, which lacks its commits. The work is kept in ${task.root}`;
+    return { reason: "land", detail };
+  }
+  await write(task, ["update-ref", task.ref, "HEAD"]);
+  await write(task, ["symbolic-ref", "HEAD", task.ref]);
+  return null;
+}
+
+async function workAmong(task: OpenWorktree, entries: StatusEntry[]): Promise<StatusEntry[]> {
+  const leftovers = await untouchedLeftovers(task);
+  return entries.filter(({ path, code }) => code !== "!!" && !leftovers.has(path));
+}
+
+async function commitFiles(
+  task: OpenWorktree,
+  plan: string | null,
+  target: string | undefined,
+  options: CommitOptions,
+): Promise<Change["problem"]> {
+  await updateBase(task, "HEAD", target);
+  const base = (isMerging(task) && task.notes.merge?.commit) || task.notes.base;
+  if (plan) await undoAgentTicks(task, base, plan);
+  const entries = await statusWithIgnored(task);
+  const conflict = (paths: string[]) =>
+    ({
+      reason: "conflict",
+      detail: `conflicts are left in ${someOf(paths)}. Resolve each, and \`git add\` it`,
+    }) as const;
+  const unresolved = await unresolvedAmong(task, entries);
+  if (unresolved.length > 0) return conflict(unresolved);
+
+  const nested = await describeNestedWork(task, entries);
+  const leftovers = await untouchedLeftovers(task);
+  note(task, { leftovers: task.notes.leftovers.filter(([path]) => leftovers.has(path)) });
+  await stage(
+    task,
+    entries.filter(({ path }) => !leftovers.has(path)),
+  );
+  await unstageLeftovers(task, base, leftovers);
+  const marked = await filesWithMarkers(task, base);
+  if (marked.length > 0) return conflict(marked);
+
+  if (
+    isMerging(task) ||
+    (await ask(task, ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"])) === null
+  ) {
+    const { ok, output } = await tryWrite(
+      task,
+      ["commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-"],
+      {
+        input: options.title,
+        env: await identity(task),
+        ...(options.gitHooks ? { hookEnv: options.env } : {}),
+      },
+    );
+    const said = plainText(options.secrets.mask(output)).trim();
+    if (!ok && !options.gitHooks) throw new Error(`git commit failed: ${complaint(said)}`);
+    if (!ok) return { reason: "hook", detail: `a git hook refused the commit:\n${said.slice(-HOOK_OUTPUT_CHARS)}` };
+  }
+  return nested ? { reason: "land", detail: `${nested}. It is kept in ${task.root}` } : null;
+}
+
+/** Only our tick counts, and it is made when the task lands. */
+async function undoAgentTicks(task: OpenWorktree, base: string, plan: string): Promise<void> {
+  const original = await planAt(task, base, plan);
+  if (!original || !(await statOf(task.root, plan))?.isFile()) return;
+  const text = await textOf(task.root, plan);
+  const restored = text === original.text ? text : withTicksOf(text, original.text);
+  if (restored !== text) await writeFile(join(task.root, plan), restored);
+}
+
+/** The agent may have added or committed setup's leftovers along with its own files. */
+async function unstageLeftovers(task: OpenWorktree, base: string, leftovers: Set<string>): Promise<void> {
+  if (leftovers.size === 0) return;
+  const staged = await gitFields(task, ["diff-index", "--cached", "--name-only", "-z", base, "--"]);
+  const paths = staged.filter((path) => leftovers.has(path));
+  if (paths.length > 0) note(task, { hasLeftovers: true });
+  await resetPaths(task, base, paths);
+}
+
+/** Replaces the branch's commits with one, so that a secret which has been removed is not in its history either. */
+async function squash(task: OpenWorktree, tip: string, title: string): Promise<string> {
+  await saveFiles(task, `${basename(task.root)}-with-secret`, [], true);
+  const commit = await commitTree(task, `${tip}^{tree}`, [task.notes.base], title);
+  await write(task, ["update-ref", task.ref, commit, tip]);
+  return commit;
+}

@@ -1,0 +1,319 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fromPromise } from "xstate";
+import { postMortem } from "../../../src/actors/task/post-mortem.ts";
+import { afterCheck } from "../../../src/actors/task/verify.ts";
+import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
+import { iterationOf, NO_LEFTOVERS } from "../../../src/machines/driver/context.ts";
+import { NO_OUTLOOK } from "../../../src/machines/driver/facts.ts";
+import { makeStateDir } from "../../../src/os/project.ts";
+import { createDriver } from "../../../src/project/driver.ts";
+import { queuedTask, sourceWorker } from "../../../src/scheduler/jobs.ts";
+import { Queues } from "../../../src/scheduler/queues.ts";
+import { Environments } from "../../../src/secrets/environments.ts";
+import { Health } from "../../../src/status/health.ts";
+import { Views } from "../../../src/status/views.ts";
+import { Store } from "../../../src/store/store.ts";
+import { driverFacts, IN_PLACE, inspection, WORKTREE } from "./facts.js";
+import { Processes } from "./processes.js";
+
+const MOST_STEPS = 2000;
+
+/**
+ * The real machines, store, queue, recorder and timers, in simulated time, over a simulated repository and set of
+ * processes. Nothing survives `restart` but those two, and what the database has committed.
+ */
+export class World {
+  /** It starts at the real date, since the store compares the times of runs with that. */
+  clock = new VirtualClock(Date.now());
+  /** The rows that have been committed. */
+  journal = [];
+  /** The ids of the tasks that have landed, in order. Its length is the target branch's version. */
+  target = [];
+  /** The tasks whose merge is under way. */
+  merging = new Set();
+  /** The ids of the tasks that a person has taken over. */
+  takenOver = new Set();
+  /** By task: the version of the target that it is on, whether that is still to be checked, and when it was admitted. */
+  #branches = new Map();
+  #dir = mkdtempSync(join(tmpdir(), "uw-"));
+  #environments = new Environments(this.#dir);
+  /** The effects that are doing real input or output. */
+  #working = new Set();
+  #touchedAtCommit = 0;
+  #ids = 0;
+  #options;
+
+  /**
+   * - `tasks`: the requests to queue, by id.
+   * - `loop`, `saved`: what an earlier daemon left of the driver.
+   * - `writeState(dir)`: fills the state folder before it is first opened.
+   * - `script(run)`: for `Processes`.
+   * - `effects`: by name, functions of the task that answer for an effect of the iteration, unless they return nothing.
+   * - `latency()`: how long an effect takes to answer.
+   * - `flags`, `concurrency`, `persistent`: the daemon's.
+   */
+  static async start({ tasks = {}, loop = null, saved, writeState, ...options }) {
+    const world = new World(options);
+    writeState?.(world.#dir);
+    world.#open();
+    world.store.saveNote("driver", driverFacts({ loop, ...saved }));
+    const loopId = loop && loop.source.kind !== "queue" ? loop.id : undefined;
+    for (const [id, request] of Object.entries(tasks)) await world.#enqueue(id, request, loopId);
+    world.store.db.flush();
+    await world.#startDriver();
+    return world;
+  }
+
+  constructor(options) {
+    this.#options = { concurrency: 1, persistent: true, flags: {}, effects: {}, latency: () => 10, ...options };
+    this.processes = new Processes(this.clock, (run) => ({
+      ...options.script(run, this),
+      ...this.#branches.get(run.taskId),
+    }));
+  }
+
+  /** As `kill -9` and a new daemon, perhaps with other options. The writes of the latest turn are lost. */
+  async restart(options) {
+    // A real daemon commits before it starts or signals a process.
+    if (this.#touched() !== this.#touchedAtCommit) this.#commit();
+    const { store, driver } = this;
+    Object.assign(this.#options, options);
+    this.merging.clear();
+    this.#open();
+    this.#abandon(store, driver);
+    await this.#startDriver();
+  }
+
+  dispose() {
+    this.#abandon(this.store, this.driver);
+    rmSync(this.#dir, { recursive: true });
+  }
+
+  /** Fires one timer after another until `done` holds, and calls `each` after each, before its writes are committed. */
+  async until(done, each = () => {}) {
+    await this.#quiet();
+    for (let step = 0; !done(); step++) {
+      this.#commit();
+      if (step === MOST_STEPS || !this.clock.step(Infinity)) {
+        throw new Error(`It never came about, in ${JSON.stringify(this.driver.getSnapshot().value)}`);
+      }
+      await this.#quiet();
+      await each(step);
+    }
+    this.#commit();
+  }
+
+  async wait(ms) {
+    let over = false;
+    this.clock.setTimeout(() => (over = true), ms);
+    await this.until(() => over);
+  }
+
+  /** As `unwedge add`, or with `now`, as `unwedge run`. */
+  async submit(id, request) {
+    if (request.now) {
+      const [claim] = this.queues.begin([this.queues.local.addClaimed(this.#queuedTask(id, request))], this.saved.loop);
+      return this.driver.send({ type: "start", claim });
+    }
+    await this.#enqueue(id, request);
+    this.driver.send({ type: "queued" });
+  }
+
+  /** As `unwedge retry`. */
+  async retry(id) {
+    await this.queues.local.requeue(id);
+    this.driver.send({ type: "queued" });
+  }
+
+  allEnded = () => this.store.tasks.unendedIds().length === 0;
+
+  loopEnded = () => this.saved.loop.ended;
+
+  get saved() {
+    return this.store.note("driver");
+  }
+
+  /** The stored tasks, oldest first. */
+  get tasks() {
+    return this.store.tasks.list({ limit: -1 }).reverse();
+  }
+
+  task(id) {
+    return this.store.tasks.get(id);
+  }
+
+  iteration(taskId) {
+    return iterationOf(this.driver.getSnapshot().context, taskId);
+  }
+
+  rows(event) {
+    return this.journal.filter((row) => row.event === event);
+  }
+
+  /** The processes that a task has had, in one role or in all. */
+  processesOf(taskId, role) {
+    return [...this.processes.all.values()].filter(
+      ({ run }) => run.taskId === taskId && (role ?? run.role) === run.role,
+    );
+  }
+
+  attemptsOf(taskId) {
+    return this.processesOf(taskId, "task");
+  }
+
+  #open() {
+    makeStateDir(this.#dir);
+    const store = new Store(this.#dir);
+    store.journal.subscribe((row) => this.journal.push(row));
+    this.store = store;
+    this.services = {
+      ...{ root: this.#dir, stateDir: this.#dir, host: "here", flags: this.#options.flags, config: { current: {} } },
+      ...{ store, clock: this.clock, environments: this.#environments, health: new Health(store.journal) },
+      runs: { abandon: async (run) => this.processes.signal(run.id, "SIGKILL") },
+      takeovers: { isTakenOver: async (id) => this.takenOver.has(id) },
+    };
+    const views = new Views({ store, clock: { instant: () => ({ now: 0, epoch: 0 }) } }, () => this.driver);
+    this.queues = new Queues(this.services, views.task, null);
+  }
+
+  /** Ends a daemon with no last write. */
+  #abandon({ db }, driver) {
+    Object.assign(db, { flush() {}, failure: "its daemon is gone" });
+    driver.stop();
+    db.close();
+  }
+
+  async #startDriver() {
+    const { queues, services } = this;
+    const { concurrency, persistent } = this.#options;
+    const effects = {
+      worker: this.processes.worker({}).implementations.actors,
+      iteration: this.#iterationEffects(),
+      loop: {
+        claim: fromPromise(({ input }) => queues.claim(input)),
+        feed: fromPromise(async () => ({
+          result: queues.counts().pending > 0 ? "waiting" : "dry",
+          ...{ ...NO_LEFTOVERS, ...NO_OUTLOOK, skipped: [], ended: [] },
+        })),
+      },
+      ...{ hasNews: () => false, writeHeartbeat() {}, housekeep() {}, toSystemTime: (reading) => reading },
+      timeouts: this.clock,
+    };
+    const { driver, recorder } = createDriver(this.store, effects, {
+      sources: { time: this.clock, newId: () => `run-${++this.#ids}`, random: () => 0.5 },
+      ...{ concurrency, persistent, tickMs: 30_000, pollMs: 2000 },
+      inherited: queues.inherited(this.saved.loop),
+      sourceWorker: (loop, runId) => sourceWorker(services, loop, runId),
+    });
+    Object.assign(this, { driver, recorder });
+    driver.start();
+    await this.#quiet();
+  }
+
+  #iterationEffects() {
+    const { queues, services } = this;
+    const usual = {
+      prepare: ({ job }) => {
+        this.#branchOf(job.id).admitted = { row: this.journal.length, at: this.clock.epoch() };
+        return { workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE, live: false };
+      },
+      noteBefore: () => ({ fingerprint: null, tree: "tree" }),
+      inspect: () => inspection(),
+      catchUp: ({ job }) => {
+        this.#branchOf(job.id).base = this.target.length;
+        return { result: "current", commit: inspection().commit };
+      },
+      afterCheck: ({ job, facts }) => {
+        this.#branchOf(job.id).unchecked = false;
+        return afterCheck(services, { job, facts: { ...facts, workspace: IN_PLACE } });
+      },
+      openBaseline: () => "/scratch",
+      closeBaseline() {},
+      merge: ({ job }) => this.#merge(job),
+      // With no workspace, the real one has no use for git.
+      postMortem: (task) => postMortem(services, { ...task, facts: { ...task.facts, workspace: null } }),
+      close: () => ({ changed: true, markerSeen: false, facts: {} }),
+      settle: (task) => queues.settle(task),
+      release: (task) => queues.release(task),
+    };
+    const actors = Object.entries(usual).map(([name, work]) => [name, this.#effect(name, work)]);
+    const takeover = fromPromise(async ({ input }) => {
+      while (this.takenOver.has(input.job.id)) await this.#sleep(1000);
+    });
+    return { ...Object.fromEntries(actors), takeover };
+  }
+
+  /** An effect happens at once and answers later, so that a restart can fall between the two. */
+  #effect(name, usual) {
+    const { effects, latency } = this.#options;
+    const { db } = this.store;
+    const begin = async (task) => {
+      await null;
+      db.flush();
+      return effects[name]?.(task, this) ?? usual(task);
+    };
+    return fromPromise(async ({ input, signal }) => {
+      const work = begin(input).finally(() => this.#working.delete(work));
+      this.#working.add(work);
+      const output = await work;
+      // The local queue takes a task back within one turn of the event loop.
+      if (name !== "release") await this.#sleep(latency());
+      if (name === "merge" && !signal.aborted) this.merging.delete(input.job.id);
+      return output;
+    });
+  }
+
+  #branchOf(taskId) {
+    if (!this.#branches.has(taskId)) this.#branches.set(taskId, { base: this.target.length });
+    return this.#branches.get(taskId);
+  }
+
+  #merge({ id, verify }) {
+    const branch = this.#branchOf(id);
+    this.merging.add(id);
+    if (!this.target.includes(id)) {
+      if (branch.base < this.target.length) Object.assign(branch, { base: this.target.length, unchecked: true });
+      else if (!verify || !branch.unchecked) this.target.push(id);
+    }
+    return this.target.includes(id) ? { result: "landed", commit: id } : { result: "behind" };
+  }
+
+  #queuedTask(id, request, loopId) {
+    return queuedTask(this.services, {
+      id,
+      request: { agent: "claude", prompt: "Work.", ...request },
+      env: { caller: {} },
+      loopId,
+    });
+  }
+
+  #enqueue(id, request, loopId) {
+    return this.queues.local.add(this.#queuedTask(id, request, loopId));
+  }
+
+  #sleep(ms) {
+    return new Promise((resolve) => this.clock.setTimeout(resolve, ms));
+  }
+
+  /** Resolves once nothing more can happen until the clock moves. */
+  async #quiet() {
+    do {
+      await Promise.allSettled(this.#working);
+      // A tick that is asked for from a promise comes after all other promises.
+      await new Promise((resolve) => process.nextTick(resolve));
+    } while (this.#working.size > 0);
+  }
+
+  #commit() {
+    this.store.db.flush();
+    this.#touchedAtCommit = this.#touched();
+  }
+
+  /** How many times a process has been started or first signalled. */
+  #touched() {
+    const all = [...this.processes.all.values()];
+    return all.length + all.filter(({ signalledAt }) => signalledAt !== undefined).length;
+  }
+}
