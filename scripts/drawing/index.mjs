@@ -30,7 +30,7 @@ export function drawCharts({ reuse }) {
 async function loadSource() {
   const { outputFiles } = await build({
     stdin: {
-      contents: 'export * from "./chart.ts"; export * from "./svg.ts";',
+      contents: 'export * from "./chart.ts"; export * from "../../scripts/drawing/svg.ts";',
       resolveDir: fileURLToPath(new URL("../../src/inspect", import.meta.url)),
     },
     bundle: true,
