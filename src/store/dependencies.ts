@@ -1,26 +1,9 @@
-// Which queued tasks come after which.
+// Which queued tasks come after which. Triggers keep the table `dependencies` in step with each request's `after`.
 
 import { Refusal } from "../contract/refusal.ts";
 import type { Task, TaskStatus } from "../contract/task.ts";
 import { someOf } from "../text/text.ts";
 import type { Database } from "./database.ts";
-
-/** The rows of `dependencies` follow from each request's `after`. */
-export const DEPENDENCIES_SCHEMA = `
-  CREATE TABLE dependencies (task_id TEXT, after_id TEXT, PRIMARY KEY (task_id, after_id)) WITHOUT ROWID;
-  CREATE INDEX dependants ON dependencies (after_id);
-  CREATE TRIGGER dependencies_added AFTER INSERT ON requests BEGIN
-    DELETE FROM dependencies
-      WHERE task_id = new.task_id AND after_id NOT IN (SELECT value FROM json_each(new.body, '$.after'));
-    INSERT OR REPLACE INTO dependencies SELECT new.task_id, wanted.value FROM json_each(new.body, '$.after') AS wanted
-      WHERE EXISTS (SELECT 1 FROM tasks WHERE tasks.id = wanted.value);
-  END;
-  -- A dependency that is forgotten without having succeeded goes on holding back its dependants.
-  CREATE TRIGGER dependencies_removed AFTER DELETE ON tasks BEGIN
-    DELETE FROM dependencies WHERE task_id = old.id;
-    DELETE FROM dependencies WHERE after_id = old.id AND old.status = 'succeeded';
-  END;
-`;
 
 /** A condition on a row of `tasks`: all the tasks that it comes after have succeeded. */
 export const DEPENDENCIES_MET = `NOT EXISTS (

@@ -1,14 +1,7 @@
 // Format 2 stores each task's settings, and names a task's resume point by the id of a state.
 
 import type Sqlite from "libsql";
-import type { LoopFacts } from "../../machines/driver/facts.ts";
-import { NO_OUTLOOK } from "../../machines/driver/facts.ts";
-import { leavesFinishedWork } from "../../machines/task/endings.ts";
-import type { SavedTask } from "../../machines/task/facts.ts";
-import { newTask } from "../../machines/task/facts.ts";
-import type { RunFacts } from "../../machines/worker/facts.ts";
-import { DEPENDENCIES_SCHEMA } from "../dependencies.ts";
-import { upgradeProgress, upgradeRun } from "./format-2-runs.ts";
+import { upgradeRun } from "./format-2-runs.ts";
 
 const TABLES = `
   -- The layers of settings under the request, from when it was given; and every setting, from when it was claimed.
@@ -25,7 +18,21 @@ const TABLES = `
   CREATE INDEX tasks_by_failed_hook ON tasks (ended_at) WHERE facts ->> '$.failedHook' IS NOT NULL;
   CREATE INDEX runs_that_wedged ON runs (ended_at) WHERE facts ->> '$.diagnosis' IS NOT NULL;
   CREATE INDEX requests_by_item ON requests (body ->> '$.planItem.text') WHERE body ->> '$.planItem.text' IS NOT NULL;
-  ${DEPENDENCIES_SCHEMA}
+
+  -- Which task comes after which. The rows follow from each request's "after".
+  CREATE TABLE dependencies (task_id TEXT, after_id TEXT, PRIMARY KEY (task_id, after_id)) WITHOUT ROWID;
+  CREATE INDEX dependants ON dependencies (after_id);
+  CREATE TRIGGER dependencies_added AFTER INSERT ON requests BEGIN
+    DELETE FROM dependencies
+      WHERE task_id = new.task_id AND after_id NOT IN (SELECT value FROM json_each(new.body, '$.after'));
+    INSERT OR REPLACE INTO dependencies SELECT new.task_id, wanted.value FROM json_each(new.body, '$.after') AS wanted
+      WHERE EXISTS (SELECT 1 FROM tasks WHERE tasks.id = wanted.value);
+  END;
+  -- A dependency that is forgotten without having succeeded goes on holding back its dependants.
+  CREATE TRIGGER dependencies_removed AFTER DELETE ON tasks BEGIN
+    DELETE FROM dependencies WHERE task_id = old.id;
+    DELETE FROM dependencies WHERE after_id = old.id AND old.status = 'succeeded';
+  END;
 
   -- Nothing was noted of how a running task's workspace began, so an empty change must not count against it.
   UPDATE requests SET body = json_set(body, '$.allowNoChange', json('true'))
@@ -44,8 +51,47 @@ const STEPS: Record<string, string> = {
   closing: "tidying",
 };
 
-type TaskOfFormat1 = Omit<SavedTask, "before"> & { before: string | null };
-type LoopOfFormat1 = Omit<LoopFacts, "failed"> & { failed: number };
+const NEW_TASK_FIELDS = {
+  freeRetries: {},
+  requeued: false,
+  succeededBefore: false,
+  live: false,
+  setAside: false,
+  awaitsVerdict: false,
+  check: null,
+  passed: [],
+  gatedCommit: null,
+  work: null,
+  waiting: null,
+  scratchCwd: null,
+  summary: null,
+  changes: null,
+  changeWarnings: [],
+  warnings: [],
+  failedHook: null,
+  commit: null,
+  pullRequest: null,
+  forgeDownSince: null,
+};
+
+/** The failures after which a retry has only to land the work. */
+const LEAVE_FINISHED_WORK = ["dirty", "land", "conflict"];
+
+// Of what format 1 stored, these name only the fields that are read here.
+interface OldTask {
+  step: string;
+  attemptRunId: string | null;
+  before: string | null;
+  ending: { reason: string | null } | null;
+}
+
+interface OldLoop {
+  source: { kind: string };
+  request: object;
+  resumed: object;
+  startedAt: number;
+  failed: number;
+}
 
 export function toFormat2(sqlite: Sqlite.Database): void {
   sqlite.exec(TABLES);
@@ -54,32 +100,29 @@ export function toFormat2(sqlite: Sqlite.Database): void {
     ...lease,
     runsBeforeRetry: forgiven,
   }));
-  rewrite(sqlite, "runs", "facts", (run: RunFacts) => ({
-    ...upgradeRun(run),
-    progress: upgradeProgress(run.progress),
-  }));
+  rewrite(sqlite, "runs", "facts", upgradeRun);
   rewrite(
     sqlite,
     "notes",
     "body",
-    (driver: { loop: LoopOfFormat1 | null }) => ({ ...driver, loop: driver.loop && upgradeLoop(driver.loop) }),
+    (driver: { loop: OldLoop | null }) => ({ ...driver, loop: driver.loop && upgradeLoop(driver.loop) }),
     "key = 'driver'",
   );
 }
 
-function upgradeTask(old: TaskOfFormat1): SavedTask {
+function upgradeTask(old: OldTask): object {
   return {
-    ...newTask(old.agent, { earlier: [] }),
+    ...NEW_TASK_FIELDS,
     ...old,
     step: STEPS[old.step] ?? old.step,
     before: old.attemptRunId === null ? null : { fingerprint: old.before, tree: null },
     committed: old.step === "reverify",
-    finished: old.ending !== null && leavesFinishedWork(old.ending),
+    finished: LEAVE_FINISHED_WORK.includes(old.ending?.reason ?? ""),
   };
 }
 
 /** Format 1 counted a loop's failed tasks without naming them. Its `defaults` are filled in as the project opens. */
-function upgradeLoop(old: LoopOfFormat1): LoopFacts {
+function upgradeLoop(old: OldLoop): object {
   return {
     ...old,
     // Its tasks so far were one for each checkbox, and sections would overlap them.
@@ -88,7 +131,7 @@ function upgradeLoop(old: LoopOfFormat1): LoopFacts {
     succeeded: 0,
     failed: Array(old.failed).fill(""),
     skipped: [],
-    outlook: NO_OUTLOOK,
+    outlook: { planSize: null, passedOver: [] },
   };
 }
 
