@@ -23,6 +23,7 @@ const [program, page] = await Promise.all([
       detached: "src/daemon/detached.ts",
       guard: "src/daemon/guard.ts",
       closer: "src/daemon/closer.ts",
+      "markdown-worker": "src/plan/markdown-worker.ts",
       client: "src/client/index.ts",
     },
     outdir: "dist",

@@ -7,7 +7,7 @@ import { dirname, join } from "node:path";
 import { LIMITS } from "../contract/limits.ts";
 import type { PlanItem } from "../machines/task/job.ts";
 import { decodeText, readUserFile } from "../os/files.ts";
-import { preload, tick, tickInText, withTicksOf } from "../plan/plan.ts";
+import { tick, tickInText, withTicksOf } from "../plan/plan.ts";
 import { oneLine } from "../text/text.ts";
 import { branchOf, checkoutAround, findBranch, unfinishedCommand, withLandingLock } from "./checkout.ts";
 import { type Checkout, git, gitBytes, gitFields, identity, tryGit, write } from "./git.ts";
@@ -24,7 +24,6 @@ export async function planAt(checkout: Checkout, commit: string, path: string | 
   const [mode = "", , id = ""] = listed?.split(/\s/) ?? [];
   if (!mode.startsWith("100")) return null;
   const text = decodeText(await gitBytes(checkout, ["cat-file", "blob", id]), path, true);
-  await preload(text);
   return { path, mode, id, text };
 }
 
@@ -36,8 +35,7 @@ export async function differsOnlyInTicks(checkout: Checkout, { before, after }: 
   if (before.mode !== after.mode) return false;
   const read = async ({ id }: TreeEntry) => (await gitBytes(checkout, ["cat-file", "blob", id])).toString();
   const [old, now] = [await read(before), await read(after)];
-  for (const text of [old, now]) await preload(text);
-  return withTicksOf(now, old) === old;
+  return (await withTicksOf(now, old)) === old;
 }
 
 /** Adds to `ours` the edits from `base` to `theirs`, but not their ticks. Null if the edits conflict. */
@@ -47,7 +45,7 @@ export async function mergePlans(
   base: string,
   theirs: string,
 ): Promise<string | null> {
-  const versions = [ours, withTicksOf(base, ours), withTicksOf(theirs, ours)];
+  const versions = [ours, await withTicksOf(base, ours), await withTicksOf(theirs, ours)];
   if (versions[1] === versions[2]) return ours;
   const dir = await mkdtemp(join(tmpdir(), "unwedge-"));
   try {
@@ -78,17 +76,16 @@ export async function planText(file: string, target: string | null): Promise<str
 
 /** Ticks or unticks an item in the file on disk. With `commit`, a tick that is the checkout's only change is committed. */
 export async function tickInCheckout(item: PlanItem, checked: boolean, { commit }: { commit: boolean }): Promise<void> {
-  if (existsSync(item.file)) await preload(await readUserFile(item.file, LIMITS.planBytes, true));
   const repo = commit && existsSync(item.file) ? await checkoutAround(dirname(realPath(item.file))) : null;
-  if (!repo) return void tick(item, checked);
+  if (!repo) return void (await tick(item, checked));
   await withLandingLock(repo, async () => {
-    tick(item, checked);
+    await tick(item, checked);
     const path = pathFrom(repo.root, item.file);
     const changed = await status(repo, ["-uno"]);
     if (!path || changed.length !== 1 || changed[0]?.path !== path || !changed[0].code.includes("M")) return;
     if (unfinishedCommand(repo) || !(await branchOf(repo))) return;
     const committed = await tryGit(repo, ["cat-file", "--filters", `HEAD:${path}`]);
-    if (tickInText(committed.stdout.toString(), item, checked) !== (await textOf(repo.root, path))) return;
+    if ((await tickInText(committed.stdout.toString(), item, checked)) !== (await textOf(repo.root, path))) return;
     await awaitIndex(repo);
     await write(
       repo,

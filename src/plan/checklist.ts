@@ -1,8 +1,11 @@
 // The checkboxes of a Markdown plan, and the sections that they are in.
 
-import { type Heading, type ListItem, type Markdown, type Span, scanMarkdown } from "./markdown.ts";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import pLimit from "p-limit";
+import type { Block, Heading, ListItem, Markdown, Span } from "./markdown.ts";
 import { type Entry, occurrenceCounter, singleSpaced, type Tickable } from "./model.ts";
-import type { Steps } from "./steps.ts";
 
 export interface Checkbox extends Entry {
   item: ListItem;
@@ -44,14 +47,24 @@ export const BOX = /^\[[ xX~/-]\](\\?\*)?(?=\s|$)/;
 /** The plan on disk, on the target and in a worktree may all differ. */
 const CACHED = 3;
 const cache: Checklist[] = [];
+const oneAtATime = pLimit(1);
 
 /** A text that differs from a recent one only in its ticks is not parsed again. */
-export function* readChecklist(source: string): Steps<Checklist> {
-  const at = cache.findIndex((checklist) => differsOnlyInMarks(checklist, source));
-  const checklist = (at >= 0 && cache.splice(at, 1)[0]) || (yield* parse(source));
-  cache.unshift(checklist);
-  cache.splice(CACHED);
-  return checklist;
+export function readChecklist(source: string): Promise<Checklist> {
+  return oneAtATime(async () => {
+    const at = cache.findIndex((checklist) => differsOnlyInMarks(checklist, source));
+    const checklist = (at >= 0 && cache.splice(at, 1)[0]) || checklistOf(source, await parseOnThread(source));
+    cache.unshift(checklist);
+    cache.splice(CACHED);
+    return checklist;
+  });
+}
+
+/** A long plan takes seconds to parse, and the watchdog on this thread must never be kept waiting. */
+async function parseOnThread(source: string): Promise<Markdown> {
+  const script = createRequire(import.meta.url).resolve("#markdown-worker");
+  const [markdown] = await once(new Worker(script, { workerData: source, execArgv: [] }), "message");
+  return markdown;
 }
 
 function differsOnlyInMarks({ source: old, boxes }: Checklist, source: string): boolean {
@@ -66,13 +79,11 @@ function differsOnlyInMarks({ source: old, boxes }: Checklist, source: string): 
   return old.slice(from) === source.slice(from);
 }
 
-function* parse(source: string): Steps<Checklist> {
-  const markdown = yield* scanMarkdown(source);
-  const sections = yield* sectionsOf(source, markdown.headings);
+function checklistOf(source: string, markdown: Markdown): Checklist {
+  const sections = sectionsOf(source, markdown.headings);
   const boxOf = new Map<ListItem, Checkbox>();
   let current = 0;
   for (const item of markdown.items) {
-    yield;
     const lead = item.lead ? source.slice(item.lead.start, item.lead.end) : "";
     const [brackets = "", star] = BOX.exec(lead) ?? [];
     const text = singleSpaced(lead.slice(brackets.length));
@@ -111,7 +122,7 @@ function* parse(source: string): Steps<Checklist> {
   return { source, markdown, boxes, boxOf, sections, entries: [...boxes, ...sections], ticked: "x", unticked: " " };
 }
 
-function* sectionsOf(source: string, headings: Heading[]): Steps<Checklist["sections"]> {
+function sectionsOf(source: string, headings: Heading[]): Checklist["sections"] {
   const count = occurrenceCounter();
   const open = ({ start, end, line, level, text }: Heading, parent: Section | null): Section => {
     const section: Section = {
@@ -133,7 +144,6 @@ function* sectionsOf(source: string, headings: Heading[]): Steps<Checklist["sect
   let last = open({ start: 0, end: 0, line: 1, level: 0, text: "" }, null);
   const sections: Checklist["sections"] = [last];
   for (const heading of headings) {
-    yield;
     last.intro.end = heading.start;
     for (; last.parent && last.level >= heading.level; last = last.parent) last.end = heading.start;
     last = open(heading, last);
@@ -145,6 +155,14 @@ function* sectionsOf(source: string, headings: Heading[]): Steps<Checklist["sect
 /** What an item holds besides its first paragraph and its nested checkboxes. */
 export function notesOf(item: ListItem, boxOf: Checklist["boxOf"]): ListItem["blocks"] {
   return item.blocks.slice(1).filter((block) => !("blocks" in block && boxOf.has(block)));
+}
+
+/** Without their indentation and quote marks. */
+export function linesOf({ start, end }: Block, source: string): string[] {
+  return source
+    .slice(start, end)
+    .split(/\r\n?|\n/)
+    .map((line) => line.replace(/^[ \t>]+/, ""));
 }
 
 /** Innermost first. */

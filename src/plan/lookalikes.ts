@@ -1,8 +1,8 @@
 // Lines that look like open checkboxes, but that Markdown does not read as such.
 
 import { oneLine } from "../text/text.ts";
-import { BOX, type Checklist } from "./checklist.ts";
-import type { Line } from "./markdown.ts";
+import { BOX, type Checklist, linesOf } from "./checklist.ts";
+import type { Block } from "./markdown.ts";
 import { refusalAt, type Skipped } from "./model.ts";
 
 const BULLET = "(?:(?:[-*+•◦▪·–—]|\\d+[.)]|#{1,6})\\s*)?";
@@ -19,35 +19,41 @@ const HIDDEN_BY = {
 
 /** Refuses a line that was surely meant as a task, and returns those that may have been. */
 export function checkLookalikes({ source, markdown, boxOf }: Checklist, file: string): Skipped[] {
-  return markdown.lines.flatMap((line) => {
-    const { kind, item, number } = line;
-    const leads = item?.lead?.start === line.start;
-    if (leads && boxOf.has(item)) return [];
-    const text = source.slice(line.start, line.end);
-    const skip = (reason: string) => ({ line: number, text: oneLine(text), reason });
+  const last = markdown.blocks.at(-1);
+  const unclosed = last && isUnclosed(last, source) ? last : null;
+  return markdown.blocks.flatMap((block) =>
+    linesOf(block, source).flatMap((text, at) => {
+      const { kind, item } = block;
+      const leads = at === 0 && item?.lead?.start === block.start;
+      if (leads && boxOf.has(item)) return [];
+      const line = block.line + at;
+      const skip = (reason: string) => ({ line, text: oneLine(text), reason });
 
-    if (kind !== "text" && kind !== "heading") {
-      if (!LISTED_BOX.test(text)) return [];
-      if (isInBlock(line, markdown.unclosed))
+      if (kind !== "text" && kind !== "heading") {
+        if (!LISTED_BOX.test(text)) return [];
+        if (block === unclosed)
+          throw refusalAt(
+            file,
+            block.line,
+            `opens a ${kind === "fence" ? "code block" : kind} that is never closed, and so hides the checkbox on line ${line}. Close it.`,
+          );
+        return skip(HIDDEN_BY[kind]);
+      }
+      if (OPEN_BOX.test(text))
         throw refusalAt(
           file,
-          markdown.unclosed?.number ?? number,
-          `opens a ${kind === "fence" ? "code block" : kind} that is never closed, and so hides the checkbox on line ${number}. Close it.`,
+          line,
+          'looks like a task, but Markdown does not read it as one. Write it as "- [ ] text", with plain spaces.',
         );
-      return skip(HIDDEN_BY[kind]);
-    }
-    if (OPEN_BOX.test(text))
-      throw refusalAt(
-        file,
-        number,
-        'looks like a task, but Markdown does not read it as one. Write it as "- [ ] text", with plain spaces.',
-      );
-    if (leads && BOX.test(text)) return skip("it has no text");
-    if (leads && UNKNOWN_MARK.test(text)) return skip('its mark is not known; write "[ ]" or "[x]"');
-    return IN_TABLE.test(text) ? skip("it is in a table") : [];
-  });
+      if (leads && BOX.test(text)) return skip("it has no text");
+      if (leads && UNKNOWN_MARK.test(text)) return skip('its mark is not known; write "[ ]" or "[x]"');
+      return IN_TABLE.test(text) ? skip("it is in a table") : [];
+    }),
+  );
 }
 
-function isInBlock(line: Line, blockStart: Line | null): boolean {
-  return blockStart !== null && line.first === blockStart;
+function isUnclosed({ kind, start, end }: Block, source: string): boolean {
+  const text = source.slice(start, end);
+  if (kind === "comment") return !text.includes("-->");
+  return kind === "fence" && !text.endsWith(/^(?:`+|~+)/.exec(text)?.[0] ?? "");
 }

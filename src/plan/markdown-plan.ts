@@ -8,7 +8,6 @@ import { checkLookalikes } from "./lookalikes.ts";
 import { isDone, type Plan, type PlanTask, refusalAt, type Skipped } from "./model.ts";
 import { orderTasks, type Placed, referencesOf } from "./order.ts";
 import { itemPrompt, itemText, sectionPrompt, sectionText, titleOf } from "./prompts.ts";
-import type { Steps } from "./steps.ts";
 import { chooseUnits, type UnitOptions, type Units } from "./units.ts";
 import { itemNumber } from "./wording.ts";
 
@@ -26,12 +25,15 @@ interface Structure extends Pick<Units, "passedOver"> {
 /** All that does not depend on the ticks is worked out once for each text. */
 const structures = new WeakMap<Checklist, Structure>();
 
-export function* readMarkdownPlan(source: string, file: string, { unit, plain, mayBeEmpty }: ReadOptions): Steps<Plan> {
-  const checklist = yield* readChecklist(source);
+export async function readMarkdownPlan(
+  source: string,
+  file: string,
+  { unit, plain, mayBeEmpty }: ReadOptions,
+): Promise<Plan> {
+  const checklist = await readChecklist(source);
   const options = `${unit} ${plain}`;
   const known = structures.get(checklist);
-  const structure =
-    known?.options === options ? known : { options, ...(yield* structureOf(checklist, file, { unit, plain })) };
+  const structure = known?.options === options ? known : { options, ...structureOf(checklist, file, { unit, plain }) };
   structures.set(checklist, structure);
 
   const { tasks, passedOver, lookalikes } = structure;
@@ -41,10 +43,9 @@ export function* readMarkdownPlan(source: string, file: string, { unit, plain, m
   return { tasks, skipped: skipped.sort((a, b) => a.line - b.line) };
 }
 
-function* structureOf(checklist: Checklist, file: string, options: UnitOptions): Steps<Omit<Structure, "options">> {
+function structureOf(checklist: Checklist, file: string, options: UnitOptions): Omit<Structure, "options"> {
   const lookalikes = checkLookalikes(checklist, file);
-  const { sections, items, passedOver } = yield* chooseUnits(checklist, file, options);
-  yield;
+  const { sections, items, passedOver } = chooseUnits(checklist, file, options);
   const ofSections = sections.map((entry): Placed => {
     const title = titleOf(checklist.source, entry);
     const prompt = (source: string, path: string) => sectionPrompt(checklist, source, entry, path);
@@ -61,11 +62,8 @@ function* structureOf(checklist: Checklist, file: string, options: UnitOptions):
     return { entry, task: { entry, title: title.trimEnd(), after: [], prompt, stdin } };
   });
   const placed = [...ofSections, ...ofItems].sort((a, b) => a.entry.line - b.entry.line);
-  yield;
   orderTasks(placed);
-  yield;
   const named = placed.map((one) => ({ task: one.task, ...referencesOf(one) }));
-  yield;
   const tasks = linkTasks(named, file, new Set(passedOver.map(({ entry }) => itemNumber(entry.text))));
   return { tasks, passedOver, lookalikes };
 }

@@ -1,9 +1,7 @@
-// Finds the headings, list items and code of a Markdown text, by CommonMark's rules for blocks.
-//
-// It is one pass over the lines. The parsers that build a whole tree take seconds on a long list, and the watchdog
-// shares this thread. Unlike them, it also sees a list that directly follows an HTML tag such as <details>.
+// Reduces a Markdown text to what a plan is made of: its headings, its list items, and its blocks of text and code.
 
-import type { Steps } from "./steps.ts";
+import type { Heading as HeadingNode, Nodes, Paragraph } from "mdast";
+import { fromMarkdown } from "mdast-util-from-markdown";
 
 /** A range of the text. */
 export interface Span {
@@ -11,13 +9,10 @@ export interface Span {
   end: number;
 }
 
-/** `start` is past any indentation, quote marks and list markers. */
-export interface Line extends Span {
+export interface Block extends Span {
   /** Counted from 1. */
-  number: number;
+  line: number;
   kind: "text" | "heading" | "fence" | "indented code" | "comment";
-  /** The first line of its block, if that is another. */
-  first: Line | null;
   /** The innermost list item that holds it. */
   item: ListItem | null;
 }
@@ -30,8 +25,8 @@ export interface Heading extends Span {
 
 export interface ListItem extends Span {
   line: number;
-  /** The bullet, or the character after the number. */
-  marker: string;
+  /** Where its list begins. */
+  list: number;
   parent: ListItem | null;
   /** The paragraph with which it begins. */
   lead: Span | null;
@@ -40,189 +35,74 @@ export interface ListItem extends Span {
 }
 
 export interface Markdown {
-  /** Those that are not blank. */
-  lines: Line[];
+  blocks: Block[];
   headings: Heading[];
   items: ListItem[];
-  /** The first line of a fence or comment that runs to the end of the text. */
-  unclosed: Line | null;
 }
 
-/** An open list item, whose content is indented by `width`, or else an open quote. */
-type Container = { span: ListItem; width: number } | { span: Span; width: null };
+const FRONT_MATTER_OR_BOM = /^\ufeff?(?:---[ \t]*\r?\n[\w-]+:.*?\n---[ \t]*(?=\r?\n|$))?/s;
+/** A plan's text is passed on as it was written, so links, emphasis and the like need no parsing. */
+const BLOCKS_ONLY = { disable: { null: ["attention", "codeText", "definition", "htmlText", "labelEnd"] } };
 
-const MAX_DEPTH = 40;
-const MARKER = /^(?:[-*+]|\d{1,9}[.)])(?=[ \t]|$)/;
-const RULE = /^(?:-{3,}|\*{3,}|_{3,})$/;
-const FENCE = /^(?:`{3,}(?=[^`]*$)|~{3,})/;
-/** Also with a no-break space, as in text that was copied from a web page. */
-const HEADING = /^#{1,6}(?=\s|$)/;
-const UNDERLINE = /^(?:=+|-+)[ \t]*$/;
-const FRONT_MATTER = /^\ufeff?---[ \t]*\r?\n[\w-]+:.*?\n---[ \t]*(?=\r?\n|$)/s;
+export function parseMarkdown(source: string): Markdown {
+  const skipped = FRONT_MATTER_OR_BOM.exec(source)?.[0] ?? "";
+  const skippedLines = skipped.split("\n").length - 1;
+  const found: Markdown = { blocks: [], headings: [], items: [] };
 
-export function* scanMarkdown(source: string): Steps<Markdown> {
-  const scanner = new Scanner(source);
-  const skipped = FRONT_MATTER.exec(source)?.[0].length ?? Number(source.startsWith("\ufeff"));
-  let number = 0;
-  for (const { index, 1: text = "" } of source.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) {
-    number++;
-    yield;
-    if (index + text.length >= skipped) scanner.take(number, Math.max(index, skipped), index + text.length);
+  function placeOf({ position }: Nodes): Span & { line: number } {
+    const start = skipped.length + (position?.start.offset ?? 0);
+    const text = source.slice(start, skipped.length + (position?.end.offset ?? 0));
+    return { start, end: start + text.trimEnd().length, line: skippedLines + (position?.start.line ?? 1) };
   }
-  return scanner.result();
+
+  function textOf({ children }: Paragraph | HeadingNode): Span {
+    const places = children.map(placeOf);
+    return { start: places[0]?.start ?? 0, end: places.at(-1)?.end ?? 0 };
+  }
+
+  /** Returns what the node adds to the item that holds it. */
+  function visit(node: Nodes, item: ListItem | null): ListItem["blocks"] {
+    const place = placeOf(node);
+    if (node.type === "list")
+      return node.children.map((child) => visitItem(child.children, placeOf(child), place, item));
+    if (node.type === "blockquote") {
+      const inner = node.children.flatMap((child) => visit(child, item));
+      return [{ start: place.start, end: inner.at(-1)?.end ?? place.end }];
+    }
+    if (node.type !== "thematicBreak") found.blocks.push({ ...place, kind: kindOf(node, source, place), item });
+    return [place];
+  }
+
+  function visitItem(children: Nodes[], place: Span & { line: number }, list: Span, parent: ListItem | null) {
+    const [first] = children;
+    // A line of dashes under an item makes a heading of its text.
+    const hasLead = first?.type === "paragraph" || (first?.type === "heading" && source[placeOf(first).start] !== "#");
+    const item: ListItem = { ...place, list: list.start, parent, lead: hasLead ? textOf(first) : null, blocks: [] };
+    found.items.push(item);
+    item.blocks = children.flatMap((child) => visit(child, item));
+    item.end = item.blocks.at(-1)?.end ?? item.end;
+    return item;
+  }
+
+  for (const node of fromMarkdown(asMeant(source.slice(skipped.length)), { extensions: [BLOCKS_ONLY] }).children) {
+    visit(node, null);
+    if (node.type !== "heading") continue;
+    const { start, end } = textOf(node);
+    found.headings.push({ ...placeOf(node), level: node.depth, text: source.slice(start, end) });
+  }
+  return found;
 }
 
-class Scanner {
-  readonly #source: string;
-  readonly #found: Omit<Markdown, "unclosed"> = { lines: [], headings: [], items: [] };
-  readonly #open: Container[] = [];
-  /** The block that the next line may continue. One with a `closer` takes every line up to that. */
-  #block: { first: Line; span: Span; closer: RegExp | null } | null = null;
-  /** Within the current line: the next character, its column, and the column where its container's content begins. */
-  #at = 0;
-  #column = 0;
-  #margin = 0;
-
-  constructor(source: string) {
-    this.#source = source;
-  }
-
-  result(): Markdown {
-    return { ...this.#found, unclosed: this.#block?.closer ? this.#block.first : null };
-  }
-
-  take(number: number, start: number, end: number): void {
-    this.#at = start;
-    this.#column = this.#margin = 0;
-    this.#advance(0);
-    const depth = this.#continueContainers(end);
-    const block = this.#block;
-    const inside = depth === this.#open.length;
-    const rest = this.#source.slice(this.#at, end);
-
-    if (block?.closer && inside) {
-      if (rest) this.#addLine(number, end, block.first.kind);
-      if ((this.#indent < 4 || block.first.kind === "comment") && block.closer.test(rest)) this.#block = null;
-      return;
-    }
-    if (block?.first.kind === "text" && rest) {
-      if (inside && this.#indent < 4 && UNDERLINE.test(rest) && depth === 0) {
-        const text = this.#source.slice(block.span.start, block.span.end).trim();
-        this.#found.headings.push({
-          line: block.first.number,
-          level: rest[0] === "=" ? 1 : 2,
-          text,
-          ...block.span,
-          end,
-        });
-        this.#block = null;
-        return;
-      }
-      if (this.#indent >= 4 || !interruptsParagraph(rest, inside)) return void this.#addLine(number, end, "text");
-    }
-    this.#open.length = depth;
-    this.#block = null;
-    this.#openContainers(number, end);
-    if (this.#at < end) this.#openBlock(number, end);
-  }
-
-  get #indent(): number {
-    return this.#column - this.#margin;
-  }
-
-  /** Moves past some characters, and the white space after them. */
-  #advance(characters: number): void {
-    this.#at += characters;
-    this.#column += characters;
-    for (let next = this.#source[this.#at]; next === " " || next === "\t"; next = this.#source[++this.#at])
-      this.#column += next === " " ? 1 : 4 - (this.#column % 4);
-  }
-
-  #enterQuote(): void {
-    const after = this.#column + 1;
-    this.#advance(1);
-    this.#margin = Math.min(after + 1, this.#column);
-  }
-
-  /** Returns how many of the open containers the line is in. */
-  #continueContainers(end: number): number {
-    for (const [depth, { width }] of this.#open.entries()) {
-      if (width === null && this.#indent < 4 && this.#source[this.#at] === ">") this.#enterQuote();
-      else if (width !== null && (this.#at === end || this.#indent >= width)) this.#margin += width;
-      else return depth;
-    }
-    return this.#open.length;
-  }
-
-  #openContainers(line: number, end: number): void {
-    while (this.#indent < 4 && this.#open.length < MAX_DEPTH) {
-      const [start, margin] = [this.#at, this.#margin];
-      const rest = this.#source.slice(start, end);
-      if (rest[0] === ">") {
-        this.#open.push({ span: this.#adopt({ start, end }), width: null });
-        this.#enterQuote();
-        continue;
-      }
-      const marker = isRule(rest) ? undefined : MARKER.exec(rest)?.[0];
-      if (!marker) return;
-      const after = this.#column + marker.length;
-      this.#advance(marker.length);
-      this.#margin = this.#at === end || this.#column - after > 4 ? after + 1 : this.#column;
-      const item = { start, end, line, marker: marker.slice(-1), parent: this.#item, lead: null, blocks: [] };
-      this.#found.items.push(item);
-      this.#open.push({ span: this.#adopt(item), width: this.#margin - margin });
-    }
-  }
-
-  #openBlock(number: number, end: number): void {
-    const rest = this.#source.slice(this.#at, end);
-    const span = this.#adopt({ start: this.#at, end });
-    if (this.#indent >= 4) return void this.#addLine(number, end, "indented code");
-    const hashes = HEADING.exec(rest)?.[0];
-    if (hashes) {
-      const text = rest.slice(hashes.length).trim().replace(/ #+$/, "");
-      if (this.#open.length === 0) this.#found.headings.push({ ...span, line: number, level: hashes.length, text });
-      return void this.#addLine(number, end, "heading");
-    }
-    if (isRule(rest)) return;
-
-    const fence = FENCE.exec(rest)?.[0];
-    const isComment = rest.startsWith("<!--");
-    const first = this.#addLine(number, end, fence ? "fence" : isComment ? "comment" : "text");
-    if (isComment && rest.includes("-->")) return;
-    const closer = fence ? new RegExp(`^${fence[0]}{${fence.length},}[ \\t]*$`) : isComment ? /-->/ : null;
-    this.#block = { first, span, closer };
-    if (!closer && first.item?.blocks[0] === span) first.item.lead = span;
-  }
-
-  get #item(): ListItem | null {
-    return this.#open.findLast((container) => container.width !== null)?.span ?? null;
-  }
-
-  /** Adds a new block to the item that directly holds it, if one does. */
-  #adopt<Block extends Span>(block: Block): Block {
-    const holder = this.#open.at(-1);
-    if (holder && holder.width !== null) holder.span.blocks.push(block);
-    for (const { span } of this.#open) span.end = block.end;
-    return block;
-  }
-
-  #addLine(number: number, end: number, kind: Line["kind"]): Line {
-    const line = { number, start: this.#at, end, kind, first: this.#block?.first ?? null, item: this.#item };
-    this.#found.lines.push(line);
-    if (this.#block) this.#block.span.end = end;
-    for (const { span } of this.#open) span.end = end;
-    return line;
-  }
+/**
+ * Mends two things, and moves no character. A tag such as <details> would hide the list that directly follows it, and
+ * a heading that was copied from a web page has a no-break space.
+ */
+function asMeant(text: string): string {
+  return text.replace(/<(?!!--)/g, "x").replaceAll("#\u00a0", "# ");
 }
 
-/** In a paragraph's own container, only a list that has text and starts at 1 ends the paragraph. */
-function interruptsParagraph(text: string, sameContainer: boolean): boolean {
-  const marker = MARKER.exec(text)?.[0];
-  if (marker && (!sameContainer || (text.trimEnd() !== marker && /^(?:\D|1\D)/.test(marker)))) return true;
-  return text[0] === ">" || text.startsWith("<!--") || HEADING.test(text) || FENCE.test(text) || isRule(text);
-}
-
-function isRule(text: string): boolean {
-  return /^[-*_][-*_ \t]*$/.test(text) && RULE.test(text.replace(/[ \t]/g, ""));
+function kindOf({ type }: Nodes, source: string, { start, end }: Span): Block["kind"] {
+  if (type === "code") return /^(?:```|~~~)/.test(source.slice(start, end)) ? "fence" : "indented code";
+  if (type === "html") return "comment";
+  return type === "heading" ? "heading" : "text";
 }

@@ -10,7 +10,6 @@ import type { Span } from "./markdown.ts";
 import { type ReadOptions, readMarkdownPlan } from "./markdown-plan.ts";
 import { type Entry, isTicked, type Plan, singleSpaced, type Tickable } from "./model.ts";
 import { isJson, prdTicks, readPrd } from "./prd.ts";
-import { atOnce, gradually, type Steps } from "./steps.ts";
 
 interface Edit extends Span {
   mark: string;
@@ -20,20 +19,16 @@ interface Edit extends Span {
 const DONE_NOTE = /^[^\p{L}\d]*(?:(?:done|completed?|finished)[^\p{L}]*)?$/iu;
 
 /** Refuses a file that has no task, or whose meaning is in doubt. */
-export function* readPlan(source: string, file: string, options: ReadOptions = {}): Steps<Plan> {
+export async function readPlan(source: string, file: string, options: ReadOptions = {}): Promise<Plan> {
   if (isJson(source) || file.endsWith(".json")) return readPrd(source, file, options);
-  return yield* readMarkdownPlan(source, file, options);
-}
-
-/** Parses a text without blocking, so that the functions which tick it find it in the cache. */
-export async function preload(source: string): Promise<void> {
-  if (!isJson(source)) await gradually(readChecklist(source));
+  return readMarkdownPlan(source, file, options);
 }
 
 /** What is stored with a task, to find its entry again once the plan has been edited. */
-export function itemOf(source: string, file: string, entry: Entry): PlanItem {
+export async function itemOf(source: string, file: string, entry: Entry): Promise<PlanItem> {
   const { kind, text, occurrence, marks } = entry;
-  const isPrefix = ticksOf(source).entries.some((other) => other.kind === kind && continues(other.text, text));
+  const { entries } = await ticksOf(source);
+  const isPrefix = entries.some((other) => other.kind === kind && continues(other.text, text));
   const alreadyTicked = marks.flatMap((mark, at) => (isTicked(source, mark) ? at : []));
   return { file, kind, text, occurrence, isPrefix, digest: digestOf(entry), alreadyTicked };
 }
@@ -48,10 +43,13 @@ export function digestOf(entry: Entry): string {
  * Ticks or unticks an item in the file as it is now. Whatever else has been edited meanwhile stays.
  * Returns false if the item is so already, is no longer there, or has been edited.
  */
-export function tick(item: PlanItem, checked = true): boolean {
+export async function tick(item: PlanItem, checked = true): Promise<boolean> {
   if (!existsSync(item.file)) return false;
   const source = readUserFileSync(item.file, LIMITS.planBytes, true);
-  const edits = editsFor(source, item, checked, source);
+  const edits = await editsFor(source, item, checked, source);
+  // The file may have been saved while it was parsed, which would move the marks.
+  if (!existsSync(item.file) || readUserFileSync(item.file, LIMITS.planBytes, true) !== source)
+    return tick(item, checked);
   if (edits.length === 0) return false;
   if (edits.every(({ start, end, mark }) => mark.length === end - start)) overwrite(item.file, source, edits);
   else replace(realpathSync(item.file), edited(source, edits));
@@ -62,14 +60,19 @@ export function tick(item: PlanItem, checked = true): boolean {
  * A plan's text with an item ticked or unticked. An item that asks for something else than when its task was made is
  * not ticked. `withoutAgent` is the plan without the agent's own edits, which do not count as such a change.
  */
-export function tickInText(source: string, item: PlanItem, checked = true, withoutAgent = source): string {
-  return edited(source, editsFor(source, item, checked, withoutAgent));
+export async function tickInText(
+  source: string,
+  item: PlanItem,
+  checked = true,
+  withoutAgent = source,
+): Promise<string> {
+  return edited(source, await editsFor(source, item, checked, withoutAgent));
 }
 
 /** A plan's text with each item ticked as it is in `other`. Items that `other` lacks stay as they are. */
-export function withTicksOf(source: string, other: string): string {
+export async function withTicksOf(source: string, other: string): Promise<string> {
   if (source === other) return source;
-  const [ours, theirs] = [ticksOf(source), ticksOf(other)];
+  const [ours, theirs] = [await ticksOf(source), await ticksOf(other)];
   const find = ours === theirs ? (entry: Entry) => entry : matcher(ours.entries, theirs.entries);
   const edits = theirs.entries.flatMap((entry) => {
     const [from, to] = entry.kind ? [] : [entry.marks[0], find(entry)?.marks[0]];
@@ -79,21 +82,21 @@ export function withTicksOf(source: string, other: string): string {
   return edited(source, edits);
 }
 
-function ticksOf(source: string): Tickable {
-  return isJson(source) ? prdTicks(source) : atOnce(readChecklist(source));
+async function ticksOf(source: string): Promise<Tickable> {
+  return isJson(source) ? prdTicks(source) : readChecklist(source);
 }
 
-function editsFor(source: string, item: PlanItem, checked: boolean, withoutAgent: string): Edit[] {
-  const { entries, ticked, unticked } = ticksOf(source);
-  if (checked && !isUnchanged(item, withoutAgent) && !isUnchanged(item, source)) return [];
+async function editsFor(source: string, item: PlanItem, checked: boolean, withoutAgent: string): Promise<Edit[]> {
+  const { entries, ticked, unticked } = await ticksOf(source);
+  if (checked && !(await isUnchanged(item, withoutAgent)) && !(await isUnchanged(item, source))) return [];
   return (findEntry(entries, item)?.marks ?? []).flatMap((span, at) => {
     const stays = isTicked(source, span) === checked || (!checked && item.alreadyTicked?.includes(at));
     return stays ? [] : { ...span, mark: checked ? ticked : unticked };
   });
 }
 
-function isUnchanged(item: PlanItem, source: string): boolean {
-  const entry = findEntry(ticksOf(source).entries, item);
+async function isUnchanged(item: PlanItem, source: string): Promise<boolean> {
+  const entry = findEntry((await ticksOf(source)).entries, item);
   if (!entry || item.digest === undefined) return entry !== undefined;
   return DONE_NOTE.test(entry.text.slice(item.text.length)) && digestOf(entry) === item.digest;
 }

@@ -12,11 +12,11 @@ const MOST = { task: 40_000, heading: 3000, preamble: 8000 };
 export function itemText({ boxOf }: Checklist, source: string, { item, textStart }: Checkbox): string {
   const lead = item.lead ?? item;
   let text = source.slice(textStart, lead.end);
-  let list: string | null = null;
+  let previous: number | null = null;
   for (const block of notesOf(item, boxOf)) {
-    const marker = "marker" in block ? block.marker : null;
-    text += `${marker && marker === list ? "\n" : "\n\n"}${source.slice(block.start, block.end)}`;
-    list = marker;
+    const list = "list" in block ? block.list : null;
+    text += `${list && list === previous ? "\n" : "\n\n"}${source.slice(block.start, block.end)}`;
+    previous = list;
   }
   const lineStart = Math.max(source.lastIndexOf("\n", lead.start), source.lastIndexOf("\r", lead.start)) + 1;
   const width = lead.start - lineStart - Number(source[lineStart] === "\ufeff");

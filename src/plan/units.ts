@@ -1,9 +1,8 @@
 // Decides which sections and checkboxes of a Markdown plan are its tasks.
 
 import { oneLine } from "../text/text.ts";
-import { ancestorsOf, type Checkbox, type Checklist, type Section } from "./checklist.ts";
+import { ancestorsOf, type Checkbox, type Checklist, linesOf, type Section } from "./checklist.ts";
 import { type Entry, isDone, refusalAt, type Unit } from "./model.ts";
-import type { Steps } from "./steps.ts";
 import { isPhase, namesCriteria, namesExclusions, namesTaskList, saysDone, taskNumber } from "./wording.ts";
 
 export interface UnitOptions {
@@ -24,14 +23,13 @@ const CRITERION = "it is an acceptance criterion, not a task";
 const EXCLUDED = "it is out of scope";
 const NO_BOX = "it has no checkbox";
 
-export function* chooseUnits(checklist: Checklist, file: string, { unit, plain }: UnitOptions): Steps<Units> {
-  const reasons = yield* reasonsToPassOver(checklist, unit);
+export function chooseUnits(checklist: Checklist, file: string, { unit, plain }: UnitOptions): Units {
+  const reasons = reasonsToPassOver(checklist, unit);
   const isWork = (box: Checkbox) => !reasons.has(box);
   const headings = checklist.sections.slice(1);
   const empty = headings.filter(isWorkWithoutBoxes(headings));
   if (unit !== "item") refuseWorkInProse(checklist, file, empty, checklist.boxes.filter(isWork));
 
-  yield;
   const bySection = unit === "section" || (!unit && !plain);
   const sections = bySection ? chooseSections(checklist, unit, isWork) : [];
   // A file that has only criteria, such as a ticket, describes one piece of work.
@@ -66,7 +64,7 @@ function chooseSections({ sections }: Checklist, unit: Unit | undefined, isWork:
   return [...chosen].filter((section) => !ancestorsOf(section).some((outer) => chosen.has(outer)));
 }
 
-function* reasonsToPassOver(checklist: Checklist, unit: Unit | undefined): Steps<Map<Checkbox, string>> {
+function reasonsToPassOver(checklist: Checklist, unit: Unit | undefined): Map<Checkbox, string> {
   const { source, boxes, sections } = checklist;
   const reasonFor = (text: string) => (namesCriteria(text) ? CRITERION : namesExclusions(text) ? EXCLUDED : undefined);
   const ofSection = new Map<Section | null, string | undefined>();
@@ -75,12 +73,10 @@ function* reasonsToPassOver(checklist: Checklist, unit: Unit | undefined): Steps
       section,
       taskNumber(section.text) ? undefined : (reasonFor(section.text) ?? ofSection.get(section.parent)),
     );
-  yield;
   const labels = labelsOf(checklist);
 
   const reasons = new Map<Checkbox, string>();
   for (const box of boxes) {
-    yield;
     const outer = ancestorsOf(box.item);
     const bullets = outer.flatMap((item) => (item.lead ? source.slice(item.lead.start, item.lead.end) : []));
     const around = [labels.get(box) ?? "", ...bullets].filter((text) => text && !text.startsWith("["));
@@ -95,10 +91,11 @@ function* reasonsToPassOver(checklist: Checklist, unit: Unit | undefined): Steps
 function labelsOf({ source, markdown, boxOf }: Checklist): Map<Checkbox, string> {
   const labels = new Map<Checkbox, string>();
   let label = "";
-  for (const { kind, item, start, end } of markdown.lines) {
+  for (const block of markdown.blocks) {
+    const { kind, item } = block;
     const box = item && boxOf.get(item);
     if (box) labels.set(box, label);
-    else if (!item && kind !== "comment") label = kind === "text" ? source.slice(start, end) : "";
+    else if (!item && kind !== "comment") label = kind === "text" ? (linesOf(block, source).at(-1) ?? "") : "";
   }
   return labels;
 }

@@ -180,7 +180,7 @@ async function undoAgentTicks(task: OpenWorktree, base: string, plan: string): P
   const original = await planAt(task, base, plan);
   if (!original || !(await statOf(task.root, plan))?.isFile()) return;
   const text = await textOf(task.root, plan);
-  const restored = text === original.text ? text : withTicksOf(text, original.text);
+  const restored = await withTicksOf(text, original.text);
   if (restored !== text) await writeFile(join(task.root, plan), restored);
 }
 

@@ -70,7 +70,7 @@ export function land(worktree: Worktree, options: LandOptions): Promise<Landing>
 async function tickOnDisk(repo: Checkout, name: string, item: PlanItem): Promise<void> {
   const target = await requireBranch(repo, name);
   if (target.checkedOutAt === repo.root || !(await planAt(repo, target.commit, pathFrom(repo.root, item.file))))
-    tick(item);
+    await tick(item);
 }
 
 function dirty(task: OpenWorktree, why: string): Landing {

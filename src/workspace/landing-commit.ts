@@ -33,8 +33,8 @@ export async function withTick(
 ): Promise<string> {
   const [plan, onTarget] = await Promise.all([planAt(task, tree, path), planAt(task, target.commit, path)]);
   if (!plan) return tree;
-  const unticked = onTarget && onTarget.id !== plan.id ? withTicksOf(plan.text, onTarget.text) : plan.text;
-  const text = item ? tickInText(unticked, item, true, onTarget?.text) : unticked;
+  const unticked = onTarget && onTarget.id !== plan.id ? await withTicksOf(plan.text, onTarget.text) : plan.text;
+  const text = item ? await tickInText(unticked, item, true, onTarget?.text) : unticked;
   return text === plan.text ? tree : treeWithFile(task, tree, await storePlan(task, plan, text));
 }
 

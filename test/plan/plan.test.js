@@ -1,15 +1,12 @@
-import fc from "fast-check";
-import { fromMarkdown } from "mdast-util-from-markdown";
 import { describe, expect, test } from "vitest";
 import { readChecklist } from "../../src/plan/checklist.ts";
 import { nearestBefore, readyTasks } from "../../src/plan/graph.ts";
 import { isDone } from "../../src/plan/model.ts";
 import { readPlan } from "../../src/plan/plan.ts";
-import { atOnce, gradually } from "../../src/plan/steps.ts";
 
 /** The open tasks of a plan, with the titles of those that each waits for. */
-function read(text, options, file = "PLAN.md") {
-  const { tasks, skipped } = atOnce(readPlan(text, file, options));
+async function read(text, options, file = "PLAN.md") {
+  const { tasks, skipped } = await readPlan(text, file, options);
   const isOpen = ({ entry }) => !isDone(text, entry);
   const open = tasks.filter(isOpen);
   const before = (task) => nearestBefore(task, (earlier) => (isOpen(earlier) ? earlier.title : undefined));
@@ -41,8 +38,8 @@ describe("what makes a task", () => {
     "- [ ] No typos",
   );
 
-  test("a Task section is one task for an agent", () => {
-    const { after, prompts, skipped } = read(SECTIONS);
+  test("a Task section is one task for an agent", async () => {
+    const { after, prompts, skipped } = await read(SECTIONS);
     expect(after).toEqual({
       "Task 1: Greet by name": [],
       "Task 2: Verify acceptance criteria": ["Task 1: Greet by name"],
@@ -54,44 +51,51 @@ describe("what makes a task", () => {
     expect(skipped).toEqual(["13: it is an acceptance criterion, not a task"]);
   });
 
-  test("a plain command gets its steps in order, and --unit overrules the guess", () => {
-    expect(read(SECTIONS, { plain: true }).after).toEqual({ "See it fail": [], "Run all tests": ["See it fail"] });
-    expect(read(SECTIONS, { unit: "item" }).titles).toEqual(["See it fail", "Run all tests", "No typos"]);
-    expect(read("# Plan\n## API\n- [ ] a\n- [ ] b\n## Page\n- [ ] c\n", { unit: "section" }).titles).toEqual([
+  test("a plain command gets its steps in order, and --unit overrules the guess", async () => {
+    expect((await read(SECTIONS, { plain: true })).after).toEqual({
+      "See it fail": [],
+      "Run all tests": ["See it fail"],
+    });
+    expect((await read(SECTIONS, { unit: "item" })).titles).toEqual(["See it fail", "Run all tests", "No typos"]);
+    expect((await read("# Plan\n## API\n- [ ] a\n- [ ] b\n## Page\n- [ ] c\n", { unit: "section" })).titles).toEqual([
       "API",
       "Page",
     ]);
   });
 
-  test("an item's prompt has its body, its parent's notes, the preamble and its headings", () => {
-    const [child, parent] = read(
-      lines(
-        "# Shop",
-        "Use SQLite.",
-        "## Phase 1",
-        "Keep it small.",
-        "- [ ] Orders",
-        "  - in orders.js",
-        "  - [ ] Totals",
-        "- [ ] Tax",
-        "",
-        "Round it down.",
-      ),
+  test("an item's prompt has its body, its parent's notes, the preamble and its headings", async () => {
+    const [child, parent] = (
+      await read(
+        lines(
+          "# Shop",
+          "Use SQLite.",
+          "## Phase 1",
+          "Keep it small.",
+          "- [ ] Orders",
+          "  - in orders.js",
+          "  - [ ] Totals",
+          "- [ ] Tax",
+          "",
+          "Round it down.",
+        ),
+      )
     ).prompts;
     expect(child).toMatch(/^Totals\n.*Use SQLite.*Phase 1\nKeep it small.*in orders\.js/s);
     expect(parent).not.toContain("Round");
-    expect(read("- [ ] Tax\n\nRound it down.\n- [ ] Other\n").prompts[0]).toMatch(/^Tax\n\nRound it down\.\n\n---/);
+    expect((await read("- [ ] Tax\n\nRound it down.\n- [ ] Other\n")).prompts[0]).toMatch(
+      /^Tax\n\nRound it down\.\n\n---/,
+    );
   });
 
-  test("a prompt is bounded, and says where the rest is", () => {
+  test("a prompt is bounded, and says where the rest is", async () => {
     const prose = "Some words.\n".repeat(20_000);
-    const [prompt] = read(`# Plan\n${prose}## Phase 1\n${prose}- [ ] Item\n\n${prose}`).prompts;
+    const [prompt] = (await read(`# Plan\n${prose}## Phase 1\n${prose}- [ ] Item\n\n${prose}`)).prompts;
     expect(prompt.length).toBeLessThan(55_000);
     expect(prompt.match(/Cut short/g)).toHaveLength(3);
   });
 
-  test("begun marks are unfinished, and whatever is passed over is said", () => {
-    const { titles, skipped } = read(
+  test("begun marks are unfinished, and whatever is passed over is said", async () => {
+    const { titles, skipped } = await read(
       lines(
         "- [~] a",
         "- [-] b",
@@ -113,8 +117,8 @@ describe("what makes a task", () => {
     );
   });
 
-  test("criteria belong to their ticket or their phase", () => {
-    const ticket = read(
+  test("criteria belong to their ticket or their phase", async () => {
+    const ticket = await read(
       "---\ntitle: 'Add paging'\n---\nPage the orders.\n## Acceptance Criteria\n- [ ] 20 a page\n- [ ] Fast\n",
     );
     expect(ticket.prompts).toEqual([expect.stringMatching(/^Add paging\n.*Page the orders.*20 a page/s)]);
@@ -127,7 +131,7 @@ describe("what makes a task", () => {
       "**Done when:**",
       "- [ ] b works",
     );
-    expect(read(phases).after).toEqual({ "Phase 1: A": [], "Phase 2: B": ["Phase 1: A"] });
+    expect((await read(phases)).after).toEqual({ "Phase 1: A": [], "Phase 2: B": ["Phase 1: A"] });
   });
 });
 
@@ -153,29 +157,34 @@ describe("a plan is refused, with its line", () => {
     ['{"userStories": []}', /has no task/],
     ['{"tasks": []}', /not a prd.json.*--source/],
     ['{"userStories": [', /not valid JSON/],
-  ])("%j", (text, message) => expect(() => read(text)).toThrow(message));
+  ])("%j", (text, message) => expect(read(text)).rejects.toThrow(message));
 });
 
 describe("order", () => {
-  test("a heading that was copied from a web page counts", () => {
-    expect(read("## Phase 1\n- [ ] a\n##\u00a0Phase\u00a02\n- [ ] b\n").after).toEqual({ a: [], b: ["a"] });
+  test("a heading that was copied from a web page counts", async () => {
+    expect((await read("## Phase 1\n- [ ] a\n##\u00a0Phase\u00a02\n- [ ] b\n")).after).toEqual({ a: [], b: ["a"] });
   });
 
-  test("a flat checklist runs side by side, under plain headings too", () => {
-    expect(read("1. [ ] a\n2. [ ] b\n## Backend\n- [ ] c\n## Page\n- [ ] d\n").ready).toEqual(["a", "b", "c", "d"]);
+  test("a flat checklist runs side by side, under plain headings too", async () => {
+    expect((await read("1. [ ] a\n2. [ ] b\n## Backend\n- [ ] c\n## Page\n- [ ] d\n")).ready).toEqual([
+      "a",
+      "b",
+      "c",
+      "d",
+    ]);
   });
 
-  test("a phase waits for the whole of the one before, even past one that is done", () => {
-    const { after, ready } = read(
+  test("a phase waits for the whole of the one before, even past one that is done", async () => {
+    const { after, ready } = await read(
       "## Phase 1\n- [ ] a\n### More\n- [ ] b\n## Phase 2\n- [x] c\n## 3. Last\n- [ ] d\n- [ ] e\n",
     );
     expect(after).toEqual({ a: [], b: [], d: ["a", "b"], e: ["a", "b"] });
     expect(ready).toEqual(["a", "b"]);
   });
 
-  test("where a plan has [P] marks, only those items run side by side", () => {
+  test("where a plan has [P] marks, only those items run side by side", async () => {
     expect(
-      read("## Phase 1\n- [ ] a\n- [ ] [P] b\n- [ ] [P] c\n- [ ] d\n## Phase 2\n- [ ] e\n- [ ] f\n").after,
+      (await read("## Phase 1\n- [ ] a\n- [ ] [P] b\n- [ ] [P] c\n- [ ] d\n## Phase 2\n- [ ] e\n- [ ] f\n")).after,
     ).toEqual({
       a: [],
       "[P] b": ["a"],
@@ -186,8 +195,8 @@ describe("order", () => {
     });
   });
 
-  test("numbered items follow each other, and a parent follows what is nested in it", () => {
-    expect(read("- [ ] 1. a\n- [ ] 2. b\n  - [ ] 2.1 c\n  - [ ]* 2.2 d\n  - [ ] 2.3 e\n").after).toEqual({
+  test("numbered items follow each other, and a parent follows what is nested in it", async () => {
+    expect((await read("- [ ] 1. a\n- [ ] 2. b\n  - [ ] 2.1 c\n  - [ ]* 2.2 d\n  - [ ] 2.3 e\n")).after).toEqual({
       "1. a": [],
       "2.1 c": ["1. a"],
       "2.3 e": ["2.1 c"],
@@ -195,67 +204,41 @@ describe("order", () => {
     });
   });
 
-  test("stories go by priority, unless they name their dependencies", () => {
+  test("stories go by priority, unless they name their dependencies", async () => {
     const prd = (...stories) => JSON.stringify({ userStories: stories.map((story) => ({ passes: false, ...story })) });
     const [a, b, c] = ["a", "b", "c"].map((title) => ({ title }));
-    expect(read(prd({ ...a, priority: 2 }, { ...b, priority: 1 }, { ...c, priority: 2 })).after).toEqual({
+    expect((await read(prd({ ...a, priority: 2 }, { ...b, priority: 1 }, { ...c, priority: 2 }))).after).toEqual({
       b: [],
       a: ["b"],
       c: ["b"],
     });
-    expect(read(prd({ ...a, dependsOn: [1] }, { ...b, id: 1 }, c)).after).toEqual({ "1: b": [], a: ["1: b"], c: [] });
+    expect((await read(prd({ ...a, dependsOn: [1] }, { ...b, id: 1 }, c))).after).toEqual({
+      "1: b": [],
+      a: ["1: b"],
+      c: [],
+    });
   });
 
-  test("a chain of thousands is read while other work goes on", async () => {
+  test("a chain of thousands is parsed while this thread is free", async () => {
     const text = Array.from({ length: 12_000 }, (_, at) => `- [${at < 11_998 ? "x" : " "}] ${at}. a\n`).join("");
-    const order = [];
-    setImmediate(() => order.push("other work"));
-    await gradually(readPlan(text, "PLAN.md"));
-    expect([...order, "read"]).toEqual(["other work", "read"]);
-    expect(read(text).after).toEqual({ "11998. a": [], "11999. a": ["11998. a"] });
+    const before = performance.eventLoopUtilization();
+    await readChecklist(text);
+    expect(performance.eventLoopUtilization(before).utilization).toBeLessThan(0.5);
+    expect((await read(text)).after).toEqual({ "11998. a": [], "11999. a": ["11998. a"] });
   });
 });
 
-test("a plan is not parsed again for a tick, but is for any other edit", () => {
-  const first = atOnce(readChecklist("- [ ] use a[ ]\n- [ ] b\n"));
-  expect(atOnce(readChecklist("- [x] use a[ ]\n- [~] b\n"))).toBe(first);
-  expect(atOnce(readChecklist("- [x] use a[x]\n- [ ] b\n"))).not.toBe(first);
-  expect(atOnce(readChecklist("- [?] use a[ ]\n- [ ] b\n"))).not.toBe(first);
+test("a plan is not parsed again for a tick, but is for any other edit", async () => {
+  const first = await readChecklist("- [ ] use a[ ]\n- [ ] b\n");
+  expect(await readChecklist("- [x] use a[ ]\n- [~] b\n")).toBe(first);
+  expect(await readChecklist("- [x] use a[x]\n- [ ] b\n")).not.toBe(first);
+  expect(await readChecklist("- [?] use a[ ]\n- [ ] b\n")).not.toBe(first);
 });
 
-test("checkboxes are where a full CommonMark parser finds them", () => {
-  const indent = fc.constantFrom("", "", "", " ", "  ", "   ", "    ", "\t", "> ", "  > ");
-  const text = fc.constantFrom(
-    "- [ ] a",
-    "* [x] b",
-    "1. [ ] c",
-    "1) [ ] d",
-    "- - [ ] e",
-    "- f",
-    "g",
-    "",
-    "",
-    "```",
-    "~~~",
-    "# h",
-    "***",
-    "<!--",
-    "-->",
-  );
-  const expected = (source) => {
-    const visit = (node) => {
-      const [lead] = node.children ?? [];
-      const own = lead?.type === "paragraph" ? source.slice(lead.position.start.offset, lead.position.end.offset) : "";
-      const isBox = node.type === "listItem" && /^\[[ x]\] /.test(own);
-      return [...(isBox ? [own.slice(3).replace(/\s+/g, " ").trim()] : []), ...(node.children ?? []).flatMap(visit)];
-    };
-    return visit(fromMarkdown(source));
-  };
-  fc.assert(
-    fc.property(fc.array(fc.tuple(indent, text), { maxLength: 8 }), (parts) => {
-      const source = parts.map((part) => part.join("")).join("\n");
-      expect(atOnce(readChecklist(source)).boxes.map((box) => box.text)).toEqual(expected(source));
-    }),
-    { numRuns: 200, seed: 1 },
-  );
+test.each([
+  ["directly under a tag", "<details>\n- [ ] a\n</details>\n"],
+  ["with a line of dashes under it", "- [ ] a\n  ---\n"],
+  ["after front matter that has a list", "\ufeff---\r\ntags:\r\n- [ ] b\r\n---\r\n- [ ] a\r\n"],
+])("an item %s is a task", async (_, text) => {
+  expect(await read(text)).toMatchObject({ titles: ["a"], skipped: [] });
 });

@@ -10,7 +10,6 @@ import { shortHash } from "../../os/project.ts";
 import { nearestBefore, readyTasks } from "../../plan/graph.ts";
 import { type Entry, isDone, type Plan, type PlanTask, type Skipped } from "../../plan/model.ts";
 import { digestOf, itemOf, readPlan } from "../../plan/plan.ts";
-import { gradually } from "../../plan/steps.ts";
 import { agentOf } from "../../settings/resolve.ts";
 import { resolveSettings } from "../../settings/setting.ts";
 import { SETTINGS } from "../../settings/table/index.ts";
@@ -64,9 +63,7 @@ async function readNow(
   if (text === null) return null;
 
   const plain = agentOf(loop.request, loop.defaults) === PLAIN;
-  const plan = await gradually(
-    readPlan(text, file, { unit: loop.request.unit, plain, mayBeEmpty: loop.iterations > 0 }),
-  );
+  const plan = await readPlan(text, file, { unit: loop.request.unit, plain, mayBeEmpty: loop.iterations > 0 });
   return { context: { store, loop, file, text, plain }, plan };
 }
 
@@ -75,7 +72,7 @@ function mayHaveMoved(loop: LoopFacts): boolean {
   return loop.open.length > 0 || progressOf(loop)?.left === 0;
 }
 
-function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Found {
+async function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Promise<Found> {
   const { store, loop, file, text } = context;
   // An agent that works in place may tick its own item. That counts only once its task has succeeded.
   const unended = [...loop.open, ...[...store.tasks.running(), ...store.tasks.waiting()].map(({ id }) => id)];
@@ -97,7 +94,7 @@ function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Found {
     const isOutdated = edited && record?.status === "succeeded";
     if (record && (record.endedAt === null || hasBegun(task.entry) || (thisRound && !isOutdated)))
       tried.set(task, record);
-    else return { ...found, candidates: [candidateOf(context, task, record, edited)] };
+    else return { ...found, candidates: [await candidateOf(context, task, record, edited)] };
   }
   const ofEarlierLoops = [...tried.values()].filter(({ endedAt, loopId }) => endedAt === null && loopId !== loop.id);
   return {
@@ -109,14 +106,14 @@ function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Found {
   };
 }
 
-function candidateOf(
+async function candidateOf(
   context: PlanContext,
   task: PlanTask,
   earlier: TaskRecord | undefined,
   edited: boolean,
-): Candidate {
+): Promise<Candidate> {
   const { loop, file, text, plain } = context;
-  const planItem = itemOf(text, file, task.entry);
+  const planItem = await itemOf(text, file, task.entry);
   const id =
     earlier && hasFinishedWork(earlier) && !edited
       ? earlier.id

@@ -4,7 +4,6 @@ import { findProject } from "../../../os/project.ts";
 import { nearestBefore } from "../../../plan/graph.ts";
 import { isDone, type Skipped, type Unit } from "../../../plan/model.ts";
 import { readPlan } from "../../../plan/plan.ts";
-import { atOnce } from "../../../plan/steps.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
 import { SETTINGS } from "../../../settings/table/index.ts";
 import { oneLine, plainText, plural } from "../../../text/text.ts";
@@ -26,7 +25,7 @@ type Call = Invocation<{ json?: boolean; brief?: boolean }, { unit?: Unit }>;
 export default async function plan({ argument: file = "", settings, options }: Call): Promise<undefined> {
   const { loop: ofLoop } = await new ConfigFile(findProject().root).refresh();
   const text = await readUserInput(file, LIMITS.planBytes, true);
-  const { tasks: all, skipped } = atOnce(readPlan(text, file, { unit: settings.unit ?? ofLoop?.unit }));
+  const { tasks: all, skipped } = await readPlan(text, file, { unit: settings.unit ?? ofLoop?.unit });
   const open = all.filter(({ entry }) => !isDone(text, entry));
   const ids = new Map(open.map((task, at) => [task, String(at + 1)]));
   const tasks = open.map(
