@@ -1,6 +1,6 @@
 import type { Budgets } from "../settings/budgets.ts";
-import type { Permissions } from "../settings/schema.ts";
-import type { Like } from "./registry.ts";
+import type { Permissions } from "../settings/values.ts";
+import type { Like } from "./names.ts";
 
 /** US dollars for a million tokens. */
 export interface Price {

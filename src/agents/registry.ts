@@ -3,19 +3,12 @@ import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
 import { gemini } from "./gemini.ts";
 import { protocolOf } from "./live/protocols.ts";
+import type { Like } from "./names.ts";
 import { opencode } from "./opencode.ts";
 import { pi } from "./pi.ts";
 import type { Dialect, Profile } from "./profile.ts";
 
-/** The one list of built-in agents. Each describes itself in its own file. */
 const BUILT_IN = { claude, codex, pi, opencode, gemini };
-
-type BuiltInAgent = keyof typeof BUILT_IN;
-export const BUILT_IN_AGENTS = Object.keys(BUILT_IN) as BuiltInAgent[];
-
-/** What an agent can be `like`: a built-in one, or any that speaks the Agent Client Protocol. */
-export type Like = BuiltInAgent | "acp";
-export const LIKES: Like[] = [...BUILT_IN_AGENTS, "acp"];
 
 export const ADAPTERS = { ...BUILT_IN, acp: { printsDeltas: false, billingKeys: [] as string[] } };
 

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
-import { ADAPTERS, BUILT_IN_AGENTS } from "./registry.ts";
+import { BUILT_IN_AGENTS } from "./names.ts";
+import { ADAPTERS } from "./registry.ts";
 
 /** A warning for an agent's CLI given as a command, if the watchdog would misread it. */
 export function silenceWarning([program = "", ...args]: string[], agent: string | undefined): string | null {

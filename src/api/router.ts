@@ -3,9 +3,10 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import querystring from "node:querystring";
 import { match } from "path-to-regexp";
+import type { Route, RouteSchemas } from "../contract/routes.ts";
 import { ROUTES } from "../contract/routes.ts";
 import * as schemas from "../contract/routes-schemas.ts";
-import type { Route, RouteName, RouteSchemas } from "../contract/routes-types.ts";
+import type { RouteName } from "../contract/routes-types.ts";
 import type { Call, Content, Handlers } from "./handler.ts";
 import { readBody, readQuery } from "./request.ts";
 import { send, sendStream } from "./send.ts";

@@ -1,7 +1,8 @@
 // The typed client, with a method for each entry of the route table. It runs in Node and in the browser.
 
+import type { Route } from "../contract/routes.ts";
 import { ROUTES } from "../contract/routes.ts";
-import type { InputOf, PathArgumentsOf, ReplyOf, Route, RouteName, Routes } from "../contract/routes-types.ts";
+import type { InputOf, PathArgumentsOf, ReplyOf, RouteName, Routes } from "../contract/routes-types.ts";
 import type { Row } from "../contract/row.ts";
 import { subscribe } from "./subscribe.ts";
 import { errorOf, type RawReply, type Transport, textOf, Unreachable } from "./transport.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LIKES } from "../agents/registry.ts";
+import { LIKES } from "../agents/names.ts";
 import { BUDGET_NAMES, type Budgets } from "../settings/budgets.ts";
 import { pattern } from "../settings/schema.ts";
 import { Usage } from "./run.ts";

@@ -1,30 +1,7 @@
-// What an entry of the route table holds, and how the types of its request and reply are read from it.
+// How the types of a route's request and reply are read from the route table.
 
 import type * as z from "zod";
-import type { ROUTES } from "./routes.ts";
-import type * as schemas from "./routes-schemas.ts";
-
-export interface Route {
-  method: "get" | "post" | "patch";
-  path: string;
-  summary: string;
-  /** A function, so that a client can read the table without loading zod. Only the server calls it. */
-  schemas?(s: typeof schemas): RouteSchemas;
-  /** The media type of a reply that is not JSON. */
-  produces?: string;
-  /** 200 unless given. */
-  status?: 202;
-  /** Answered without the token. */
-  public?: true;
-  /** Calling it does not keep an idle daemon from exiting. */
-  passive?: true;
-}
-
-export interface RouteSchemas {
-  query?: z.ZodObject;
-  body?: z.ZodType;
-  reply?: z.ZodType;
-}
+import type { ROUTES, RouteSchemas } from "./routes.ts";
 
 export type Routes = typeof ROUTES;
 export type RouteName = keyof Routes;

@@ -1,7 +1,30 @@
 // Every route of the API. An entry's key names its handler, the client's method and the OpenAPI operation.
 // To add a route, add an entry here; the compiler then asks for its handler.
 
-import type { Route } from "./routes-types.ts";
+import type * as z from "zod";
+import type * as schemas from "./routes-schemas.ts";
+
+export interface Route {
+  method: "get" | "post" | "patch";
+  path: string;
+  summary: string;
+  /** A function, so that a client can read the table without loading zod. Only the server calls it. */
+  schemas?(s: typeof schemas): RouteSchemas;
+  /** The media type of a reply that is not JSON. */
+  produces?: string;
+  /** 200 unless given. */
+  status?: 202;
+  /** Answered without the token. */
+  public?: true;
+  /** Calling it does not keep an idle daemon from exiting. */
+  passive?: true;
+}
+
+export interface RouteSchemas {
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  reply?: z.ZodType;
+}
 
 export const ROUTES = {
   // Status and history

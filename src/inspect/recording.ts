@@ -1,7 +1,7 @@
 import type { AgentEvent } from "../agents/events.ts";
+import { BUILT_IN_AGENTS, LIKES, type Like } from "../agents/names.ts";
 import { lineParser } from "../agents/parser.ts";
 import type { Dialect } from "../agents/profile.ts";
-import { BUILT_IN_AGENTS, LIKES, type Like } from "../agents/registry.ts";
 import { RecordedEnd, RecordedInput, RecordedLine } from "../contract/recording.ts";
 import { Refusal } from "../contract/refusal.ts";
 

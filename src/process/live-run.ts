@@ -4,7 +4,6 @@ import { LIMITS } from "../contract/limits.ts";
 import { codeOf, messageOf } from "../contract/refusal.ts";
 import type { ExitReport, ProcessEvent, RunInput } from "../machines/worker/effects.ts";
 import type { RunProcess } from "../machines/worker/facts.ts";
-import type { WatchClock } from "../os/clock.ts";
 import { isReadOnly, readIfThere } from "../os/files.ts";
 import { identify, isTaken, probe, processes } from "../os/processes.ts";
 import { RunFiles } from "../os/run-files.ts";
@@ -15,7 +14,7 @@ import type { Env } from "../secrets/environments.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import { survivorWarnings } from "./describe-tree.ts";
 import { OutputFollower } from "./follower.ts";
-import { RunOrders } from "./orders.ts";
+import { type OrderDependencies, RunOrders } from "./orders.ts";
 import { outputTail, scrub } from "./output.ts";
 import { claimant, readPids } from "./pids.ts";
 import { OutputReader } from "./reader.ts";
@@ -24,11 +23,8 @@ import type { Tailed, Tails } from "./tails.ts";
 
 const READ_ONLY_RETRY_MS = 200;
 
-export interface RunDependencies extends SpawnPaths {
-  clock: WatchClock;
+export interface RunDependencies extends SpawnPaths, OrderDependencies {
   tails: Tails;
-  /** Writes the machines' unsaved facts to disk, or throws. */
-  commit(): void;
   folderTrouble(): FolderTrouble | null;
   /** Resolves once the heartbeat file is up to date. */
   shown(): Promise<void>;

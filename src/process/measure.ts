@@ -1,6 +1,7 @@
 // Measurements of a live run's processes, for the worker's `evidence` and `memory` regions.
 
-import type { Counters, Subject } from "../machines/worker/effects.ts";
+import type { Subject } from "../machines/worker/effects.ts";
+import type { Counters } from "../machines/worker/facts.ts";
 import { processesOfCall } from "../os/call-processes.ts";
 import { type ProcessInfo, processes } from "../os/processes.ts";
 import type { Tree } from "../os/tree.ts";

@@ -1,16 +1,22 @@
 import { codeOf } from "../contract/refusal.ts";
 import type { Channel, RunFacts, RunProcess } from "../machines/worker/facts.ts";
 import { closeStdin, ring } from "../os/bell.ts";
+import type { WatchClock } from "../os/clock.ts";
 import { replaceFileSync } from "../os/files.ts";
 import { processes } from "../os/processes.ts";
 import type { NewOrders, RunFiles } from "../os/run-files.ts";
 import { noteShortage } from "../os/shortage.ts";
 import { send, type Tree } from "../os/tree.ts";
-import type { RunDependencies } from "./live-run.ts";
 import { noteOf, writeLines } from "./stdin.ts";
 import { WAKES_EARLY } from "./wrapper.ts";
 
 const RETRY_MS = 500;
+
+export interface OrderDependencies {
+  clock: WatchClock;
+  /** Writes the machines' unsaved facts to disk, or throws. */
+  commit(): void;
+}
 
 /**
  * Brings a running process up to date with its run's facts: what is to be written to its stdin, whether that is closed,
@@ -19,7 +25,7 @@ const RETRY_MS = 500;
 export class RunOrders {
   readonly #files: RunFiles;
   readonly #tree: Tree;
-  readonly #dependencies: Pick<RunDependencies, "clock" | "commit">;
+  readonly #dependencies: OrderDependencies;
   readonly #wrote: (bytes: number) => void;
   /** On the watchdog's clock. A budget that is shortened runs out no earlier than this. */
   budgetsChangedAt = -Infinity;
@@ -34,7 +40,7 @@ export class RunOrders {
     run: RunFacts,
     files: RunFiles,
     tree: Tree,
-    dependencies: Pick<RunDependencies, "clock" | "commit">,
+    dependencies: OrderDependencies,
     wrote: (bytes: number) => void,
   ) {
     this.#run = run;

@@ -3,7 +3,8 @@
 import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve } from "node:path";
-import { type Like, stateOf } from "../agents/registry.ts";
+import type { Like } from "../agents/names.ts";
+import { stateOf } from "../agents/registry.ts";
 import { codeOf } from "../contract/refusal.ts";
 import { isWithin, realPath } from "../git/paths.ts";
 import type { Confinement } from "../machines/worker/effects.ts";

@@ -6,7 +6,6 @@ import { checkoutAt, linkedWorktrees } from "../git/checkout.ts";
 import { ask, type Checkout } from "../git/git.ts";
 import { isWithin, realPath } from "../git/paths.ts";
 import { readIfThere } from "../os/files.ts";
-import type { Layout } from "./layout.ts";
 
 /** The refs that a task may move: all of them in place, and in a checkout of our own at most its branch. */
 type Movable = "all" | { branch: string | null };
@@ -14,7 +13,7 @@ type Movable = "all" | { branch: string | null };
 export async function repositoryLayout(
   root: string,
   movable: Movable,
-): Promise<Pick<Layout, "writable" | "readable" | "guarded">> {
+): Promise<Record<"writable" | "readable" | "guarded", string[]>> {
   if (!existsSync(join(root, ".git"))) return { writable: [], readable: [], guarded: [] };
   const checkout = await checkoutAt(root);
   const { gitDir, commonDir } = checkout;

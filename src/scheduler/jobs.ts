@@ -1,7 +1,7 @@
 // A task's three shapes meet here: what was asked (a request), what is stored, and what an iteration runs (a job).
 
 import { isDeepStrictEqual } from "node:util";
-import { BUILT_IN_AGENTS } from "../agents/registry.ts";
+import { BUILT_IN_AGENTS } from "../agents/names.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { Usage } from "../contract/run.ts";
 import { PLAIN } from "../contract/run.ts";

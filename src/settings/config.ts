@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { BUILT_IN_AGENTS } from "../agents/registry.ts";
+import { BUILT_IN_AGENTS } from "../agents/names.ts";
 import { schemaOf } from "./setting.ts";
 import { LAYERED, SETTINGS } from "./table/index.ts";
 

@@ -1,5 +1,6 @@
+import { BUILT_IN_AGENTS } from "../agents/names.ts";
 import type { Profile } from "../agents/profile.ts";
-import { ADAPTERS, BUILT_IN_AGENTS } from "../agents/registry.ts";
+import { ADAPTERS } from "../agents/registry.ts";
 import { Refusal } from "../contract/refusal.ts";
 import { PLAIN } from "../contract/run.ts";
 import type { Work } from "../contract/task.ts";

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { LineSplitter } from "../../src/agents/lines.ts";
+import { BUILT_IN_AGENTS } from "../../src/agents/names.ts";
 import { lineParser } from "../../src/agents/parser.ts";
-import { BUILT_IN_AGENTS, modeOf } from "../../src/agents/registry.ts";
+import { modeOf } from "../../src/agents/registry.ts";
 import { Transcript } from "../../src/agents/transcript.ts";
 import { RECORDINGS } from "../support/index.js";
 

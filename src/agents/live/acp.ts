@@ -1,9 +1,9 @@
 // Version 1 of the Agent Client Protocol: what is written to an agent. acp-events.ts reads what it prints.
 
 import { type Json, list, option } from "../adapter.ts";
+import type { LiveRequest } from "../events.ts";
 import { GEMINI_PERMISSIONS } from "../gemini.ts";
 import { parseAcp } from "./acp-events.ts";
-import type { LiveRequest } from "./events.ts";
 import { asText, CLIENT, type Opening, type Protocol, type Setup } from "./protocol.ts";
 
 /** The kinds of call that every level of `permissions` allows, as long as they keep to the workspace and out of `.git`. */

@@ -2,8 +2,7 @@
 
 import { asJson, type Json, list, obj, str, toolCall } from "../adapter.ts";
 import { claude } from "../claude.ts";
-import type { AgentEvent } from "../events.ts";
-import type { LiveRequest } from "./events.ts";
+import type { AgentEvent, LiveRequest } from "../events.ts";
 import { type Protocol, questionText, wordsOf } from "./protocol.ts";
 import type { Answer } from "./types.ts";
 

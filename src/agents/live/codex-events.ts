@@ -2,9 +2,8 @@
 
 import { asJson, type Json, list, num, obj, str, toolCall } from "../adapter.ts";
 import { isGitRefusal, retryFault } from "../codex.ts";
-import type { AgentEvent, Fault, ToolCall } from "../events.ts";
+import type { AgentEvent, Fault, LiveRequest, ToolCall } from "../events.ts";
 import { classify } from "../faults.ts";
-import type { LiveRequest } from "./events.ts";
 import { failedTurn, idText, methodNotFound, questionText } from "./protocol.ts";
 
 const WORKING = new Set<unknown>(["pendingInit", "running"]);

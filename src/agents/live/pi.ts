@@ -1,10 +1,9 @@
 // pi's `--mode rpc`. It prints what `--mode json` does, and a response to each command.
 
 import { contentText, type Json, obj, option, str } from "../adapter.ts";
-import type { AgentEvent } from "../events.ts";
+import type { AgentEvent, LiveRequest } from "../events.ts";
 import { classify } from "../faults.ts";
 import { pi } from "../pi.ts";
-import type { LiveRequest } from "./events.ts";
 import { asText, type Protocol, questionText, wordsOf } from "./protocol.ts";
 
 const textOf = ({ text, literal }: { text: string; literal: boolean }) => (literal ? asText(text) : text);

@@ -1,7 +1,6 @@
 import { type Adapter, asJson, type Json, str } from "../adapter.ts";
-import type { AgentEvent, Fault } from "../events.ts";
+import type { AgentEvent, Fault, LiveRequest } from "../events.ts";
 import type { Profile } from "../profile.ts";
-import type { LiveRequest } from "./events.ts";
 import type { Answer } from "./types.ts";
 
 /** What a session is opened with. */

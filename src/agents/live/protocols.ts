@@ -1,5 +1,5 @@
+import type { Like } from "../names.ts";
 import type { Dialect } from "../profile.ts";
-import type { Like } from "../registry.ts";
 import { acpLive, geminiLive, opencodeLive } from "./acp.ts";
 import { claudeLive } from "./claude.ts";
 import { codexLive } from "./codex.ts";

@@ -1,7 +1,7 @@
 // What is stored of a live session. It is plain JSON.
 
-import type { Like } from "../registry.ts";
-import type { LiveRequest } from "./events.ts";
+import type { LiveRequest } from "../events.ts";
+import type { Like } from "../names.ts";
 import type { Address, Phase, Setup } from "./protocol.ts";
 import type { Delivery } from "./types.ts";
 

@@ -83,14 +83,6 @@ export interface ToolOrder extends Subject {
   graceMs: number;
 }
 
-/** Running totals of a set of processes. Two readings show whether they did anything in between. */
-export interface Counters {
-  cpuMs: number;
-  ioBytes: number;
-  /** It changes when a process starts or ends. */
-  pidsHash: number;
-}
-
 export interface PaneEvent {
   type: "pane";
   visibility: Visibility;

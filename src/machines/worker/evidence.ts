@@ -1,8 +1,8 @@
 // What the operating system shows of a quiet tool or command: whether its processes are working or idle.
 
 import type { Evidence, Role } from "../../contract/run.ts";
-import type { Counters, Subject } from "./effects.ts";
-import type { RunFacts, Sampling } from "./facts.ts";
+import type { Subject } from "./effects.ts";
+import type { Counters, RunFacts, Sampling } from "./facts.ts";
 
 const LONGEST_WINDOW_MS = 20_000;
 const SHORTEST_WINDOW_MS = 100;

@@ -18,7 +18,6 @@ import type {
 } from "../../contract/run.ts";
 import type { ProcessId } from "../../os/processes.ts";
 import type { BudgetName, Budgets } from "../../settings/budgets.ts";
-import type { Counters } from "./effects.ts";
 import type { OpenTool, Progress } from "./progress-facts.ts";
 
 /** The part of a run that is decided before it starts. */
@@ -176,4 +175,12 @@ interface RunEnd extends Ending {
 export interface Watchdog {
   tickMs: number;
   action: "kill" | "warn";
+}
+
+/** Running totals of a set of processes. Two readings show whether they did anything in between. */
+export interface Counters {
+  cpuMs: number;
+  ioBytes: number;
+  /** It changes when a process starts or ends. */
+  pidsHash: number;
 }

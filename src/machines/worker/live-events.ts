@@ -1,7 +1,6 @@
 // What the events of a live session mean for the run.
 
-import type { AgentEvent } from "../../agents/events.ts";
-import type { LiveEvent } from "../../agents/live/events.ts";
+import type { AgentEvent, LiveEvent } from "../../agents/events.ts";
 import { oneLine } from "../../text/text.ts";
 import type { Fold } from "./fold.ts";
 import { newTool, removeTools } from "./open-calls.ts";

@@ -13,7 +13,6 @@ import { overspent } from "./breaches.ts";
 import { awaitsAnswer } from "./channel.ts";
 import { askDeadline, nearestDeadline, needsLastSample, timeLeft } from "./deadlines.ts";
 import type {
-  Counters,
   ExitReport,
   Launch,
   PaneEvent,
@@ -34,7 +33,7 @@ import {
   nextSampleMs,
   workExtendsBudget,
 } from "./evidence.ts";
-import type { RunFacts, RunSpec } from "./facts.ts";
+import type { Counters, RunFacts, RunSpec } from "./facts.ts";
 import { canRescue, isToolIdle, mayEndTool, mayInterrupt, rescueUnderWay, stepDeadlineMs } from "./rescue.ts";
 import { hopelessFault } from "./verdicts.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { LIKES } from "../../agents/registry.ts";
+import { LIKES } from "../../agents/names.ts";
 import { orOff, parseCount, parseDollars, parsePeriod, parseSize } from "../../text/units.ts";
 import { type Rows, schemaOf } from "../setting.ts";
 import {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { BUILT_IN_AGENTS } from "../../agents/registry.ts";
+import { BUILT_IN_AGENTS } from "../../agents/names.ts";
 import { orOff, parseDuration, parsePeriod } from "../../text/units.ts";
 import { BUDGETS, type BudgetName } from "../budgets.ts";
 import { sandbox } from "../sandbox.ts";

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { BUILT_IN_AGENTS } from "../../../agents/registry.ts";
+import { BUILT_IN_AGENTS } from "../../../agents/names.ts";
 import { findProgram } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
 import { Config } from "../../../settings/config.ts";
