@@ -72,6 +72,8 @@ export function toolCall(name: unknown, input: unknown): ToolCall {
   return command && SLEEPS.test(command.slice(0, 4000)) ? { ...call, waits: "sleep" } : call;
 }
 
+export const COMPACTION: ToolCall = { name: "compaction", input: "summarising the session" };
+
 export function asJson(value: unknown): string {
   return JSON.stringify(value) ?? "";
 }

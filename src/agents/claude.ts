@@ -1,4 +1,5 @@
-import { type Adapter, contentText, type Json, list, num, obj, option, stateIn, str, toolCall } from "./adapter.ts";
+import type { Adapter, Json } from "./adapter.ts";
+import { COMPACTION, contentText, list, num, obj, option, stateIn, str, toolCall } from "./adapter.ts";
 import { messageUsage, reportedUsage, resultUsage } from "./claude-usage.ts";
 import type { AgentEvent, Fault, ToolCall } from "./events.ts";
 import { classify } from "./faults.ts";
@@ -141,9 +142,7 @@ function system(line: Json, within: string | undefined): AgentEvent[] {
       return [{ type: "thinking", within }];
     case "status":
       if (line.status !== "compacting") return line.status === null ? [{ type: "pause-end", id: "compaction" }] : [];
-      return [
-        { type: "pause-start", id: "compaction", call: { name: "compaction", input: "summarising the session" } },
-      ];
+      return [{ type: "pause-start", id: "compaction", call: COMPACTION }];
     case "compact_boundary":
       return [{ type: "pause-end", id: "compaction" }];
     case "hook_started": {

@@ -1,5 +1,5 @@
 import { type Adapter, type Json, num, obj, option, stateIn, str, toolCall } from "./adapter.ts";
-import type { AgentEvent } from "./events.ts";
+import type { AgentEvent, Fault } from "./events.ts";
 import { classify } from "./faults.ts";
 
 export const GEMINI_PERMISSIONS = {
@@ -48,14 +48,15 @@ export const gemini: Adapter = {
   },
   parseLog(line) {
     if (line.startsWith("Please set an Auth method")) return [{ type: "result", fault: classify(line) }];
-    if (!/^Attempt \d+ failed/.test(line)) return [];
-    // It gives up by itself on a quota that is really spent, so what it retries is a rate limit, however worded.
-    const fault = classify(line);
-    return [
-      { type: "retry", fault: fault.reason === "quota" ? { ...fault, reason: "rate-limit" } : fault, logged: true },
-    ];
+    return /^Attempt \d+ failed/.test(line) ? [{ type: "retry", fault: geminiRetryFault(line), logged: true }] : [];
   },
 };
+
+/** It gives up by itself on a quota that is really spent, so what it retries is a rate limit, however worded. */
+export function geminiRetryFault(notice: string): Fault {
+  const fault = classify(notice);
+  return fault.reason === "quota" ? { ...fault, reason: "rate-limit" } : fault;
+}
 
 function toolResult({ tool_id, output, status, error }: Json): AgentEvent[] {
   const { type, message } = obj(error);

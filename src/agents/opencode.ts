@@ -1,4 +1,4 @@
-import { type Adapter, type Json, num, obj, option, str, sum, toolCall } from "./adapter.ts";
+import { type Adapter, COMPACTION, type Json, num, obj, option, str, sum, toolCall } from "./adapter.ts";
 import type { AgentEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
@@ -110,10 +110,8 @@ function evaluated(permission: string, pattern: string): AgentEvent[] {
 function modelRequest(line: string, session: string): AgentEvent[] {
   const request: AgentEvent = { type: "model-request", session };
   if (field(line, "mode") === "subagent") return [{ type: "subagent-start", within: session }, request];
-  if (field(line, "agent") === "compaction") {
-    const call = { name: "compaction", input: "summarising the session" };
-    return [request, { type: "pause-start", id: "compaction", call, endsInResult: true }];
-  }
+  if (field(line, "agent") === "compaction")
+    return [request, { type: "pause-start", id: "compaction", call: COMPACTION, endsInResult: true }];
   return [request, { type: "session", model: field(line, "modelID"), provider: field(line, "providerID") }];
 }
 

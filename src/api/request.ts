@@ -1,6 +1,7 @@
 // Reads a request's query and body, and refuses one that does not fit its schema.
 
 import type { IncomingMessage } from "node:http";
+import { getStreamAsBuffer, MaxBufferError } from "get-stream";
 import type * as z from "zod";
 import { LIMITS } from "../contract/limits.ts";
 import { problemsOf } from "../contract/problems.ts";
@@ -27,15 +28,12 @@ async function readJson(request: IncomingMessage): Promise<unknown> {
   const tooLarge = () =>
     new Refusal(413, `The request is over the limit of ${LIMITS.requestBytes / 2 ** 20} MiB.`, "body");
   if (Number(request.headers["content-length"]) > LIMITS.requestBytes) throw tooLarge();
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    size += chunk.length;
-    if (size > LIMITS.requestBytes) throw tooLarge();
-    chunks.push(chunk);
-  }
+  const chunks = request.iterator({ destroyOnReturn: false });
+  const bytes = await getStreamAsBuffer(chunks, { maxBuffer: LIMITS.requestBytes }).catch((error) => {
+    throw error instanceof MaxBufferError ? tooLarge() : error;
+  });
   try {
-    return JSON.parse(new TextDecoder().decode(Buffer.concat(chunks)) || "{}");
+    return JSON.parse(new TextDecoder().decode(bytes) || "{}");
   } catch (error) {
     throw new Refusal(400, `body: expected JSON. ${messageOf(error).split(",")[0]}`, "body");
   }

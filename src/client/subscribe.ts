@@ -1,5 +1,6 @@
 // Reads the daemon's WebSocket as an async iterator, across lost connections.
 
+import pTimeout from "p-timeout";
 import type { SocketMessage } from "../contract/row.ts";
 import { pause, RECONNECT_MS } from "./retry.ts";
 import { type Transport, Unreachable } from "./transport.ts";
@@ -83,14 +84,10 @@ async function* readSocket(transport: Transport, path: string, signal?: AbortSig
       if (closed?.error) throw closed.error;
       if (closed) return;
       socket.resume?.();
-      const woken = await new Promise<boolean>((resolve) => {
-        const timer = setTimeout(resolve, WAIT_MS, false);
-        wake = () => {
-          clearTimeout(timer);
-          resolve(true);
-        };
+      const woken = new Promise<true>((resolve) => {
+        wake = () => resolve(true);
       });
-      if (woken) continue;
+      if (await pTimeout(woken, { milliseconds: WAIT_MS, message: false })) continue;
       socket.send("ping");
       if (++waits === WAITS_UNTIL_DISCONNECTED) yield { type: "disconnected" };
     }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
+import pTimeout from "p-timeout";
 import type { Logger } from "pino";
 import { toPromise } from "xstate";
 import { Access } from "../api/access.ts";
@@ -69,10 +69,10 @@ export async function startDaemon({ project: place, flags, persistent }: LaunchO
     store.db.flush();
     const answered = api.close();
     const pending = [answered, ...farewells(), new Promise((done) => log.flush(done))];
-    await Promise.race([answered, setTimeout(100)]);
+    await pTimeout(answered, { milliseconds: 100, message: false });
     await heartbeatFile.caughtUp(FAREWELL_MS);
     lock.withdraw();
-    await Promise.race([Promise.allSettled(pending), setTimeout(FAREWELL_MS)]);
+    await pTimeout(Promise.allSettled(pending), { milliseconds: FAREWELL_MS, message: false });
     await store.db.close();
     lock.release();
   });

@@ -1,14 +1,11 @@
-import { execa } from "execa";
 import { messageOf } from "../contract/refusal.ts";
 import type { Row } from "../contract/row.ts";
-import { checkRoomToSpawn } from "../os/shortage.ts";
-import { send } from "../os/tree.ts";
+import { runBriefly } from "../os/brief-command.ts";
 import type { NotifyTarget } from "../settings/config.ts";
 import { plural } from "../text/text.ts";
 import { formatDollars } from "../text/units.ts";
 import { postWebhook } from "./webhook.ts";
 
-const TIMEOUT_MS = 10_000;
 const MOST_IN_FLIGHT = 50;
 
 interface Notice {
@@ -53,21 +50,8 @@ export class Notifier {
   }
 
   async #run(command: string, body: Notice): Promise<void> {
-    const options = {
-      cwd: this.#project.root,
-      detached: true,
-      stdout: "ignore",
-      stderr: "ignore",
-      reject: false,
-    } as const;
-    checkRoomToSpawn(1);
-    const child = execa("/bin/sh", ["-c", command], { ...options, input: `${JSON.stringify(body)}\n` });
-    const stop = () => child.pid && send(-child.pid, "SIGKILL");
-    const timer = globalThis.setTimeout(stop, TIMEOUT_MS);
-    process.once("exit", stop);
-    const { exitCode } = await child;
-    clearTimeout(timer);
-    process.off("exit", stop);
+    const options = { cwd: this.#project.root, stdout: "ignore", input: `${JSON.stringify(body)}\n` } as const;
+    const { exitCode } = await runBriefly("/bin/sh", ["-c", command], options);
     if (exitCode !== 0)
       throw new Error(exitCode === undefined ? "its command did not finish" : `its command exited ${exitCode}`);
   }

@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers";
-import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
+import pTimeout from "p-timeout";
 import { findProgram } from "../os/files.ts";
 import { shareCalls } from "../os/share-calls.ts";
 import { checkRoomToSpawn } from "../os/shortage.ts";
@@ -75,22 +75,16 @@ async function callTmux(env: Env, args: string[]): Promise<string> {
     buffer: false,
     reject: false,
   });
-  const answered = new AbortController();
-  // A stopped server keeps the client's pipes open, and a client sent SIGTERM exits 0, so neither can be waited for.
-  const timeout = setTimeout(CALL_TIMEOUT_MS, null, { signal: answered.signal }).then(() => {
-    client.kill("SIGKILL");
-    client.stdout.destroy();
-    client.stderr.destroy();
-    throw new Error(`tmux did not answer within ${CALL_TIMEOUT_MS / 1000}s`);
+  const [stdout, stderr, { failed }] = await pTimeout(Promise.all([text(client.stdout), text(client.stderr), client]), {
+    milliseconds: CALL_TIMEOUT_MS,
+    // A stopped server keeps the client's pipes open, and a client sent SIGTERM exits 0, so neither can be waited for.
+    fallback(): never {
+      client.kill("SIGKILL");
+      client.stdout.destroy();
+      client.stderr.destroy();
+      throw new Error(`tmux did not answer within ${CALL_TIMEOUT_MS / 1000}s`);
+    },
   });
-  try {
-    const [stdout, stderr, { failed }] = await Promise.race([
-      Promise.all([text(client.stdout), text(client.stderr), client]),
-      timeout,
-    ]);
-    if (failed) throw new Error(`tmux: ${oneLine(stderr) || "it failed"}`);
-    return stdout.trim();
-  } finally {
-    answered.abort();
-  }
+  if (failed) throw new Error(`tmux: ${oneLine(stderr) || "it failed"}`);
+  return stdout.trim();
 }

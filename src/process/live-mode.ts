@@ -1,15 +1,12 @@
 import { realpathSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { execa } from "execa";
 import { liveSupport } from "../agents/live/protocols.ts";
 import type { Profile } from "../agents/profile.ts";
 import { programOf } from "../agents/registry.ts";
+import { runBriefly } from "../os/brief-command.ts";
 import { findProgram } from "../os/files.ts";
-import { checkRoomToSpawn, despiteShortage } from "../os/shortage.ts";
-import { send } from "../os/tree.ts";
+import { despiteShortage } from "../os/shortage.ts";
 import type { Env } from "../secrets/environments.ts";
-
-const VERSION_TIMEOUT_MS = 10_000;
 
 /** What each program printed for `--version`, by its real path and the time of its last change. */
 const versions = new Map<string, Promise<string>>();
@@ -39,19 +36,7 @@ async function versionOf(program: string, env: Env): Promise<string> {
 
 /** It is no part of a task, so it gets neither a task's folder nor its secrets. Empty if the program does not say. */
 async function askVersion(program: string, { PATH, HOME }: Env): Promise<string> {
-  checkRoomToSpawn(1);
-  const child = execa(program, ["--version"], {
-    cwd: tmpdir(),
-    env: { PATH, HOME },
-    extendEnv: false,
-    detached: true,
-    stdin: "ignore",
-    stderr: "ignore",
-    maxBuffer: 4096,
-    reject: false,
-  });
-  const timer = setTimeout(() => child.pid && send(-child.pid, "SIGKILL"), VERSION_TIMEOUT_MS);
-  const { stdout, failed } = await child;
-  clearTimeout(timer);
-  return failed ? "" : stdout;
+  const options = { cwd: tmpdir(), env: { PATH, HOME }, extendEnv: false, stdin: "ignore", maxBuffer: 4096 } as const;
+  const { stdout, failed } = await runBriefly(program, ["--version"], options);
+  return failed ? "" : String(stdout);
 }

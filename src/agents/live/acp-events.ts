@@ -3,6 +3,7 @@
 import { asJson, type Json, list, num, obj, str, sum, toolCall } from "../adapter.ts";
 import type { AgentEvent, Fault, ToolCall } from "../events.ts";
 import { classify } from "../faults.ts";
+import { geminiRetryFault } from "../gemini.ts";
 import { failedTurn, idText, methodNotFound } from "./protocol.ts";
 
 const AUTH_REQUIRED = -32000;
@@ -90,7 +91,8 @@ function update(news: Json): AgentEvent[] {
     case "agent_message_chunk":
       return [{ type: "text", text }];
     case "agent_thought_chunk":
-      return [RETRY_NOTICE.test(text) ? { type: "retry", fault: retryFault(text) } : { type: "thinking" }];
+      if (!RETRY_NOTICE.test(text)) return [{ type: "thinking" }];
+      return [{ type: "retry", fault: geminiRetryFault(text.replace(RETRY_NOTICE, "")) }];
     case "plan":
       return [{ type: "text", text: "" }];
     case "tool_call": {
@@ -110,12 +112,6 @@ function update(news: Json): AgentEvent[] {
     default:
       return [];
   }
-}
-
-/** gemini gives up by itself on a quota that is really spent, so what it retries is a rate limit, however worded. */
-function retryFault(notice: string): Fault {
-  const fault = classify(notice.replace(RETRY_NOTICE, ""));
-  return fault.reason === "quota" ? { ...fault, reason: "rate-limit" } : fault;
 }
 
 function callOf({ kind, title, rawInput, content }: Json): ToolCall {

@@ -1,9 +1,9 @@
 // claude's `--input-format stream-json`. It prints what a one-shot run does, and receipts and requests besides.
 
-import { asJson, type Json, list, obj, str, toolCall } from "../adapter.ts";
+import { asJson, type Json, obj, str, toolCall } from "../adapter.ts";
 import { claude } from "../claude.ts";
 import type { AgentEvent, LiveRequest } from "../events.ts";
-import { type Protocol, questionText, wordsOf } from "./protocol.ts";
+import { type Protocol, questionsText, wordsOf } from "./protocol.ts";
 import type { Answer } from "./types.ts";
 
 const QUESTION_TOOL = "AskUserQuestion";
@@ -67,15 +67,9 @@ function controlRequest({ request_id, request: body }: Json): AgentEvent {
     return { type: "unsupported", refusal: { type: "control_response", response } };
   }
   const call = toolCall(tool_name, input);
-  const questions = list(obj(input).questions).map(({ question, options }) =>
-    questionText(
-      str(question) ?? "",
-      list(options).map(({ label }) => str(label)),
-    ),
-  );
   const request: LiveRequest =
     tool_name === QUESTION_TOOL
-      ? { kind: "question", text: questions.join("\n") || call.input, wire: { id } }
+      ? { kind: "question", text: questionsText(obj(input).questions) || call.input, wire: { id } }
       : { kind: "permission", text: `${call.name}: ${call.input}`, wire: { id } };
   return { type: "waiting", prompt: request.text, id, callId: str(tool_use_id), request };
 }

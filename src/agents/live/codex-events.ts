@@ -1,13 +1,11 @@
 // Reads what `codex app-server` prints.
 
-import { asJson, type Json, list, num, obj, str, toolCall } from "../adapter.ts";
-import { isGitRefusal, retryFault } from "../codex.ts";
-import type { AgentEvent, Fault, LiveRequest, ToolCall } from "../events.ts";
+import { asJson, COMPACTION, type Json, list, num, obj, str } from "../adapter.ts";
+import { retryFault } from "../codex.ts";
+import { callOf, itemCompleted } from "../codex-items.ts";
+import type { AgentEvent, Fault, LiveRequest } from "../events.ts";
 import { classify } from "../faults.ts";
-import { failedTurn, idText, methodNotFound, questionText } from "./protocol.ts";
-
-const WORKING = new Set<unknown>(["pendingInit", "running"]);
-const COMPACTION = { name: "compaction", input: "summarising the session" };
+import { failedTurn, idText, methodNotFound, questionsText } from "./protocol.ts";
 
 export function parseCodex(line: Json): AgentEvent[] {
   const params = obj(line.params);
@@ -120,45 +118,7 @@ function started(item: Json): AgentEvent[] {
 
 function completed(item: Json): AgentEvent[] {
   if (item.type === "userMessage") return item.clientId ? [{ type: "receipt", id: str(item.clientId) }] : [];
-  if (item.type === "agentMessage") return [{ type: "message", text: str(item.text) ?? "" }];
-  if (item.type === "reasoning") return [{ type: "thinking" }];
-  if (item.type === "contextCompaction") return [{ type: "pause-end", id: "compaction" }];
-  const call = callOf(item);
-  if (!call) return [];
-  const printed = str(item.aggregatedOutput);
-  const output = `${asJson(item.exitCode)} ${printed ?? asJson(item.result ?? item.error ?? item.agentsStates)}`;
-  const failed = item.status === "failed" || item.status === "declined";
-  const end: AgentEvent = { type: "tool-end", id: str(item.id) ?? "", call, output, failed };
-  const denied = item.status === "declined" || isGitRefusal(printed);
-  return denied ? [end, { type: "denied", call: `${call.name}: ${call.input}` }] : [end];
-}
-
-function callOf(item: Json): ToolCall | undefined {
-  switch (item.type) {
-    case "commandExecution":
-      return toolCall("shell", { command: str(item.command) ?? "" });
-    case "fileChange":
-      return { name: "apply_patch", input: asJson(item.changes) };
-    case "mcpToolCall":
-    case "dynamicToolCall":
-      return { name: str(item.tool) ?? "tool", input: asJson(item.arguments) };
-    case "collabAgentToolCall": {
-      // A wait that comes back with a sub-agent's final state had nothing left to wait for.
-      const finished = Object.values(obj(item.agentsStates)).some((state) => !WORKING.has(obj(state).status));
-      const waits = item.tool === "wait" && !finished ? "task" : undefined;
-      return { name: str(item.tool) ?? "tool", input: str(item.prompt) ?? "sub-agents", waits };
-    }
-    case "webSearch":
-      return { name: "web_search", input: str(item.query) || asJson(item.id) };
-    case "imageView":
-      return { name: "view_image", input: str(item.path) ?? "" };
-    case "imageGeneration":
-      return { name: "image_generation", input: asJson(item.id) };
-    case "sleep":
-      return { name: "sleep", input: `${asJson(item.durationMs)} ms`, waits: "sleep" };
-    default:
-      return undefined;
-  }
+  return item.type === "contextCompaction" ? [{ type: "pause-end", id: "compaction" }] : itemCompleted(item);
 }
 
 function serverRequest(line: Json, params: Json): AgentEvent {
@@ -187,14 +147,8 @@ function requestOf({ id, method }: Json, params: Json): LiveRequest | undefined 
     case "item/permissions/requestApproval":
       return permission(`permissions: ${asJson(permissions)}`, { permissions: obj(permissions) });
     case "item/tool/requestUserInput": {
-      const questions = list(params.questions);
-      const lines = questions.map(({ question, options }) =>
-        questionText(
-          str(question) ?? "",
-          list(options).map(({ label }) => str(label)),
-        ),
-      );
-      return { kind: "question", text: lines.join("\n"), wire: { id, questions: questions.map(({ id }) => ({ id })) } };
+      const questions = list(params.questions).map(({ id }) => ({ id }));
+      return { kind: "question", text: questionsText(params.questions), wire: { id, questions } };
     }
     default:
       return undefined;

@@ -1,4 +1,4 @@
-import { type Adapter, asJson, type Json, str } from "../adapter.ts";
+import { type Adapter, asJson, type Json, list, str } from "../adapter.ts";
 import type { AgentEvent, Fault, LiveRequest } from "../events.ts";
 import type { Profile } from "../profile.ts";
 import type { Answer } from "./types.ts";
@@ -65,6 +65,13 @@ export function wordsOf(answer: Exclude<Answer, { kind: "deny" }>): string {
 /** A question with its choices, for people to read. */
 export function questionText(question: string, choices: (string | undefined)[]): string {
   return choices.length > 0 ? `${question} (${choices.join(" / ")})` : question;
+}
+
+/** A line for each of a tool's `questions`, in the shape that claude and codex share. */
+export function questionsText(questions: unknown): string {
+  const labels = (options: unknown) => list(options).map(({ label }) => str(label));
+  const lines = list(questions).map(({ question, options }) => questionText(str(question) ?? "", labels(options)));
+  return lines.join("\n");
 }
 
 /** An error after which the agent only waits. */

@@ -1,4 +1,4 @@
-import { randomBytes } from "node:crypto";
+import { getStreamAsBuffer, MaxBufferError } from "get-stream";
 import { silenceWarning } from "../../agents/silence.ts";
 import { caller } from "../../client/caller.ts";
 import { type Client, Unreachable } from "../../client/client.ts";
@@ -7,6 +7,7 @@ import { LIMITS } from "../../contract/limits.ts";
 import { Refusal } from "../../contract/refusal.ts";
 import type { TaskRequest } from "../../contract/task.ts";
 import { decodeText, readUserInput } from "../../os/files.ts";
+import { newId } from "../../text/ids.ts";
 import { withNewlines } from "../../text/text.ts";
 import type { Invocation } from "./invocation.ts";
 import { say } from "./terminal.ts";
@@ -27,14 +28,7 @@ export async function submit(client: Client, call: WorkCall, extra: TaskRequest 
   warnIfSilent(call);
   const prompt = promptFile ? await readPrompt(promptFile) : argument;
   // With an id of our own, a request whose answer was lost can be sent again.
-  const request = {
-    id: `t${randomBytes(5).toString("hex").slice(1)}`,
-    ...settings,
-    ...extra,
-    prompt,
-    command,
-    caller: caller(),
-  };
+  const request = { id: newId(), ...settings, ...extra, prompt, command, caller: caller() };
   if (Buffer.byteLength(JSON.stringify(request)) > LIMITS.requestBytes) throw tooLong();
   const send = () => client.submit(request);
   const { id } = await send().catch((error) =>
@@ -50,14 +44,10 @@ export function warnIfSilent({ command, settings }: Invocation<unknown, { agent?
 
 export async function readPrompt(file: string): Promise<string> {
   if (file !== "-") return withNewlines(await readUserInput(file, LIMITS.requestBytes));
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    size += chunk.length;
-    if (size > LIMITS.requestBytes) throw tooLong();
-    chunks.push(chunk);
-  }
-  return decodeText(Buffer.concat(chunks), "stdin");
+  const bytes = await getStreamAsBuffer(process.stdin, { maxBuffer: LIMITS.requestBytes }).catch((error) => {
+    throw error instanceof MaxBufferError ? tooLong() : error;
+  });
+  return decodeText(bytes, "stdin");
 }
 
 function tooLong(): Refusal {

@@ -1,4 +1,4 @@
-import { plainText } from "../../text/text.ts";
+import { wrapped } from "../../text/wrap.ts";
 
 const NARROWEST = 40;
 
@@ -9,17 +9,6 @@ export function lineWidth(): number {
 
 /** Breaks text between words. `lead` starts the first line, and the others are indented as far. A long word stays whole. */
 export function wrap(lead: string, text: string, width = lineWidth()): string[] {
-  const lines: string[] = [];
-  for (const paragraph of plainText(text).split("\n")) {
-    const indent = /^ */.exec(paragraph)?.[0] ?? "";
-    const [first = "", ...words] = paragraph.trim().split(/\s+/);
-    let line = indent + first;
-    for (const word of words) {
-      const fits = lead.length + line.length + 1 + word.length <= width;
-      if (!fits) lines.push(line);
-      line = fits ? `${line} ${word}` : indent + word;
-    }
-    lines.push(line);
-  }
+  const lines = wrapped(text, width - lead.length, { hard: false });
   return lines.map((line, index) => ((index === 0 ? lead : " ".repeat(lead.length)) + line).trimEnd());
 }

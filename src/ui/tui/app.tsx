@@ -1,3 +1,4 @@
+/** @jsxImportSource react */
 import { render, useApp, useInput } from "ink";
 import { useEffect, useMemo, useReducer, useState } from "react";
 import type { Client } from "../../client/client.ts";

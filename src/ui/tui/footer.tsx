@@ -1,11 +1,12 @@
+/** @jsxImportSource react */
 import { Box, Text } from "ink";
 import { oneLine, plainText } from "../../text/text.ts";
+import { wrapped } from "../../text/wrap.ts";
 import type { Action } from "../format/presenter/action.ts";
 import type { Cell } from "./cell.ts";
 import { Lines } from "./parts.tsx";
 import type { Mode, Prompt } from "./steering.ts";
 import { nextOption } from "./typing.ts";
-import { wrapped } from "./wrap.ts";
 
 export interface FooterProps {
   mode: Mode;

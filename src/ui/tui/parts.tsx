@@ -1,3 +1,4 @@
+/** @jsxImportSource react */
 // The pieces that the screen is made of. All text passes through `Line`, `Lines` or `Prose`, which leave no control code in it.
 
 import { Box, Text } from "ink";

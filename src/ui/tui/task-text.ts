@@ -3,13 +3,13 @@
 import type { Client } from "../../client/client.ts";
 import { endOfOutput } from "../../client/output.ts";
 import type { Status } from "../../contract/status.ts";
+import { wrapped } from "../../text/wrap.ts";
 import type { Action } from "../format/presenter/action.ts";
 import { needsOfTask } from "../format/presenter/needs.ts";
 import * as page from "../format/presenter/task-page.ts";
 import { outcomeOf } from "../format/task.ts";
 import type { Cell, Tone } from "./cell.ts";
 import { linesOf } from "./tail.ts";
-import { wrapped } from "./wrap.ts";
 
 const DIFF_TONES: Record<string, Tone> = { file: "bold", hunk: "cyan", added: "green", removed: "red" };
 

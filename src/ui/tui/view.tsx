@@ -1,3 +1,4 @@
+/** @jsxImportSource react */
 import { Box } from "ink";
 import { Fragment } from "react";
 import { liveLine, sentenceOf } from "../format/run.ts";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useEffect, useState } from "preact/hooks";
 import { type DashboardState, NO_STATE, watch } from "../../client/live.ts";
 import { onShortcut } from "./keys.ts";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { render } from "preact";
 import { messageOf } from "../../contract/refusal.ts";
 import { App } from "./app.tsx";

@@ -2,8 +2,7 @@ import { Refusal } from "../../../contract/refusal.ts";
 import type { Run, RunRequest } from "../../../contract/run.ts";
 import { oneLine } from "../../../text/text.ts";
 import { requestLines } from "../../format/live.ts";
-import type { Invocation } from "../invocation.ts";
-import { connect } from "../invocation.ts";
+import { connect, type Invocation } from "../invocation.ts";
 import { printJson, say } from "../terminal.ts";
 
 export default async function answer({

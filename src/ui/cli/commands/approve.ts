@@ -1,6 +1,5 @@
 import { caller } from "../../../client/caller.ts";
-import type { Invocation } from "../invocation.ts";
-import { connect } from "../invocation.ts";
+import { connect, type Invocation } from "../invocation.ts";
 import { printJson, say } from "../terminal.ts";
 
 export default async function approve({

@@ -1,6 +1,5 @@
 import { plainText } from "../../../text/text.ts";
-import type { Invocation } from "../invocation.ts";
-import { connect } from "../invocation.ts";
+import { connect, type Invocation } from "../invocation.ts";
 import { printJson, say, write } from "../terminal.ts";
 
 export default async function diff({

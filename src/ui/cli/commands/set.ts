@@ -1,8 +1,7 @@
 import type { LoopChanges } from "../../../contract/loop.ts";
 import { Refusal } from "../../../contract/refusal.ts";
 import type { TaskChanges } from "../../../contract/task.ts";
-import type { Invocation } from "../invocation.ts";
-import { connect } from "../invocation.ts";
+import { connect, type Invocation } from "../invocation.ts";
 import { printJson, say } from "../terminal.ts";
 
 export default async function set({

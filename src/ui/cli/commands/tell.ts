@@ -1,8 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { caller } from "../../../client/caller.ts";
 import { untilAnswered } from "../../../client/retry.ts";
-import type { Invocation } from "../invocation.ts";
-import { connect } from "../invocation.ts";
+import { newId } from "../../../text/ids.ts";
+import { connect, type Invocation } from "../invocation.ts";
 import { printJson, say } from "../terminal.ts";
 import { readPrompt } from "../work.ts";
 
@@ -14,7 +13,7 @@ export default async function tell({
   const { taskId } = await client.lookUp(prefix);
   const { status } = await client.task(taskId);
   // With an id of our own, a message whose answer was lost can be sent again without arriving twice.
-  const message = { id: randomUUID(), text: text === "-" ? await readPrompt("-") : text, interrupt, caller: caller() };
+  const message = { id: newId(), text: text === "-" ? await readPrompt("-") : text, interrupt, caller: caller() };
   const { id } = await untilAnswered(() => client.tell(taskId, message));
   if (json) return void printJson({ id });
   if (status === "queued") say(`Task ${taskId} gets the message when it starts.`);

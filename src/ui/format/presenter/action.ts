@@ -2,6 +2,7 @@
 
 import { messageOf, Refusal } from "../../../contract/refusal.ts";
 import type { Caller } from "../../../contract/task.ts";
+import { newId } from "../../../text/ids.ts";
 import { formatDuration } from "../../../text/units.ts";
 import type { Api } from "./api.ts";
 
@@ -85,10 +86,4 @@ function withoutVariables(action: Action, entry: Entry, warning: string): Action
     form: { title: "Go on without its variables?", about: [warning], confirm: "Go on without them" },
     run: (api, _, options) => action.run(api, entry, { ...options, force: true }),
   };
-}
-
-/** Like the daemon's own ids: short, with no letters that read alike, and never all digits. */
-function newId(): string {
-  const letters = "abcdefghjkmnpqrstvwxyz0123456789";
-  return Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte, at) => letters[byte % (at ? 32 : 22)]).join("");
 }

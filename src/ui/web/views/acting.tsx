@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 // Carries out the presenter's actions: a button for each, a dialog for those that ask first, and a toast for the result.
 
 import { useEffect, useRef, useState } from "preact/hooks";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useState } from "preact/hooks";
 import { type Entry, edited, type Form } from "../../format/presenter/action.ts";
 

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { Run } from "../../../contract/run.ts";
 
 /** Each tone has a sign of its own, so that colour is never the only signal. */

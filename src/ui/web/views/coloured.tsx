@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import Anser from "anser";
 import { h } from "preact";
 import { useMemo } from "preact/hooks";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { Run } from "../../../contract/run.ts";
 import { plainText, plural } from "../../../text/text.ts";
 import { formatDuration, formatSize } from "../../../text/units.ts";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { h } from "preact";
 import { useMemo } from "preact/hooks";
 import { diffLineKind, type ShownDiff } from "../../format/presenter/task-page.ts";

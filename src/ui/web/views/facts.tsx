@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { ComponentChildren } from "preact";
 import type { Usage } from "../../../contract/run.ts";
 import { formatCount, formatDollars } from "../../../text/units.ts";

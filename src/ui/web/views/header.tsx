@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useEffect, useState } from "preact/hooks";
 import { addAction, pauseAction } from "../../format/presenter/loop-actions.ts";
 import { spendOf } from "../../format/run.ts";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { Row } from "../../../contract/row.ts";
 import { oneLine } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";

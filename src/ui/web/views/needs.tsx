@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { ShownNeed } from "../../format/presenter/needs.ts";
 import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { formatDuration } from "../../../text/units.ts";
 import { loopActions, WAKE } from "../../format/presenter/loop-actions.ts";
 import { noticesOf } from "../../format/presenter/notices.ts";

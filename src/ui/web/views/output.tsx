@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { readableStreams } from "../../../client/output.ts";
 import type { Run, Stream } from "../../../contract/run.ts";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { LoopSummary } from "../../../contract/loop.ts";
 import type { Task } from "../../../contract/task.ts";
 import { oneLine } from "../../../text/text.ts";

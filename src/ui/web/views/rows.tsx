@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 // The rows of the sidebar.
 
 import type { ComponentChildren } from "preact";

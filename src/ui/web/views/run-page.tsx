@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useState } from "preact/hooks";
 import type { Run } from "../../../contract/run.ts";
 import { formatDuration } from "../../../text/units.ts";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { MachineName } from "../../../contract/chart.ts";
 import type { Row } from "../../../contract/row.ts";

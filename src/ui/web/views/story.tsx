@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useState } from "preact/hooks";
 import { readableStreams } from "../../../client/output.ts";
 import type { Run } from "../../../contract/run.ts";

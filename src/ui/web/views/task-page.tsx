@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { plainText } from "../../../text/text.ts";

@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import type { TaskStatus } from "../../../contract/task.ts";
 import { plural } from "../../../text/text.ts";
 import { waitOf } from "../../format/presenter/overview.ts";

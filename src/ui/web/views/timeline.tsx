@@ -1,4 +1,3 @@
-/** @jsxImportSource preact */
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Client } from "../../../client/client.ts";
 import { plural } from "../../../text/text.ts";
