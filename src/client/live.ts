@@ -1,5 +1,6 @@
 // Keeps the data of the TUI and the dashboard current. The status is pushed; tasks and hosts are fetched when needed.
 
+import { messageOf } from "../contract/refusal.ts";
 import type { RowEvent } from "../contract/row.ts";
 import type { Host, Status } from "../contract/status.ts";
 import { isoTime } from "../text/units.ts";
@@ -7,7 +8,7 @@ import { type Client, createClient } from "./client.ts";
 import { type LatestTasks, latestTasks } from "./latest-tasks.ts";
 import { pause } from "./retry.ts";
 import { subscribe, type Update } from "./subscribe.ts";
-import type { Transport } from "./transport.ts";
+import { type Transport, Unreachable } from "./transport.ts";
 
 const TASK_EVENTS = new Set<RowEvent>([
   "task",
@@ -156,8 +157,25 @@ function remoteWork(hosts: Host[]): string {
   return JSON.stringify(hosts.slice(1).flatMap(({ workers }) => workers.map(({ id, state }) => [id, state])));
 }
 
+export interface Fetched<T> {
+  value?: T;
+  /** Why the daemon refused. */
+  problem?: string;
+}
+
+/** Returns a function that asks for `load` to run, and its outcome to be shown. While the daemon is away, it is repeated. */
+export function refetcher<T>(signal: AbortSignal, load: () => Promise<T>, show: (fetched: Fetched<T>) => void) {
+  return throttled(signal, async () => {
+    const fetched = await load().then(
+      (value) => ({ value }),
+      (error) => (error instanceof Unreachable ? Promise.reject(error) : { problem: messageOf(error) }),
+    );
+    if (!signal.aborted) show(fetched);
+  });
+}
+
 /** Returns a function that asks for `work` to run. Runs never overlap, requests merge, and a failed run is repeated. */
-export function throttled(signal: AbortSignal, work: () => Promise<void>): () => void {
+function throttled(signal: AbortSignal, work: () => Promise<void>): () => void {
   let wanted = false;
   let running = false;
   const run = async () => {

@@ -1,4 +1,5 @@
 import type { Run, Stream } from "../contract/run.ts";
+import { plainText } from "../text/text.ts";
 import type { Client } from "./client.ts";
 import { pause, RECONNECT_MS } from "./retry.ts";
 import { textOf, Unreachable } from "./transport.ts";
@@ -44,14 +45,21 @@ export async function* outputOf(
   }
 }
 
-/**
- * The last lines of each of a check's or a hook's streams, as `linesOf` splits them. A run that failed gets more. None if
- * its files are gone, or on another host.
- */
-export async function endOfOutput(client: Client, run: Run, linesOf: (text: string) => string[]): Promise<string[]> {
+/** The last lines of a check's or a hook's streams. One that failed gets more. None if its files are not on this host. */
+export async function endOfOutput(client: Client, run: Run): Promise<string[]> {
   const tails = readableStreams(run).map(async (stream) => {
     const text = await textOf(outputOf(client, run.id, stream, { follow: false, tail: TAIL_BYTES }));
-    return linesOf(text).slice(-TAIL_LINES[run.outcome === "succeeded" ? "passed" : "failed"]);
+    const lines = linesOf(text).filter((line) => line.trim());
+    return lines.slice(-TAIL_LINES[run.outcome === "succeeded" ? "passed" : "failed"]);
   });
   return (await Promise.all(tails).catch(() => [])).flat();
+}
+
+/** A line that redraws itself with carriage returns is shown as it was last drawn. */
+export function linesOf(text: string): string[] {
+  const drawn = (line: string) => line.split("\r").map(plainText).findLast(Boolean) ?? "";
+  return text
+    .trimEnd()
+    .split("\n")
+    .map((line) => drawn(line).replaceAll("\t", "    "));
 }

@@ -131,6 +131,8 @@ export class Database {
   }
 
   #open(path: string): void {
+    // `unwedge status` may be reading the log that a crash left.
+    this.#sqlite.exec("PRAGMA busy_timeout = 1000");
     const format = this.one<{ user_version: number }>("PRAGMA user_version")?.user_version ?? 0;
     if (format > MIGRATIONS.length) {
       const formats = `format ${format}, and this version reads up to ${MIGRATIONS.length}`;

@@ -82,6 +82,23 @@ test("a halted loop keeps its spend and its notice, and goes on only when asked,
   await page.getByText("Nothing needs you.").waitFor();
 });
 
+test("an interrupted loop needs you, and goes on from the page", async () => {
+  const box = sandbox({ git: true, files: { "PLAN.md": "- [ ] One\n- [ ] Two\n" } });
+  box.program("claude", `echo started >>$OUT/starts; ${waitFor("go")}; ${WORKS}`);
+  const loop = box.cli(["loop", "--agent", "claude", "--plan", "PLAN.md"]);
+  await until(() => box.recorded("starts").length === 1);
+  loop.kill("SIGKILL");
+  process.kill(box.address.pid, "SIGKILL");
+  box.signal("go");
+  const page = await visit(await linkOf(box));
+
+  await shows(panel(page, "Needs you"), "The loop was interrupted");
+  await shows(panel(page, "Progress"), "Interrupted: 1 of 2 done");
+  await button(page, "Resume the loop").click();
+  await confirm(page, "Resume it");
+  await shows(panel(page, "Progress"), "Done: 2 of 2 done");
+});
+
 test("finds any task, pages through all, lists the queue in turn, and keeps an early wedge on the timeline", async () => {
   const box = sandbox();
   await box.serve(["--concurrency", "4"]);

@@ -16,9 +16,13 @@ export interface Invocation<Options = { json?: boolean }, Settings = unknown> {
   options: Options;
 }
 
-/** A client of this project's daemon. If it has to start one, that one claims no queued task, and exits once idle. */
-export function connect(starts: StartPolicy = "first"): Client {
-  return new Connection(findProject(), starts).client;
+/** This project's daemon. If one has to be started, it claims no queued task, and exits once idle. */
+export function connection(starts: StartPolicy = "first"): Connection {
+  return new Connection(findProject(), starts);
+}
+
+export function connect(starts?: StartPolicy): Client {
+  return connection(starts).client;
 }
 
 /** The run that an id names. For a task's id, it is the latest attempt. */

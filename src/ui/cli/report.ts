@@ -1,4 +1,5 @@
 import type { Report } from "../../contract/loop.ts";
+import type { Status } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { oneLine, plainText, plural } from "../../text/text.ts";
@@ -6,6 +7,7 @@ import { formatDuration } from "../../text/units.ts";
 import { rescueSentence, rescuesOf, rescueTotals } from "../format/live.ts";
 import { needsOfReport, type SharedNeed } from "../format/needs.ts";
 import { spendOf } from "../format/run.ts";
+import { restOf } from "../format/status.ts";
 import { changesOf, effortOf, outcomeOf, placeOf, wedgedRuns, wedgesOf, withFullStop } from "../format/task.ts";
 import { paint, tone } from "./terminal.ts";
 import { lineWidth, wrap } from "./wrap.ts";
@@ -15,8 +17,8 @@ const SUMMARY_CHARS = 220;
 const SHORTEST_TITLE = 20;
 
 /** What needs a person, then each task, then the totals and how the loop ended. */
-export function reportLines(report: Report, width = lineWidth()): string[] {
-  const needs = needsOfReport(report);
+export function reportLines(report: Report, intake: Status["intake"], width = lineWidth()): string[] {
+  const needs = needsOfReport(report, intake);
   const opening =
     needs.length > 0 ? "Needs you (`unwedge explain ID` tells a task's whole story):" : "Nothing needs you.";
   const blocks = [
@@ -25,7 +27,7 @@ export function reportLines(report: Report, width = lineWidth()): string[] {
     ...(report.tasks.length > 0 ? [[paint("bold", `Tasks: ${tally(report.tasks)}`)]] : []),
     ...report.tasks.map((task) => taskLines(task, width)),
   ];
-  return [...blocks.flatMap((lines) => [...lines, ""]), ...closingLines(report, width)];
+  return [...blocks.flatMap((lines) => [...lines, ""]), ...closingLines(report, intake, width)];
 }
 
 function needLines({ problem, advice, commands }: SharedNeed, width: number): string[] {
@@ -69,7 +71,7 @@ function cut(title: string, room: number): string {
   return oneLine(title, Math.max(SHORTEST_TITLE, Math.min(room, 200)));
 }
 
-function closingLines({ loop, tasks }: Report, width: number): string[] {
+function closingLines({ loop, tasks }: Report, intake: Status["intake"], width: number): string[] {
   const wedges = tasks.flatMap(wedgedRuns);
   const rescues = tasks.flatMap(rescuesOf);
   const lostMs = wedges.reduce((sum, run) => sum + run.lostMs, 0);
@@ -88,7 +90,7 @@ function closingLines({ loop, tasks }: Report, width: number): string[] {
   const { stopped } = loop;
   const isOutdated = stopped === "waiting" && !tasks.some(({ waitingFor }) => waitingFor === "approval");
   const detail = isOutdated ? "no task waits for approval any more" : loop.detail;
-  const verdict = stopped === "done" ? "Done" : stopped ? `Halted (${stopped})` : "Still at work";
+  const verdict = restOf(loop, intake) ?? "Still at work";
   const ending = `${verdict}${detail ? `: ${detail.replace(/\.$/, "")}` : ""}.`;
   return [
     totalLine,

@@ -1,15 +1,8 @@
 import { styleText } from "node:util";
 import { plainText } from "../../text/text.ts";
+import { type Tone, toneOf } from "../format/tone.ts";
 
-type Style = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
-
-const TONES: Record<string, Style> = {
-  ...{ succeeded: "green", progressing: "green", running: "green", up: "green", ok: "green", done: "green" },
-  ...{ wedged: "red", killed: "red", failed: "red", unresponsive: "red", unknown: "red", wrong: "red" },
-  ...{ "first-token": "yellow", spawning: "yellow", degraded: "yellow", cancelled: "yellow", stopped: "yellow" },
-};
-
-export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+export function paint(style: Tone, text: string, stream: NodeJS.WriteStream = process.stdout): string {
   return stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== "dumb"
     ? styleText(style, text, { validateStream: false })
     : text;
@@ -17,7 +10,7 @@ export function paint(style: Style, text: string, stream: NodeJS.WriteStream = p
 
 /** Colours a state or an outcome. */
 export function tone(word: string): string {
-  const style = Object.hasOwn(TONES, word) ? TONES[word] : undefined;
+  const style = toneOf(word);
   return style ? paint(style, word) : word;
 }
 
@@ -30,7 +23,7 @@ export function printJson(value: unknown): void {
 }
 
 /** Prints a message of our own. It goes to stderr, so that stdout holds only a run's output or a command's result. */
-export function say(message: string, style: Style = "dim"): void {
+export function say(message: string, style: Tone = "dim"): void {
   process.stderr.write(`${paint(style, `unwedge: ${plainText(message)}`, process.stderr)}\n`);
 }
 

@@ -2,9 +2,11 @@
 
 import type { LoopSummary, Report } from "../../contract/loop.ts";
 import { answerCommand } from "../../contract/requests.ts";
+import type { Status } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
 import { oneLine, shellLine } from "../../text/text.ts";
 import { PLAIN } from "./plain.ts";
+import { haltSentence, INTERRUPTED, isInterrupted } from "./status.ts";
 import { changedNothing, outcomeOf, shortCommit, withFullStop } from "./task.ts";
 
 export interface Need {
@@ -25,10 +27,10 @@ const QUESTION_CHARS = 300;
 const unwedge = (...words: string[]) => shellLine(["unwedge", ...words]);
 
 /** All that needs a person after a loop: its halt, then unfinished tasks, then warnings. */
-export function needsOfReport({ loop, tasks }: Report): SharedNeed[] {
+export function needsOfReport({ loop, tasks }: Report, intake: Status["intake"]): SharedNeed[] {
   const unfinished = tasks.filter((task) => !(loop && wasGivenAgain(task, tasks)));
   const needs = [
-    ...(loop ? haltOf(loop) : []).map((need) => ({ ...need, title: "" })),
+    ...(loop ? haltOf(loop, intake) : []).map((need) => ({ ...need, title: "" })),
     ...unfinished.flatMap((task) => nextStepOf(task).map((need) => ({ ...need, title: task.title }))),
     ...tasks.flatMap((task) => warningNeedsOf(task).map((need) => ({ ...need, title: task.title }))),
   ];
@@ -50,7 +52,10 @@ export function wasGivenAgain({ title, endedAt, workFinished }: Task, tasks: Tas
   return !workFinished && endedAt !== null && tasks.some((later) => later.title === title && later.createdAt > endedAt);
 }
 
-function haltOf({ stopped, detail }: LoopSummary): Need[] {
+function haltOf(loop: LoopSummary, intake: Status["intake"]): Need[] {
+  const { stopped } = loop;
+  if (isInterrupted({ intake, lastLoop: loop }))
+    return [{ problem: INTERRUPTED, advice: "To go on:", command: unwedge("resume") }];
   if (!stopped || stopped === "done") return [];
   // The loop's own count of what waits dates from its end, so it is left out.
   if (stopped === "waiting") {
@@ -60,7 +65,7 @@ function haltOf({ stopped, detail }: LoopSummary): Need[] {
   const first = { auth: "Sign the agent in, or add credit. Then go on:", failures: "Once the cause is mended, go on:" };
   return [
     {
-      problem: withFullStop(`The loop halted (${stopped})${detail ? `: ${detail}` : ""}`),
+      problem: haltSentence(loop),
       advice: stopped === "auth" || stopped === "failures" ? first[stopped] : "To go on:",
       command: unwedge("resume"),
     },

@@ -1,21 +1,86 @@
-import type { Status } from "../../contract/status.ts";
-import { formatDuration } from "../../text/units.ts";
+// Whatever keeps the daemon from working as usual, and how other hosts' runs stand.
 
-/** Why work is not being started, if there is a reason. */
-export function waitsOf(status: Status, now: number): string[] {
-  const held = holdUpOf(status);
+import type { LoopSummary } from "../../contract/loop.ts";
+import type { Run } from "../../contract/run.ts";
+import type { Host, Status } from "../../contract/status.ts";
+import type { Task } from "../../contract/task.ts";
+import { formatDuration } from "../../text/units.ts";
+import { withFullStop } from "./task.ts";
+
+export const INTERRUPTED = "The loop was interrupted when its daemon ended, and starts no more tasks.";
+
+export interface Alert {
+  kind: "degraded" | "halted" | "paused" | "draining" | "dormant" | "parked";
+  text: string;
+}
+
+/** The most serious first. */
+export function alertsOf(status: Status, hosts: Host[], now: number): Alert[] {
+  const { degraded, intake, queue, parked, host } = status;
+  const halt = haltOf(status);
+  const pause =
+    hosts.length > 1
+      ? `Paused: this host (${host}) starts no more tasks. Other hosts go on.`
+      : "Paused: no more tasks are started. Those that run go on.";
+  const when = (holds: unknown, kind: Alert["kind"], text: string) => (holds ? [{ kind, text }] : []);
   return [
-    ...(status.intake === "draining" ? ["Stopping once the running tasks have ended."] : []),
-    ...(held ? [held] : []),
-    ...status.parked.map(
-      ({ agent, until }) => `${agent} is parked for ${formatDuration(Date.parse(until) - now)} more.`,
+    ...degraded.flatMap((trouble) => when(true, "degraded", `Degraded: ${trouble}`)),
+    ...when(intake === "paused", "paused", pause),
+    ...when(halt, "halted", halt ?? ""),
+    ...when(intake === "draining", "draining", "Draining: the daemon stops once its running tasks end."),
+    ...when(intake === "dormant" && queue.pending > 0 && !halt, "dormant", "The queue is not being worked."),
+    ...parked.flatMap(({ agent, until }) =>
+      when(true, "parked", `${agent} is parked for ${formatDuration(Date.parse(until) - now)} more.`),
     ),
   ];
 }
 
-/** Why work waits for a `resume`, if it does. */
-export function holdUpOf({ intake, halted, lastLoop, queue }: Status): string | null {
-  if (intake === "paused") return "Paused: no more tasks are claimed.";
-  if (halted) return `The loop halted (${lastLoop?.stopped}): ${lastLoop?.detail}`;
-  return intake === "dormant" && queue.pending > 0 ? "The queue is not being worked." : null;
+/** A daemon that was started only to answer a question leaves the last one's loop alone until it is resumed. */
+export function isInterrupted({ intake, lastLoop }: Pick<Status, "intake" | "lastLoop">): boolean {
+  return intake === "dormant" && lastLoop?.stopped === null;
+}
+
+/** Why the loop waits to be resumed, if it does. The phase would not do: any running task changes that. */
+export function haltOf(status: Status): string | null {
+  if (isInterrupted(status)) return INTERRUPTED;
+  return status.halted && status.lastLoop ? haltSentence(status.lastLoop) : null;
+}
+
+export function haltSentence({ stopped, detail }: LoopSummary): string {
+  return withFullStop(`The loop halted (${stopped})${detail ? `: ${detail}` : ""}`);
+}
+
+/** How a loop stands, in a word or two. Null while it is at work. */
+export function restOf(lastLoop: LoopSummary, intake: Status["intake"]): string | null {
+  if (lastLoop.stopped) return lastLoop.stopped === "done" ? "Done" : `Halted (${lastLoop.stopped})`;
+  return isInterrupted({ intake, lastLoop }) ? "Interrupted" : intake === "paused" ? "Paused" : null;
+}
+
+/** What needs a person, for a monitor's one line. */
+export function troublesOf(status: Status, hosts: Host[]): string[] {
+  const { degraded, halted, lastLoop, workers, failedHooks, approvals } = status;
+  return [
+    ...degraded.map((trouble) => `degraded: ${trouble}`),
+    ...(halted ? [`the loop halted (${lastLoop?.stopped})`] : []),
+    ...(isInterrupted(status) ? ["the loop was interrupted"] : []),
+    ...workers
+      .filter((run) => run.state === "wedged" && run.deadline?.budget !== "grace")
+      .map(({ id }) => `run ${id} is wedged`),
+    ...workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
+    ...approvals.map((id) => `task ${id} waits for approval`),
+    ...failedHooks.map(({ taskId }) => `a hook of task ${taskId} failed`),
+    ...hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
+  ];
+}
+
+/** What has become of the task of a run whose host has gone silent. Empty while that run is still its latest word. */
+export function movedOn(run: Run, tasks: Task[], hosts: Host[]): string {
+  const task = tasks.find(({ id }) => id === run.taskId);
+  const successor = hosts
+    .filter(({ state }) => state !== "unknown")
+    .flatMap(({ workers }) => workers)
+    .find(({ taskId, id }) => taskId === run.taskId && id !== run.id);
+  if (successor) return `its task moved to ${successor.host}`;
+  if (task?.status === "queued") return "its task went back to the queue";
+  return task?.endedAt ? `its task has since ${task.status === "cancelled" ? "been cancelled" : task.status}` : "";
 }

@@ -11,7 +11,7 @@ import { foundList, listsOf, type Search } from "./lists.ts";
 import { Screen } from "./screen.ts";
 import { Steering } from "./steering.ts";
 import { followTail } from "./tail.ts";
-import { loadWorktree, taskTextOf } from "./task-text.ts";
+import { loadTask, taskTextOf } from "./task-text.ts";
 import { View } from "./view.tsx";
 
 const WIDE = 110;
@@ -72,7 +72,7 @@ function App({ connection, first, screen }: { connection: Connection; first: Das
       ]
     : listsOf(state, now, columns >= WIDE);
   const openId = mode.name === "task" ? mode.id : null;
-  const opened = useFetched(openId, () => loadWorktree(client, openId ?? ""), state.tasks);
+  const opened = useFetched(openId, () => loadTask(client, openId ?? ""), state.tasks);
   const { status } = state;
   // biome-ignore lint/correctness/useExhaustiveDependencies: `status` is new at each draw, and its workers only at a change
   const taskText = useMemo(

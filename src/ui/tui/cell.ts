@@ -1,4 +1,4 @@
-export type Tone = "red" | "green" | "yellow" | "cyan" | "dim" | "bold";
+import { type Tone, toneOf } from "../format/tone.ts";
 
 /** A piece of a line. Its text is untrusted, and control codes are removed when it is drawn. */
 export interface Cell {
@@ -8,13 +8,7 @@ export interface Cell {
   width?: number;
 }
 
-const TONES: Record<string, Tone> = {
-  ...{ progressing: "green", succeeded: "green", up: "green" },
-  ...{ wedged: "red", killed: "red", failed: "red", unknown: "red" },
-  ...{ spawning: "yellow", "first-token": "yellow", cancelled: "yellow", degraded: "yellow", draining: "yellow" },
-};
-
 /** The state of a run, a task or a host, in its colour. */
 export function stateCell(state: string): Cell {
-  return { text: state, tone: TONES[state] };
+  return { text: state, tone: toneOf(state) };
 }

@@ -1,8 +1,9 @@
 import type { DashboardState } from "../../client/live.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
-import { type Notice, noticesOf } from "../format/presenter/notices.ts";
+import { alertActions } from "../format/presenter/loop-actions.ts";
 import { progressOf } from "../format/presenter/overview.ts";
+import { alertsOf } from "../format/status.ts";
 import type { Cell } from "./cell.ts";
 
 /** @example "iteration 3 · phase task · 2 active · 5 queued · $0.41" */
@@ -23,17 +24,18 @@ export function summaryOf({ status }: DashboardState): string {
 /** A line above the lists, and the keys that deal with it. */
 type Note = Cell & { keys?: string };
 
-const KEYS: Partial<Record<Notice["kind"], string>> = { halted: "R resume, D dismiss", paused: "p", dormant: "W" };
-
 /** The warnings, most serious first, and then the loop's progress. */
 export function notesOf({ connected, updatedAt, status, hosts }: DashboardState, now: number): Note[] {
   if (!connected || !status) {
     const age = formatDuration(now - (updatedAt ?? now));
     return [{ text: `The daemon does not answer. All of this is ${age} old. Reconnecting…`, tone: "red" }];
   }
-  const notices = noticesOf(status, hosts, now).map(
-    ({ kind, text }): Note => ({ text, tone: kind === "degraded" ? "red" : "yellow", keys: KEYS[kind] }),
-  );
-  const { lastLoop } = status;
-  return lastLoop && (lastLoop.progress || !lastLoop.stopped) ? [...notices, { text: progressOf(lastLoop) }] : notices;
+  const alerts = alertsOf(status, hosts, now).map((alert): Note => {
+    const keys = alertActions(alert, status).map(({ key, label }) => `${key} ${label.split(" ")[0]?.toLowerCase()}`);
+    const tone = alert.kind === "degraded" ? "red" : "yellow";
+    return { text: alert.text, tone, keys: alert.kind === "paused" ? "p" : keys.join(", ") };
+  });
+  const { lastLoop, intake } = status;
+  const showsProgress = lastLoop && (lastLoop.progress || !lastLoop.stopped);
+  return showsProgress ? [...alerts, { text: progressOf(lastLoop, intake) }] : alerts;
 }

@@ -5,10 +5,10 @@ import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import type { Action } from "../format/presenter/action.ts";
 import type { ShownNeed } from "../format/presenter/needs.ts";
-import { movedOn } from "../format/presenter/notices.ts";
 import { overviewOf } from "../format/presenter/overview.ts";
 import { requestActions } from "../format/presenter/request-actions.ts";
 import { killAction, taskActions } from "../format/presenter/task-actions.ts";
+import { movedOn } from "../format/status.ts";
 import type { Cell } from "./cell.ts";
 import { type Column, HOSTS, historyColumns, needColumns, PLAN, QUEUE, type Worker, workerColumns } from "./columns.ts";
 

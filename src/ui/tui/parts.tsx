@@ -4,7 +4,8 @@
 import { Box, Text } from "ink";
 import { Children } from "react";
 import { oneLine, plainText } from "../../text/text.ts";
-import type { Cell, Tone } from "./cell.ts";
+import type { Tone } from "../format/tone.ts";
+import type { Cell } from "./cell.ts";
 import type { Window } from "./layout.ts";
 import type { Item } from "./lists.ts";
 

@@ -1,9 +1,8 @@
 import type { Client } from "../../client/client.ts";
-import { outputOf, readableStreams } from "../../client/output.ts";
+import { linesOf, outputOf, readableStreams } from "../../client/output.ts";
 import { pause } from "../../client/retry.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import type { Run, Stream } from "../../contract/run.ts";
-import { plainText } from "../../text/text.ts";
 
 const KEPT = 32_000;
 const FLOOD_BYTES = 500_000;
@@ -37,13 +36,4 @@ export function followTail(client: Client, run: Run, show: (lines: string[]) => 
     while (await read(stream)) await pause(FRAME_MS * 3);
   };
   for (const stream of readableStreams(run)) follow(stream).catch((error) => append(`\n${messageOf(error)}\n`));
-}
-
-/** A line that redraws itself with carriage returns is shown as it was last drawn. */
-export function linesOf(text: string): string[] {
-  const drawn = (line: string) => line.split("\r").map(plainText).findLast(Boolean) ?? "";
-  return text
-    .trimEnd()
-    .split("\n")
-    .map((line) => drawn(line).replaceAll("\t", "    "));
 }

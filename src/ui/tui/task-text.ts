@@ -4,12 +4,13 @@ import type { Client } from "../../client/client.ts";
 import { endOfOutput } from "../../client/output.ts";
 import type { Status } from "../../contract/status.ts";
 import { wrapped } from "../../text/wrap.ts";
+import { fieldLines } from "../format/explanation.ts";
 import type { Action } from "../format/presenter/action.ts";
 import { needsOfTask } from "../format/presenter/needs.ts";
 import * as page from "../format/presenter/task-page.ts";
 import { outcomeOf } from "../format/task.ts";
-import type { Cell, Tone } from "./cell.ts";
-import { linesOf } from "./tail.ts";
+import type { Tone } from "../format/tone.ts";
+import type { Cell } from "./cell.ts";
 
 const DIFF_TONES: Record<string, Tone> = { file: "bold", hunk: "cyan", added: "green", removed: "red" };
 
@@ -19,20 +20,16 @@ export interface TaskText {
   actions: Action[];
 }
 
-export async function loadWorktree(client: Client, id: string) {
+export async function loadTask(client: Client, id: string) {
   const [story, prompt] = await Promise.all([page.loadStory(client, id), page.loadPrompt(client, id)]);
   const [diff, outputs] = await Promise.all([
     story.task.runs.length > 0 ? page.loadDiff(client, id) : undefined,
-    Promise.all(story.task.steps.map(async (run) => [run.id, await endOfOutput(client, run, filledLines)] as const)),
+    Promise.all(story.task.steps.map(async (run) => [run.id, await endOfOutput(client, run)] as const)),
   ]);
   return { story, prompt, diff, outputs: new Map(outputs) };
 }
 
-export function taskTextOf(
-  loaded: Awaited<ReturnType<typeof loadWorktree>>,
-  status: Status,
-  columns: number,
-): TaskText {
+export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status: Status, columns: number): TaskText {
   const { story, prompt, diff, outputs } = loaded;
   const { task } = story;
   const now = Date.parse(status.now);
@@ -55,10 +52,9 @@ export function taskTextOf(
     ...section("Prompt", prompt ? say(prompt) : []),
     ...section("Story", events),
     ...section("Messages", messages),
-    ...section("Summary", task.summary ? say(task.summary) : []),
     ...section(
       "Outcome",
-      page.workOf(task, now).flatMap(([name, value]) => say(`${name}: ${value}`)),
+      fieldLines(page.workOf(task, now)).flatMap((line) => say(line)),
     ),
     ...section("Diff", [
       ...changes.flatMap((line) => say(line, DIFF_TONES[page.diffLineKind(line)])),
@@ -67,8 +63,4 @@ export function taskTextOf(
   ];
   const answers = needs.flatMap(({ kind, actions }) => (kind === "request" ? actions : []));
   return { lines, actions: [...answers, ...page.pageActions(task, worker, diff)] };
-}
-
-function filledLines(text: string): string[] {
-  return linesOf(text).filter(Boolean);
 }

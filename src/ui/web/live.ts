@@ -2,11 +2,9 @@
 
 import { createContext } from "preact";
 import { useContext, useEffect, useRef, useState } from "preact/hooks";
-import { type Client, Unreachable } from "../../client/client.ts";
-import type { DashboardState } from "../../client/live.ts";
-import { pause } from "../../client/retry.ts";
+import type { Client } from "../../client/client.ts";
+import { type DashboardState, type Fetched, refetcher } from "../../client/live.ts";
 import type { ActorView } from "../../contract/chart.ts";
-import { messageOf } from "../../contract/refusal.ts";
 import type { Status } from "../../contract/status.ts";
 import type { Action } from "../format/presenter/action.ts";
 import type { Route } from "./route.ts";
@@ -32,50 +30,16 @@ export function useLive(): Live {
   return live;
 }
 
-interface Fetched<T> {
-  value?: T;
-  /** Why the daemon refused. */
-  problem?: string;
-}
-
-const REST_MS = 100;
-const RETRY_MS = 1000;
-
-/**
- * The latest answer of `load`, asked for again whenever `revision` changes. One call runs at a time and a slow one is
- * followed by as long a rest, so the page cannot crowd a busy daemon. While the daemon is away, the last answer stays.
- */
+/** The latest answer of `load`, asked for again whenever `revision` changes. While the daemon is away, the last one stays. */
 export function useFetched<T>(load: () => Promise<T>, revision: unknown): Fetched<T> {
   const [fetched, setFetched] = useState<Fetched<T>>({});
-  const job = useRef({ load, wanted: false, busy: false, gone: false }).current;
-  job.load = load;
-  // biome-ignore lint/correctness/useExhaustiveDependencies: `revision` is there to run this again, and `job` is constant
-  useEffect(() => {
-    job.wanted = true;
-    if (!job.busy) void work();
-    async function work() {
-      job.busy = true;
-      while (job.wanted && !job.gone) {
-        job.wanted = false;
-        const began = performance.now();
-        try {
-          setFetched({ value: await job.load() });
-          await pause(Math.min(RETRY_MS, Math.max(REST_MS, performance.now() - began)));
-        } catch (error) {
-          if (error instanceof Unreachable) job.wanted = true;
-          else setFetched({ problem: messageOf(error) });
-          await pause(RETRY_MS);
-        }
-      }
-      job.busy = false;
-    }
-  }, [revision]);
-  useEffect(
-    () => () => {
-      job.gone = true;
-    },
-    [job],
-  );
+  const latest = useRef(load);
+  latest.current = load;
+  const [left] = useState(() => new AbortController());
+  const [refresh] = useState(() => refetcher(left.signal, () => latest.current(), setFetched));
+  // biome-ignore lint/correctness/useExhaustiveDependencies: `revision` is there to run it again
+  useEffect(refresh, [revision]);
+  useEffect(() => () => left.abort(), [left]);
   return fetched;
 }
 

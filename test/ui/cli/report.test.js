@@ -18,12 +18,14 @@ function task(minute, more) {
   };
 }
 
-const opening = (tasks) => reportLines({ loop, tasks }, 80).join("\n").split("\nTasks: ")[0];
+const opening = (tasks) => reportLines({ loop, tasks }, "open", 80).join("\n").split("\nTasks: ")[0];
 
 test("a night of 40 tasks fits 80 columns, as plain text, and a warning that they share opens it once", () => {
   const more = { title: LONG, summary: `\x1b[2J${LONG}`, warnings: ["Its cost is not known"] };
   const tasks = Array.from({ length: 40 }, (_, n) => task(n, more));
-  expect(reportLines({ loop, tasks }, 80).filter((line) => line.length > 80 || line.includes("\x1b"))).toEqual([]);
+  expect(reportLines({ loop, tasks }, "open", 80).filter((line) => line.length > 80 || line.includes("\x1b"))).toEqual(
+    [],
+  );
   expect(opening(tasks).match(/cost is not known/g)).toHaveLength(1);
   expect(opening(tasks).match(/unwedge explain task-/g)).toHaveLength(40);
 });

@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import { Connection } from "../../../client/connection.ts";
 import { untilAnswered } from "../../../client/retry.ts";
-import { findProject } from "../../../os/project.ts";
 import { RunFiles } from "../../../os/run-files.ts";
 import { followTask } from "../follow-task.ts";
-import type { Invocation } from "../invocation.ts";
+import { connection, type Invocation } from "../invocation.ts";
 import { say } from "../terminal.ts";
 
 /** Follows a task's output. Panes run this too, with `inPane` naming the state folder, which they cannot find. */
@@ -13,9 +12,7 @@ export default async function attach({
   options,
 }: Invocation<{ inPane?: string; keepFailed?: boolean }>): Promise<undefined> {
   const { inPane: stateDir, keepFailed } = options;
-  const { client } = stateDir
-    ? new Connection({ root: "/", stateDir }, "never")
-    : new Connection(findProject(), "first");
+  const { client } = stateDir ? new Connection({ root: "/", stateDir }, "never") : connection();
   if (stateDir && !keepFailed) exitAfterRun(new RunFiles(stateDir, argument));
   // Discard input during the run, so that an early Enter does not close the pane when the run ends.
   if (keepFailed) process.stdin.resume();

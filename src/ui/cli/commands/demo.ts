@@ -11,12 +11,12 @@ import type { Task } from "../../../contract/task.ts";
 import { probe } from "../../../os/processes.ts";
 import { countLeftBehind } from "../../../os/run-files.ts";
 import { liveLine } from "../../format/run.ts";
-import { isInteractive, runTui } from "../../tui/run.ts";
-import { openDashboard } from "../browser.ts";
 import { EXIT } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
 import { type Sample, samples } from "../samples.ts";
 import { paint, print, say, table } from "../terminal.ts";
+import { openDashboard } from "./open.ts";
+import { isInteractive, runTui } from "./tui.ts";
 
 /** The demo has a scratch project of its own, so it leaves nothing in the user's history. */
 export default async function demo({

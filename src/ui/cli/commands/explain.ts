@@ -1,11 +1,15 @@
+import type { Client } from "../../../client/client.ts";
+import { endOfOutput } from "../../../client/output.ts";
 import type { Explanation } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
-import { explanationLines } from "../../format/explanation.ts";
+import { explanationLines, fieldLines } from "../../format/explanation.ts";
 import { nextStepOf } from "../../format/needs.ts";
-import { outcomeOf } from "../../format/task.ts";
+import { loadStory, type Story, workOf } from "../../format/presenter/task-page.ts";
+import { storyOf } from "../../format/story.ts";
+import { outcomeOf, withFullStop } from "../../format/task.ts";
 import { connect, type Invocation, runNamed } from "../invocation.ts";
-import { storyLines } from "../story.ts";
-import { print, printJson } from "../terminal.ts";
+import { paint, print, printJson } from "../terminal.ts";
+import { wrap } from "../wrap.ts";
 
 export default async function explain({ argument = "", options }: Invocation): Promise<undefined> {
   const client = connect();
@@ -15,9 +19,10 @@ export default async function explain({ argument = "", options }: Invocation): P
     return void (options.json ? printJson(explanation) : print(...explanationLines(explanation)));
   }
 
-  const task = await client.task(taskId);
+  const story = await loadStory(client, taskId);
+  const { task } = story;
   if (options.json) return void printJson(ofTask(await client.explain((await runNamed(client, taskId)).id), task));
-  print(...(await storyLines(client, task)));
+  print(...(await storyLines(client, story)));
   const last = task.runs.at(-1) ?? task.steps.at(-1);
   if (!last) return;
   // The story has given the run's outcome, its warnings, its rescues and the saved work.
@@ -33,4 +38,25 @@ function ofTask(explanation: Explanation, task: Task): Explanation & { task: Tas
   if (agrees) return { ...explanation, task };
   const next = nextStepOf(task).map((need) => `${need.advice} ${need.command}`);
   return { ...explanation, summary: outcomeOf(task), advice: [...next, ...advice], task };
+}
+
+/** The task's outcome, each thing that happened, where its work is, and what to do next. */
+async function storyLines(client: Client, { task, rows }: Story): Promise<string[]> {
+  const events = await Promise.all(
+    storyOf(task, rows, Date.now()).map(async ({ at, text, run }) => [
+      ...wrap(`${new Date(at).toTimeString().slice(0, 8)}  `, text),
+      ...(run && run.role !== "task" ? await endOfOutput(client, run) : []).map((line) => `          | ${line}`),
+    ]),
+  );
+  const fields = {
+    ...workOf(task, Date.now()),
+    Warnings: task.warnings.map(withFullStop),
+    Next: nextStepOf(task).flatMap(({ advice, command }) => [advice, command]),
+  };
+  const blocks = [
+    [...wrap("", outcomeOf(task)).map((line) => paint("bold", line)), ...wrap("", `Task ${task.id}: ${task.title}`)],
+    events.flat(),
+    fieldLines(fields, wrap),
+  ];
+  return blocks.flatMap((lines, index) => (index > 0 && lines.length > 0 ? ["", ...lines] : lines));
 }

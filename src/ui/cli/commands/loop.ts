@@ -1,16 +1,15 @@
 import { caller } from "../../../client/caller.ts";
 import type { Client } from "../../../client/client.ts";
-import { Connection } from "../../../client/connection.ts";
 import { untilAnswered } from "../../../client/retry.ts";
 import { subscribe } from "../../../client/subscribe.ts";
 import type { LoopRequest } from "../../../contract/loop.ts";
 import type { Row } from "../../../contract/row.ts";
 import type { Status } from "../../../contract/status.ts";
-import { findProject } from "../../../os/project.ts";
 import { rescueSentence } from "../../format/live.ts";
 import { liveLine, sentenceOf, spendOf } from "../../format/run.ts";
+import { isInterrupted } from "../../format/status.ts";
 import { EXIT } from "../exit.ts";
-import type { Invocation } from "../invocation.ts";
+import { connection, type Invocation } from "../invocation.ts";
 import { LiveLine, RECONNECTING } from "../live-line.ts";
 import { reportLines } from "../report.ts";
 import { showOutput } from "../show-output.ts";
@@ -20,8 +19,7 @@ import { readPrompt, warnIfSilent } from "../work.ts";
 
 export default async function loop(call: Invocation<{ json?: boolean }, LoopRequest>): Promise<number> {
   const { argument, command, settings, options } = call;
-  const connection = new Connection(findProject(), "always");
-  const { client } = connection;
+  const { client, transport } = connection("always");
   const line = new LiveLine();
   warnIfPid1();
   warnIfSilent(call);
@@ -45,10 +43,10 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   if (status.intake === "paused")
     line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
   narrator.showsOutput = status.concurrency === 1;
-  for await (const update of subscribe(connection.transport, { after: before?.seq ?? 0, status: true })) {
+  for await (const update of subscribe(transport, { after: before?.seq ?? 0, status: true })) {
     if (update.type === "snapshot" || update.type === "status") status = update.status;
     // A daemon that this command had to restart is dormant: it claims no task until it is woken.
-    if (update.type !== "event" && update.type !== "disconnected" && needsWaking(status))
+    if (update.type !== "event" && update.type !== "disconnected" && isInterrupted(status))
       status = await client.wake().catch(() => status);
     const row = update.type === "event" ? update.event : undefined;
     if (row && (!options.json || row.event === "warning")) narrator.take(row);
@@ -61,7 +59,7 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   const report = await untilAnswered(client.report);
   const { stopped, iterations, usage } = report.loop ?? {};
   if (options.json) printJson({ stopped, iterations, usage });
-  else print("", ...reportLines(report));
+  else print("", ...reportLines(report, status.intake));
   return stopped === "done" ? 0 : EXIT.failed;
 }
 
@@ -106,10 +104,6 @@ class Narrator {
       if (run.role !== "source") await showOutput(this.#client, run, line, { as: "text", follow: true });
     }
   }
-}
-
-function needsWaking({ intake, lastLoop }: Status): boolean {
-  return intake === "dormant" && !lastLoop?.stopped;
 }
 
 function statusLine({ loop, workers, usage }: Status): string {

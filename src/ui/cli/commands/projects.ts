@@ -4,7 +4,7 @@ import { findDaemon } from "../../../client/address.ts";
 import { Connection } from "../../../client/connection.ts";
 import { readIfThere } from "../../../os/files.ts";
 import { stateHome } from "../../../os/project.ts";
-import { troublesOf } from "../../format/troubles.ts";
+import { troublesOf } from "../../format/status.ts";
 import type { Invocation } from "../invocation.ts";
 import { print, printJson, say, table } from "../terminal.ts";
 
@@ -34,7 +34,6 @@ async function describe(stateDir: string) {
   const status = running
     ? await running.client.status({ signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => null)
     : null;
-  // The first release did not note the root, so it is unknown until a newer daemon has run there.
   const root = status?.project ?? readIfThere(join(stateDir, "root"));
   return { root, stateDir, daemon: running && !status ? "unresponsive" : presence.daemon, status };
 }

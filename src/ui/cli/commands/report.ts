@@ -3,7 +3,8 @@ import { reportLines } from "../report.ts";
 import { print, printJson } from "../terminal.ts";
 
 export default async function report({ options }: Invocation): Promise<undefined> {
-  const report = await connect().report();
+  const client = connect();
+  const [report, { intake }] = await Promise.all([client.report(), client.status()]);
   if (options.json) printJson(report);
-  else print(...reportLines(report));
+  else print(...reportLines(report, intake));
 }

@@ -6,8 +6,7 @@ import { plainText, plural } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { requestLines } from "../../format/live.ts";
 import { spendOf } from "../../format/run.ts";
-import { holdUpOf, waitsOf } from "../../format/status.ts";
-import { troublesOf } from "../../format/troubles.ts";
+import { alertsOf, troublesOf } from "../../format/status.ts";
 import { EXIT } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
 import { workerTable } from "../tables.ts";
@@ -36,7 +35,7 @@ export default async function status({
   const troubles = troublesOf(live, hosts ?? []);
   if (options.json) printJson({ daemon: "running", ...live, hosts });
   else if (options.check) print(troubles.length > 0 ? plainText(troubles.join("; ")) : `ok: ${summaryOf(live)}`);
-  else print(...overview(live), ...(hosts?.flatMap(hostLines) ?? workerLines(live.workers)));
+  else print(...overview(live, hosts ?? []), ...(hosts?.flatMap(hostLines) ?? workerLines(live.workers)));
   return options.check && troubles.length > 0 ? EXIT.failed : 0;
 }
 
@@ -47,13 +46,11 @@ function summaryOf({ loop, runs, queue, lastLoop }: Status): string {
   return `iteration ${loop.iteration} · phase ${loop.phase} · ${counts}${plan}`;
 }
 
-function overview(live: Status): string[] {
-  const { loop, uptimeMs, usage, degraded } = live;
-  const notes = [
-    ...degraded.map((trouble) => `Degraded: ${trouble}`),
-    ...waitsOf(live, Date.now()),
-    ...(holdUpOf(live) ? ["To go on: unwedge resume"] : []),
-  ];
+function overview(live: Status, hosts: Host[]): string[] {
+  const { loop, uptimeMs, usage } = live;
+  const alerts = alertsOf(live, hosts, Date.now());
+  const waitsForResume = alerts.some(({ kind }) => kind === "paused" || kind === "halted" || kind === "dormant");
+  const notes = [...alerts.map(({ text }) => text), ...(waitsForResume ? ["To go on: unwedge resume"] : [])];
   return [
     [`Daemon ${tone("running")} (pid ${loop.pid}, up ${formatDuration(uptimeMs)})`, summaryOf(live), spendOf(usage)]
       .filter(Boolean)

@@ -1,10 +1,10 @@
 // Something that a person can do. The page draws it as a button and a dialog, and the TUI as a key and a prompt.
 
+import type { Client } from "../../../client/client.ts";
 import { messageOf, Refusal } from "../../../contract/refusal.ts";
 import type { Caller } from "../../../contract/task.ts";
 import { newId } from "../../../text/ids.ts";
 import { formatDuration } from "../../../text/units.ts";
-import type { Api } from "./api.ts";
 
 /** A frozen daemon accepts a call and never answers. This is longer than any command waits by design. */
 const ANSWER_MS = 15_000;
@@ -17,7 +17,7 @@ export interface Action {
   look?: "primary" | "danger";
   /** Without one, the action runs at once. */
   form?: Form;
-  run(api: Api, entry: Entry, options: RunOptions): Promise<Done>;
+  run(api: Client, entry: Entry, options: RunOptions): Promise<Done>;
 }
 
 /** What the person is asked first. With no fields, it is a confirmation. */
@@ -67,7 +67,7 @@ export function edited(entry: Entry, changes: Partial<Entry>): Entry {
 }
 
 /** Runs an action. It never rejects, and never waits for long. */
-export async function perform(api: Api, action: Action, entry: Entry, caller?: Caller): Promise<Outcome> {
+export async function perform(api: Client, action: Action, entry: Entry, caller?: Caller): Promise<Outcome> {
   const signal = AbortSignal.timeout(ANSWER_MS);
   try {
     return { done: await action.run(api, entry, { signal, caller, force: false }) };

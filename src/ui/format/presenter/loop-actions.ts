@@ -3,8 +3,8 @@
 import type { Host, Status } from "../../../contract/status.ts";
 import { PLAIN } from "../plain.ts";
 import { spendOf } from "../run.ts";
+import { type Alert, isInterrupted } from "../status.ts";
 import type { Action } from "./action.ts";
-import { haltOf } from "./notices.ts";
 
 /** Pauses, or undoes a pause. It never brings a halted loop back: that spends, so it has an action that asks first. */
 export function pauseAction({ intake }: Status): Action {
@@ -28,12 +28,23 @@ export const WAKE: Action = {
   run: (api, _, { signal }) => api.wake({ signal }).then(() => ({ message: "The queue is being worked." })),
 };
 
-/** Stop for a loop at work; resume and dismiss for one that has halted. */
+/** Stop for a loop at work; resume and stop for one that was interrupted; resume and dismiss for one that has halted. */
 export function loopActions(status: Status): Action[] {
-  const { lastLoop } = status;
-  if (lastLoop && !lastLoop.stopped) return [STOP];
-  return haltOf(status) ? [resumeAction(status), DISMISS] : [];
+  if (status.halted) return [resumeAction(status), DISMISS];
+  if (isInterrupted(status)) return [GO_ON, STOP];
+  return status.lastLoop?.stopped === null ? [STOP] : [];
 }
+
+/** The actions that deal with an alert. */
+export function alertActions({ kind }: Alert, status: Status): Action[] {
+  return kind === "halted" ? loopActions(status) : kind === "dormant" ? [WAKE] : [];
+}
+
+const GO_ON: Action = {
+  ...{ id: "go-on", label: "Resume the loop", key: "R" },
+  form: { title: "Resume the loop?", about: ["It goes on where it was, under the same limits."], confirm: "Resume it" },
+  run: (api, _, { signal }) => api.wake({ signal }).then(() => ({ message: "Resumed." })),
+};
 
 const STOP: Action = {
   ...{ id: "stop-loop", label: "Stop the loop", key: "S", look: "danger" },

@@ -8,10 +8,10 @@ import { plural } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { wasGivenAgain } from "../needs.ts";
 import { spendOf } from "../run.ts";
+import { haltOf, restOf } from "../status.ts";
 import { wedgedRuns } from "../task.ts";
 import { loopActions } from "./loop-actions.ts";
 import { NEED_KINDS, needsOfTask, type ShownNeed } from "./needs.ts";
-import { haltOf } from "./notices.ts";
 
 const DAY_MS = 24 * 3_600_000;
 
@@ -81,16 +81,15 @@ function totalsOf(tasks: Task[]): string {
 }
 
 /** @example "At work: 3 of 8 done, 1 failed, 4 left · 4 iterations in 12m · $0.41" */
-export function progressOf(loop: LoopSummary): string {
-  const { stopped, progress, iterations, elapsedMs, usage } = loop;
-  const standing = stopped === "done" ? "Done" : stopped ? `Halted (${stopped})` : "At work";
+export function progressOf(loop: LoopSummary, intake: Status["intake"]): string {
+  const { progress, iterations, elapsedMs, usage } = loop;
   const counts = progress && [
     `${progress.done} of ${progress.total} done`,
     ...(progress.failed > 0 ? [`${progress.failed} failed`] : []),
     ...(progress.left > 0 ? [`${progress.left} left`] : []),
   ];
   const figures = [counts?.join(", "), `${plural(iterations, "iteration")} in ${formatDuration(elapsedMs)}`];
-  return `${standing}: ${[...figures, spendOf(usage)].filter(Boolean).join(" · ")}`;
+  return `${restOf(loop, intake) ?? "At work"}: ${[...figures, spendOf(usage)].filter(Boolean).join(" · ")}`;
 }
 
 /** Why a task that has not ended is not running, in a few words. Empty if it only waits for its turn. */

@@ -1,13 +1,14 @@
 // A task's page: what it was asked, what happened, and where its work is.
 
+import type { Client } from "../../../client/client.ts";
 import { messageOf, Refusal } from "../../../contract/refusal.ts";
 import type { Run } from "../../../contract/run.ts";
 import type { Task, TaskMessage } from "../../../contract/task.ts";
 import { plainText, plural, shellLine } from "../../../text/text.ts";
+import type { Fields } from "../explanation.ts";
 import { type StoryEvent, storyOf } from "../story.ts";
 import { changesOf, effortOf, nameOf, outcomeOf, placeOf } from "../task.ts";
 import type { Action } from "./action.ts";
-import type { Api } from "./api.ts";
 import { waitOf } from "./overview.ts";
 import { approveAction, taskActions } from "./task-actions.ts";
 
@@ -29,9 +30,9 @@ export interface ShownDiff {
   problem?: string;
 }
 
-export async function loadStory(api: Api, taskId: string) {
+export async function loadStory(api: Client, taskId: string) {
   const [task, ...pages] = await Promise.all([
-    api.task(taskId, {}),
+    api.task(taskId),
     ...["task", "warning"].map((event) => api.journal({ taskId, event, last: true })),
   ]);
   return { task, rows: pages.flatMap(({ events }) => events) };
@@ -40,15 +41,15 @@ export async function loadStory(api: Api, taskId: string) {
 export type Story = Awaited<ReturnType<typeof loadStory>>;
 
 /** The whole prompt, or else the command. Empty if this host has neither. */
-export function loadPrompt(api: Api, taskId: string): Promise<string> {
-  return api.prompt(taskId, {}).then(
+export function loadPrompt(api: Client, taskId: string): Promise<string> {
+  return api.prompt(taskId).then(
     ({ prompt, command }) => prompt || (command ?? ""),
     (error) => (error instanceof Refusal ? "" : Promise.reject(error)),
   );
 }
 
-export function loadDiff(api: Api, taskId: string): Promise<ShownDiff> {
-  return api.diff(taskId, {}).then(
+export function loadDiff(api: Client, taskId: string): Promise<ShownDiff> {
+  return api.diff(taskId).then(
     ({ diff, commit }) => {
       const lines = plainText(diff).trimEnd().split("\n");
       const more = lines.splice(MOST_DIFF_LINES).length;
@@ -81,20 +82,21 @@ export function standingOf(task: Task): string {
   return task.waitingFor ? `In the queue: ${waitOf(task)}.` : outcomeOf(task);
 }
 
-/** Named facts about the task's work. Those that it lacks are left out. */
-export function workOf(task: Task, now: number): [name: string, value: string][] {
+/** Named facts about the task's work. */
+export function workOf(task: Task, now: number): Fields {
   const saved = task.savedRefs.map((ref) => {
     const run = task.runs.find(({ id }) => ref.endsWith(id));
     return run ? `${nameOf(run)}: ${ref}` : ref;
   });
-  const facts = {
-    Work: placeOf(task),
-    Changes: changesOf(task),
-    Worktree: task.worktree ?? "",
-    "Saved work": saved.join("\n"),
-    "In all": effortOf(task, now),
+  const known = (value: string | null) => (value ? [value] : []);
+  return {
+    Summary: known(task.summary),
+    Changes: known(changesOf(task)),
+    Work: known(placeOf(task)),
+    Worktree: known(task.worktree),
+    "Saved work": saved,
+    "In all": known(effortOf(task, now)),
   };
-  return Object.entries(facts).filter(([, value]) => value);
 }
 
 export function diffLineKind(line: string): "file" | "hunk" | "added" | "removed" | "context" {

@@ -4,7 +4,7 @@ import { Unreachable } from "../../../client/client.ts";
 import type { ActorView, MachineName } from "../../../contract/chart.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { useClock, useFetched, useLive } from "../live.ts";
-import { Choice } from "./panel.tsx";
+import { Choice, Panel } from "./panel.tsx";
 
 /** An actor's active states, last edges and timers, now or at an earlier step. */
 export type Position = Pick<ActorView, "states" | "edges"> & Partial<Pick<ActorView, "timers">>;
@@ -47,16 +47,12 @@ export function Chart({ machine, position, children }: Props) {
     revealed.current = scene;
   });
 
+  const zoom = <Choice options={{ Follow: false, Whole: true }} chosen={whole} choose={setWhole} />;
   return (
-    <section class="panel chart" aria-label="Statechart">
-      <header>
-        <h2>Statechart</h2>
-        <p class="soft grow clipped">{states.map(nameOf).join(" · ")}</p>
-        <Choice options={{ Follow: false, Whole: true }} chosen={whole} choose={setWhole} />
-      </header>
+    <Panel name="Statechart" look="chart" about={states.map(nameOf).join(" · ")} controls={zoom}>
       <div ref={frame} class={whole ? "scroll drawing whole" : "scroll drawing"} />
       {children}
-    </section>
+    </Panel>
   );
 }
 

@@ -1,10 +1,12 @@
 import type { ComponentChildren } from "preact";
 import type { Usage } from "../../../contract/run.ts";
+import { plainText } from "../../../text/text.ts";
 import { formatCount, formatDollars } from "../../../text/units.ts";
+import type { Fields } from "../../format/explanation.ts";
 
 /** Named values. One that is empty is left out. */
 export function Facts({ facts, look = "facts" }: { facts: Record<string, ComponentChildren>; look?: string }) {
-  const known = Object.entries(facts).filter(([, value]) => (Array.isArray(value) ? value.length > 0 : value));
+  const known = Object.entries(facts).filter(([, value]) => value);
   return (
     <dl class={look}>
       {known.map(([name, value]) => (
@@ -15,6 +17,12 @@ export function Facts({ facts, look = "facts" }: { facts: Record<string, Compone
       ))}
     </dl>
   );
+}
+
+/** Fields as the terminal shows them, with their lines kept. */
+export function TextFacts({ fields }: { fields: Fields }) {
+  const texts = Object.entries(fields).map(([name, lines]) => [name, plainText(lines.join("\n"))]);
+  return <Facts facts={Object.fromEntries(texts)} />;
 }
 
 export function usageFacts({ inputTokens, cachedTokens, outputTokens, costUsd }: Usage) {

@@ -2,11 +2,13 @@ import type { Row } from "../../../contract/row.ts";
 import { oneLine } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { loopActions } from "../../format/presenter/loop-actions.ts";
+import { haltOf, restOf } from "../../format/status.ts";
 import { useFetched, useLive } from "../live.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Badge } from "./badge.tsx";
 import { Chart } from "./chart.tsx";
 import { clockTime, Facts, usageFacts } from "./facts.tsx";
+import { Panel } from "./panel.tsx";
 import { ago } from "./rows.tsx";
 
 const LATEST = 50;
@@ -25,7 +27,7 @@ export function LoopPage() {
       <header class="subject">
         <Badge word={loop.phase} tone={status.runs.active > 0 ? "busy" : "idle"} />
         <h2>Loop driver</h2>
-        <div class="controls">{lastLoop?.stopped === null && <ActionButtons actions={loopActions(status)} />}</div>
+        <div class="controls">{!haltOf(status) && <ActionButtons actions={loopActions(status)} />}</div>
         <Facts
           look="figures"
           facts={{
@@ -35,16 +37,13 @@ export function LoopPage() {
             Intake: status.intake,
             Concurrency: status.concurrency,
             [lastLoop?.stopped ? "Last loop" : "Loop"]:
-              lastLoop && `${lastLoop.stopped ?? "working"} after ${formatDuration(lastLoop.elapsedMs)}`,
+              lastLoop && `${restOf(lastLoop, status.intake) ?? "At work"} after ${formatDuration(lastLoop.elapsedMs)}`,
             ...usageFacts(status.usage),
           }}
         />
       </header>
       <Chart machine="loop" position={actors.find(({ machine }) => machine === "loop")} />
-      <section class="panel" aria-label="Journal">
-        <header>
-          <h2>Journal</h2>
-        </header>
+      <Panel name="Journal">
         <div class="scroll padded">
           {rows.length === 0 && (
             <p class="empty">
@@ -57,7 +56,7 @@ export function LoopPage() {
             </p>
           ))}
         </div>
-      </section>
+      </Panel>
     </article>
   );
 }

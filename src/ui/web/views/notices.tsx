@@ -1,6 +1,6 @@
 import { formatDuration } from "../../../text/units.ts";
-import { loopActions, WAKE } from "../../format/presenter/loop-actions.ts";
-import { noticesOf } from "../../format/presenter/notices.ts";
+import { alertActions } from "../../format/presenter/loop-actions.ts";
+import { alertsOf } from "../../format/status.ts";
 import { useClock, useLive } from "../live.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Sign } from "./badge.tsx";
@@ -23,14 +23,14 @@ export function Stale({ since, stranger }: { since: number | null; stranger: boo
 /** Whatever keeps the daemon from working as usual. The overview has the halt among what needs a person. */
 export function Notices() {
   const { status, hosts, now, route } = useLive();
-  const notices = noticesOf(status, hosts, now).filter(({ kind }) => kind !== "halted" || route.kind !== "overview");
+  const notices = alertsOf(status, hosts, now).filter(({ kind }) => kind !== "halted" || route.kind !== "overview");
   return (
     <div>
-      {notices.map(({ kind, text }) => (
-        <div key={text} class="notice warn">
+      {notices.map((alert) => (
+        <div key={alert.text} class="notice warn">
           <Sign tone="warn" />
-          <p>{text}</p>
-          <ActionButtons actions={kind === "halted" ? loopActions(status) : kind === "dormant" ? [WAKE] : []} />
+          <p>{alert.text}</p>
+          <ActionButtons actions={alertActions(alert, status)} />
         </div>
       ))}
     </div>

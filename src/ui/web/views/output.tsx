@@ -5,16 +5,29 @@ import { formatSize } from "../../../text/units.ts";
 import { type Excerpt, excerptOf } from "../excerpt.ts";
 import { useFetched, useLive } from "../live.ts";
 import { Coloured } from "./coloured.tsx";
-import { Choice } from "./panel.tsx";
+import { Choice, Panel } from "./panel.tsx";
 
 const RAW: Stream[] = ["stdout", "stderr"];
 /** A reader this near the end is following it. */
 const NEAR_END_PX = 24;
 
 /** A run's output: the latest, or as far as it had come at `offsets`. */
-export function Output({ run, offsets }: { run: Run; offsets?: Record<Stream, number> }) {
-  const { client, second, connected } = useLive();
+type OutputProps = { run: Run; offsets?: Record<Stream, number> };
+
+export function Output({ run, offsets }: OutputProps) {
+  const { connected } = useLive();
   const [raw, setRaw] = useState(false);
+  const about = offsets ? "up to this step" : !run.endedAt && (connected ? "live" : "stale");
+  const choice = <Choice options={{ Readable: false, Raw: true }} chosen={raw} choose={setRaw} />;
+  return (
+    <Panel name="Output" look="output" about={about} controls={run.log === "transcript" && choice}>
+      <Streams run={run} raw={raw} offsets={offsets} />
+    </Panel>
+  );
+}
+
+export function Streams({ run, raw, offsets }: OutputProps & { raw?: boolean }) {
+  const { client, second } = useLive();
   const streams = raw ? RAW : readableStreams(run);
   const { value, problem } = useFetched(
     async () => ({
@@ -24,26 +37,19 @@ export function Output({ run, offsets }: { run: Run; offsets?: Record<Stream, nu
     JSON.stringify([raw, offsets ?? run.endedAt ?? second]),
   );
   const excerpts = value?.excerpts.filter(({ text }) => text);
+  const nothing = excerpts?.length === 0 && (run.endedAt && !offsets ? "No output." : "No output yet.");
   return (
-    <section class="panel output" aria-label="Output">
-      <header>
-        <h2>Output</h2>
-        <p class="soft grow">{offsets ? "up to this step" : !run.endedAt && (connected ? "live" : "stale")}</p>
-        {run.log === "transcript" && <Choice options={{ Readable: false, Raw: true }} chosen={raw} choose={setRaw} />}
-      </header>
-      <div class="streams">
-        {problem && <p class="empty">{problem}</p>}
-        {excerpts?.length === 0 && <p class="empty">{run.endedAt && !offsets ? "No output." : "No output yet."}</p>}
-        {excerpts?.map((excerpt) => (
-          <StreamView key={excerpt.stream + value?.step} runId={run.id} excerpt={excerpt} named={excerpts.length > 1} />
-        ))}
-      </div>
-    </section>
+    <div class="streams">
+      {(problem || nothing) && <p class="padded soft">{problem ?? nothing}</p>}
+      {excerpts?.map((excerpt) => (
+        <StreamView key={excerpt.stream + value?.step} runId={run.id} excerpt={excerpt} named={excerpts.length > 1} />
+      ))}
+    </div>
   );
 }
 
 /** One stream, which scrolls by itself. It follows its end, but stands still while it is scrolled up or has a selection. */
-export function StreamView({ runId, excerpt, named }: { runId: string; excerpt: Excerpt; named: boolean }) {
+function StreamView({ runId, excerpt, named }: { runId: string; excerpt: Excerpt; named: boolean }) {
   const frame = useRef<HTMLDivElement>(null);
   const [shown, setShown] = useState(excerpt);
   const [reading, setReading] = useState(false);

@@ -4,6 +4,7 @@ import { oneLine } from "../../../text/text.ts";
 import { loopActions } from "../../format/presenter/loop-actions.ts";
 import { overviewOf, progressOf, waitOf } from "../../format/presenter/overview.ts";
 import { liveLine } from "../../format/run.ts";
+import { haltOf } from "../../format/status.ts";
 import { changesOf, effortOf, placeOf } from "../../format/task.ts";
 import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
@@ -26,7 +27,7 @@ export function OverviewPage() {
       <Panel
         name="Progress"
         about={`${queue.claimed} running · ${queue.pending} waiting`}
-        controls={lastLoop?.stopped === null && <ActionButtons actions={loopActions(status)} />}
+        controls={!haltOf(status) && <ActionButtons actions={loopActions(status)} />}
       >
         {lastLoop && <LoopProgress loop={lastLoop} />}
         {order.length === 0 && !lastLoop && (
@@ -71,7 +72,7 @@ function LoopProgress({ loop }: { loop: LoopSummary }) {
   const { progress } = loop;
   return (
     <div class="padded">
-      <p>{progressOf(loop)}</p>
+      <p>{progressOf(loop, useLive().status.intake)}</p>
       {progress && (
         <div class="meter" aria-hidden="true">
           <span class="good" style={{ flexGrow: progress.done }} />

@@ -3,14 +3,16 @@ import { useState } from "preact/hooks";
 
 interface PanelProps {
   name: string;
-  about?: string;
+  /** More classes. */
+  look?: string;
+  about?: ComponentChildren;
   controls?: ComponentChildren;
   children: ComponentChildren;
 }
 
-export function Panel({ name, about, controls, children }: PanelProps) {
+export function Panel({ name, look = "", about, controls, children }: PanelProps) {
   return (
-    <section class="panel" aria-label={name}>
+    <section class={`panel ${look}`} aria-label={name}>
       <header>
         <h2>{name}</h2>
         <p class="soft grow">{about}</p>
@@ -46,16 +48,15 @@ export function ShortList<T>(props: {
   );
 }
 
-/** A row of buttons, of which one is pressed. `options` maps each label to its value. */
-export function Choice<T>({
-  options,
-  chosen,
-  choose,
-}: {
+interface ChoiceProps<T> {
+  /** Each label's value. */
   options: Record<string, T>;
   chosen: T;
   choose(value: T): void;
-}) {
+}
+
+/** A row of buttons, of which one is pressed. */
+export function Choice<T>({ options, chosen, choose }: ChoiceProps<T>) {
   return (
     <div class="choice">
       {Object.entries(options).map(([label, value]) => (

@@ -1,17 +1,18 @@
 import { useState } from "preact/hooks";
 import type { Run } from "../../../contract/run.ts";
 import { formatDuration } from "../../../text/units.ts";
-import { movedOn } from "../../format/presenter/notices.ts";
+import { diagnosisOf } from "../../format/explanation.ts";
 import { taskActions } from "../../format/presenter/task-actions.ts";
-import { ATTENTION, deadlineOf, durationOf, evidenceOf, idleOf } from "../../format/run.ts";
+import { ATTENTION, deadlineOf, durationOf, evidenceOf, idleOf, sentenceOf } from "../../format/run.ts";
+import { movedOn } from "../../format/status.ts";
 import { useFetched, useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Badge, standingOf } from "./badge.tsx";
 import { Chart } from "./chart.tsx";
-import { Diagnosis } from "./diagnosis.tsx";
-import { dateAndTime, Facts, usageFacts } from "./facts.tsx";
+import { dateAndTime, Facts, TextFacts, usageFacts } from "./facts.tsx";
 import { Output } from "./output.tsx";
+import { Panel } from "./panel.tsx";
 import { Stepper, useSteps } from "./stepper.tsx";
 
 export function RunPage({ id }: { id: string }) {
@@ -95,5 +96,22 @@ function RunView({ run, here }: { run: Run; here: boolean }) {
         </p>
       )}
     </article>
+  );
+}
+
+function Diagnosis({ run }: { run: Run }) {
+  const { client, second, now, lastSeq } = useLive();
+  // After a run has ended, its task may yet save its work, or a check overrule its outcome.
+  const revision = run.endedAt ? [run.outcome, run.reason, lastSeq.step, lastSeq.task].join() : second;
+  const { value } = useFetched(() => client.explain(run.id), revision);
+  if (!value) return null;
+  return (
+    <Panel name="Diagnosis" look={`diagnosis ${standingOf(run).tone}`}>
+      <div class="scroll padded">
+        <p class="verdict">{sentenceOf(run, now)}</p>
+        {/* The page's header has these two. */}
+        <TextFacts fields={{ ...diagnosisOf(value), Evidence: [], Warnings: [] }} />
+      </div>
+    </Panel>
   );
 }

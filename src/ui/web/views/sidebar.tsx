@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { Host } from "../../../contract/status.ts";
 import type { Task } from "../../../contract/task.ts";
 import { plural } from "../../../text/text.ts";
-import { movedOn } from "../../format/presenter/notices.ts";
+import { movedOn } from "../../format/status.ts";
 import { onArrow } from "../keys.ts";
 import { useLive } from "../live.ts";
 import { amendRoute, currentRoute, hrefOf, type Route } from "../route.ts";

@@ -1,13 +1,11 @@
 import { useState } from "preact/hooks";
-import { readableStreams } from "../../../client/output.ts";
 import type { Run } from "../../../contract/run.ts";
 import * as page from "../../format/presenter/task-page.ts";
-import { excerptOf } from "../excerpt.ts";
-import { useFetched, useLive } from "../live.ts";
+import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { Badge, standingOf } from "./badge.tsx";
 import { clockTime } from "./facts.tsx";
-import { StreamView } from "./output.tsx";
+import { Streams } from "./output.tsx";
 import { Panel } from "./panel.tsx";
 
 /** Each attempt, check and hook of a task, and whatever else happened to it. */
@@ -55,22 +53,5 @@ function RunOutput({ run, opened }: { run: Run; opened: boolean }) {
       <summary class="soft">Output</summary>
       {open && <Streams run={run} />}
     </details>
-  );
-}
-
-function Streams({ run }: { run: Run }) {
-  const { client, second } = useLive();
-  const { value, problem } = useFetched(
-    () => Promise.all(readableStreams(run).map((stream) => excerptOf(client, run.id, stream))),
-    run.endedAt ?? second,
-  );
-  const excerpts = value?.filter(({ text }) => text);
-  return (
-    <div class="streams inset">
-      {(problem || excerpts?.length === 0) && <p class="padded soft">{problem ?? "No output."}</p>}
-      {excerpts?.map((excerpt) => (
-        <StreamView key={excerpt.stream} runId={run.id} excerpt={excerpt} named={excerpts.length > 1} />
-      ))}
-    </div>
   );
 }

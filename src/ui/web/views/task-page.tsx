@@ -10,7 +10,7 @@ import { ActionButtons } from "./acting.tsx";
 import { Badge } from "./badge.tsx";
 import { Chart } from "./chart.tsx";
 import { Diff } from "./diff.tsx";
-import { dateAndTime, Facts, usageFacts } from "./facts.tsx";
+import { dateAndTime, Facts, TextFacts, usageFacts } from "./facts.tsx";
 import { Needs } from "./needs.tsx";
 import { Choice, Panel } from "./panel.tsx";
 import { Stepper, useSteps } from "./stepper.tsx";
@@ -98,7 +98,7 @@ function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; di
       {(task.endedAt || task.runs.length > 0) && (
         <Panel name="Outcome" about={page.standingOf(task)}>
           <div class="padded">
-            <Facts facts={{ Summary: plainText(task.summary ?? ""), ...Object.fromEntries(page.workOf(task, now)) }} />
+            <TextFacts fields={page.workOf(task, now)} />
           </div>
         </Panel>
       )}
