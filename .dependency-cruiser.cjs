@@ -23,7 +23,7 @@ const rules = [
     name: "machines-do-no-io",
     comment: "A chart names its effects, and src/actors carries them out.",
     from: { path: folders("machines") },
-    to: { pathNot: [XSTATE, "node_modules/zod/", folders("machines", "agents", "contract", "text")], ...CODE },
+    to: { pathNot: ["node_modules/", folders("machines", "agents", "contract", "text")], ...CODE },
   },
   {
     name: "views-use-the-api",
