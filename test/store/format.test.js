@@ -1,15 +1,16 @@
+// Each fixture was written by a release, whose daemon was killed with one run live and one task queued. It must never be
+// made anew.
+
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, sandbox } from "../support/index.js";
 
-// Written by the first release, whose daemon was killed with one run live and one task queued. It must never be made anew.
-const FIXTURE = join(ROOT, "test/fixtures/state-1");
-
-test("a state folder of format 1 opens whole, and its work goes on", async () => {
+test.each([1, 2])("a state folder of format %i opens whole, and its work goes on", async (format) => {
+  const fixture = join(ROOT, `test/fixtures/state-${format}`);
   const box = sandbox({ files: { "unwedge.yaml": "retention: { maxAge: off }" } });
-  cpSync(join(FIXTURE, "state"), box.state, { recursive: true });
-  const expected = JSON.parse(readFileSync(join(FIXTURE, "expected.json"), "utf8"));
+  cpSync(join(fixture, "state"), box.state, { recursive: true });
+  const expected = JSON.parse(readFileSync(join(fixture, "expected.json"), "utf8"));
   await box.serve();
 
   for (const task of expected.tasks) expect(await box.api(`/tasks/${task.id}`)).toMatchObject(task);
