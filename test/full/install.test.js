@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { ENGINES, startDatabase } from "../support/databases.js";
-import { ROOT, sandbox, until } from "../support/index.js";
+import { ROOT, sandbox, until, waitFor } from "../support/index.js";
+import { AGENTS, addRealAgent } from "../support/real-agents.js";
 import { Sandbox } from "../support/sandbox.js";
 import { Tmux } from "../support/tmux.js";
 
@@ -126,6 +127,59 @@ describe("the packed package", () => {
     expect(await box.json(["loop", "--", "sh", "-c", "cat >done"])).toMatchObject({ stopped: "done", iterations: 1 });
     expect(box.read("PLAN.md")).toBe("- [x] One\n");
   });
+
+  test.each([
+    ["claude", "codex"],
+    ["codex", "claude"],
+  ])(
+    "has real %s work through a plan, checked, reviewed by real %s and landed, while the daemon is killed twice",
+    { timeout: 180_000 },
+    async (author, reviewer) => {
+      const plan = "- [ ] 1. Add a sum\n- [ ] 2. Add a double\n";
+      const box = sandboxFor(installed, {
+        git: true,
+        files: {
+          "PLAN.md": plan,
+          "math.mjs": "",
+          "math.test.mjs": `import assert from "node:assert"; import { sum } from "./math.mjs"; assert.equal(sum(2, 3), 5);`,
+          "unwedge.yaml": `agents: { claude: { model: ${AGENTS.claude.model} }, codex: { model: ${AGENTS.codex.model} } }`,
+        },
+      });
+      const { shell } = AGENTS[author];
+      const authored = await addRealAgent(box, author, [
+        shell(`${waitFor("write")}; echo 'export const sum = (a, b) => a - b;' >math.mjs`),
+        { text: "Added a sum." },
+        shell("echo 'export const sum = (a, b) => a + b;' >math.mjs"),
+        { text: "Mended the sum." },
+        shell("echo 'export const double = (a) => sum(a, a);' >>math.mjs"),
+        { text: "Added a double." },
+      ]);
+      const reviewed = await addRealAgent(box, reviewer, [{ text: "VERDICT: PASS" }]);
+      const verify = `${waitFor("check")}; node --test`;
+      const work = ["--agent", author, "--permissions", "shell", "--plan", "PLAN.md"];
+      const loop = box.json(["loop", ...work, "--verify", verify, "--review", reviewer, "--land", "merge"]);
+
+      // `loop` starts the next daemon by itself.
+      for (const [signal, isAtWork] of [
+        ["write", (run) => run.activity === "tool"],
+        ["check", (run) => run.role === "verify" && run.pid],
+      ]) {
+        await until(async () => (await box.api("/status")).workers.some(isAtWork));
+        process.kill(box.address.pid, "SIGKILL");
+        box.signal(signal);
+      }
+      expect(await loop).toMatchObject({ stopped: "done", iterations: 2 });
+      expect(box.git("log", "--format=%s", "main")).toMatch(/^.*Add a double\n.*Add a sum\nStart$/);
+      expect(box.read("math.mjs")).toMatch(/a \+ b.*double/s);
+      expect([box.read("PLAN.md"), box.git("status", "--porcelain")]).toEqual([plan.replaceAll("[ ]", "[x]"), ""]);
+      expect(authored).toHaveLength(6);
+      expect(authored[2].text).toContain("-1 == 5");
+      expect(reviewed.map(({ text }) => text)).toEqual([
+        expect.stringContaining("+export const sum = (a, b) => a + b;"),
+        expect.stringContaining("+export const double"),
+      ]);
+    },
+  );
 
   test.each(ENGINES)("runs a task from a queue in %s, and counts it in /metrics", async (engine) => {
     const database = await startDatabase(engine);

@@ -3,6 +3,7 @@
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { shellLine } from "../../src/text/text.ts";
 import { BIN, ROOT, sandbox } from "./index.js";
 import { modelServer } from "./model-server.js";
 import { ISOLATED } from "./namespace.js";
@@ -113,28 +114,46 @@ export const AGENTS = {
  */
 export async function realAgent(name, script, { defaultModel = false, ...options } = {}) {
   const agent = AGENTS[name];
-  const launcher = join(ROOT, ".tools/bin", name);
-  if (!existsSync(launcher)) throw new Error(`${name} is not installed. Run: node scripts/tools.mjs`);
   const box = sandbox({ git: true, ...options, env: { ...agent.env, ...options.env } });
-  box.env.TMPDIR = join(box.base, "tmp");
-  mkdirSync(box.env.TMPDIR);
+  const { launcher, requests, isolated } = await prepareAgent(box, name, script(agent, box));
   symlinkSync(launcher, join(box.base, "bin", name));
-  for (const [file, content] of Object.entries(agent.home ?? {})) {
-    mkdirSync(dirname(join(box.env.HOME, file)), { recursive: true });
-    writeFileSync(join(box.env.HOME, file), content);
-  }
-  const socket = join(box.base, "model.sock");
-  const { requests, close } = await modelServer(socket, script(agent, box));
-  onTestFinished(close);
-  const relay = [process.execPath, join(ROOT, "test/support/relay.js"), String(PORT), socket];
   const model = defaultModel ? [] : ["--model", agent.model];
   const run = async (...args) => {
     const command = [process.execPath, BIN, "run", "--json", "--agent", name, ...model, ...args];
     // A daemon that stayed would be out of reach of the next run, which has another namespace.
     const thenStop = ["sh", "-c", '"$@"; code=$?; "$1" "$2" stop >&2; exit $code', "sh"];
-    const { stdout, stderr, exitCode } = await box.exec("unshare", [...ISOLATED, ...relay, ...thenStop, ...command]);
+    const { stdout, stderr, exitCode } = await box.exec("unshare", [...isolated, ...thenStop, ...command]);
     if (!stdout) throw new Error(`unwedge run printed nothing: ${stderr}`);
     return { ...JSON.parse(stdout), exitCode };
   };
-  return { box, requests, run, isolated: [...ISOLATED, ...relay] };
+  return { box, requests, run, isolated };
+}
+
+/**
+ * Puts a real CLI on a sandbox's PATH, with a network namespace for each run and a model of its own. The daemon stays
+ * outside, where the test can reach it. Resolves to the requests that the model gets.
+ */
+export async function addRealAgent(box, name, script) {
+  Object.assign(box.env, AGENTS[name].env);
+  const { launcher, requests, isolated } = await prepareAgent(box, name, script);
+  const wrapper = `#!/bin/sh\nexec ${shellLine(["unshare", ...isolated, launcher])} "$@"\n`;
+  writeFileSync(join(box.base, "bin", name), wrapper, { mode: 0o755 });
+  return requests;
+}
+
+/** Writes a CLI's settings into the sandbox's home, and starts its model. */
+async function prepareAgent(box, name, script) {
+  const launcher = join(ROOT, ".tools/bin", name);
+  if (!existsSync(launcher)) throw new Error(`${name} is not installed. Run: node scripts/tools.mjs`);
+  box.env.TMPDIR = join(box.base, "tmp");
+  mkdirSync(box.env.TMPDIR, { recursive: true });
+  for (const [file, content] of Object.entries(AGENTS[name].home ?? {})) {
+    mkdirSync(dirname(join(box.env.HOME, file)), { recursive: true });
+    writeFileSync(join(box.env.HOME, file), content);
+  }
+  const socket = join(box.base, `${name}.sock`);
+  const { requests, close } = await modelServer(socket, script);
+  onTestFinished(close);
+  const relay = [process.execPath, join(ROOT, "test/support/relay.js"), String(PORT), socket];
+  return { launcher, requests, isolated: [...ISOLATED, ...relay] };
 }
