@@ -2,7 +2,6 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as conventions from "@opentelemetry/semantic-conventions/incubating";
 import { expect, test } from "vitest";
-import { ATTRIBUTE, METRIC, OPERATION } from "../../src/telemetry/conventions.ts";
 import { collector } from "../support/collector.js";
 import { claude, emit, RECORDINGS, sandbox, until, waitFor } from "../support/index.js";
 
@@ -36,15 +35,9 @@ const work = async (box, more) => box.ended(await box.add({ agent: "claude", pro
 const spanOf = (got, name) => until(() => got.spans.find((span) => span.name === name), `the span ${name}`);
 const sent = (got) => Buffer.concat(got.requests.map(({ body }) => body)).toString();
 
-test("every name that is not our own is in the OpenTelemetry conventions", () => {
-  const defined = (prefix) =>
-    Object.entries(conventions).flatMap(([key, name]) => (key.startsWith(prefix) ? name : []));
-  const unknown = (names, prefix) =>
-    Object.values(names).filter((name) => !name.startsWith("unwedge.") && !defined(prefix).includes(name));
-  expect(unknown(ATTRIBUTE, "ATTR_")).toEqual([]);
-  expect(unknown(METRIC, "METRIC_")).toEqual([]);
-  expect(unknown(OPERATION, "GEN_AI_OPERATION_NAME_VALUE_")).toEqual([]);
-});
+/** The names that are neither our own nor in the OpenTelemetry conventions. */
+const unconventional = (named) =>
+  Object.keys(named).filter((name) => !name.startsWith("unwedge.") && !Object.values(conventions).includes(name));
 
 test.each([
   ["application/x-protobuf", {}],
@@ -99,6 +92,7 @@ test.each([
     "unwedge.runs": { sum: { dataPoints: [{ asDouble: 1, attributes: { "unwedge.outcome": "succeeded" } }] } },
     "unwedge.queue.pending": { gauge: { dataPoints: [{ asDouble: 0 }] } },
   });
+  expect([agent.attributes, tool.attributes, got.metrics].flatMap(unconventional)).toEqual([]);
   for (const { headers } of got.requests) expect(headers).toMatchObject({ "content-type": type, team: "a" });
   expect(sent(got)).not.toContain(PROMPT);
   expect(sent(got)).not.toContain(CALL.input.command);

@@ -4,9 +4,8 @@ import { VERSION } from "../../contract/version.ts";
 import type { Selector } from "./flags.ts";
 import type { Invocation } from "./invocation.ts";
 
-// A command's file is loaded only when that command runs, so that the others start fast.
-type Handler = (call: Invocation<never, never>) => Promise<number | undefined>;
-type Load = () => Promise<{ default: Handler }>;
+/** The default export of commands/NAME.ts. It resolves to the exit code, unless that is 0. */
+type Handler = (call: Invocation<object>) => Promise<number | undefined>;
 
 const WORK = "[options] (--agent NAME PROMPT | -- COMMAND [ARGS...])";
 const ID = ["<id>", "a task's or a run's id, or a unique prefix of one"] as const;
@@ -38,7 +37,7 @@ export async function program(argv: string[]): Promise<number> {
 
   // Making flags from the settings table loads zod. That is put off, and done only for a command that `argv` names.
   const flagSetups: (() => Promise<void>)[] = [];
-  const add = (name: string, about: string, load: Load, settings?: Selector[]) => {
+  const add = (name: string, about: string, settings?: Selector[]) => {
     const command = root.command(name).description(about);
     let readSettings = () => ({});
     if (settings && ownWords.includes(name)) {
@@ -55,158 +54,116 @@ export async function program(argv: string[]): Promise<number> {
         settings: readSettings(),
         options: command.opts(),
       };
-      exitCode = (await (await load()).default(call as Invocation<never, never>)) ?? 0;
+      // A command's file is loaded only when that command runs, so that the others start fast.
+      const handler: Handler = (await import(`./commands/${name}.ts`)).default;
+      exitCode = (await handler(call)) ?? 0;
     });
   };
-  const work = (name: string, about: string, load: Load, settings: Selector[]) =>
-    add(name, about, load, ["request", ...settings, ...LAYERED])
+  /** For a command that takes an id, and can print JSON. */
+  const onTask = (name: string, about: string, settings?: Selector[]) =>
+    add(name, about, settings)
+      .argument(...ID)
+      .option(...JSON_FLAG);
+  const work = (name: string, about: string, settings: Selector[]) =>
+    add(name, about, ["request", ...settings, ...LAYERED])
       .usage(WORK)
       .argument("[prompt]", "the prompt, in quotes; a command gets it on stdin")
       .option(...JSON_FLAG);
 
   root.commandsGroup("Work:");
-  work("run", "Start now, follow the output, and end with the run", () => import("./commands/run.ts"), [
-    "loop.promptFile",
-  ]);
-  work("add", "Queue a task, and print its id", () => import("./commands/add.ts"), ["loop.promptFile", "queueEntry"]);
-  work(
-    "loop",
-    "Work on a prompt, a plan, a source or the queue until a stop rule holds",
-    () => import("./commands/loop.ts"),
-    ["loop"],
-  );
-  add("plan", "Show a plan's tasks, their order and their prompts; run nothing", () => import("./commands/plan.ts"), [
-    "loop.unit",
-  ])
+  work("run", "Start now, follow the output, and end with the run", ["loop.promptFile"]);
+  work("add", "Queue a task, and print its id", ["loop.promptFile", "queueEntry"]);
+  work("loop", "Work on a prompt, a plan, a source or the queue until a stop rule holds", ["loop"]);
+  add("plan", "Show a plan's tasks, their order and their prompts; run nothing", ["loop.unit"])
     .argument("<file>", "a Markdown checklist or a prd.json")
     .option("--brief", "leave out the prompts")
     .option(...JSON_FLAG);
 
   root.commandsGroup("Watch:");
-  add("status", "What the daemon and its workers are doing now", () => import("./commands/status.ts"))
+  add("status", "What the daemon and its workers are doing now")
     .option(...JSON_FLAG)
     .option("--check", "for monitors: one line, and exit 1 if a person is needed")
     .option("--all", "every host on the shared queue");
-  add("ls", "List tasks", () => import("./commands/ls.ts"))
+  add("ls", "List tasks")
     .option(...JSON_FLAG)
     .option("--search <words>", "only tasks with all these words in their id, title, status or reason")
     .option("-n, --limit <n>", "how many", wholeNumberFrom(1), 20)
     .addOption(
       new Option("--status <status>", "only these").choices(["queued", "running", "succeeded", "failed", "cancelled"]),
     );
-  add(
-    "projects",
-    "List your projects, and what each one's daemon is doing",
-    () => import("./commands/projects.ts"),
-  ).option(...JSON_FLAG);
-  add("logs", "Print a run's output", () => import("./commands/logs.ts"))
+  add("projects", "List your projects, and what each one's daemon is doing").option(...JSON_FLAG);
+  add("logs", "Print a run's output")
     .argument(...ID)
     .option("-f, --follow", "go on until it ends")
     .option("--raw", "stdout and stderr as they were printed");
-  add("events", "Print journal rows as NDJSON", () => import("./commands/events.ts"))
+  add("events", "Print journal rows as NDJSON")
     .option("-f, --follow", "go on printing new rows")
     .option("--after <seq>", "only rows after this one", wholeNumberFrom(0))
     .option("--id <id>", "only this task's or run's")
     .option("--event <name>", "only this kind")
     .addOption(new Option(...JSON_FLAG).hideHelp());
-  add("tui", "Watch and steer in the terminal", () => import("./commands/tui.ts"));
-  add("open", "Open the dashboard in the browser", () => import("./commands/open.ts")).option(
-    "--print",
-    "print the sign-in link instead",
-  );
-  add("attach", "Watch one task live, read-only", () => import("./commands/attach.ts"))
+  add("tui", "Watch and steer in the terminal");
+  add("open", "Open the dashboard in the browser").option("--print", "print the sign-in link instead");
+  add("attach", "Watch one task live, read-only")
     .argument(...ID)
     .addOption(new Option("--in-pane <state-dir>").hideHelp())
     .addOption(new Option("--keep-failed").hideHelp());
-  add("report", "Sum up the latest loop", () => import("./commands/report.ts")).option(...JSON_FLAG);
+  add("report", "Sum up the latest loop").option(...JSON_FLAG);
 
   root.commandsGroup("Steer:");
-  add("kill", "Cancel a task, and end its processes", () => import("./commands/kill.ts"))
-    .argument(...ID)
-    .option(...JSON_FLAG);
-  add("tell", "Say something to a task's agent; this reopens a task that has ended", () => import("./commands/tell.ts"))
-    .argument(...ID)
+  onTask("kill", "Cancel a task, and end its processes");
+  onTask("tell", "Say something to a task's agent; this reopens a task that has ended")
     .argument("<text>", "the message, in quotes; - reads it from stdin")
-    .option("--interrupt", "end what the agent is doing, so that it gets the message at once")
-    .option(...JSON_FLAG);
-  add("answer", "Answer a live agent's request for permission, or its question", () => import("./commands/answer.ts"))
-    .argument(...ID)
+    .option("--interrupt", "end what the agent is doing, so that it gets the message at once");
+  onTask("answer", "Answer a live agent's request for permission, or its question")
     .argument("<answer>", "allow, deny or some text; to a request for permission, text is a denial with that reason")
-    .option("--request <id>", "which request, if several are open")
-    .option(...JSON_FLAG);
-  add(
-    "set",
-    "Change a task's budgets or priority, or the loop's limits and concurrency",
-    () => import("./commands/set.ts"),
-    [
-      ...(["queueEntry.priority", "loop.concurrency", "loop.maxIterations", "loop.maxTime", "loop.maxCost"] as const),
-      ...(["loop.maxFailures", "loop.maxIdle", "agent.budgets"] as const),
-    ],
-  )
+    .option("--request <id>", "which request, if several are open");
+  add("set", "Change a task's budgets or priority, or the loop's limits and concurrency", [
+    ...(["queueEntry.priority", "loop.concurrency", "loop.maxIterations", "loop.maxTime", "loop.maxCost"] as const),
+    ...(["loop.maxFailures", "loop.maxIdle", "agent.budgets"] as const),
+  ])
     .argument("[id]", "a queued or running task; without it, the loop")
     .option(...JSON_FLAG);
-  add("retry", "Queue a task that has ended again", () => import("./commands/retry.ts"), [
+  onTask("retry", "Queue a task that has ended again", [
     "task.agent",
     "agent.model",
     "agent.permissions",
     "agent.budgets",
-  ])
-    .argument(...ID)
-    .option(...JSON_FLAG);
-  add("diff", "Show a task's change", () => import("./commands/diff.ts"))
-    .argument(...ID)
-    .option("--stat", "a line for each file")
-    .option(...JSON_FLAG);
-  add("approve", "Land a task that waits for approval, or work that was kept", () => import("./commands/approve.ts"))
-    .argument(...ID)
-    .option("--commit <id>", "refuse unless this, as `diff` gave it, is still the work")
-    .option(...JSON_FLAG);
-  add("pause", "Claim no more tasks; those that run go on", () => import("./commands/pause.ts"));
-  add("resume", "Undo a pause, and go on with a halted loop", () => import("./commands/resume.ts"));
-  add("takeover", "Stop a run, and continue its session by hand", () => import("./commands/takeover.ts")).argument(
-    ...ID,
+  ]);
+  onTask("diff", "Show a task's change").option("--stat", "a line for each file");
+  onTask("approve", "Land a task that waits for approval, or work that was kept").option(
+    "--commit <id>",
+    "refuse unless this, as `diff` gave it, is still the work",
   );
-  add("clean", "Remove worktrees whose work has landed or is saved", () => import("./commands/clean.ts")).option(
-    ...JSON_FLAG,
-  );
+  add("pause", "Claim no more tasks; those that run go on");
+  add("resume", "Undo a pause, and go on with a halted loop");
+  add("takeover", "Stop a run, and continue its session by hand").argument(...ID);
+  add("clean", "Remove worktrees whose work has landed or is saved").option(...JSON_FLAG);
 
   root.commandsGroup("Understand:");
-  add("explain", "A task's story, or why a run ended, and what to try", () => import("./commands/explain.ts"))
-    .argument(...ID)
-    .option(...JSON_FLAG);
-  add("replay", "A past run's verdict under other budgets", () => import("./commands/replay.ts"), [
-    "agent.progress",
-    "agent.ignore",
-    "agent.budgets",
-  ])
+  onTask("explain", "A task's story, or why a run ended, and what to try");
+  add("replay", "A past run's verdict under other budgets", ["agent.progress", "agent.ignore", "agent.budgets"])
     .argument("<id|file>", "a run, or a recording")
     .option("-a, --agent <name>", "whose output it is; recognised by default")
     .option(...JSON_FLAG);
-  add("export", "Print a run as a masked recording, for a bug report", () => import("./commands/export.ts")).argument(
-    ...ID,
-  );
-  add("tune", "Propose budgets from history", () => import("./commands/tune.ts")).option(...JSON_FLAG);
-  add("chart", "Print a machine's statechart", () => import("./commands/chart.ts"))
+  add("export", "Print a run as a masked recording, for a bug report").argument(...ID);
+  add("tune", "Propose budgets from history").option(...JSON_FLAG);
+  add("chart", "Print a machine's statechart")
     .addArgument(new Argument("<machine>").choices(["worker", "iteration", "loop"]))
     .addOption(new Option("--format <format>").choices(["svg", "mermaid", "json"]).default("mermaid"));
 
   root.commandsGroup("Daemon and set-up:");
-  add("serve", "Run a daemon that stays until it is stopped", () => import("./commands/serve.ts"), [
-    "daemon",
-    ...LAYERED,
-  ]).option("-d, --detach", "in the background");
-  add("stop", "Stop the daemon once its running tasks have ended", () => import("./commands/stop.ts")).option(
-    "--now",
-    "cancel them instead",
+  add("serve", "Run a daemon that stays until it is stopped", ["daemon", ...LAYERED]).option(
+    "-d, --detach",
+    "in the background",
   );
-  add("demo", "Send sample workers through a daemon, and check each verdict", () => import("./commands/demo.ts"))
+  add("stop", "Stop the daemon once its running tasks have ended").option("--now", "cancel them instead");
+  add("demo", "Send sample workers through a daemon, and check each verdict")
     .option("--tui", "show it in the TUI")
     .addOption(new Option("--web", "show it in the dashboard").conflicts("tui"));
-  add("doctor", "Check the agents, the state folder, tmux and herdr", () => import("./commands/doctor.ts")).option(
-    ...JSON_FLAG,
-  );
-  add("init", "Write a commented unwedge.yaml", () => import("./commands/init.ts"));
-  add("service", "Print a systemd user unit or a launchd plist", () => import("./commands/service.ts")).addOption(
+  add("doctor", "Check the agents, the state folder, tmux and herdr").option(...JSON_FLAG);
+  add("init", "Write a commented unwedge.yaml");
+  add("service", "Print a systemd user unit or a launchd plist").addOption(
     new Option("--format <format>", "this system's by default").choices(["systemd", "launchd"]),
   );
 

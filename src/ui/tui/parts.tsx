@@ -1,5 +1,5 @@
 /** @jsxImportSource react */
-// The pieces that the screen is made of. All text passes through `Line`, `Lines` or `Prose`, which leave no control code in it.
+// The pieces that the screen is made of. All text passes through `Line` or `Lines`, which leave no control code in it.
 
 import { Box, Text } from "ink";
 import { Children } from "react";
@@ -68,29 +68,6 @@ export function Lines({ lines }: { lines: Cell[] }) {
     </Box>
   ));
   return Children.toArray(boxes);
-}
-
-interface ProseProps {
-  lines: string[];
-  columns: number;
-  height: number;
-  /** Which end stays in view when the wrapped lines do not fit. */
-  keep: "start" | "end";
-}
-
-export function Prose({ lines, columns, height, keep }: ProseProps) {
-  if (height <= 0) return null;
-  // Wrapping is slow, so only as much text as could fill the box is wrapped.
-  const most = height * columns;
-  const text =
-    keep === "end" ? lines.slice(-height).join("\n").slice(-most) : lines.slice(0, height).join("\n").slice(0, most);
-  return (
-    <Box height={height} flexShrink={0} flexDirection="column" justifyContent={`flex-${keep}`} overflowY="hidden">
-      <Box minHeight={height} flexShrink={0}>
-        <Text>{plainText(text)}</Text>
-      </Box>
-    </Box>
-  );
 }
 
 function styleOf(tone: Tone | undefined) {

@@ -1,13 +1,14 @@
 /** @jsxImportSource react */
 import { Box } from "ink";
 import { Fragment } from "react";
+import { wrapped } from "../../text/wrap.ts";
 import { liveLine, sentenceOf } from "../format/run.ts";
 import type { Cell } from "./cell.ts";
 import { Footer, type FooterProps, footerOf } from "./footer.tsx";
 import { notesOf, summaryOf } from "./header.ts";
 import { layOut } from "./layout.ts";
 import type { Item } from "./lists.ts";
-import { Line, Lines, ListView, Prose, Title } from "./parts.tsx";
+import { Line, Lines, ListView, Title } from "./parts.tsx";
 import type { Scene } from "./steering.ts";
 
 const MOST_NOTES = 3;
@@ -50,7 +51,7 @@ function Body(props: ViewProps & { height: number }) {
     return (
       <>
         <Title name={mode.title} />
-        <Prose lines={mode.lines.slice(mode.top)} columns={columns} height={height - 1} keep="start" />
+        <Lines lines={fitted(mode.lines.slice(mode.top), columns).slice(0, height - 1)} />
       </>
     );
   }
@@ -78,13 +79,20 @@ function Body(props: ViewProps & { height: number }) {
 
 function Output(props: ViewProps & { height: number }) {
   const { selected, output, columns, height } = props;
+  const room = Math.max(0, height - 2);
   return (
     <>
       <Title name="Output" about={selected?.task && `${selected.task.id} · ${selected.task.title}`} />
       {height > 1 && <Line cells={[standingOf(props)]} />}
-      <Prose lines={output} columns={columns} height={height - 2} keep="end" />
+      <Box flexDirection="column" height={room} flexShrink={0}>
+        {room > 0 && <Lines lines={fitted(output.slice(-room), columns).slice(-room)} />}
+      </Box>
     </>
   );
+}
+
+function fitted(lines: string[], columns: number): Cell[] {
+  return lines.flatMap((line) => wrapped(line, columns)).map((text) => ({ text }));
 }
 
 function standingOf({ selected, state, now }: ViewProps): Cell {

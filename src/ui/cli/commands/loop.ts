@@ -1,5 +1,4 @@
 import { caller } from "../../../client/caller.ts";
-import type { Client } from "../../../client/client.ts";
 import { untilAnswered } from "../../../client/retry.ts";
 import { subscribe } from "../../../client/subscribe.ts";
 import type { LoopRequest } from "../../../contract/loop.ts";
@@ -38,22 +37,29 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   });
 
   const { id } = await started;
-  const narrator = new Narrator(client, line);
   let status = await untilAnswered(client.status);
   if (status.intake === "paused")
     line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
-  narrator.showsOutput = status.concurrency === 1;
+  // The output of tasks that run side by side would be interleaved.
+  const showsOutput = status.concurrency === 1;
+  const tell = async (row: Row) => {
+    narrate(row, line);
+    if (!showsOutput || row.event !== "transition" || row.from !== null) return;
+    const run = await untilAnswered(() => client.run(row.runId));
+    if (run.role !== "source") await showOutput(client, run, line, { as: "text", follow: true });
+  };
+  let told = Promise.resolve();
   for await (const update of subscribe(transport, { after: before?.seq ?? 0, status: true })) {
     if (update.type === "snapshot" || update.type === "status") status = update.status;
     // A daemon that this command had to restart is dormant: it claims no task until it is woken.
     if (update.type !== "event" && update.type !== "disconnected" && isInterrupted(status))
       status = await client.wake().catch(() => status);
     const row = update.type === "event" ? update.event : undefined;
-    if (row && (!options.json || row.event === "warning")) narrator.take(row);
+    if (row && (!options.json || row.event === "warning")) told = told.then(() => tell(row)).catch(() => {});
     if (row?.event === "loop-ended" && row.loop.id === id) break;
     if (!options.json) line.set(update.type === "disconnected" ? RECONNECTING : statusLine(status));
   }
-  await narrator.told;
+  await told;
   line.set("");
 
   const report = await untilAnswered(client.report);
@@ -63,46 +69,23 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   return stopped === "done" ? 0 : EXIT.failed;
 }
 
-/** Prints what happens in a loop, from its journal rows, in order. */
-class Narrator {
-  /** Off when tasks run side by side, since their output would be interleaved. */
-  showsOutput = false;
-  /** Resolves once all the rows taken so far have been printed. */
-  told: Promise<void> = Promise.resolve();
-  readonly #client: Client;
-  readonly #line: LiveLine;
-
-  constructor(client: Client, line: LiveLine) {
-    this.#client = client;
-    this.#line = line;
-  }
-
-  take(row: Row): void {
-    this.told = this.told.then(() => this.#tell(row)).catch(() => {});
-  }
-
-  async #tell(row: Row): Promise<void> {
-    const line = this.#line;
-    if (row.event === "task" && row.status === "running") line.say(`Task ${row.taskId}: ${row.title}`, "bold");
-    if (row.event === "task" && row.status === "succeeded") line.say(`Task ${row.taskId} succeeded.`, "green");
-    if (row.event === "task" && row.reason)
-      line.say(`Task ${row.taskId} ${row.status} (${row.reason}): ${row.detail}`, "red");
-    if (row.event === "pull-request") line.say(`Task ${row.taskId} waits for the checks of ${row.url}`);
-    if (row.event === "parked")
-      line.say(`${row.agent} is parked until ${new Date(row.until).toLocaleString()}: ${row.detail}`, "yellow");
-    if (row.event === "warning" || row.event === "blocked") line.say(row.detail, "yellow");
-    if (row.event === "blocked" && row.toAnswer) line.say(`To answer: ${row.toAnswer}`, "yellow");
-    if (row.event === "rescue") line.say(rescueSentence(row), "yellow");
-    if (row.event === "run-ended") {
-      const { run } = row;
-      for (const warning of run.warnings) line.say(warning, "yellow");
-      if (run.outcome !== "succeeded")
-        line.say(`${run.role === "task" ? "Attempt" : run.role} ${run.id}: ${sentenceOf(run, 0)}`, "yellow");
-    }
-    if (row.event === "transition" && row.from === null && this.showsOutput) {
-      const run = await untilAnswered(() => this.#client.run(row.runId));
-      if (run.role !== "source") await showOutput(this.#client, run, line, { as: "text", follow: true });
-    }
+/** Says what a row of the journal means, if it matters to whoever watches the loop. */
+function narrate(row: Row, line: LiveLine): void {
+  if (row.event === "task" && row.status === "running") line.say(`Task ${row.taskId}: ${row.title}`, "bold");
+  if (row.event === "task" && row.status === "succeeded") line.say(`Task ${row.taskId} succeeded.`, "green");
+  if (row.event === "task" && row.reason)
+    line.say(`Task ${row.taskId} ${row.status} (${row.reason}): ${row.detail}`, "red");
+  if (row.event === "pull-request") line.say(`Task ${row.taskId} waits for the checks of ${row.url}`);
+  if (row.event === "parked")
+    line.say(`${row.agent} is parked until ${new Date(row.until).toLocaleString()}: ${row.detail}`, "yellow");
+  if (row.event === "warning" || row.event === "blocked") line.say(row.detail, "yellow");
+  if (row.event === "blocked" && row.toAnswer) line.say(`To answer: ${row.toAnswer}`, "yellow");
+  if (row.event === "rescue") line.say(rescueSentence(row), "yellow");
+  if (row.event === "run-ended") {
+    const { run } = row;
+    for (const warning of run.warnings) line.say(warning, "yellow");
+    if (run.outcome !== "succeeded")
+      line.say(`${run.role === "task" ? "Attempt" : run.role} ${run.id}: ${sentenceOf(run, 0)}`, "yellow");
   }
 }
 

@@ -6,27 +6,32 @@ import type { Task } from "../../../contract/task.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { waitOf } from "../../format/presenter/overview.ts";
 import { concernOf, deadlineOf, spendOf } from "../../format/run.ts";
+import { movedOn } from "../../format/status.ts";
 import { useLive } from "../live.ts";
 import { hrefOf, type Route } from "../route.ts";
 import { Badge, Sign, standingOf, toneOf } from "./badge.tsx";
 
-/** A link in the sidebar. */
-export function Row({ to, children }: { to: Route; children: ComponentChildren }) {
+/** A link in the sidebar, with the rows that are `below` it in the tree. */
+export function Row({ to, below, children }: { to: Route; below?: ComponentChildren; children: ComponentChildren }) {
   const { route } = useLive();
   const href = hrefOf(to);
   const current = to.kind === route.kind && to.id === route.id;
   return (
-    <a class="row" href={href} aria-current={current || undefined} tabIndex={current || to.kind === "loop" ? 0 : -1}>
-      {children}
-    </a>
+    <li>
+      <a class="row" href={href} aria-current={current || undefined} tabIndex={current || to.kind === "loop" ? 0 : -1}>
+        {children}
+      </a>
+      {below && <ul>{below}</ul>}
+    </li>
   );
 }
 
-export function WorkerRow({ run, titled, hostSilent, note }: WorkerProps) {
-  const { now } = useLive();
+export function WorkerRow({ run, titled, hostSilent }: { run: Run; titled?: boolean; hostSilent?: boolean }) {
+  const { now, tasks, hosts } = useLive();
   const standing = standingOf(run, hostSilent);
   const { deadline } = run;
   const left = deadline ? Math.max(0, Date.parse(deadline.at) - now) / deadline.limitMs : 0;
+  const moved = hostSilent && movedOn(run, tasks, hosts);
   const notes = [run.role === "task" ? run.agent : run.role, concernOf(run, now)];
   return (
     <Row to={{ kind: "run", id: run.id }}>
@@ -40,17 +45,9 @@ export function WorkerRow({ run, titled, hostSilent, note }: WorkerProps) {
           <span style={{ width: `${Math.min(1, left) * 100}%` }} />
         </span>
       )}
-      <span class="aside wide">{note || [...notes, spendOf(run.usage)].filter(Boolean).join(" · ")}</span>
+      <span class="aside wide">{moved || [...notes, spendOf(run.usage)].filter(Boolean).join(" · ")}</span>
     </Row>
   );
-}
-
-interface WorkerProps {
-  run: Run;
-  titled?: boolean;
-  hostSilent?: boolean;
-  /** Shown in place of the usual notes. */
-  note?: string;
 }
 
 export function TaskRow({ task }: { task: Task }) {

@@ -3,7 +3,6 @@ import { useEffect, useState } from "preact/hooks";
 import type { Host } from "../../../contract/status.ts";
 import type { Task } from "../../../contract/task.ts";
 import { plural } from "../../../text/text.ts";
-import { movedOn } from "../../format/status.ts";
 import { onArrow } from "../keys.ts";
 import { useLive } from "../live.ts";
 import { amendRoute, currentRoute, hrefOf, type Route } from "../route.ts";
@@ -106,9 +105,7 @@ function TaskRows({ tasks, total, all }: { tasks: Task[]; total: number; all: Ro
   return (
     <>
       {shown.map((task) => (
-        <li key={task.id}>
-          <TaskRow task={task} />
-        </li>
+        <TaskRow key={task.id} task={task} />
       ))}
       {total > shown.length && (
         <li>
@@ -123,53 +120,36 @@ function TaskRows({ tasks, total, all }: { tasks: Task[]; total: number; all: Ro
 
 function Tree() {
   const { status, actors } = useLive();
-  const workers = new Map(status.workers.map((run) => [run.taskId, run]));
-  const iterations = actors.filter(({ machine }) => machine === "iteration");
+  const sources = status.workers
+    .filter(({ role }) => role === "source")
+    .map((run) => <WorkerRow key={run.id} run={run} titled />);
+  const tasks = actors
+    .filter(({ machine }) => machine === "iteration")
+    .map(({ id, title, states }) => {
+      const run = status.workers.find(({ taskId }) => taskId === id);
+      // The state's id is a path, such as claimed.work.gates.verify.checking.
+      const step = states[0]
+        ?.split(".")
+        .slice(2)
+        .find((key) => key !== "gates" && key !== "recovery");
+      return (
+        <Row key={id} to={{ kind: "task", id }} below={run && <WorkerRow run={run} />}>
+          <span class="title">{title}</span>
+          <span class="aside">{step}</span>
+        </Row>
+      );
+    });
   return (
-    <li>
-      <Row to={{ kind: "loop" }}>
-        <span class="title">Loop driver</span>
-        <span class="aside">{status.loop.phase}</span>
-      </Row>
-      <ul>
-        {status.workers
-          .filter(({ role }) => role === "source")
-          .map((run) => (
-            <li key={run.id}>
-              <WorkerRow run={run} titled />
-            </li>
-          ))}
-        {iterations.map(({ id, title, states }) => {
-          const run = workers.get(id);
-          // The state's id is a path, such as claimed.work.gates.verify.checking.
-          const step = states[0]
-            ?.split(".")
-            .slice(2)
-            .find((key) => key !== "gates" && key !== "recovery");
-          return (
-            <li key={id}>
-              <Row to={{ kind: "task", id }}>
-                <span class="title">{title}</span>
-                <span class="aside">{step}</span>
-              </Row>
-              {run && (
-                <ul>
-                  <li>
-                    <WorkerRow run={run} />
-                  </li>
-                </ul>
-              )}
-            </li>
-          );
-        })}
-      </ul>
-    </li>
+    <Row to={{ kind: "loop" }} below={[...sources, ...tasks]}>
+      <span class="title">Loop driver</span>
+      <span class="aside">{status.loop.phase}</span>
+    </Row>
   );
 }
 
 /** A host and its workers. This host's own are left out, since the supervision tree shows them. */
 function HostItem({ host }: { host: Host }) {
-  const { status, tasks, hosts } = useLive();
+  const { status } = useLive();
   const here = host.name === status.host;
   const hostSilent = host.state === "unknown";
   return (
@@ -184,9 +164,7 @@ function HostItem({ host }: { host: Host }) {
       </div>
       <ul>
         {(here ? [] : host.workers).map((run) => (
-          <li key={run.id}>
-            <WorkerRow run={run} hostSilent={hostSilent} note={hostSilent ? movedOn(run, tasks, hosts) : ""} titled />
-          </li>
+          <WorkerRow key={run.id} run={run} hostSilent={hostSilent} titled />
         ))}
       </ul>
     </li>
