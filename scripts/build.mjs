@@ -16,39 +16,44 @@ rmSync("dist", { recursive: true, force: true });
 /** Packages that bundled libraries use if they are installed, and work without. */
 const OPTIONAL = ["@valkey/valkey-glide", "msgpackr-extract", "pg-native", "react-devtools-core"];
 
-const [program, page] = await Promise.all([
+const FOR_NODE = {
+  outdir: "dist",
+  bundle: true,
+  // Identifiers are not shortened, so that stack traces can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  format: "esm",
+  platform: "node",
+  target: "node20",
+  mainFields: ["module", "main"],
+  conditions: ["module"],
+  external: ["libsql", ...OPTIONAL],
+  // Leaves out React's development build.
+  define: { "process.env.NODE_ENV": '"production"' },
+  // Bundled CommonJS libraries call `require` for Node's own modules.
+  banner: {
+    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+  },
+  metafile: true,
+  logLevel: "warning",
+};
+
+const results = await Promise.all([
   build({
+    ...FOR_NODE,
     entryPoints: {
       unwedge: "src/ui/cli/unwedge.ts",
       detached: "src/daemon/detached.ts",
       guard: "src/daemon/guard.ts",
       closer: "src/daemon/closer.ts",
-      "markdown-worker": "src/plan/markdown-worker.ts",
       client: "src/client/index.ts",
     },
-    outdir: "dist",
-    bundle: true,
     splitting: true,
-    // Identifiers are not shortened, so that stack traces can be read.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
-    format: "esm",
-    platform: "node",
-    target: "node20",
-    mainFields: ["module", "main"],
-    conditions: ["module"],
-    external: ["libsql", ...OPTIONAL],
-    // Leaves out React's development build.
-    define: { "process.env.NODE_ENV": '"production"' },
-    // Bundled CommonJS libraries call `require` for Node's own modules.
-    banner: {
-      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
-    },
-    metafile: true,
-    logLevel: "warning",
   }),
+  // A daemon loads this for each parse, so it shares no chunk, which an upgrade would remove.
+  build({ ...FOR_NODE, entryPoints: ["src/plan/markdown-worker.ts"] }),
   buildWeb("dist/web"),
 ]);
 chmodSync("dist/unwedge.js", 0o755);
-writeFileSync("dist/THIRD-PARTY.txt", licencesOf([program, page]));
+writeFileSync("dist/THIRD-PARTY.txt", licencesOf(results));
