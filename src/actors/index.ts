@@ -1,39 +1,31 @@
 import { fromPromise } from "xstate";
-import type { TaskInput } from "../machines/task/effects.ts";
+import type { TaskInput } from "../machines/task/model.ts";
 import type { DriverEffects } from "../project/driver.ts";
-import type { Services } from "../project/services.ts";
-import type { Queues } from "../scheduler/queues.ts";
-import type { Takeovers } from "../scheduler/takeovers.ts";
 import { cachedByDirectory, fingerprint } from "../workspace/fingerprint.ts";
+import type { EffectDependencies } from "./dependencies.ts";
 import { feed } from "./driver/feed.ts";
 import { housekeeper } from "./driver/housekeeping.ts";
 import { close } from "./task/close.ts";
-import { inspect } from "./task/inspect.ts";
-import { catchUpWithTarget, merge } from "./task/merge.ts";
+import { collect } from "./task/collect.ts";
+import { land } from "./task/land.ts";
 import { postMortem } from "./task/post-mortem.ts";
 import { noteBefore, prepare } from "./task/prepare.ts";
 import { publish } from "./task/pull-request/publish.ts";
 import { watch } from "./task/pull-request/watch.ts";
-import { closeReview, openReview } from "./task/review.ts";
 import { ownPaths } from "./task/task-files.ts";
-import { afterCheck, closeScratchCheckout, openScratchCheckout } from "./task/verify.ts";
+import { closeTrial, openTrial } from "./task/trial.ts";
 import type { Panes } from "./worker/panes.ts";
-
-export interface EffectDependencies extends Services {
-  queues: Queues;
-  takeovers: Takeovers;
-}
 
 /** The real effects of the three machines. */
 export function realEffects(project: EffectDependencies, panes: Panes): DriverEffects {
   const { store, clock, runs, queues, takeovers, heartbeatFile } = project;
   const sharedFingerprint = cachedByDirectory((cwd) => fingerprint(cwd, ownPaths(project, cwd)));
 
-  /** An effect of the iteration. It begins only once the state that invoked it has been saved. */
-  const step = <Output>(
-    effect: (project: EffectDependencies, task: TaskInput, signal: AbortSignal) => Promise<Output>,
+  /** An effect of a task. It begins only once the state that invoked it has been saved. */
+  const step = <Input extends TaskInput, Output>(
+    effect: (project: EffectDependencies, task: Input, signal: AbortSignal) => Promise<Output>,
   ) =>
-    fromPromise<Output, TaskInput>(async ({ input, signal }) => {
+    fromPromise<Output, Input>(async ({ input, signal }) => {
       // Lets the machines finish with the event, after which the recorder has queued its writes.
       await null;
       store.db.flush();
@@ -46,17 +38,13 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       pane: panes.actor,
       fingerprint: fromPromise(({ input }) => sharedFingerprint(input.cwd, input.maxAgeMs)),
     },
-    iteration: {
+    task: {
       prepare: step(prepare),
       noteBefore: step(noteBefore),
-      inspect: step(inspect),
-      catchUp: step(catchUpWithTarget),
-      afterCheck: step(afterCheck),
-      openBaseline: step(openScratchCheckout),
-      closeBaseline: step(closeScratchCheckout),
-      openReview: step(openReview),
-      closeReview: step(closeReview),
-      merge: step(merge),
+      collect: step(collect),
+      openTrial: step(openTrial),
+      closeTrial: step(closeTrial),
+      land: step(land),
       publish: step(publish),
       watch: step(watch),
       postMortem: step(postMortem),
@@ -66,7 +54,8 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       release: step((_, task) => queues.release(task)),
       renew: step((_, task) => queues.renew(task)),
     },
-    loop: {
+    driver: {
+      deliverCancellations: fromPromise(() => queues.cancellations.deliver()),
       claim: fromPromise(({ input }) => queues.claim(input)),
       feed: fromPromise(({ input }) => feed(project, input)),
     },

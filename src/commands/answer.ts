@@ -1,9 +1,9 @@
 import { waitFor } from "xstate";
 import type { Answer } from "../agents/live/types.ts";
 import { Refusal } from "../contract/refusal.ts";
-import { iterationOf } from "../machines/driver/context.ts";
+import { actorOf } from "../machines/driver/context.ts";
 import { workerOf } from "../machines/driver/observe.ts";
-import type { OpenProject } from "../project/open.ts";
+import type { OpenProject } from "../project/project.ts";
 import type { Command } from "./command.ts";
 import { sendOrRefuse } from "./command.ts";
 
@@ -19,7 +19,7 @@ export const answer: Command<"answer"> = async (project, { params: { id, request
       `Run ${id} has no open request ${requestId}. It has been answered, withdrawn, or denied for lack of an answer.`,
       "requestId",
     );
-  const worker = workerOf(iterationOf(driver.getSnapshot().context, taskId));
+  const worker = workerOf(actorOf(driver.getSnapshot().context, taskId));
   if (worker?.getSnapshot().context.run.id !== id) throw late();
   await waitFor(worker, (now) => !now.matches({ live: { channel: "holding" } }), { timeout: ADOPTION_MS }).catch(() => {
     throw new Refusal(503, `Run ${id} is still being adopted. Answer again in a moment.`);

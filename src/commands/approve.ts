@@ -1,58 +1,37 @@
+import { workIdOf } from "../actors/task/collect.ts";
 import { Refusal } from "../contract/refusal.ts";
-import type { Gate, TaskFacts } from "../machines/task/facts.ts";
-import { refreshedDefaults } from "../scheduler/jobs.ts";
-import { waitingFor } from "../store/task-record.ts";
+import { HANDED_IN } from "../machines/task/record.ts";
+import { stayingInPlace } from "../scheduler/jobs.ts";
 import { presentWork } from "../workspace/diff.ts";
-import type { Command } from "./command.ts";
-import { accepted, ownRecord } from "./command.ts";
+import { accepted, type Command, ownRecord, refuseIfTakenOver } from "./command.ts";
+import { sendOn } from "./send-on.ts";
 
-/** Lands a task that waits for approval, or work that was kept, or accepts that a task changed nothing. */
-export const approve: Command<"approve"> = async (
-  project,
-  { params: { id }, body: { commit, caller, env: extra } },
-) => {
-  const { store, environments, takeovers, config, driver } = project;
-  const refusal = (why: string) => new Refusal(409, `Task ${id} ${why}.`, "id");
-  const worktree = (await ownRecord(project, id)).facts?.workspace?.worktree;
-  if (await takeovers.isTakenOver(id)) throw refusal("is taken over. Leave that session first");
-  const now = worktree && (await presentWork(worktree).catch(() => null))?.commit;
-  if (store.tasks.get(id)?.endedAt) await config.refresh();
+/** Approves the work as it is now. What a person has edited since it came to wait is new work, and is checked again. */
+export const approve: Command<"approve"> = async (project, { params: { id }, body: { commit, ...body } }) => {
+  const { store, config } = project;
+  const { facts, endedAt } = await ownRecord(project, id);
+  await refuseIfTakenOver(project, id);
+  if (endedAt) await config.refresh();
+  const { workspace = null, work: known = null } = facts ?? {};
+  const worktree = workspace?.worktree;
+  const now = worktree && (await presentWork({ ...worktree, keeper: store.tasks.noteKeeper(id) }).catch(() => null));
+  const work = { ...(known ?? HANDED_IN), ...(now && { id: await workIdOf(workspace, now, known), tip: now.to }) };
+  if (commit && !now?.commit?.startsWith(commit))
+    throw new Refusal(
+      409,
+      `Task ${id} has changed since ${commit} was shown. Look at \`unwedge diff ${id}\` again.`,
+      "id",
+    );
 
-  const record = store.tasks.get(id);
-  const facts = record?.facts;
-  const waits = record !== undefined && waitingFor(record) === "approval";
-  if (facts?.ending?.reason === "secret" && record?.endedAt)
-    throw refusal(`holds a secret. Take it out in ${worktree?.path}, then \`unwedge retry ${id}\``);
-  if (facts?.setAside && record?.endedAt)
-    throw refusal(`had its work taken out of the checkout. It is saved as ${facts.savedRefs.at(-1)}`);
-  if (!record || !facts || !(waits || (record.endedAt && canBeApproved(facts))))
-    throw refusal(`is ${record?.status}, and has no finished work that waits to land`);
-  // Work that was edited after it came to wait has been through no gate. It goes through them, and then waits again.
-  const approved = waits ? facts.gatedCommit : (now ?? null);
-  if (commit && !(approved?.startsWith(commit) && approved === now))
-    throw refusal(`has changed since ${commit} was shown. Look at \`unwedge diff ${id}\` again`);
-  const passed: Gate[] = waits ? [...facts.passed, "approval"] : ["review", "approval"];
-  const changes = { passed, gatedCommit: approved, finished: true };
-
-  if (waits) store.db.commit(() => store.tasks.stopWaiting(record, changes));
-  else {
-    const task = store.tasks.withRequest(record);
-    const keeps = worktree && (store.tasks.job(id)?.land ?? "keep") === "keep";
-    const request = { ...task.request, allowNoChange: true, ...(keeps && { land: "merge" as const }) };
-    store.requireFolder();
-    environments.keep(id, { caller: caller?.env, extra });
-    store.db.commit(() => {
-      store.tasks.replaceRequest({ ...task, request, defaults: refreshedDefaults(project, task.defaults) });
-      store.tasks.requeue({ ...record, facts: { ...facts, ...changes } }, true);
-    });
-  }
-  store.journal.append({ event: "task", taskId: id, status: "queued", title: record.title });
-  driver.send({ type: "queued" });
-  return accepted(project, id);
+  // The task may have moved on meanwhile.
+  const record = await ownRecord(project, id);
+  const wasKept = worktree && (store.tasks.job(id)?.land ?? "keep") === "keep";
+  const changes = wasKept ? ({ land: "merge", workspace: "worktree" } as const) : stayingInPlace(record);
+  if (sendOn(project, record, { type: "approve", work }, body, (request) => ({ ...request, ...changes })))
+    return accepted(project, id);
+  const why =
+    record.facts?.ending?.reason === "secret"
+      ? `holds a secret. Take it out in ${worktree?.path}, then \`unwedge retry ${id}\``
+      : `is ${record.status}, and has no finished work that waits to land`;
+  throw new Refusal(409, `Task ${id} ${why}.`, "id");
 };
-
-/** A person can overrule a reviewer, but not a red check, a protected path or a secret: those are tried again. */
-function canBeApproved({ ending, finished, landed, workspace }: TaskFacts): boolean {
-  if (ending?.status === "succeeded") return !landed && Boolean(workspace?.worktree);
-  return finished || ending?.reason === "no-change" || ending?.reason === "review";
-}

@@ -9,5 +9,7 @@ export const clean: Command<"clean"> = async ({ store, takeovers, root, stateDir
   if (busy.some((task) => task?.status === "running" && !task.facts?.workspace))
     throw new Refusal(409, "A task is just starting. Try again in a moment.");
   const inUse = new Set(busy.map((task) => task?.facts?.workspace?.worktree?.path));
-  return { worktrees: await cleanWorktrees(root, stateDir, (path) => inUse.has(path)) };
+  // A worktree whose task has been forgotten has no notes, and keeps none.
+  const keeperOf = (path: string) => store.tasks.noteKeeper(store.tasks.idOfWorktree(path) ?? "");
+  return { worktrees: await cleanWorktrees(root, stateDir, (path) => inUse.has(path), keeperOf) };
 };

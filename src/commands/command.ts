@@ -4,8 +4,8 @@ import type { AnyActorRef, AnyMachineSnapshot } from "xstate";
 import type { Handlers } from "../api/handler.ts";
 import { codeOf, Refusal } from "../contract/refusal.ts";
 import type { Status } from "../contract/status.ts";
-import { isShared } from "../machines/task/facts.ts";
-import type { OpenProject } from "../project/open.ts";
+import { isShared } from "../machines/task/record.ts";
+import type { OpenProject } from "../project/project.ts";
 import { HEARTBEAT_PATIENCE_MS } from "../project/services.ts";
 import type { TaskEnv } from "../secrets/environments.ts";
 import { statusOf } from "../status/status.ts";
@@ -39,16 +39,16 @@ export async function statusAfter(project: OpenProject): Promise<Status> {
 }
 
 /** Writes the environment of a task or a loop before `work` stores that, and removes it if `work` throws. */
-export async function withEnvironment<T>(
+export function withEnvironment<T>(
   { environments, store }: OpenProject,
   owner: string,
   env: TaskEnv,
-  work: () => Promise<T>,
-): Promise<T> {
+  work: () => T,
+): T {
   store.requireFolder();
   try {
     environments.keep(owner, env);
-    return await work();
+    return work();
   } catch (error) {
     environments.forget(owner);
     throw codeOf(error) === "ENOSPC"
@@ -73,4 +73,15 @@ export async function ownRecord({ queues, store, host }: OpenProject, id: string
     throw new Refusal(409, `Task ${id} is on the shared queue, and no host has it. Try again once it runs.`, "id");
   if (record && lastHost === host && status !== "running") return record;
   throw new Refusal(409, `Task ${id} belongs to the host ${lastHost}. Run the command there.`, "id");
+}
+
+export async function refuseIfTakenOver({ takeovers }: OpenProject, id: string, advice = "Leave that session first") {
+  if (await takeovers.isTakenOver(id)) throw new Refusal(409, `Task ${id} is taken over. ${advice}.`, "id");
+}
+
+/** Tells the driver what a command has made of a task at rest. */
+export function tellDriver({ store, driver }: OpenProject, taskId: string): void {
+  const { status = "cancelled", facts = null } = store.tasks.get(taskId) ?? {};
+  driver.send({ type: "task.changed", taskId, status, facts });
+  if (status === "queued") driver.send({ type: "queued" });
 }

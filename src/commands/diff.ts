@@ -1,7 +1,8 @@
 import { ownPaths } from "../actors/task/task-files.ts";
 import { LIMITS } from "../contract/limits.ts";
 import { messageOf, Refusal } from "../contract/refusal.ts";
-import type { OpenProject } from "../project/open.ts";
+import { hasLanded } from "../machines/task/record.ts";
+import type { OpenProject } from "../project/project.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import { diffBetween, presentWork } from "../workspace/diff.ts";
 import { snapshot } from "../workspace/in-place.ts";
@@ -30,13 +31,12 @@ export const diff: Command<"diff"> = async (project, { params: { id }, query: { 
 
 async function changeToShow(project: OpenProject, id: string, { cwd, worktree }: Workspace) {
   const { facts, status } = project.store.tasks.get(id) ?? {};
-  if (facts?.landed)
-    return facts.commit
-      ? { from: `${facts.commit}^`, to: facts.commit, commit: facts.commit }
-      : facts.work && { ...facts.work, commit: null };
-  if (worktree) return presentWork(worktree);
+  const recorded = facts?.change && { ...facts.change, commit: null };
+  const landed = facts && hasLanded(facts) ? facts.landings.at(-1) : undefined;
+  if (landed) return landed.commit ? { from: `${landed.commit}^`, to: landed.commit, commit: landed.commit } : recorded;
+  if (worktree) return presentWork({ ...worktree, keeper: project.store.tasks.noteKeeper(id) });
   // In place, what has changed since the task ended is someone else's.
-  if (status !== "running" || !facts?.before?.tree) return facts?.work && { ...facts.work, commit: null };
+  if (status !== "running" || !facts?.before?.tree) return recorded;
   const to = await snapshot(cwd, ownPaths(project, cwd));
   return to ? { from: facts.before.tree, to, commit: null } : null;
 }

@@ -1,5 +1,5 @@
 import type { Handlers } from "../api/handler.ts";
-import type { OpenProject } from "../project/open.ts";
+import type { OpenProject } from "../project/project.ts";
 import type { Command } from "./command.ts";
 import * as commands from "./index.ts";
 

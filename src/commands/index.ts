@@ -2,7 +2,7 @@
 
 export * from "./answer.ts";
 export * from "./approve.ts";
-export * from "./cancel.ts";
+export { cancel } from "./cancel.ts";
 export * from "./clean.ts";
 export * from "./diff.ts";
 export * from "./loop.ts";

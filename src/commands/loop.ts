@@ -8,10 +8,12 @@ import type { LoopFacts } from "../machines/driver/facts.ts";
 import { newLoop } from "../machines/driver/facts.ts";
 import { intakeOf } from "../machines/driver/observe.ts";
 import { summarise } from "../machines/driver/rules.ts";
-import type { OpenProject } from "../project/open.ts";
+import { tallyOf } from "../machines/driver/tally.ts";
+import type { OpenProject } from "../project/project.ts";
 import { currentDefaults, inMultiplexer } from "../scheduler/jobs.ts";
 import { readSource } from "../scheduler/sources/read.ts";
 import { secretNamesOf } from "../secrets/missing.ts";
+import { refuseContradiction, resolveLanding } from "../settings/landing.ts";
 import { resolveLoop } from "../settings/loop.ts";
 import { resolveProfile } from "../settings/resolve.ts";
 import { resolveSettings } from "../settings/setting.ts";
@@ -27,7 +29,7 @@ export const startLoop: Command<"startLoop"> = async (project, { body: { caller,
   if (intakeOf(driver.getSnapshot()) === "draining") throw daemonIsStopping();
   await refuseOtherProject(project, caller?.cwd);
   await config.refresh();
-  const { loop, warnings } = await defineLoop(project, given, caller);
+  const { loop, tally, warnings } = await defineLoop(project, given, caller);
 
   const earlier = loopNow(driver.getSnapshot().context);
   if (earlier && !earlier.ended) {
@@ -37,14 +39,14 @@ export const startLoop: Command<"startLoop"> = async (project, { body: { caller,
     return summarise(earlier);
   }
   if (earlier) queues.dropTasksOfLoop(earlier.id);
-  await withEnvironment(project, loop.id, { caller: caller?.env }, async () => {
+  withEnvironment(project, loop.id, { caller: caller?.env }, () => {
     // Throws if the disk is full, so that no loop starts that could not be saved.
     store.db.commit();
     for (const warning of warnings) project.health.warn(warning);
     sendOrRefuse(driver, { type: "loop.start", loop }, anotherLoop);
   });
   await environments.sync(loop.id);
-  return summarise(loop);
+  return summarise({ ...loop, tally });
 };
 
 /** With no loop at work, there is nothing to do: what was asked for holds already. */
@@ -67,7 +69,8 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const asked = { ...given, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
   const { request, source, rules, concurrency } = resolveLoop(asked, defaults.config, defaults.serve, project.root);
   const layers = [request, defaults.serve, defaults.config];
-  const { land, target } = resolveSettings(SETTINGS.queued, layers);
+  refuseContradiction(layers);
+  const { land, target } = resolveLanding(layers);
   const warnings: string[] = [];
   const planFile = source.kind === "plan" ? source.file : undefined;
   const cwd = request.cwd ?? project.root;
@@ -83,11 +86,12 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
     rules,
     concurrency: concurrency ?? project.driver.getSnapshot().context.concurrency,
   });
+  const tally = tallyOf(new Map(), 0);
   if (source.kind === "repeat" || source.kind === "plan") {
     resolveProfile(request, defaults);
-    await readSource(project, loop, null);
+    await readSource(project, { ...loop, tally }, null);
   }
-  return { loop, warnings };
+  return { loop, tally, warnings };
 }
 
 /** A loop's request, without what depends on where and when it was typed. */

@@ -8,7 +8,7 @@ import { explain as explainRun } from "../inspect/explain.ts";
 import { tune as proposeBudgets } from "../inspect/tune.ts";
 import { RunFiles } from "../os/run-files.ts";
 import { readOutput, recordedLines } from "../process/output.ts";
-import type { OpenProject } from "../project/open.ts";
+import type { OpenProject } from "../project/project.ts";
 import { nextRow } from "../store/next-row.ts";
 import { isoTime } from "../text/units.ts";
 import type { Command } from "./command.ts";

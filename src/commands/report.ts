@@ -1,17 +1,22 @@
+import { setImmediate } from "node:timers/promises";
+import type { Task } from "../contract/task.ts";
 import { loopNow } from "../machines/driver/context.ts";
 import { summarise } from "../machines/driver/rules.ts";
 import type { Command } from "./command.ts";
 
-const MOST_OF_A_LOOP = 1000;
-const MOST_WITHOUT_LOOP = 50;
+const DAY_MS = 24 * 3_600_000;
+const FEWEST_WITHOUT_LOOP = 50;
+/** The watchdog gets a turn after this many. */
+const PAGE = 200;
 
-export const report: Command<"report"> = ({ driver, store, views }) => {
+export const report: Command<"report"> = async ({ driver, store, views }) => {
   const loop = loopNow(driver.getSnapshot().context);
-  // A loop over the queue owns no tasks, so its report has all that ended during it or after.
-  const overQueue = loop?.source.kind === "queue";
-  const since = overQueue ? loop.startedAt : 0;
-  const limit = loop ? MOST_OF_A_LOOP : MOST_WITHOUT_LOOP;
-  const records = store.tasks.list({ loopId: overQueue ? undefined : loop?.id, limit });
-  const tasks = records.filter(({ endedAt }) => (endedAt ?? since) >= since).map(views.task);
-  return { loop: loop && summarise(loop), tasks: tasks.reverse() };
+  const lastDay = () => (store.tasks.endOfLatest(1) ?? 0) - DAY_MS;
+  const since = loop?.startedAt ?? Math.min(lastDay(), store.tasks.endOfLatest(FEWEST_WITHOUT_LOOP) ?? 0);
+  const tasks: Task[] = [];
+  for (const id of store.tasks.idsSince(since)) {
+    const record = store.tasks.get(id);
+    if (record && tasks.push(views.task(record)) % PAGE === 0) await setImmediate();
+  }
+  return { loop: loop && summarise(loop), tasks };
 };

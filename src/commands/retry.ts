@@ -1,22 +1,22 @@
-import { Refusal } from "../contract/refusal.ts";
-import { closedMessages } from "../machines/task/messages.ts";
-import type { OpenProject } from "../project/open.ts";
-import { queuedTask, refreshedDefaults, stayingInPlace } from "../scheduler/jobs.ts";
-import type { TaskEnv } from "../secrets/environments.ts";
-import { refuseIfSecretsMissing } from "../secrets/missing.ts";
+import { messageOf, Refusal } from "../contract/refusal.ts";
+import { checkTarget } from "../git/checkout.ts";
+import { planText } from "../git/ticks.ts";
+import type { StoredRequest } from "../machines/task/job.ts";
+import { hasFinishedWork } from "../machines/task/resting.ts";
+import { stateOfItem } from "../plan/plan.ts";
+import type { OpenProject } from "../project/project.ts";
+import { stayingInPlace } from "../scheduler/jobs.ts";
 import type { Settings } from "../settings/schema.ts";
-import type { QueuedTask } from "../store/queue.ts";
 import type { TaskRecord } from "../store/task-record.ts";
-import type { Command } from "./command.ts";
-import { accepted, ownRecord, withEnvironment } from "./command.ts";
+import { accepted, type Command, ownRecord, refuseIfTakenOver } from "./command.ts";
+import { sendOn } from "./send-on.ts";
 
 export const retry: Command<"retry"> = async (project, { params: { id }, body }) => {
-  const { caller, env: extra, force: _force, ...changes } = body;
-  const { store, queues, takeovers, config, driver } = project;
+  const { caller: _caller, env: _env, force: _force, ...changes } = body;
+  const { store, queues, config, driver } = project;
   if (queues.cancellations.has(id)) await queues.cancellations.deliver();
   const { title, endedAt } = await queues.get(id);
-  if (await takeovers.isTakenOver(id))
-    throw new Refusal(409, `Task ${id} is taken over. Leave that session first.`, "id");
+  await refuseIfTakenOver(project, id);
   await config.refresh();
   const notEnded = new Refusal(409, `Task ${id} has not ended. To start it over, kill it first.`, "id");
   if (!endedAt) throw notEnded;
@@ -25,38 +25,41 @@ export const retry: Command<"retry"> = async (project, { params: { id }, body })
   const queue = queues.of(store.tasks.get(id));
   if (queue !== queues.local && Object.keys(changes).length === 0) {
     if (!(await queue.requeue(id))) throw notEnded;
-  } else {
-    const record = await ownRecord(project, id);
-    if (!record.endedAt) throw notEnded;
-    refuseIfSecretsMissing(project, store.tasks.withRequest(record).request, body);
-    const env = { caller: caller?.env, extra };
-    // Another agent or model is asked for so that it does the work, even if the last one's was finished.
-    const facts = record.facts && {
-      ...record.facts,
-      finished: record.facts.finished && record.status !== "succeeded" && !changes.agent && !changes.model,
-    };
-    const stays = facts?.finished ? stayingInPlace(record) : {};
-    const task = changedTask(project, record, { ...stays, ...changes }, env);
-    store.messages.save(id, closedMessages(store.messages.ofTask(id)));
-    await withEnvironment(project, id, env, async () =>
-      store.db.commit(() => {
-        store.tasks.replaceRequest(task);
-        store.tasks.requeue({ ...record, facts }, true);
-      }),
+    store.journal.append({ event: "task", taskId: id, status: "queued", title });
+    driver.send({ type: "queued" });
+    return accepted(project, id);
+  }
+
+  const ended = await ownRecord(project, id);
+  // Another agent or model is asked for so that it does the work, even if the last one's was finished.
+  const redo = Boolean(changes.agent || changes.model);
+  const keepsWork = !redo && ended.facts !== null && hasFinishedWork(ended.facts);
+  if (!keepsWork) await refuseOutdatedItem(project, ended);
+  if (changes.target) {
+    await checkTarget(ended.facts?.workspace?.worktree?.repo ?? project.root, changes.target).catch((error) =>
+      Promise.reject(new Refusal(400, messageOf(error), "target")),
     );
   }
-  store.journal.append({ event: "task", taskId: id, status: "queued", title });
-  driver.send({ type: "queued" });
+  const record = await ownRecord(project, id);
+  const change = (request: StoredRequest) => changed(request, { ...(keepsWork && stayingInPlace(record)), ...changes });
+  if (!sendOn(project, record, { type: "retry", redo }, body, change)) throw notEnded;
   return accepted(project, id);
 };
 
-function changedTask(project: OpenProject, record: TaskRecord, changes: Settings, env: TaskEnv): QueuedTask {
-  const earlier = project.store.tasks.withRequest(record);
-  const otherAgent = changes.agent !== undefined && changes.agent !== record.agent;
+function changed(request: StoredRequest, changes: Settings): StoredRequest {
   // These were chosen for the first agent, and mean nothing to another.
-  const { model, executable, args, command, resume, live, ...forAnyAgent } = earlier.request;
-  const kept = otherAgent ? forAnyAgent : earlier.request;
-  const request = { ...kept, ...changes, budgets: { ...kept.budgets, ...changes.budgets } };
-  const defaults = refreshedDefaults(project, earlier.defaults);
-  return { ...queuedTask(project, { id: record.id, request, env, defaults }), loopId: record.loopId };
+  const { model, executable, args, command, resume, live, ...forAnyAgent } = request;
+  const kept = changes.agent !== undefined && changes.agent !== request.agent ? forAnyAgent : request;
+  return { ...kept, ...changes, budgets: { ...kept.budgets, ...changes.budgets } };
+}
+
+/** The task's prompt has its item as it was, so its agent would build what the plan no longer asks for. */
+async function refuseOutdatedItem({ store }: OpenProject, { id, status, facts }: TaskRecord): Promise<void> {
+  const item = store.tasks.planItemOf(id);
+  if (!item || status === "succeeded") return;
+  const target = store.tasks.job(id)?.land === "merge" ? facts?.workspace?.worktree?.target : null;
+  const text = await planText(item.file, target ?? null).catch(() => null);
+  if (text !== null && (await stateOfItem(text, item)) === "same") return;
+  const advice = "`unwedge resume`, or a new loop, runs the plan as it is now";
+  throw new Refusal(409, `The item of task ${id} has been reworded, or taken out of ${item.file}. ${advice}.`, "id");
 }

@@ -1,5 +1,5 @@
 import { Refusal } from "../contract/refusal.ts";
-import { iterationOf } from "../machines/driver/context.ts";
+import { actorOf } from "../machines/driver/context.ts";
 import type { StopRules } from "../machines/driver/facts.ts";
 import { withBudgets } from "../machines/task/job.ts";
 import { saveConcurrency } from "../scheduler/concurrency.ts";
@@ -31,8 +31,8 @@ export const setTask: Command<"setTask"> = async (project, { params: { id }, bod
     const changed = Object.fromEntries(BUDGET_NAMES.flatMap((name) => (name in budgets ? [[name, parsed[name]]] : [])));
     const { request } = store.tasks.withRequest(record);
     const job = store.tasks.job(id);
-    const iteration = iterationOf(driver.getSnapshot().context, id);
-    if (iteration) sendOrRefuse(iteration, { type: "budgets", budgets: changed }, hasEnded);
+    const actor = actorOf(driver.getSnapshot().context, id);
+    if (actor) sendOrRefuse(actor, { type: "budgets", budgets: changed }, hasEnded);
     if (job) store.tasks.saveJob(id, withBudgets(job, changed));
     store.tasks.saveRequest(id, { ...request, budgets: { ...request.budgets, ...budgets } });
   }

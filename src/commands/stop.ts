@@ -1,18 +1,16 @@
 import { Refusal } from "../contract/refusal.ts";
-import { iterationOf } from "../machines/driver/context.ts";
-import { stopDriver } from "../project/driver.ts";
-import { stopNow } from "../project/stop-now.ts";
+import { actorOf } from "../machines/driver/context.ts";
+import { stopProject } from "../project/stop.ts";
 import type { Command } from "./command.ts";
 import { statusAfter } from "./command.ts";
 
 export const stop: Command<"stop"> = async (project, { body: { mode } }) => {
   const { driver, takeovers } = project;
-  const [taskId] = (await takeovers.taskIds()).filter((id) => iterationOf(driver.getSnapshot().context, id));
+  const [taskId] = (await takeovers.taskIds()).filter((id) => actorOf(driver.getSnapshot().context, id));
   if (taskId && mode === "drain") {
     const advice = "Leave that session first, or use `unwedge stop --now`, which lets it go on";
     throw new Refusal(409, `Task ${taskId} is taken over, and may not end for hours. ${advice}.`, "mode");
   }
-  if (mode === "now") stopNow(project);
-  else stopDriver(driver, mode);
+  stopProject(project, mode);
   return statusAfter(project);
 };

@@ -6,6 +6,7 @@ import { PLAIN } from "../contract/run.ts";
 import { intakeOf } from "../machines/driver/observe.ts";
 import { checkAfter } from "../scheduler/dependencies.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../scheduler/jobs.ts";
+import { refuseContradiction } from "../settings/landing.ts";
 import { newId } from "../text/ids.ts";
 import type { Command } from "./command.ts";
 import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
@@ -36,6 +37,7 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   checkAfter(store, id, work.after);
   const request = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
   const task = queuedTask(project, { id, request, env, priority });
+  refuseContradiction(work.now ? [work] : [work, project.flags, config.current]);
   const job = previewJob(project, task);
   if (job.sandbox) {
     await checkSandbox(job, project.environments.merge(env));
@@ -51,11 +53,11 @@ export const submit: Command<"submit"> = async (project, { body }) => {
 
   const snapshot = driver.getSnapshot();
   if (snapshot.status !== "active" || (work.now && intakeOf(snapshot) === "draining")) throw daemonIsStopping();
-  await withEnvironment(project, id, env, async () => {
+  withEnvironment(project, id, env, () => {
     const grant = work.now ? queues.local.addClaimed(task) : null;
     const [claim] = grant ? queues.begin([grant], snapshot.context.loop) : [];
     if (claim) driver.send({ type: "start", claim });
-    else if (await queues.local.add(task))
+    else if (queues.local.addNow(task))
       store.journal.append({ event: "task", taskId: id, status: "queued", title: task.title });
   });
   if (!work.now) driver.send({ type: "queued" });

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
+import { waitFor } from "xstate";
 import { interactiveCommand } from "../agents/registry.ts";
 import { Refusal } from "../contract/refusal.ts";
-import { iterationOf } from "../machines/driver/context.ts";
-import { profileOf } from "../machines/task/assignments.ts";
-import { hasGates } from "../machines/task/endings.ts";
+import { actorOf } from "../machines/driver/context.ts";
+import { hasGates, profileOf } from "../machines/task/job.ts";
 import { identify } from "../os/processes.ts";
+import { command } from "../scheduler/at-rest.ts";
 import { claimedJob } from "../scheduler/jobs.ts";
-import { nextRow } from "../store/next-row.ts";
-import { cancelTask } from "./cancel-task.ts";
+import { cancelTask } from "./cancel.ts";
 import type { Command } from "./command.ts";
 
 export const takeOver: Command<"takeOver"> = async (project, { params: { id }, body: { pid } }) => {
@@ -37,12 +37,9 @@ export const takeOver: Command<"takeOver"> = async (project, { params: { id }, b
 
   takeovers.begin(id, person);
   await cancelTask(project, id, "a person took it over");
-  const stillAtWork = () => {
-    const iteration = iterationOf(driver.getSnapshot().context, id);
-    return iteration && !iteration.getSnapshot().matches({ claimed: { work: { recovery: "takenOver" } } });
-  };
-  while (stillAtWork()) await nextRow(store.journal, (row) => "taskId" in row && row.taskId === id, 200);
-  if (hasGates(job)) store.tasks.markFinished(id);
+  const actor = actorOf(driver.getSnapshot().context, id);
+  if (actor) await waitFor(actor, (task) => task.hasTag("takenOver") || !task.hasTag("running"));
+  if (hasGates(job)) command(store, id, { type: "takeOver" });
 
   const lastRun = store.runs.ofTask(id).findLast((run) => run.agent === profile.name && run.progress.session.id);
   return { taskId: id, cwd, command: interactiveCommand(profile, lastRun?.progress.session.id) ?? [] };

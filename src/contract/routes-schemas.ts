@@ -7,6 +7,7 @@ export { array, boolean, enum, int, literal, looseObject, number, object, strict
 export * from "./chart.ts";
 export * from "./insight.ts";
 export * from "./loop.ts";
+export * from "./notice.ts";
 export * from "./row.ts";
 export * from "./run.ts";
 export * from "./status.ts";

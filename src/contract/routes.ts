@@ -127,7 +127,8 @@ export const ROUTES = {
   retry: {
     method: "post",
     path: "/tasks/:id/retry",
-    summary: "Queue a task that has ended again, with another agent, model, permissions or budgets if they are given.",
+    summary:
+      "Queue a task that has ended again, with another agent, model, permissions, target or budgets if they are given.",
     schemas: (s) => ({ body: s.RetryChanges, reply: s.Accepted }),
     status: 202,
   },
@@ -265,7 +266,7 @@ export const ROUTES = {
   report: {
     method: "get",
     path: "/report",
-    summary: "The latest loop and its tasks; with no loop, the latest tasks.",
+    summary: "The latest loop, its tasks and all since it began; with no loop, the last day's tasks.",
     schemas: (s) => ({ reply: s.Report }),
   },
   pause: {

@@ -2,10 +2,13 @@ import * as z from "zod";
 import { schemaOf } from "../settings/setting.ts";
 import { LAYERED, SETTINGS } from "../settings/table/index.ts";
 import { TaskId, word } from "../settings/values.ts";
+import { Cause, TaskReason } from "./failures.ts";
 import { LIMITS } from "./limits.ts";
-import { Reason, Run, time, Usage } from "./run.ts";
+import { Notice } from "./notice.ts";
+import { Run, time, Usage } from "./run.ts";
 
 export { TaskId } from "../settings/values.ts";
+export { TaskReason } from "./failures.ts";
 
 const Environment = z.record(z.string().regex(/^[^=\0]+$/, "expected a variable's name"), word);
 
@@ -31,7 +34,7 @@ export const RetryRequest = TaskRequest.pick({ env: true, caller: true }).extend
 
 /** What `retry` may change. */
 export const RetryChanges = RetryRequest.extend(
-  Work.pick({ agent: true, model: true, permissions: true, budgets: true }).shape,
+  Work.pick({ agent: true, model: true, permissions: true, target: true, budgets: true }).shape,
 );
 
 export const ApproveRequest = RetryRequest.extend({
@@ -62,7 +65,13 @@ export const TaskMessage = z.object({
 });
 
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
-export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks"]);
+export const TaskAction = z.enum(["approve", "retry", "tell", "answer", "kill"]);
+
+export const Verdict = z.object({
+  gate: z.string().describe("such as `secrets`, `protected`, `check`, `review` or `approval`"),
+  passed: z.boolean(),
+  detail: z.string(),
+});
 
 export const Changes = z.object({ files: z.int(), insertions: z.int(), deletions: z.int() });
 
@@ -75,9 +84,14 @@ export const Task = z.object({
   createdAt: time,
   endedAt: time.nullable(),
   reason: TaskReason.nullable(),
+  cause: Cause.nullable().describe("a special case of `reason`"),
   detail: z.string().nullable(),
+  actions: z.array(TaskAction).describe("what it accepts now"),
+  verdicts: z.array(Verdict).describe("of the gates that have judged its current work"),
+  item: z.string().nullable().describe("the same for all tasks of one item of a plan"),
   summary: z.string().nullable().describe("the agent's final message, masked"),
-  warnings: z.array(z.string()).describe("whatever a person should know, though the task may have succeeded"),
+  notices: z.array(Notice).describe("whatever a person should know, though the task may have succeeded"),
+  warnings: z.array(z.string()).describe("its notices, as sentences"),
   waitingFor: z
     .enum(["dependency", "approval", "checks"])
     .nullable()
@@ -86,8 +100,9 @@ export const Task = z.object({
   branch: z.string().nullable(),
   target: z.string().nullable().describe("the branch that its worktree started from, and that it lands on"),
   worktree: z.string().nullable().describe("the path of its worktree, while that exists"),
-  landed: z.boolean(),
-  commit: z.string().nullable().describe("the commit on the target that holds its work"),
+  landed: z.boolean().describe("whether it has ever landed"),
+  commit: z.string().nullable().describe("the last of `commits`"),
+  commits: z.array(z.string()).describe("every commit that it has landed, oldest first"),
   pullRequest: z
     .object({ url: z.string(), state: z.enum(["open", "merged", "closed"]) })
     .nullable()
@@ -108,7 +123,8 @@ export type Work = z.infer<typeof Work>;
 export type TaskRequest = z.infer<typeof TaskRequest>;
 export type RetryRequest = z.infer<typeof RetryRequest>;
 export type TaskStatus = z.infer<typeof TaskStatus>;
-export type TaskReason = z.infer<typeof TaskReason>;
+export type TaskAction = z.infer<typeof TaskAction>;
+export type Verdict = z.infer<typeof Verdict>;
 export type Changes = z.infer<typeof Changes>;
 export type TaskChanges = z.infer<typeof TaskChanges>;
 export type TaskMessage = z.infer<typeof TaskMessage>;

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { stopDriver } from "../project/driver.ts";
-import type { OpenProject } from "../project/open.ts";
+import type { OpenProject } from "../project/project.ts";
 import type { Lock } from "./lock.ts";
 
 const POLL_MS = 1000;
@@ -17,7 +16,7 @@ export function watchStateFolder({ store, health, driver, root }: OpenProject, l
     if (trouble.kind !== "deleted") return;
     const canBeFound = existsSync(root) && lock.restore();
     // One that `serve` started stays to say what has happened. Any other has no more to do.
-    if (!canBeFound || !driver.getSnapshot().context.persistent) stopDriver(driver, "drain");
+    if (!canBeFound || !driver.getSnapshot().context.persistent) driver.send({ type: "drain", now: false });
   };
   const timer = setInterval(look, POLL_MS).unref();
   return () => clearInterval(timer);

@@ -9,11 +9,9 @@ import { handlersOf } from "../commands/handlers.ts";
 import { messageOf } from "../contract/refusal.ts";
 import { replaceFile } from "../os/files.ts";
 import { DIST } from "../os/install.ts";
-import type { StopMode } from "../project/driver.ts";
-import { stopDriver } from "../project/driver.ts";
 import { openProject } from "../project/open.ts";
 import { HEARTBEAT_PATIENCE_MS } from "../project/services.ts";
-import { stopNow } from "../project/stop-now.ts";
+import { type StopMode, stopProject } from "../project/stop.ts";
 import { resolveDaemon } from "../settings/resolve.ts";
 import { statusOf } from "../status/status.ts";
 import { watchStateFolder } from "./folder-watch.ts";
@@ -59,7 +57,7 @@ export async function startDaemon({ project: place, flags, persistent }: LaunchO
   await replaceFile(join(place.stateDir, "root"), place.root).catch(() => {});
   const url = listener.url(api.port);
   await lock.announce(url, api.port, persistent).catch((error) => {
-    stopDriver(driver, "leave");
+    stopProject(project, "leave");
     throw error;
   });
 
@@ -76,5 +74,5 @@ export async function startDaemon({ project: place, flags, persistent }: LaunchO
     await store.db.close();
     lock.release();
   });
-  return { url, stop: (mode: StopMode) => (mode === "now" ? stopNow(project) : stopDriver(driver, mode)), stopped };
+  return { url, stop: (mode: StopMode) => stopProject(project, mode), stopped };
 }

@@ -56,11 +56,16 @@ export function unpushedInTarget(worktree: Worktree, env: Env): Promise<number> 
  * Pushes the commit that has passed the gates, and resolves to it. Resolves to null, with nothing pushed, if the branch
  * has more than that, or has had to take in other people's commits: it must then pass the gates again.
  */
-export function push(worktree: Worktree, title: string, lastPushed: string | null, env: Env): Promise<string | null> {
+export function push(
+  worktree: Worktree,
+  passed: string | null,
+  title: string,
+  lastPushed: string | null,
+  env: Env,
+): Promise<string | null> {
   return inWorktree(worktree, async (task) => {
-    if (task.notes.hasSecret) throw new ForgeRefusal(`${task.branch} is not pushed, since it holds a secret`);
     let tip = await tipOf(task);
-    if (tip !== task.notes.committed) return null;
+    if (tip !== passed) return null;
     const theirs = await fetch(task, task.branch, env);
     if (theirs === tip) return tip;
     const diverged = theirs !== null && !(await isAncestor(task, theirs, tip));
@@ -126,7 +131,7 @@ async function squashOnto(task: OpenWorktree, pushed: string | null, title: stri
   const parents = !pushed ? [base] : (await isAncestor(task, base, pushed)) ? [pushed] : [pushed, base];
   const commit = await commitTree(task, `${tip}^{tree}`, parents, title);
   await write(task, ["update-ref", task.ref, commit, tip]);
-  note(task, { committed: commit, hasLeftovers: false });
+  note(task, { hasLeftovers: false });
   return commit;
 }
 

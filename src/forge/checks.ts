@@ -1,9 +1,9 @@
 // Reads a commit's checks. GitHub has two kinds: check runs, which Actions and apps make, and the older commit statuses.
 
 import { z } from "zod";
-import type { Check } from "../machines/task/pull-request.ts";
 import { ForgeRefusal } from "./errors.ts";
 import { type Forge, getText, list } from "./gh.ts";
+import type { Check } from "./model.ts";
 
 const ACTIONS = "github-actions";
 

@@ -7,7 +7,7 @@ import { type ForgeCheck, logOf } from "./checks.ts";
 import type { Forge } from "./gh.ts";
 import { type ChangeRequest, textOf } from "./reviews.ts";
 
-export const NOT_READY = "The work is in a pull request, which is not ready to merge";
+const NOT_READY = "The work is in a pull request, which is not ready to merge";
 
 const MOST_CHECKS = 5;
 const REPORT_CHARS = 1500;

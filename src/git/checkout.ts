@@ -108,8 +108,7 @@ export async function findBranch(repo: Checkout, name: string): Promise<Branch |
   const format = "--format=%(refname)%00%(objectname)%00%(tree)%00%(HEAD)%00%(worktreepath)";
   const rows = (await git(repo, ["for-each-ref", format, ref])).split("\n").map((line) => line.split("\0"));
   const [, commit, tree = "", here, elsewhere] = rows.find(([found]) => found === ref) ?? [];
-  // Earlier releases stored "heads/NAME" for a branch that shares its name with a tag.
-  if (!commit) return name.startsWith("heads/") ? findBranch(repo, name.slice("heads/".length)) : null;
+  if (!commit) return null;
   const checkedOutAt = here === "*" ? repo.root : elsewhere && existsSync(join(elsewhere, ".git")) ? elsewhere : null;
   return { name, ref, commit, tree, checkedOutAt };
 }

@@ -1,13 +1,13 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from "xstate";
 import type { Chart, MachineName } from "../contract/chart.ts";
-import { loopMachine } from "../machines/driver/machine.ts";
-import { iterationMachine } from "../machines/task/machine.ts";
+import { driverMachine } from "../machines/driver/machine.ts";
+import { taskMachine } from "../machines/task/machine.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
 
 export const MACHINES: Record<MachineName, AnyStateMachine> = {
   worker: workerMachine,
-  iteration: iterationMachine,
-  loop: loopMachine,
+  iteration: taskMachine,
+  loop: driverMachine,
 };
 
 /** A machine as a graph, read from the machine itself. */

@@ -45,8 +45,8 @@ const leave = lockSetup.assign(({ context, event }) => ({
 }));
 
 /**
- * A first-come, first-served lock between iterations, held by many together or by one alone. It answers `acquire`
- * with `NAME.granted`. It is not saved: after a restart, each iteration asks again for what it needs.
+ * A first-come, first-served lock between tasks, held by many together or by one alone. It answers `acquire`
+ * with `NAME.granted`. It is not saved: after a restart, each task asks again for what it needs.
  */
 export const lockMachine = lockSetup.createMachine({
   id: "lock",

@@ -1,7 +1,7 @@
 // What a plan is once it has been read, whatever its format.
 
 import { Refusal } from "../contract/refusal.ts";
-import type { PlanItem } from "../machines/task/job.ts";
+import type { PlanItem } from "./item.ts";
 import type { Span } from "./markdown.ts";
 
 /** What makes one task of a Markdown plan. */

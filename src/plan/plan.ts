@@ -2,10 +2,10 @@
 
 import { closeSync, existsSync, openSync, realpathSync, renameSync, statSync, writeFileSync, writeSync } from "node:fs";
 import { LIMITS } from "../contract/limits.ts";
-import type { PlanItem } from "../machines/task/job.ts";
 import { readUserFileSync } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
 import { readChecklist } from "./checklist.ts";
+import type { PlanItem } from "./item.ts";
 import type { Span } from "./markdown.ts";
 import { type ReadOptions, readMarkdownPlan } from "./markdown-plan.ts";
 import { type Entry, isTicked, type Plan, singleSpaced, type Tickable } from "./model.ts";
@@ -80,6 +80,12 @@ export async function withTicksOf(source: string, other: string): Promise<string
     return to && source.slice(to.start, to.end) !== mark ? { ...to, mark } : [];
   });
   return edited(source, edits);
+}
+
+/** What has become of an item since its task was made. */
+export async function stateOfItem(source: string, item: PlanItem): Promise<"same" | "edited" | "gone"> {
+  if (await isUnchanged(item, source)) return "same";
+  return findEntry((await ticksOf(source)).entries, item) ? "edited" : "gone";
 }
 
 async function ticksOf(source: string): Promise<Tickable> {

@@ -4,10 +4,10 @@ import type { Entry } from "../contract/row.ts";
 import type { Heartbeat } from "../contract/status.ts";
 import type { DriverInput } from "../machines/driver/context.ts";
 import type { Driver } from "../machines/driver/machine.ts";
-import { loopMachine } from "../machines/driver/machine.ts";
+import { driverMachine } from "../machines/driver/machine.ts";
 import { workersOf } from "../machines/driver/observe.ts";
 import { parkMachine } from "../machines/driver/park.ts";
-import { iterationMachine } from "../machines/task/machine.ts";
+import { taskMachine } from "../machines/task/machine.ts";
 import { nearestDeadline } from "../machines/worker/deadlines.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
 import { runEndedRow } from "../machines/worker/present.ts";
@@ -22,8 +22,8 @@ type ActorsOf<Machine extends { provide(implementations: never): unknown }> = No
 /** All that the machines reach the world through. */
 export interface DriverEffects {
   worker: ActorsOf<typeof workerMachine>;
-  iteration: ActorsOf<typeof iterationMachine>;
-  loop: ActorsOf<typeof loopMachine>;
+  task: ActorsOf<typeof taskMachine>;
+  driver: ActorsOf<typeof driverMachine>;
   /** Whether a run has printed or exited, and has not been read since `moment` on the clock. */
   hasNews(runId: string, moment: number): boolean;
   writeHeartbeat(beat: Heartbeat): void;
@@ -34,8 +34,8 @@ export interface DriverEffects {
 }
 
 /** Joins the pure machines to their effects, the store and the clock. The driver is not started yet. */
-export function createDriver(store: Store, effects: DriverEffects, input: Omit<DriverInput, "saved">) {
-  const { time } = input.sources;
+export function createDriver(store: Store, effects: DriverEffects, input: Omit<DriverInput, "saved" | "loopTasks">) {
+  const { time } = input.environment;
   const record = (_: unknown, entry: Entry) => store.journal.append(entry);
   const recorder = new Recorder(store, time, () => driver.getSnapshot(), effects.writeHeartbeat);
   const trace = new Trace(store.journal, time);
@@ -44,12 +44,12 @@ export function createDriver(store: Store, effects: DriverEffects, input: Omit<D
     actors: effects.worker,
     actions: { record, save: (_, run) => store.runs.save({ ...run, origin: effects.toSystemTime(run.origin) }) },
   });
-  const iteration = iterationMachine.provide({
-    actors: { worker, ...effects.iteration },
+  const task = taskMachine.provide({
+    actors: { worker, ...effects.task },
     actions: { record, announceAttempt: (_, { runId, failedCheck }) => announceAttempt(store, runId, failedCheck) },
   });
-  const machine = loopMachine.provide({
-    actors: { iteration, worker, park: parkMachine.provide({ actions: { record } }), ...effects.loop },
+  const machine = driverMachine.provide({
+    actors: { task, worker, park: parkMachine.provide({ actions: { record } }), ...effects.driver },
     actions: { record, beat: () => recorder.beat(), housekeep: effects.housekeep },
   });
 
@@ -61,8 +61,9 @@ export function createDriver(store: Store, effects: DriverEffects, input: Omit<D
       if (due <= time.now() + 1 && effects.hasNews(run.id, due)) actor.send({ type: "unread" });
     }
   };
+  const saved = store.note("driver");
   const driver: Driver = createActor(machine, {
-    input: { ...input, saved: store.note("driver") },
+    input: { ...input, saved, loopTasks: store.tasks.ofLoop(saved?.loop?.id ?? "") },
     clock: new Timers(time, checkOverdueRuns, effects.timeouts),
     inspect(event) {
       trace.inspect(event);
@@ -81,11 +82,4 @@ function announceAttempt({ runs, journal }: Store, runId: string, failedCheck: s
     runs.save(run);
   }
   journal.append(runEndedRow(run));
-}
-
-/** `drain` lets the running tasks end, `now` cancels them, and `leave` leaves them to the next daemon. */
-export type StopMode = "drain" | "now" | "leave";
-
-export function stopDriver(driver: Driver, mode: StopMode): void {
-  driver.send(mode === "leave" ? { type: "leave" } : { type: "drain", now: mode === "now" });
 }

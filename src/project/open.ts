@@ -1,6 +1,5 @@
 import { hostname } from "node:os";
 import { basename } from "node:path";
-import type { EffectDependencies } from "../actors/index.ts";
 import { realEffects } from "../actors/index.ts";
 import { abandon } from "../actors/task/post-mortem.ts";
 import { Panes } from "../actors/worker/panes.ts";
@@ -18,9 +17,7 @@ import { Queues } from "../scheduler/queues.ts";
 import { Takeovers } from "../scheduler/takeovers.ts";
 import type { ServeSettings } from "../settings/config.ts";
 import { resolveDaemon, resolveWatchdog } from "../settings/resolve.ts";
-import type { Recorder } from "../status/recorder.ts";
 import { statusOf } from "../status/status.ts";
-import type { Trace } from "../status/trace.ts";
 import { Views } from "../status/views.ts";
 import { Store } from "../store/store.ts";
 import { otlpProtocol } from "../telemetry/environment.ts";
@@ -28,19 +25,9 @@ import type { Telemetry } from "../telemetry/telemetry.ts";
 import { newId } from "../text/ids.ts";
 import { createDriver } from "./driver.ts";
 import { loadConfig } from "./last-good-config.ts";
+import type { OpenProject } from "./project.ts";
 import type { Services } from "./services.ts";
 import { createServices } from "./services.ts";
-
-/** A project whose driver has all its effects. Commands are given this. */
-export interface OpenProject extends EffectDependencies {
-  driver: Driver;
-  recorder: Recorder;
-  trace: Trace;
-  views: Views;
-  panes: Panes;
-  /** Loads OpenTelemetry the first time that it is called. */
-  telemetry(): Promise<Telemetry>;
-}
 
 const UPGRADED = `unwedge has been upgraded under this daemon. Restart it: \`kill ${process.pid}\`, and start it again. Its workers go on.`;
 const SHARED_POLL_MS = 500;
@@ -54,13 +41,17 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
   const settings = resolveDaemon(flags, config.current);
   const services = createServices({ root, stateDir, flags, config, store, host: settings.hostName ?? hostname() });
   const { clock, health, environments } = services;
-  store.fillInDefaults(currentDefaults(services));
+  // The settings that format 1 left to each daemon are stored once, since no migration can read them.
+  const saved = store.note("driver");
+  if (saved?.loop && !saved.loop.defaults)
+    store.saveNote("driver", { ...saved, loop: { ...saved.loop, defaults: currentDefaults(services) } });
 
   const { queue: url, queueName: name, lease: leaseMs } = settings;
   const fleet = url ? await Fleet.join(services, { url, name, leaseMs }) : null;
-  const views = new Views(services, () => driver);
+  const takeovers = new Takeovers(store);
+  const views = new Views({ ...services, takeovers }, () => driver);
   const queues = new Queues(services, views.task, fleet);
-  const dependencies = { ...services, queues, takeovers: new Takeovers(store) };
+  const dependencies = { ...services, queues, takeovers };
   const panes = new Panes(environments, (runId, keep) => [
     ...[process.execPath, ENTRY, "attach", runId, "--in-pane", stateDir],
     ...(keep ? ["--keep-failed"] : []),
@@ -70,7 +61,7 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
   const loop = store.note("driver")?.loop ?? null;
   const inherited = queues.inherited(loop);
   const actors = createDriver(store, effects, {
-    sources: { time: clock, newId, random: Math.random },
+    environment: { time: clock, newId, random: Math.random },
     concurrency: daemonConcurrency(services),
     tickMs: resolveWatchdog([flags, config.current]).tickMs,
     pollMs: fleet ? SHARED_POLL_MS : LOCAL_POLL_MS,
@@ -79,6 +70,7 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
     sourceWorker: (facts, runId) => sourceWorker(services, facts, runId),
   });
   const driver: Driver = actors.driver;
+  queues.cancellations.onAdded = () => driver.send({ type: "cancellation.kept" });
 
   const warn = (text: string) => health.warn(text);
   const firstSeq = store.journal.lastSeq();

@@ -2,11 +2,13 @@
 
 import { Refusal } from "../contract/refusal.ts";
 import { checkoutAround } from "../git/checkout.ts";
-import type { Dependency, Job, StoredRequest } from "../machines/task/job.ts";
+import type { Job, StoredRequest } from "../machines/task/job.ts";
+import { hasLanded } from "../machines/task/record.ts";
 import { unknownDependency } from "../store/dependencies.ts";
 import type { Store } from "../store/store.ts";
 import { oneLine } from "../text/text.ts";
 import { changedFiles, describeInPlace } from "../workspace/in-place.ts";
+import type { Dependency } from "../workspace/model.ts";
 
 export const MOST_SUMMARIES = 10;
 const SUMMARY_CHARS = 1500;
@@ -28,8 +30,8 @@ export function dependenciesOf({ tasks }: Store, request: StoredRequest): Depend
     const { title, facts } = tasks.get(id) ?? {};
     if (title === undefined || !facts) return [];
     const { branch = null, target = null } = facts.workspace?.worktree ?? {};
-    const { summary, landed, commit, changes } = facts;
-    return { id, title, summary, branch, target, landed, commit, changes };
+    const [commit, changes] = [facts.landings.at(-1)?.commit ?? null, facts.change?.size ?? null];
+    return { id, title, summary: facts.summary, branch, target, landed: hasLanded(facts), commit, changes };
   });
 }
 

@@ -1,4 +1,4 @@
-// A task's three shapes meet here: what was asked (a request), what is stored, and what an iteration runs (a job).
+// A task's three shapes meet here: what was asked (a request), what is stored, and what its actor runs (a job).
 
 import { isDeepStrictEqual } from "node:util";
 import { BUILT_IN_AGENTS } from "../agents/names.ts";
@@ -9,8 +9,8 @@ import { zipUsage } from "../contract/usage.ts";
 import type { LoopFacts } from "../machines/driver/facts.ts";
 import type { Assignment } from "../machines/task/assignments.ts";
 import { shellSpec } from "../machines/task/assignments.ts";
-import type { Lease } from "../machines/task/facts.ts";
 import type { Job, ResolvedJob, StoredRequest } from "../machines/task/job.ts";
+import { type Lease, wasSetAside } from "../machines/task/record.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { gitRoot } from "../os/files.ts";
 import type { Services } from "../project/services.ts";
@@ -123,10 +123,9 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
     prompt: withSummaries(request.prompt ?? "", settings.agents[0].name === PLAIN ? [] : dependencies),
     dependencies,
     // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
-    immediate: settings.immediate && !facts?.requeued,
+    immediate: settings.immediate && !facts?.round,
     listed,
-    expectsChange:
-      settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange && !facts?.succeededBefore,
+    expectsChange: settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange,
     root,
     summaryFile: summaryFile(stateDir, id),
     titles: Object.fromEntries(shells.map((shell) => [shell, secrets.mask(shell)])),
@@ -212,5 +211,5 @@ function placeOf(services: JobServices, task: QueuedTask, latest: LoopFacts | nu
 
 /** The setting that keeps a task with the work that it left in the checkout, even if the concurrency has risen since. */
 export function stayingInPlace({ facts }: TaskRecord): { workspace?: "inplace" } {
-  return facts?.workspace && !facts.workspace.worktree && !facts.setAside ? { workspace: "inplace" } : {};
+  return facts?.workspace && !facts.workspace.worktree && !wasSetAside(facts) ? { workspace: "inplace" } : {};
 }

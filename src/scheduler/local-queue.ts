@@ -3,11 +3,12 @@ import { LIMITS } from "../contract/limits.ts";
 import type { Task, TaskStatus } from "../contract/task.ts";
 import type { ClaimFilter } from "../machines/driver/effects.ts";
 import type { Renewal } from "../machines/task/effects.ts";
-import type { Lease } from "../machines/task/facts.ts";
+import type { Lease } from "../machines/task/record.ts";
 import type { QueuedTask } from "../store/queue.ts";
-import { CANCELLED_IN_QUEUE, type Grant, type Queue, queueFull } from "../store/queue.ts";
+import { type Grant, type Queue, queueFull } from "../store/queue.ts";
 import type { Store } from "../store/store.ts";
 import type { TaskRecord } from "../store/task-record.ts";
+import { command } from "./at-rest.ts";
 
 /** The queue of one daemon. Its leases never expire: the next daemon inherits them. */
 export class LocalQueue implements Queue {
@@ -20,6 +21,10 @@ export class LocalQueue implements Queue {
   }
 
   async add(task: QueuedTask): Promise<boolean> {
+    return this.addNow(task);
+  }
+
+  addNow(task: QueuedTask): boolean {
     const { db, tasks } = this.#store;
     if (tasks.get(task.id)) return false;
     if (tasks.counts().pending >= LIMITS.queuedTasks) throw queueFull();
@@ -56,31 +61,13 @@ export class LocalQueue implements Queue {
   }
 
   async cancel(id: string): Promise<boolean> {
-    const { db, tasks } = this.#store;
-    const record = tasks.get(id);
-    if (record?.status !== "queued") return false;
-    db.commit(() => tasks.move(id, "cancelled", null, record.facts && { ...record.facts, ending: CANCELLED_IN_QUEUE }));
-    return true;
+    return command(this.#store, id, { type: "cancel", detail: "it was cancelled" });
   }
 
   async requeue(id: string): Promise<boolean> {
-    const { db, tasks } = this.#store;
-    const record = tasks.get(id);
-    if (!record?.endedAt) return false;
-    db.commit(() => tasks.requeue(record, true));
-    return true;
-  }
-
-  /** Makes a task that has ended wait again for a loop, under that loop's request. Returns false for any other. */
-  requeueAs(task: QueuedTask): boolean {
-    const { db, tasks } = this.#store;
-    const record = tasks.get(task.id);
-    if (!record?.endedAt) return false;
-    db.commit(() => {
-      tasks.replaceRequest(task);
-      tasks.requeue(record, false);
-    });
-    return true;
+    const record = this.#store.tasks.get(id);
+    const request = record && this.#store.tasks.withRequest(record);
+    return command(this.#store, id, { type: "retry", redo: false }, request);
   }
 
   async get(id: string): Promise<Task | undefined> {

@@ -3,11 +3,11 @@ import { messageOf, Refusal } from "../contract/refusal.ts";
 import type { Task } from "../contract/task.ts";
 import type { Claim, Claimed, ClaimFilter, ClaimInput } from "../machines/driver/effects.ts";
 import type { LoopFacts } from "../machines/driver/facts.ts";
-import type { Renewal, TaskInput } from "../machines/task/effects.ts";
-import { failedAs } from "../machines/task/endings.ts";
-import type { Lease } from "../machines/task/facts.ts";
-import { isShared } from "../machines/task/facts.ts";
+import type { Renewal } from "../machines/task/effects.ts";
 import { isWaiting } from "../machines/task/messages.ts";
+import type { TaskInput } from "../machines/task/model.ts";
+import type { Lease } from "../machines/task/record.ts";
+import { failedAs, isShared } from "../machines/task/record.ts";
 import { freeingLater } from "../os/files.ts";
 import { leaseFile } from "../os/run-files.ts";
 import { noteShortage } from "../os/shortage.ts";
@@ -17,6 +17,7 @@ import type { TaskRecord } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
 import { oneLine } from "../text/text.ts";
 import { isoTime } from "../text/units.ts";
+import { describeNotice } from "../ui/format/notices.ts";
 import { Cancellations } from "./cancellations.ts";
 import type { Fleet } from "./fleet.ts";
 import { claimedJob } from "./jobs.ts";
@@ -24,8 +25,7 @@ import { LocalQueue } from "./local-queue.ts";
 
 type QueueServices = Omit<Services, "clock" | "runs" | "heartbeatFile">;
 
-const QUEUE_NOT_TOLD =
-  "The shared queue has yet to learn that it is cancelled. Until this host's daemon can tell it, another host may start it again.";
+const QUEUE_NOT_TOLD = { kind: "queue-not-told" } as const;
 
 /**
  * The daemon's own queue, and the shared one if it has joined one. A task that is claimed from the shared queue gets a
@@ -57,11 +57,16 @@ export class Queues {
     const here = record && this.#present(record);
     if (here && (record.status === "running" || !isShared(record.lease))) return here;
     if (here?.status === "cancelled" && this.cancellations.has(id))
-      return { ...here, warnings: [...here.warnings, QUEUE_NOT_TOLD] };
+      return {
+        ...here,
+        notices: [...here.notices, QUEUE_NOT_TOLD],
+        warnings: [...here.warnings, describeNotice(QUEUE_NOT_TOLD)],
+      };
     // A shared task that has ended here may have been queued again since.
     const found = (await this.fleet?.queue.get(id).catch((error) => here ?? Promise.reject(error))) ?? here;
     if (!found) throw new Refusal(404, `No task has the id ${id}.`, "id");
-    return found;
+    const endedHere = here?.endedAt && found.endedAt && found.runs.at(-1)?.id === here.runs.at(-1)?.id;
+    return { ...found, actions: endedHere ? here.actions : [found.endedAt ? "retry" : "kill"] };
   }
 
   /** Cancels what a loop had queued. A task that never ran is forgotten, so that its id can be taken again. */
@@ -98,8 +103,8 @@ export class Queues {
   begin(grants: Grant[], loop: LoopFacts | null): Claim[] {
     try {
       const claims = grants.map((grant) => this.#claimOf(grant, loop));
-      // A look at a pull request is not announced, since there are many. The iteration announces what comes of one.
-      const isLook = ({ facts }: Claim) => facts?.waiting?.for === "checks" && facts.waiting.resume !== "preflight";
+      // A look at a pull request is not announced, since there are many. The task announces what comes of one.
+      const isLook = ({ facts }: Claim) => facts?.waiting?.for === "checks";
       for (const { id: taskId, title } of claims.filter((claim) => !isLook(claim)).map(({ job }) => job))
         this.#services.store.journal.append({ event: "task", taskId, status: "running", title });
       return claims;
@@ -131,9 +136,9 @@ export class Queues {
   async settle(input: TaskInput): Promise<void> {
     const { job, lease, facts } = input;
     const { store, environments, health } = this.#services;
-    const { status, reason, detail } = facts.ending ?? failedAs("internal", null);
+    const { status, reason, detail, cause = null } = facts.ending ?? failedAs("internal", null);
     const ending = { status, reason, detail };
-    const result = { ...this.#view(input), ...ending, endedAt: isoTime(Date.now()) };
+    const result = { ...this.#view(input), ...ending, cause, endedAt: isoTime(Date.now()) };
     const accepted = await (isShared(lease) && status === "cancelled"
       ? this.#settleCancelled(lease, result)
       : this.#queueOf(lease).settle(lease, result));
@@ -176,7 +181,7 @@ export class Queues {
     if (await queue?.settle(lease, result).catch(() => false)) this.cancellations.remove(lease.taskId);
     else {
       this.cancellations.add(lease);
-      this.#services.health.warn(QUEUE_NOT_TOLD, { taskId: lease.taskId });
+      this.#services.health.warn(describeNotice(QUEUE_NOT_TOLD), { taskId: lease.taskId });
     }
     return true;
   }
@@ -205,7 +210,8 @@ export class Queues {
       this.#tellGuards(lease);
       store.db.commit(() => {
         store.tasks.insert({ ...task, request });
-        store.tasks.move(task.id, "running", lease, null);
+        store.tasks.move(task.id, "running", lease);
+        store.tasks.writeFacts(task.id, null);
       });
       return [grant];
     } catch (error) {
@@ -231,7 +237,7 @@ export class Queues {
   #claimOf({ task, lease }: Grant, loop: LoopFacts | null): Claim {
     const { tasks, runs, messages } = this.#services.store;
     const facts = tasks.get(task.id)?.facts ?? null;
-    const saved = facts?.runId ? runs.get(facts.runId) : undefined;
+    const saved = facts?.run && runs.get(facts.run.id);
     return {
       job: claimedJob(this.#services, task, lease, loop),
       lease,

@@ -20,6 +20,13 @@ export class Takeovers {
     this.#save();
   }
 
+  /** As it was last seen. It is looked at again for the next caller. */
+  has(taskId: string): boolean {
+    if (!this.#people.has(taskId)) return false;
+    void this.isTakenOver(taskId);
+    return true;
+  }
+
   /** A process that cannot be probed counts as still there. */
   async isTakenOver(taskId: string): Promise<boolean> {
     const person = this.#people.get(taskId);

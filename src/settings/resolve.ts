@@ -4,13 +4,13 @@ import { ADAPTERS } from "../agents/registry.ts";
 import { Refusal } from "../contract/refusal.ts";
 import { PLAIN } from "../contract/run.ts";
 import type { Work } from "../contract/task.ts";
-import type { ResolvedJob } from "../machines/task/job.ts";
+import type { ResolvedJob, StoredRequest } from "../machines/task/job.ts";
 import type { Watchdog } from "../machines/worker/facts.ts";
-import type { QueuedTask } from "../store/queue.ts";
 import { nearest } from "../text/nearest.ts";
 import { type Budgets, FIRST_TOKEN_WITHOUT_DELTAS } from "./budgets.ts";
 import type { Config, ServeSettings } from "./config.ts";
 import { CONFIG_FILE } from "./config-file.ts";
+import { resolveLanding } from "./landing.ts";
 import type { Settings } from "./schema.ts";
 import { mergeLayers, type Resolved, resolveSettings } from "./setting.ts";
 import { LAYERED, SETTINGS } from "./table/index.ts";
@@ -48,27 +48,32 @@ export function resolveDaemon(serveFlags: ServeSettings, config: Config): Resolv
 }
 
 /** Decides every setting of a task: its own, then its loop's, then the flags of `serve`, `unwedge.yaml`, the default. */
-export function resolveJob({ id, title, request }: QueuedTask, defaults: Defaults, place: Place): ResolvedJob {
+export function resolveJob(
+  task: { id: string; title: string; request: StoredRequest },
+  defaults: Defaults,
+  place: Place,
+): ResolvedJob {
+  const { id, title, request } = task;
   const { config, serve, loop = {} } = defaults;
   const layers = [request, loop, serve, config];
   const { agent: _agent, watchdog: _watchdog, spawn, ...general } = resolveSettings(SETTINGS.task, layers);
   // `run` (a request with `now`) ignores the project's checks, retries and worktrees, which are meant for its queue.
-  const { fallback, review, workspace, ...queued } = resolveSettings(SETTINGS.queued, request.now ? [request] : layers);
+  const queuedLayers = request.now ? [request] : layers;
+  const { fallback, review, ...queued } = resolveSettings(SETTINGS.queued, queuedLayers);
+  const { land, workspace } = resolveLanding(queuedLayers);
   const primary = resolveProfile(request, defaults);
   const isAgentWork = primary.name !== PLAIN || Boolean(defaults.loop && request.prompt);
-  const wantsWorktree =
-    queued.land === "merge" || queued.approve || (place.needsWorktree && isAgentWork && !request.now);
   const { visibility, pane: kind, ...paneOptions } = spawn;
   const isVisible = visibility ? visibility === "visible" : (request.inMultiplexer ?? place.inMultiplexer);
   // The fallback agent shares the task's limits, but not what is meant for the first agent, such as its model.
   const { budgets, watchdog, permissions, ask, rescues } = request;
-  // A pull request cannot do without a branch of its own.
-  const where = queued.land === "pr" ? "worktree" : (workspace ?? (wantsWorktree ? "worktree" : "inplace"));
+  const where = workspace ?? (place.needsWorktree && isAgentWork && !request.now ? "worktree" : "inplace");
   // A change to the settings takes effect as it lands, and could turn the sandbox off or name a command to run outside.
-  const guardsSettings = general.sandbox && where === "worktree" && queued.land === "merge";
+  const guardsSettings = general.sandbox && where === "worktree" && land === "merge";
   return {
     ...general,
     ...queued,
+    land,
     protect: guardsSettings ? [...queued.protect, `/${CONFIG_FILE}`] : queued.protect,
     id,
     title,

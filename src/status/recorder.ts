@@ -1,18 +1,18 @@
 import type { AnyMachineSnapshot, InspectionEvent } from "xstate";
 import { isMachineSnapshot } from "xstate";
 import type { Heartbeat } from "../contract/status.ts";
-import { loopNow } from "../machines/driver/context.ts";
+import { timedLoop } from "../machines/driver/context.ts";
 import type { DriverSnapshot } from "../machines/driver/machine.ts";
 import { isPaused, parksOf, phaseOf } from "../machines/driver/observe.ts";
 import { innermostMeta } from "../machines/meta.ts";
-import type { TaskInput } from "../machines/task/effects.ts";
-import type { IterationMeta } from "../machines/task/setup.ts";
+import type { TaskInput } from "../machines/task/model.ts";
+import type { TaskMeta } from "../machines/task/setup.ts";
 import type { Time } from "../machines/time.ts";
 import type { Store } from "../store/store.ts";
 import { isoTime } from "../text/units.ts";
 
 /**
- * Stores what the driver and its iterations hold after each of their events, and derives the heartbeat from their
+ * Stores what the driver and its tasks hold after each of their events, and derives the heartbeat from their
  * states. So the machines keep no copy of where they are, and all that one event leads to is one transaction.
  */
 export class Recorder {
@@ -58,9 +58,9 @@ export class Recorder {
 
   #saveTask(actor: object, snapshot: AnyMachineSnapshot): void {
     const { job, facts, lease, messages }: TaskInput = snapshot.context;
-    const { resume: step } = innermostMeta<IterationMeta>(snapshot);
-    if (!step || !this.#changed(actor, [facts, lease, messages, step])) return;
-    this.#store.tasks.saveProgress({ ...facts, step }, lease);
+    const { stage } = innermostMeta<TaskMeta>(snapshot);
+    if (!stage || !this.#changed(actor, [facts, lease, messages, stage])) return;
+    this.#store.tasks.saveProgress({ ...facts, stage }, lease);
     this.#store.messages.save(job.id, messages);
   }
 
@@ -71,7 +71,7 @@ export class Recorder {
     if (status === "active") this.#paused = isPaused(driver);
     const facts = { iteration: context.iteration, paused: this.#paused, parks: parksOf(context) };
     if (this.#changed(this, [JSON.stringify(facts), context.loop, status]) || always)
-      this.#store.saveNote("driver", { ...facts, loop: loopNow(context) });
+      this.#store.saveNote("driver", { ...facts, loop: timedLoop(context) });
   }
 
   #updateHeartbeat(always: boolean): void {

@@ -5,10 +5,11 @@ import { closedAgents, concurrencyOf, liveUsage, loopNow } from "../machines/dri
 import { intakeOf, parksOf, workersOf } from "../machines/driver/observe.ts";
 import { isHalted, summarise } from "../machines/driver/rules.ts";
 import { presentWorker } from "../machines/worker/present.ts";
-import type { OpenProject } from "../project/open.ts";
+import type { OpenProject } from "../project/project.ts";
 import { inMultiplexer } from "../scheduler/jobs.ts";
 import { waitingFor } from "../store/task-record.ts";
 import { isoTime } from "../text/units.ts";
+import { describeNotice } from "../ui/format/notices.ts";
 
 /** A failed hook needs a person for this long, unless its task is retried or a new loop starts first. */
 const FAILED_HOOK_MS = 24 * 3_600_000;
@@ -40,14 +41,16 @@ export function statusOf(project: OpenProject): Status {
     parked: Object.entries(parksOf(context)).flatMap(([agent, { until }]) =>
       closed.includes(agent) ? { agent, until: isoTime(until) } : [],
     ),
-    usage: addUsage(context.usage, liveUsage(context.iterations)),
+    usage: addUsage(context.usage, liveUsage(context.tasks)),
     degraded: [
       ...(store.db.failure ? [store.db.failure] : []),
       ...(config.problem ? [`New work is refused until this is mended: ${config.problem}`] : []),
       ...health.troubles(),
     ],
     approvals: store.tasks.waiting().flatMap((record) => (waitingFor(record) === "approval" ? record.id : [])),
-    failedHooks: store.tasks.failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS)),
+    failedHooks: store.tasks
+      .failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS))
+      .map(({ taskId, notice }) => ({ taskId, detail: describeNotice(notice) })),
     agent: flags.agent ?? config.current.agent ?? null,
     spawn: { visibility: visibility ?? (inMultiplexer(process.env) ? "visible" : "headless") },
     workers,

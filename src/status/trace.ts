@@ -14,7 +14,6 @@ import { jobOf } from "../machines/driver/context.ts";
 import type { Driver } from "../machines/driver/machine.ts";
 import { workerOf } from "../machines/driver/observe.ts";
 import { activeStates } from "../machines/meta.ts";
-import { isOnlyLooking } from "../machines/task/states/pull-request.ts";
 import type { Time } from "../machines/time.ts";
 import { isoTime } from "../text/units.ts";
 
@@ -62,9 +61,9 @@ export class Trace {
     };
     return [
       ...withWorker(driver, "loop", null, "loop driver"),
-      ...driver.getSnapshot().context.iterations.flatMap((iteration) => {
-        const { id, title } = jobOf(iteration);
-        return withWorker(iteration, id, "loop", title);
+      ...driver.getSnapshot().context.tasks.flatMap((task) => {
+        const { id, title } = jobOf(task);
+        return withWorker(task, id, "loop", title);
       }),
     ];
   }
@@ -121,4 +120,11 @@ export class Trace {
 /** In the order in which the machine is written, so the state of its main region is first. */
 function innermostStates(snapshot: AnyMachineSnapshot): AnyStateNode[] {
   return activeStates(snapshot).filter(({ type }) => type === "atomic" || type === "final");
+}
+
+/** Whether a task has an actor only to ask the forge again, and has so far learnt nothing new. */
+function isOnlyLooking(task: AnyMachineSnapshot): boolean {
+  const { startAt, facts } = task.context;
+  const isLooking = facts.waiting?.for === "checks" || task.matches({ running: { stage: { landing: "pullRequest" } } });
+  return startAt === "landing" && (isLooking || task.matches("queued"));
 }

@@ -1,28 +1,38 @@
 import { existsSync } from "node:fs";
+import type { Notice } from "../contract/notice.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { Run } from "../contract/run.ts";
-import type { Task } from "../contract/task.ts";
+import type { Task, TaskAction } from "../contract/task.ts";
 import { addUsage, isUnpriced, NO_USAGE, UNPRICED } from "../contract/usage.ts";
-import { iterationOf } from "../machines/driver/context.ts";
+import { actorOf } from "../machines/driver/context.ts";
 import type { Driver } from "../machines/driver/machine.ts";
 import { workerOf } from "../machines/driver/observe.ts";
-import type { TaskFacts } from "../machines/task/facts.ts";
+import { currentVerdicts } from "../machines/gates/index.ts";
+import { actionsOf } from "../machines/task/lifecycle.ts";
 import { presentMessage, withReceipts } from "../machines/task/messages.ts";
+import type { TaskFacts } from "../machines/task/record.ts";
+import { hasFinishedWork } from "../machines/task/resting.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { presentRun, presentWorker } from "../machines/worker/present.ts";
+import { shortHash } from "../os/project.ts";
 import type { Services } from "../project/services.ts";
+import { snapshotAtRest } from "../scheduler/at-rest.ts";
+import type { Takeovers } from "../scheduler/takeovers.ts";
 import { waitingOn } from "../store/dependencies.ts";
 import type { TaskRecord } from "../store/task-record.ts";
 import { waitingFor } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
 import { isoTime } from "../text/units.ts";
+import { describeNotice } from "../ui/format/notices.ts";
+
+type ViewServices = Pick<Services, "store" | "clock"> & { takeovers: Pick<Takeovers, "has"> };
 
 /** Shows runs and tasks: history from the store, with each live run taken from its worker instead. */
 export class Views {
-  readonly #services: Pick<Services, "store" | "clock">;
+  readonly #services: ViewServices;
   readonly #driver: () => Driver;
 
-  constructor(services: Pick<Services, "store" | "clock">, driver: () => Driver) {
+  constructor(services: ViewServices, driver: () => Driver) {
     this.#services = services;
     this.#driver = driver;
   }
@@ -46,19 +56,28 @@ export class Views {
     const latest = runs.at(-1);
     const stored = store.messages.ofTask(record.id);
     const messages = latest && stored.length > 0 ? withReceipts(stored, this.facts(latest.id)) : stored;
+    const shown = runs.map(this.run);
+    const item = record.loopId === null ? null : store.tasks.planItemOf(record.id);
     return {
-      ...presentTask(record, runs.map(this.run)),
+      ...presentTask(record, shown),
+      actions: this.#actionsOf(record, shown.at(-1)),
+      item: item && shortHash(JSON.stringify([item.file, item.kind, item.text, item.occurrence]), 16),
       ...(record.status === "queued" && !record.facts?.waiting ? waitingOn(store.dependencies.unmet(record.id)) : {}),
       messages: messages.map((message) => presentMessage(message, record.endedAt !== null)),
     };
   };
 
+  #actionsOf(record: TaskRecord, latest: Run | undefined): TaskAction[] {
+    if (this.#services.takeovers.has(record.id)) return [];
+    const actor = record.status === "running" ? actorOf(this.#driver().getSnapshot().context, record.id) : undefined;
+    const actions = actionsOf(actor?.getSnapshot() ?? snapshotAtRest(record));
+    return actor && latest?.requests?.length ? [...actions, "answer"] : actions;
+  }
+
   #workerOf({ id, taskId, role, end }: RunFacts) {
     if (end) return undefined;
     const driver = this.#driver();
-    const worker = workerOf(
-      role === "source" ? driver : iterationOf(driver.getSnapshot().context, taskId),
-    )?.getSnapshot();
+    const worker = workerOf(role === "source" ? driver : actorOf(driver.getSnapshot().context, taskId))?.getSnapshot();
     return worker?.context.run.id === id ? worker : undefined;
   }
 }
@@ -69,23 +88,31 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
   const attempts = [...elsewhere, ...runs.filter((run) => run.role === "task")].sort((a, b) => a.attempt - b.attempt);
   const ending = endedAt === null ? null : facts?.ending;
   const worktree = facts?.workspace?.worktree;
+  const verdicts = facts ? currentVerdicts(facts) : [];
+  const objection = waitingFor(record) === "approval" ? verdicts.find(({ passed }) => !passed) : undefined;
+  const notices = facts ? noticesOf(facts, attempts) : [];
+  const commits = facts?.landings.flatMap(({ commit }) => commit ?? []) ?? [];
   return {
     ...waitingTask(record),
     status: waitingFor(record) === "checks" ? "queued" : status,
     endedAt: isoTime(endedAt),
     reason: ending?.reason ?? (status === "cancelled" ? status : null),
-    detail: ending?.detail ?? null,
+    cause: ending?.cause ?? null,
+    detail: (ending ?? objection)?.detail ?? null,
+    verdicts,
     waitingFor: waitingFor(record),
     summary: facts?.summary ?? null,
-    warnings: facts ? warningsOf(facts, attempts) : [],
+    notices,
+    warnings: notices.map(describeNotice),
     branch: worktree?.branch ?? null,
     target: worktree?.target ?? null,
     worktree: worktree && existsSync(worktree.path) ? worktree.path : null,
-    landed: facts?.landed ?? false,
-    commit: facts?.commit ?? null,
+    landed: Boolean(facts?.landings.length),
+    commit: commits.at(-1) ?? null,
+    commits,
     pullRequest: facts?.pullRequest ? { url: facts.pullRequest.url, state: facts.pullRequest.state } : null,
-    changes: facts?.changes ?? null,
-    workFinished: endedAt !== null && status !== "succeeded" && Boolean(facts?.finished),
+    changes: facts?.change?.size ?? null,
+    workFinished: endedAt !== null && facts !== null && hasFinishedWork(facts),
     savedRefs: facts?.savedRefs ?? [],
     usage: [...attempts, ...runs.filter(({ role }) => role === "review")]
       .map((run) => run.usage)
@@ -95,11 +122,15 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
   };
 }
 
-function warningsOf({ changeWarnings, warnings, failedHook }: TaskFacts, attempts: Run[]): string[] {
-  const ofAttempts = attempts.flatMap((run) => run.warnings);
-  const unpriced = !ofAttempts.includes(UNPRICED) && attempts.some((run) => run.outcome && isUnpriced(run.usage));
-  const unknownCost = unpriced ? ["Its cost is not known. Give its model `prices` in unwedge.yaml"] : [];
+function noticesOf({ change, notices, failedHook }: TaskFacts, attempts: Run[]): Notice[] {
+  // Several attempts may have one warning, which is given once.
+  const ofRuns = new Map(attempts.flatMap(({ id, warnings }) => warnings.map((text) => [text, id])));
+  const unpriced = !ofRuns.has(UNPRICED) && attempts.some((run) => run.outcome && isUnpriced(run.usage));
   return [
-    ...new Set([...changeWarnings, ...(failedHook ? [failedHook] : []), ...warnings, ...ofAttempts, ...unknownCost]),
+    ...(change?.notices ?? []),
+    ...(failedHook ? [failedHook] : []),
+    ...notices,
+    ...[...ofRuns].map(([text, runId]) => ({ kind: "of-run", runId, text }) as const),
+    ...(unpriced ? [{ kind: "cost-unknown" } as const] : []),
   ];
 }

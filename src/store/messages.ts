@@ -15,9 +15,12 @@ export class MessageStore {
     );
   }
 
+  /** Within a transaction. */
+  write(taskId: string, messages: Message[]): void {
+    if (messages.length > 0) this.#db.run("REPLACE INTO messages VALUES (?, ?)", taskId, JSON.stringify(messages));
+  }
+
   save(taskId: string, messages: Message[]): void {
-    if (messages.length === 0) return;
-    const write = () => this.#db.run("REPLACE INTO messages VALUES (?, ?)", taskId, JSON.stringify(messages));
-    this.#db.later(write, `messages ${taskId}`);
+    if (messages.length > 0) this.#db.later(() => this.write(taskId, messages), `messages ${taskId}`);
   }
 }

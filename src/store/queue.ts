@@ -3,8 +3,8 @@ import { Refusal } from "../contract/refusal.ts";
 import type { Task } from "../contract/task.ts";
 import type { ClaimFilter } from "../machines/driver/effects.ts";
 import type { Renewal } from "../machines/task/effects.ts";
-import type { Lease } from "../machines/task/facts.ts";
 import type { StoredRequest } from "../machines/task/job.ts";
+import type { Lease } from "../machines/task/record.ts";
 import type { Defaults } from "../settings/resolve.ts";
 
 export interface Grant {

@@ -78,7 +78,11 @@ function forget(db: Database, runs: { id: string; task_id: string }[], upTo: num
   });
 }
 
-const UNNEEDED = `NOT EXISTS (SELECT 1 FROM runs WHERE task_id = tasks.id) AND ${HAS_NO_DEPENDANT}`;
+/** A loop's spend is worked out from its tasks, so they stay for as long as it could go on. */
+const COUNTS_TOWARDS_LOOP = `EXISTS (SELECT 1 FROM notes WHERE key = 'driver' AND body ->> '$.loop.id' = facts ->> '$.loop.id'
+  AND body ->> '$.loop.stop.stopped' IS NOT 'done' AND body ->> '$.loop.dismissed' IS NULL)`;
+
+const UNNEEDED = `NOT EXISTS (SELECT 1 FROM runs WHERE task_id = tasks.id) AND ${HAS_NO_DEPENDANT} AND NOT ${COUNTS_TOWARDS_LOOP}`;
 
 function bytesUsed(db: Database): number {
   const sql = `SELECT (SELECT total FROM totals WHERE name = 'bytes') + (page_count - freelist_count) * page_size AS bytes

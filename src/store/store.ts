@@ -1,11 +1,10 @@
 import { join } from "node:path";
 import { Refusal } from "../contract/refusal.ts";
 import type { DriverFacts } from "../machines/driver/facts.ts";
-import type { Lease } from "../machines/task/facts.ts";
+import type { Lease } from "../machines/task/record.ts";
 import type { ProcessId } from "../os/processes.ts";
 import { StateFolder } from "../os/state-folder.ts";
 import type { Config } from "../settings/config.ts";
-import type { Defaults } from "../settings/resolve.ts";
 import { Database } from "./database.ts";
 import { DependencyStore } from "./dependencies.ts";
 import { StoredJournal } from "./journal.ts";
@@ -52,15 +51,6 @@ export class Store {
   requireFolder(): void {
     const trouble = this.folder.trouble();
     if (trouble) throw new Refusal(507, trouble.message);
-  }
-
-  /** Format 1 stored no settings, so its unfinished work gets those that hold when it is first opened. */
-  fillInDefaults(defaults: Defaults): void {
-    const driver = this.note("driver");
-    if (driver?.loop && !driver.loop.defaults)
-      this.saveNote("driver", { ...driver, loop: { ...driver.loop, defaults } });
-    const sql = "UPDATE settings SET defaults = ? WHERE defaults IS NULL";
-    this.db.later(() => this.db.run(sql, JSON.stringify(defaults)));
   }
 
   note<Key extends keyof Notes>(key: Key): Notes[Key] | null {

@@ -1,58 +1,43 @@
-import type { TaskStatus } from "../contract/task.ts";
-import type { Lease, SavedTask, Waiting } from "../machines/task/facts.ts";
-import type { QueuedTask } from "./queue.ts";
+import * as z from "zod";
+import { TaskStatus } from "../contract/task.ts";
+import { Lease, SavedTask } from "../machines/task/record.ts";
+import { WorktreeNotes } from "../workspace/model.ts";
 
-/** A task as it is stored, without its request. */
-export interface TaskRecord extends Omit<QueuedTask, "request" | "defaults"> {
-  seq: number;
-  status: TaskStatus;
-  endedAt: number | null;
+const json = <Schema extends z.ZodType>(schema: Schema) =>
+  z.preprocess((text) => JSON.parse(String(text)), schema.nullable());
+
+/**
+ * A task's one record: its row of the `tasks` table. What was asked of it and said to it can be megabytes, and so has
+ * tables of its own, which a step need not write again.
+ */
+export const TaskRecord = z.object({
+  seq: z.int(),
+  id: z.string(),
+  status: TaskStatus,
+  title: z.string(),
+  agent: z.string(),
+  priority: z.int(),
+  loopId: z.string().nullable(),
+  createdAt: z.number(),
+  endedAt: z.number().nullable(),
   /** Such a task stays in its loop, but can be claimed when that loop is over. */
-  retriedByHand: boolean;
-  lease: Lease | null;
-  facts: SavedTask | null;
-}
+  retriedByHand: z.coerce.boolean(),
+  lease: json(Lease),
+  /** Null until its first claim. */
+  facts: json(SavedTask),
+  worktreeNotes: json(WorktreeNotes),
+});
+export type TaskRecord = z.infer<typeof TaskRecord>;
 
-/** A row of the `tasks` table. */
-export interface TaskRow {
-  seq: number;
-  id: string;
-  status: TaskStatus;
-  title: string;
-  agent: string;
-  lane: string;
-  other_lane: string | null;
-  priority: number;
-  loop_id: string | null;
-  created_at: number;
-  ended_at: number | null;
-  retried_by_hand: number;
-  lease: string | null;
-  facts: string | null;
-}
+export const RECORD_COLUMNS = `seq, id, status, title, agent, priority, loop_id AS loopId, created_at AS createdAt,
+  ended_at AS endedAt, retried_by_hand AS retriedByHand, lease, facts, worktree_notes AS worktreeNotes`;
 
-export function recordOf(row: TaskRow): TaskRecord {
-  return {
-    seq: row.seq,
-    id: row.id,
-    status: row.status,
-    title: row.title,
-    agent: row.agent,
-    lanes: row.other_lane ? [row.lane, row.other_lane] : [row.lane],
-    priority: row.priority,
-    loopId: row.loop_id,
-    createdAt: row.created_at,
-    endedAt: row.ended_at,
-    retriedByHand: row.retried_by_hand === 1,
-    lease: JSON.parse(row.lease ?? "null"),
-    facts: JSON.parse(row.facts ?? "null"),
-  };
-}
-
-/** What a task that has run waits for. An approval that has been given is no longer waited for. */
-export function waitingFor({ status, facts }: TaskRecord): Waiting["for"] | null {
+/** What a task that has run waits for. */
+export function waitingFor({ status, facts, endedAt }: TaskRecord): "approval" | "checks" | null {
+  if (endedAt !== null || !facts) return null;
+  if (status === "queued" || facts.waiting?.for === "checks") return facts.waiting?.for ?? null;
   // Each look at the forge is a short claim, which is part of the wait.
-  if (status === "running" && (facts?.step === "checks" || facts?.waiting?.for === "checks")) return "checks";
-  const waiting = status === "queued" ? facts?.waiting : null;
-  return waiting && (waiting.for !== "approval" || waiting.until === null) ? waiting.for : null;
+  return facts.stage === "landing" && facts.pullRequest && facts.pullRequest.pushed === facts.work?.tip
+    ? "checks"
+    : null;
 }

@@ -1,15 +1,16 @@
-import type { Status } from "../contract/status.ts";
+import type { Notice } from "../contract/notice.ts";
 import type { TaskStatus } from "../contract/task.ts";
 import type { ClaimFilter } from "../machines/driver/effects.ts";
-import type { Lease, SavedTask, TaskFacts } from "../machines/task/facts.ts";
-import { requeuedTask } from "../machines/task/facts.ts";
-import type { PlanItem, ResolvedJob, StoredRequest } from "../machines/task/job.ts";
+import type { LoopTasks } from "../machines/driver/tally.ts";
+import type { ResolvedJob, StoredRequest } from "../machines/task/job.ts";
+import type { Lease, SavedTask } from "../machines/task/record.ts";
+import type { PlanItem } from "../plan/item.ts";
 import type { Defaults } from "../settings/resolve.ts";
+import type { NoteKeeper } from "../workspace/model.ts";
 import type { Database } from "./database.ts";
 import { DEPENDENCIES_MET } from "./dependencies.ts";
 import type { QueuedTask } from "./queue.ts";
-import type { TaskRecord, TaskRow } from "./task-record.ts";
-import { recordOf } from "./task-record.ts";
+import { RECORD_COLUMNS, TaskRecord } from "./task-record.ts";
 
 export interface TaskQuery {
   status?: TaskStatus;
@@ -38,18 +39,16 @@ export class TaskStore {
     return added > 0;
   }
 
-  /** Within a transaction. Facts that are left out stay as they are. */
-  move(id: string, status: TaskStatus, lease: Lease | null, facts?: SavedTask | null): void {
+  /** Within a transaction. */
+  move(id: string, status: TaskStatus, lease: Lease | null): void {
     const endedAt = status === "queued" || status === "running" ? null : Date.now();
-    this.#db.run(
-      "UPDATE tasks SET status = ?, ended_at = ?, lease = ? WHERE id = ?",
-      status,
-      endedAt,
-      lease && JSON.stringify(lease),
-      id,
-    );
-    if (facts !== undefined)
-      this.#db.run("UPDATE tasks SET facts = ? WHERE id = ?", facts && JSON.stringify(facts), id);
+    const sql = "UPDATE tasks SET status = ?, ended_at = ?, lease = ? WHERE id = ?";
+    this.#db.run(sql, status, endedAt, lease && JSON.stringify(lease), id);
+  }
+
+  /** Within a transaction. */
+  writeFacts(id: string, facts: SavedTask | null): void {
+    this.#db.run("UPDATE tasks SET facts = ? WHERE id = ?", facts && JSON.stringify(facts), id);
   }
 
   /** Within a transaction. */
@@ -57,14 +56,12 @@ export class TaskStore {
     this.#db.run("DELETE FROM tasks WHERE id = ?", id);
   }
 
-  /** Within a transaction. A task that has ended waits again, and its settings are resolved afresh once it is claimed. */
-  requeue({ id, facts }: TaskRecord, byHand: boolean): void {
-    this.move(id, "queued", null, facts && requeuedTask(facts));
+  /** Within a transaction. */
+  markRetried(id: string, byHand: boolean): void {
     this.#db.run("UPDATE tasks SET retried_by_hand = ? WHERE id = ?", Number(byHand), id);
-    this.#db.run("UPDATE settings SET job = NULL WHERE task_id = ?", id);
   }
 
-  /** Within a transaction. The task keeps its history, and takes the loop, agents and request of `task`. */
+  /** Within a transaction. The task keeps its history, takes the loop, agents and request of `task`, and loses its `job`. */
   replaceRequest(task: QueuedTask): void {
     const { id, agent, lanes, loopId } = task;
     const sql = "UPDATE tasks SET agent = ?, lane = ?, other_lane = ?, loop_id = ? WHERE id = ?";
@@ -95,11 +92,18 @@ export class TaskStore {
     );
   }
 
-  /** Notes that the workspace of a task that has ended holds finished work. */
-  markFinished(id: string): void {
-    const sql =
-      "UPDATE tasks SET facts = json_set(facts, '$.finished', json('true')) WHERE id = ? AND ended_at IS NOT NULL";
-    this.#db.commit(() => this.#db.run(sql, id));
+  /** For the git steps, which write their notes to the task's record. */
+  noteKeeper(id: string): NoteKeeper {
+    const sql = "UPDATE tasks SET worktree_notes = ? WHERE id = ?";
+    return {
+      read: () => this.get(id)?.worktreeNotes ?? null,
+      write: (notes) => this.#db.commit(() => this.#db.run(sql, notes && JSON.stringify(notes), id)),
+    };
+  }
+
+  idOfWorktree(path: string): string | undefined {
+    return this.#db.one<{ id: string }>("SELECT id FROM tasks WHERE facts ->> '$.workspace.worktree.path' = ?", path)
+      ?.id;
   }
 
   saveProgress(facts: SavedTask, lease: Lease): void {
@@ -116,10 +120,12 @@ export class TaskStore {
 
   /** The request is kept apart, since it may be large. */
   withRequest(record: TaskRecord): QueuedTask {
-    const { id, title, agent, lanes, priority, createdAt, loopId } = record;
-    const sql = "SELECT body, defaults FROM requests LEFT JOIN settings USING (task_id) WHERE task_id = ?";
-    const { body = "{}", defaults } = this.#db.one<{ body: string; defaults: string | null }>(sql, id) ?? {};
-    const given = { request: JSON.parse(body), defaults: defaults ? JSON.parse(defaults) : undefined };
+    const { id, title, agent, priority, createdAt, loopId } = record;
+    const sql = `SELECT body, defaults, lane, other_lane AS otherLane FROM requests JOIN tasks ON id = task_id
+      LEFT JOIN settings USING (task_id) WHERE task_id = ?`;
+    const { body, defaults, lane, otherLane } = this.#db.one<Record<string, string | null>>(sql, id) ?? {};
+    const given = { request: JSON.parse(body ?? "{}"), defaults: defaults ? JSON.parse(defaults) : undefined };
+    const lanes: QueuedTask["lanes"] = otherLane ? [lane ?? agent, otherLane] : [lane ?? agent];
     return { id, title, agent, lanes, priority, createdAt, loopId, ...given };
   }
 
@@ -128,8 +134,7 @@ export class TaskStore {
     const closed = "IN (SELECT value FROM json_each(?1))";
     return this.#select(
       `INDEXED BY tasks_by_turn
-       WHERE status = 'queued' AND (NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed}) OR facts ->> '$.finished'
-           OR facts ->> '$.waiting.for' = 'checks')
+       WHERE status = 'queued' AND (NOT (lane ${closed} AND coalesce(other_lane, lane) ${closed}) OR facts ->> '$.work' IS NOT NULL)
          AND (facts ->> '$.waiting' IS NULL OR facts ->> '$.waiting.until' <= ?5)
          AND (loop_id IS NULL OR loop_id = ?2 OR retried_by_hand OR facts ->> '$.waiting' IS NOT NULL)
          AND (facts IS NOT NULL OR ?3 = 'none' OR (?3 = 'loop' AND loop_id IS NULL))
@@ -153,11 +158,11 @@ export class TaskStore {
 
   /** The newest task of a plan's item, from whichever loop. */
   latestOfItem({ file, kind, text, occurrence }: PlanItem): { item: PlanItem; record: TaskRecord } | undefined {
-    const sql = `SELECT tasks.*, body -> '$.planItem' AS item FROM requests JOIN tasks ON task_id = id
+    const sql = `SELECT ${RECORD_COLUMNS}, body -> '$.planItem' AS item FROM requests JOIN tasks ON task_id = id
       WHERE body ->> '$.planItem.text' = ? AND body ->> '$.planItem.file' = ?
         AND body ->> '$.planItem.occurrence' = ? AND body ->> '$.planItem.kind' IS ? ORDER BY +seq DESC LIMIT 1`;
-    const row = this.#db.one<TaskRow & { item: string }>(sql, text, file, occurrence, kind ?? null);
-    return row && { item: JSON.parse(row.item), record: recordOf(row) };
+    const row = this.#db.one<{ item: string }>(sql, text, file, occurrence, kind ?? null);
+    return row && { item: JSON.parse(row.item), record: TaskRecord.parse(row) };
   }
 
   planItemOf(id: string): PlanItem | null {
@@ -166,23 +171,35 @@ export class TaskStore {
   }
 
   /** Of the tasks that have ended since then, newest first. */
-  failedHooks(since: number): Status["failedHooks"] {
-    const sql = `SELECT id AS taskId, facts ->> '$.failedHook' AS detail FROM tasks INDEXED BY tasks_by_failed_hook
+  failedHooks(since: number): { taskId: string; notice: Notice }[] {
+    const sql = `SELECT id, facts ->> '$.failedHook' AS notice FROM tasks INDEXED BY tasks_by_failed_hook
       WHERE facts ->> '$.failedHook' IS NOT NULL AND ended_at >= ? ORDER BY ended_at DESC LIMIT 20`;
-    return this.#db.all(sql, since);
+    const rows = this.#db.all<{ id: string; notice: string }>(sql, since);
+    return rows.map(({ id, notice }) => ({ taskId: id, notice: JSON.parse(notice) }));
+  }
+
+  ofLoop(loopId: string): LoopTasks {
+    const sql = `SELECT id, status, ended_at AS endedAt, facts ->> '$.loop.usage' AS usage FROM tasks
+      WHERE facts ->> '$.loop.id' = ?`;
+    const rows = this.#db.all<{ id: string; status: TaskStatus; endedAt: number | null; usage: string }>(sql, loopId);
+    return new Map(rows.map(({ id, status, endedAt, usage }) => [id, { status, endedAt, usage: JSON.parse(usage) }]));
+  }
+
+  /** The tasks that had not ended by then, oldest first. */
+  idsSince(time: number): string[] {
+    const sql = "SELECT id FROM tasks WHERE ended_at >= ? OR status IN ('queued', 'running') ORDER BY seq";
+    return this.#db.all<{ id: string }>(sql, time).map(({ id }) => id);
+  }
+
+  /** When the task that is `count` from the last to have ended did so. */
+  endOfLatest(count: number): number | undefined {
+    const sql = "SELECT ended_at AS at FROM tasks WHERE ended_at IS NOT NULL ORDER BY ended_at DESC LIMIT 1 OFFSET ?";
+    return this.#db.one<{ at: number }>(sql, count - 1)?.at;
   }
 
   /** The queued tasks that have run, and wait for a person or until a set time. */
   waiting(): TaskRecord[] {
     return this.#select("INDEXED BY tasks_waiting WHERE status = 'queued' AND facts ->> '$.waiting' IS NOT NULL");
-  }
-
-  /** Within a transaction. A task that waits can be claimed from now on, and goes on at its preflight. */
-  stopWaiting({ id, facts }: TaskRecord, changes: Partial<TaskFacts>): void {
-    const waiting = facts?.waiting && { ...facts.waiting, until: 0, resume: "preflight" };
-    if (facts) this.move(id, "queued", null, { ...facts, ...changes, waiting: waiting ?? null });
-    // As after a retry, it goes on even if its loop has halted.
-    this.#db.run("UPDATE tasks SET retried_by_hand = 1 WHERE id = ?", id);
   }
 
   running(): TaskRecord[] {
@@ -213,7 +230,7 @@ export class TaskStore {
   }
 
   #select(clause: string, ...values: (string | number | null)[]): TaskRecord[] {
-    return this.#db.all<TaskRow>(`SELECT * FROM tasks ${clause}`, ...values).map(recordOf);
+    return this.#db.all(`SELECT ${RECORD_COLUMNS} FROM tasks ${clause}`, ...values).map((row) => TaskRecord.parse(row));
   }
 
   #writeRequest({ id, request, defaults }: QueuedTask): void {

@@ -7,7 +7,13 @@ import type { QueuedTask } from "./queue.ts";
 export const NOTHING_YET = {
   endedAt: null,
   reason: null,
+  cause: null,
   detail: null,
+  actions: [],
+  verdicts: [],
+  item: null,
+  notices: [],
+  commits: [],
   summary: null,
   warnings: [],
   messages: [],
@@ -27,6 +33,6 @@ export const NOTHING_YET = {
 } satisfies Partial<Task>;
 
 /** A task as it is shown while it waits for its first claim. */
-export function waitingTask({ id, title, agent, priority, createdAt }: Omit<QueuedTask, "request">): Task {
+export function waitingTask({ id, title, agent, priority, createdAt }: Omit<QueuedTask, "request" | "lanes">): Task {
   return { id, status: "queued", title, agent, priority, createdAt: isoTime(createdAt), ...NOTHING_YET };
 }

@@ -34,3 +34,8 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
 export function someOf(items: string[], most = 10): string {
   return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 }
+
+/** As `someOf`, for paths, which may hold line breaks. */
+export function someFiles(paths: string[]): string {
+  return someOf(paths.map((path) => oneLine(path)));
+}

@@ -10,27 +10,32 @@ import { ABSENT, differences, GITLINK, treeWith } from "../git/trees.ts";
 import { shortHash } from "../os/project.ts";
 import { checkoutOfSnapshot } from "./in-place.ts";
 import { untouchedLeftovers } from "./leftovers.ts";
-import type { Workspace } from "./model.ts";
+import type { Workspace, Worktree } from "./model.ts";
 import { statusWithIgnored } from "./nested.ts";
 import { addWorktree, inWorktree } from "./workspace.ts";
 import { deleteCheckout, fill } from "./worktree.ts";
 
 const COPY_LIMIT_MS = 120_000;
 
-function folderFor({ cwd }: Workspace, before: string | null, stateDir: string): string {
+function folderFor(cwd: string, before: string | null, stateDir: string): string {
   return join(realPath(stateDir), "baselines", shortHash(`${cwd} ${before}`));
 }
 
 /** Checks out the worktree's base, or the snapshot `before`, and returns the folder to run the check in. */
-export async function openBaseline(workspace: Workspace, before: string | null, stateDir: string): Promise<string> {
-  const { source, commit, leftovers } = workspace.worktree
-    ? await inWorktree(workspace.worktree, async (task) => ({
+export async function openBaseline(
+  from: string,
+  worktree: Worktree | null,
+  before: string | null,
+  stateDir: string,
+): Promise<string> {
+  const { source, commit, leftovers } = worktree
+    ? await inWorktree(worktree, async (task) => ({
         source: task,
         commit: task.notes.base,
         leftovers: await untouchedLeftovers(task),
       }))
-    : { ...(await commitSnapshot(workspace.cwd, before)), leftovers: [] };
-  const root = folderFor(workspace, before, stateDir);
+    : { ...(await commitSnapshot(from, before)), leftovers: [] };
+  const root = folderFor(from, before, stateDir);
   await inTurn(root, async () => {
     await deleteCheckout(source, root);
     try {
@@ -42,15 +47,15 @@ export async function openBaseline(workspace: Workspace, before: string | null, 
       throw error;
     }
   });
-  const cwd = join(root, relative(source.root, realPath(workspace.cwd)));
+  const cwd = join(root, relative(source.root, realPath(from)));
   mkdirSync(cwd, { recursive: true });
   return cwd;
 }
 
-/** Takes the arguments that `openBaseline` was given. */
+/** Removes what `openBaseline` made. */
 export async function closeBaseline(workspace: Workspace, before: string | null, stateDir: string): Promise<void> {
   const repo = workspace.worktree ? await checkoutAt(workspace.worktree.repo) : await checkoutAround(workspace.cwd);
-  const root = folderFor(workspace, before, stateDir);
+  const root = folderFor(workspace.cwd, before, stateDir);
   if (repo) await inTurn(root, () => deleteCheckout(repo, root));
 }
 

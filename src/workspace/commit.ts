@@ -21,7 +21,7 @@ import { saveFiles } from "../git/saved.ts";
 import { secretsInChange, secretsInCommits } from "../git/secret-scan.ts";
 import { planAt } from "../git/ticks.ts";
 import { type StatusEntry, stage, status, treeOfFiles } from "../git/trees.ts";
-import type { PlanItem } from "../machines/task/job.ts";
+import type { PlanItem } from "../plan/item.ts";
 import { withTicksOf } from "../plan/plan.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { plainText, someOf } from "../text/text.ts";
@@ -57,7 +57,7 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
   return inWorktree(worktree, async (task) => {
     clearLocks(task, task.branch);
     await undoInterruptedMerge(task);
-    note(task, { committed: null, beforeSetup: null });
+    note(task, { beforeSetup: null });
     const plan = pathFrom(task.repo.root, options.planItem?.file);
     const target = (worktree.target && (await findBranch(task.repo, worktree.target))?.commit) || undefined;
     const problem = (await returnToBranch(task)) ?? (await commitFiles(task, plan, target, options));
@@ -77,18 +77,16 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
       .filter(({ after }) => task.notes.secretFiles.includes(after.id))
       .map(({ path }) => path);
     const inFiles = [...foundBefore, ...(await secretsInChange(task, options.secrets, from, changed))];
-    const kept =
-      task.notes.hasSecret && inFiles.length === 0 && !problem ? await squash(task, tip, options.title) : tip;
-    const inCommits =
-      inFiles.length > 0 ? [] : await secretsInCommits(task, options.secrets, base, ownCommits(task.notes, kept));
-    const secretIn = [...new Set([...inFiles, ...inCommits])];
-    note(task, {
-      committed: problem ? null : kept,
-      hasSecret: secretIn.length > 0,
-      secretFiles: changed.filter(({ path }) => inFiles.includes(path)).map(({ after }) => after.id),
-      ...(problem ? {} : { merge: null }),
-    });
-    return { ...change, secretIn, problem };
+    const inHistory =
+      inFiles.length === 0 &&
+      (task.notes.secretFiles.length > 0 ||
+        (await secretsInCommits(task, options.secrets, base, ownCommits(task.notes, tip))).length > 0);
+    // While there is a problem the branch cannot be rewritten, so its history is refused like its files.
+    const kept = inHistory && !problem ? await squash(task, tip, options.title) : to;
+    const secretIn = [...new Set(inFiles), ...(inHistory && problem ? ["an earlier commit"] : [])];
+    const secretFiles = changed.filter(({ path }) => inFiles.includes(path)).map(({ after }) => after.id);
+    note(task, { ...(inHistory && problem ? {} : { secretFiles }), ...(problem ? {} : { merge: null }) });
+    return { ...change, to: kept, secretIn, problem };
   });
 }
 

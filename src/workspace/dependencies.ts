@@ -4,9 +4,8 @@ import { defaultRemote } from "../git/checkout.ts";
 import { complaint, git, identity, idOf, isAncestor, tryWrite, write } from "../git/git.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { isUnmerged, status } from "../git/trees.ts";
-import type { Dependency } from "../machines/task/job.ts";
 import { someOf } from "../text/text.ts";
-import type { Worktree } from "./model.ts";
+import type { Dependency, Worktree } from "./model.ts";
 import { clearLocks, inWorktree, note, type OpenWorktree } from "./workspace.ts";
 
 interface DependencyOptions {

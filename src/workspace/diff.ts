@@ -2,14 +2,15 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
+import { compare } from "../git/change.ts";
 import { checkoutAround, checkoutAt, inTurn } from "../git/checkout.ts";
-import { type Checkout, commitTree, git, idOf } from "../git/git.ts";
+import { type Checkout, commitTree, git, gitBytes, idOf } from "../git/git.ts";
 import { realPath } from "../git/paths.ts";
-import { treeOfFiles } from "../git/trees.ts";
+import { differences, treeOfFiles } from "../git/trees.ts";
 import { shortHash } from "../os/project.ts";
 import { uncommittedWork } from "./leftovers.ts";
 import type { Change, Workspace, Worktree } from "./model.ts";
-import { addWorktree, inWorktree, readNotes, startOf, tipOf } from "./workspace.ts";
+import { addWorktree, inWorktree, startOf } from "./workspace.ts";
 import { deleteCheckout, fill } from "./worktree.ts";
 
 /** Two git trees or commits. */
@@ -27,7 +28,7 @@ export async function presentWork(worktree: Worktree): Promise<Range & { commit:
     const repo = await checkoutAt(worktree.repo);
     const commit = await idOf(repo, `refs/heads/${worktree.branch}`);
     if (!commit) throw new Error(`Its worktree and its branch ${worktree.branch} are both gone`);
-    const from = readNotes(repo, worktree.path)?.base ?? (await startOf(repo, worktree.branch, worktree.target));
+    const from = worktree.keeper.read()?.base ?? (await startOf(repo, worktree.branch, worktree.target));
     return { from, to: commit, commit };
   }
   return inWorktree(worktree, async (task) => {
@@ -39,8 +40,24 @@ export async function presentWork(worktree: Worktree): Promise<Range & { commit:
   });
 }
 
-export function branchTip(worktree: Worktree): Promise<string> {
-  return inWorktree(worktree, tipOf);
+/**
+ * Names a change by the files and lines that it adds and removes. It stays the same when the target is merged in, unless
+ * the merge changes those.
+ */
+export async function idOfChange(workspace: Workspace, { from, to }: Range): Promise<string> {
+  const repo = await repositoryOf(workspace);
+  const changed = await differences(repo, from, to);
+  const whole = changed.filter(({ before, after }) => before.mode !== after.mode).map(({ after }) => after);
+  const flags = ["-r", "-U0", "--full-index", "--no-ext-diff", "--no-textconv", "--no-renames", "--diff-filter=M"];
+  const patch =
+    whole.length < changed.length ? await gitBytes(repo, ["diff-tree", ...flags, from, to]) : Buffer.alloc(0);
+  // The ids of a text file's versions, and the numbers of its lines, depend on the target.
+  const lines = patch.toString("latin1").replace(/^(index .*\n(?!Binary )|@@ .*)/gm, "");
+  return shortHash(JSON.stringify(whole) + lines, 20);
+}
+
+export async function describeChange(workspace: Workspace, { from, to }: Range): Promise<Change> {
+  return (await compare(await repositoryOf(workspace), from, to, null)).change;
 }
 
 /** Checks the work out in a folder of its own, on no branch, and returns the directory to work in. */

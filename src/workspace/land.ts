@@ -18,8 +18,8 @@ import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBran
 import { pathFrom, textOf } from "../git/paths.ts";
 import { mergePlans, planAt, storePlan } from "../git/ticks.ts";
 import { status } from "../git/trees.ts";
-import type { PlanItem } from "../machines/task/job.ts";
 import { readIfThere } from "../os/files.ts";
+import type { PlanItem } from "../plan/item.ts";
 import { tick, tickInText } from "../plan/plan.ts";
 import { someOf } from "../text/text.ts";
 import { keepsAgentCommits, type LandOptions, messageFor, withTick } from "./landing-commit.ts";
@@ -51,14 +51,16 @@ export function land(worktree: Worktree, options: LandOptions): Promise<Landing>
   return inWorktree(worktree, (task) =>
     withLandingLock(task, async () => {
       if (!worktree.target) throw new Error(`${task.branch} has no branch to land on. Name one with --target`);
-      if (task.notes.hasSecret) throw new Error(`${task.branch} holds a secret, so it does not land`);
       await finishInterruptedMoves(task);
       const conflict = await earlierConflict(task, worktree.target);
       if (conflict) return conflict;
+      const { landing } = task.notes;
+      const [tip, target] = [await tipOf(task), await requireBranch(task.repo, worktree.target)];
+      if (landing?.tip === tip && (await isAncestor(task, landing.commit, target.commit)))
+        return { result: "landed", commit: landing.commit };
+      if (tip !== options.passed) return { result: "behind" };
       for (let tries = 0; tries < MOST_TRIES; tries++) {
-        const landing = await tryLanding(task, await requireBranch(task.repo, worktree.target), options);
-        if (landing?.result === "landed" && options.planItem)
-          await tickOnDisk(task.repo, worktree.target, options.planItem);
+        const landing = await tryLanding(task, tries ? await requireBranch(task.repo, target.name) : target, options);
         if (landing) return landing;
       }
       return dirty(task, `git could not move ${worktree.target}, which is locked or keeps changing`);
@@ -66,11 +68,14 @@ export function land(worktree: Worktree, options: LandOptions): Promise<Landing>
   );
 }
 
-/** For a plan that git does not track, or that the user edited as it landed. Another branch's copy is left alone. */
-async function tickOnDisk(repo: Checkout, name: string, item: PlanItem): Promise<void> {
-  const target = await requireBranch(repo, name);
-  if (target.checkedOutAt === repo.root || !(await planAt(repo, target.commit, pathFrom(repo.root, item.file))))
-    await tick(item);
+/** Ticks a landed item in a plan that git does not track, or that the user edited as it landed. Another branch's copy is left alone. */
+export async function tickOnDisk({ repo: root, target: name }: Worktree, item: PlanItem): Promise<void> {
+  const repo = await checkoutAt(root);
+  await withLandingLock(repo, async () => {
+    const target = await requireBranch(repo, name ?? "");
+    if (target.checkedOutAt === repo.root || !(await planAt(repo, target.commit, pathFrom(repo.root, item.file))))
+      await tick(item);
+  });
 }
 
 function dirty(task: OpenWorktree, why: string): Landing {
@@ -80,21 +85,14 @@ function dirty(task: OpenWorktree, why: string): Landing {
 /** Null if the branch, the target or its checkout has changed, and needs another look. */
 async function tryLanding(task: OpenWorktree, target: Branch, options: LandOptions): Promise<Landing | null> {
   const tip = await tipOf(task);
-  const { landing } = task.notes;
-  if (landing?.tip === tip && (await isAncestor(task, landing.commit, target.commit)))
-    return { result: "landed", commit: landing.commit };
   const plan = pathFrom(task.repo.root, options.planItem?.file);
   const { tipTree, isEmpty, isBehind } = await standing(task, tip, target);
   if (isBehind) {
-    const wasChecked = options.hasCheck && !task.notes.unchecked;
     const merged = await mergeTarget(task, tip, target, plan);
-    if (merged.result === "conflict" || !wasChecked) return merged;
-    if ((await changesBetween(task, tip, task.ref, plan)).length > 0) return merged;
-    // The target brought ticks at most, so these are the files that have passed.
-    note(task, { unchecked: false });
-    return null;
+    if (merged.result === "conflict") return merged;
+    // If the target brought ticks at most, these are still the files that have passed the check.
+    return options.hasCheck && (await changesBetween(task, tip, task.ref, plan)).length > 0 ? merged : null;
   }
-  if (!isEmpty && options.hasCheck && task.notes.unchecked) return { result: "behind" };
   const tree = await withTick(task, isEmpty ? target.tree : tipTree, target, plan, options.planItem);
   if (tree === target.tree) return { result: "landed", commit: null };
 

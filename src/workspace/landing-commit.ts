@@ -6,7 +6,7 @@ import type { Branch } from "../git/checkout.ts";
 import { ask, complaint, gitFields, tryWrite } from "../git/git.ts";
 import { planAt, storePlan } from "../git/ticks.ts";
 import { treeWithFile } from "../git/trees.ts";
-import type { PlanItem } from "../machines/task/job.ts";
+import type { PlanItem } from "../plan/item.ts";
 import { tickInText, withTicksOf } from "../plan/plan.ts";
 import { oneLine, plainText } from "../text/text.ts";
 import { type OpenWorktree, ownCommits } from "./workspace.ts";
@@ -19,8 +19,10 @@ export interface LandOptions {
   gitHooks: boolean;
   /** The whole environment for the repository's hooks. */
   env: NodeJS.ProcessEnv;
-  /** Whether a check runs after "behind". If so, that stays the answer until one has, so a crash cannot skip it. */
-  hasCheck?: boolean;
+  /** The commit that has passed the gates. No other lands. */
+  passed: string | null;
+  /** Whether files that a merge of the target brings must pass a check too. */
+  hasCheck: boolean;
 }
 
 /** `tree` with the target's ticks in its plan, and the task's own. */

@@ -63,11 +63,9 @@ export function noteSetup(worktree: Worktree): Promise<void> {
 }
 
 /** Puts the files back to the committed work after a check. Ignored files and setup's leftovers stay. */
-export function discardCheckLeftovers(worktree: Worktree): Promise<void> {
+export function discardCheckLeftovers(worktree: Worktree, committed: string): Promise<void> {
   return inWorktree(worktree, async (task) => {
-    const { committed, leftovers } = task.notes;
-    // The check's files cannot be told from the agent's unless all of the agent's were committed.
-    if (!committed) return note(task, { unchecked: false });
+    const { leftovers } = task.notes;
     clearLocks(task, task.branch);
     if ((await git(task, ["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${committed}\n${task.ref}`) {
       await saveFiles(task, `${basename(task.root)}-check`, await status(task), true);
@@ -76,7 +74,6 @@ export function discardCheckLeftovers(worktree: Worktree): Promise<void> {
     }
     const entries = await discardUncommitted(task);
     note(task, {
-      unchecked: false,
       leftovers: await digestsOf(
         task.root,
         leftovers.map(([path]) => path),

@@ -79,7 +79,7 @@ export async function mergeTarget(
   const withBase = async (commit: string) =>
     (await isAncestor(task, base, commit)) ? commit : commitTree(task, `${commit}^{tree}`, [commit, base], message);
   const [ours, theirs] = [await withBase(tip), await withBase(target.commit)];
-  note(task, { merge: { commit: theirs, conflicts: null }, unchecked: true, committed: null });
+  note(task, { merge: { commit: theirs, conflicts: null } });
   if (ours !== tip) await write(task, ["update-ref", task.ref, ours, tip]);
 
   const env = await identity(task);
@@ -107,7 +107,7 @@ export async function mergeTarget(
     return conflictIn(task, target.name, files);
   }
   if (isMerging(task)) await write(task, ["commit", "--quiet", "--allow-empty", "-m", message], { env });
-  moveBase(task, theirs, { merge: null, committed: await git(task, ["rev-parse", "HEAD"]) });
+  moveBase(task, theirs, { merge: null });
   return { result: "behind" };
 }
 
@@ -131,9 +131,8 @@ async function undoMerge(task: OpenWorktree, merging: string): Promise<void> {
   await saveFiles(task, `${basename(task.root)}-merge`, await uncommittedWork(task));
   note(task, { merge: { commit: merging, conflicts: null } });
   await discardUncommitted(task, true);
-  const committed = await git(task, ["rev-parse", "HEAD"]);
-  if (await isAncestor(task, merging, committed)) moveBase(task, merging, { merge: null, committed });
-  else note(task, { merge: null, committed });
+  if (await isAncestor(task, merging, "HEAD")) moveBase(task, merging, { merge: null });
+  else note(task, { merge: null });
 }
 
 /** Undoes our merge when no agent is to resolve it. What one has done towards that is saved to a ref first. */

@@ -1,6 +1,6 @@
 // Removes worktrees, once all that a person would miss is on a ref.
 
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Cleaned } from "../contract/insight.ts";
 import { messageOf } from "../contract/refusal.ts";
@@ -9,10 +9,10 @@ import { ask, type Checkout, idOf, isAncestor, write } from "../git/git.ts";
 import { realPath } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { uncommittedWork } from "./leftovers.ts";
-import type { Worktree } from "./model.ts";
+import type { NoteKeeper, Worktree, WorktreeNotes } from "./model.ts";
 import { describeNestedWork, nestedWorktrees, statusWithIgnored } from "./nested.ts";
 import { discardSpares, keepAsSpare } from "./spares.ts";
-import { loadWorktree, type Notes, notesFile, type OpenWorktree, readNotes } from "./workspace.ts";
+import { loadWorktree, type OpenWorktree } from "./workspace.ts";
 import { deleteCheckout } from "./worktree.ts";
 
 interface Removal {
@@ -28,15 +28,15 @@ interface Removal {
  * it. With `stateDir`, its files wait there for a moment, in case the next worktree can use them.
  */
 export function removeWorktree(worktree: Worktree, stateDir?: string): Promise<Removal> {
-  const { path, branch } = worktree;
+  const { path, branch, keeper } = worktree;
   return inTurn(path, async () => {
     const repo = await checkoutAt(worktree.repo);
-    const isWhole = existsSync(path) && !readNotes(repo, path)?.incomplete;
+    const isWhole = existsSync(path) && !keeper.read()?.incomplete;
     const task = isWhole ? await loadWorktree(worktree) : null;
     const savedRef = task && (await saveAll(task));
     // A folder that cannot be kept is deleted like any other.
     if (task && stateDir) await keepAsSpare(task, realPath(stateDir)).catch(() => {});
-    const notes = readNotes(repo, path);
+    const notes = keeper.read();
     await deleteCheckout(repo, path);
 
     const found = await findBranch(repo, branch);
@@ -46,7 +46,7 @@ export function removeWorktree(worktree: Worktree, stateDir?: string): Promise<R
     const isSpent = found && onto && !found.checkedOutAt && (await hasLanded(repo, found.commit, onto, notes));
     if (isSpent) await write(repo, ["update-ref", "-d", found.ref, found.commit]);
     const branchKept = found !== null && !isSpent;
-    if (!branchKept) rmSync(notesFile(repo, path), { force: true });
+    if (!branchKept) keeper.write(null);
     return { savedRef, branchKept, hadWork };
   });
 }
@@ -64,7 +64,7 @@ async function saveAll(task: OpenWorktree): Promise<string | null> {
   return saveFiles(task, name, changed, !(await isOnRef(task)));
 }
 
-async function hasLanded(repo: Checkout, tip: string, target: string, notes: Notes | null): Promise<boolean> {
+async function hasLanded(repo: Checkout, tip: string, target: string, notes: WorktreeNotes | null): Promise<boolean> {
   return isAncestor(repo, notes?.landing?.tip === tip ? notes.landing.commit : tip, target);
 }
 
@@ -73,6 +73,7 @@ export async function cleanWorktrees(
   root: string,
   stateDir: string,
   inUse: (path: string) => boolean,
+  keeperOf: (path: string) => NoteKeeper,
 ): Promise<(Cleaned & Removal)[]> {
   const repo = await checkoutAround(root);
   if (!repo) return [];
@@ -84,7 +85,7 @@ export async function cleanWorktrees(
     const branch = `unwedge/${basename(path)}`;
     try {
       if (inUse(path)) throw new Error("its task has not ended");
-      const removal = await removeWorktree({ path, repo: repo.root, branch, target: null });
+      const removal = await removeWorktree({ path, repo: repo.root, branch, target: null, keeper: keeperOf(path) });
       results.push({ path, branch, ...removal, removed: true, problem: null });
     } catch (error) {
       results.push({

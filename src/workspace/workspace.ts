@@ -1,72 +1,30 @@
-// A task's worktree as the git steps use it, and the notes that they keep about it in the repository's git folder.
+// A task's worktree as the git steps use it.
 
 import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { z } from "zod";
+import type { z } from "zod";
 import { checkoutAt, findBranch, inTurn, linkedWorktrees, rememberCheckout } from "../git/checkout.ts";
-import { ask, type Checkout, git, idOf, isAncestor, write } from "../git/git.ts";
+import { ask, type Checkout, git, isAncestor, write } from "../git/git.ts";
 import { realPath } from "../git/paths.ts";
-import { readRecord } from "../git/writers.ts";
-import { readIfThere, replaceFileSync } from "../os/files.ts";
-import type { Worktree } from "./model.ts";
-
-/** Paths, each with a digest of what it held. */
-const Digests = z.array(z.tuple([z.string(), z.string()]));
-
-const Notes = z.object({
-  target: z.string().nullable(),
-  /** The task's own change is the difference between this commit and its branch. */
-  base: z.string(),
-  earlierBases: z.array(z.string()).default([]),
-  /** The folder is still being filled, so no agent has worked in it. */
-  incomplete: z.boolean().default(false),
-  /** What was uncommitted before the setup hook that is now running. */
-  beforeSetup: z.array(z.string()).nullable().default(null),
-  /** Files that the setup hook left. */
-  leftovers: Digests.default([]),
-  /** Repositories within the worktree that the setup hook or a check made or changed. */
-  leftoverRepositories: Digests.default([]),
-  /** The commit that holds all of the work, if one does. */
-  committed: z.string().nullable().default(null),
-  /** The branch's commits hold a secret, so it must not be pushed or landed. */
-  hasSecret: z.boolean().default(false),
-  /** The ids of the files that held one. A retry from a shell that lacks the secret could not find it again. */
-  secretFiles: z.array(z.string()).default([]),
-  /** The branch's commits hold setup's leftovers, so they must not become part of the target's history. */
-  hasLeftovers: z.boolean().default(false),
-  /** Our merge of the target. `conflicts` is set once it is left for the agent. */
-  merge: z.object({ commit: z.string(), conflicts: Digests.nullable() }).nullable().default(null),
-  /** No check has run since the target was merged in. */
-  unchecked: z.boolean().default(false),
-  /** The commit made for the target, and the branch's tip that it was made from. Noted before the target moves. */
-  landing: z.object({ commit: z.string(), tip: z.string() }).nullable().default(null),
-});
-export type Notes = z.infer<typeof Notes>;
+import { type NoteKeeper, type Worktree, WorktreeNotes } from "./model.ts";
 
 export interface OpenWorktree extends Checkout {
   /** The user's checkout. */
   repo: Checkout;
   branch: string;
   ref: string;
-  notes: Notes;
+  notes: WorktreeNotes;
+  keeper: NoteKeeper;
 }
 
-export function notesFile({ commonDir }: Checkout, path: string): string {
-  return join(commonDir, "unwedge", "tasks", `${basename(path)}.json`);
+export function writeNotes(keeper: NoteKeeper, given: z.input<typeof WorktreeNotes>): WorktreeNotes {
+  const notes = WorktreeNotes.parse(given);
+  keeper.write(notes);
+  return notes;
 }
 
-export function readNotes(repo: Checkout, path: string): Notes | null {
-  return readRecord(notesFile(repo, path), Notes);
-}
-
-export function writeNotes(repo: Checkout, path: string, notes: z.input<typeof Notes>): Notes {
-  mkdirSync(dirname(notesFile(repo, path)), { recursive: true });
-  replaceFileSync(notesFile(repo, path), JSON.stringify(notes));
-  return Notes.parse(notes);
-}
-
-export function note(task: OpenWorktree, changes: Partial<Notes>): void {
-  task.notes = writeNotes(task, task.root, { ...task.notes, ...changes });
+export function note(task: OpenWorktree, changes: Partial<WorktreeNotes>): void {
+  task.notes = writeNotes(task.keeper, { ...task.notes, ...changes });
 }
 
 /** The latest commit of the task's branch. */
@@ -74,12 +32,12 @@ export function tipOf(task: OpenWorktree): Promise<string> {
   return git(task, ["rev-parse", "--verify", task.ref]);
 }
 
-export function moveBase(task: OpenWorktree, base: string, changes: Partial<Notes> = {}): void {
+export function moveBase(task: OpenWorktree, base: string, changes: Partial<WorktreeNotes> = {}): void {
   note(task, { base, earlierBases: [...task.notes.earlierBases, task.notes.base], ...changes });
 }
 
 /** The arguments with which `git log` lists the task's own commits. */
-export function ownCommits({ base, earlierBases }: Notes, tip: string): string[] {
+export function ownCommits({ base, earlierBases }: WorktreeNotes, tip: string): string[] {
   return ["--ignore-missing", tip, ...[base, ...earlierBases].map((commit) => `^${commit}`), "--"];
 }
 
@@ -100,7 +58,7 @@ export function inWorktree<T>(worktree: Worktree, step: (task: OpenWorktree) => 
 }
 
 export async function loadWorktree(worktree: Worktree): Promise<OpenWorktree> {
-  const { path, branch } = worktree;
+  const { path, branch, target, keeper } = worktree;
   const repo = await checkoutAt(worktree.repo);
   if (!existsSync(path)) throw new Error(`The worktree ${path} has been removed. What was committed is on ${branch}`);
   const root = realPath(path);
@@ -112,8 +70,8 @@ export async function loadWorktree(worktree: Worktree): Promise<OpenWorktree> {
     await write(checkout, ["read-tree", "HEAD"]);
   }
   relink(checkout);
-  const notes = readNotes(repo, root) ?? writeNotes(repo, root, await inferNotes(checkout, repo, worktree));
-  return { ...checkout, repo, branch, ref: `refs/heads/${branch}`, notes };
+  const notes = keeper.read() ?? writeNotes(keeper, { target, base: await startOf(repo, branch, target) });
+  return { ...checkout, repo, branch, ref: `refs/heads/${branch}`, notes, keeper };
 }
 
 /** As `clearWorktreeLocks`, from within a step. */
@@ -171,15 +129,4 @@ export async function startOf(repo: Checkout, branch: string, target: string | n
   const created = (await ask(repo, ["log", "--walk-reflogs", "--format=%gs", ref, "--"]))?.split("\n").at(-1);
   if (oldest && created?.startsWith("branch: Created from HEAD")) return oldest;
   return (await ask(repo, ["merge-base", ref, onto])) ?? git(repo, ["rev-parse", "--verify", ref]);
-}
-
-/** Earlier releases kept no notes, other than a ref that named the commit which they were merging. */
-async function inferNotes(checkout: Checkout, repo: Checkout, { branch, target }: Worktree) {
-  const merging = readIfThere(join(checkout.gitDir, "MERGE_HEAD"))?.trim();
-  const isOurs = merging && merging === (await idOf(checkout, "refs/worktree/unwedge-merge"));
-  return {
-    target,
-    base: await startOf(repo, branch, target),
-    merge: isOurs ? { commit: merging, conflicts: null } : null,
-  };
 }

@@ -3,7 +3,6 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { setTimeout } from "node:timers/promises";
 import {
   checkoutAround,
   checkoutAt,
@@ -17,12 +16,10 @@ import { type Checkout, complaint, idOf, runScript, write } from "../git/git.ts"
 import { isWithin, realPath } from "../git/paths.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { entriesOf } from "../git/writers.ts";
-import { readIfThere } from "../os/files.ts";
-import { identify, probe, processes } from "../os/processes.ts";
 import { shortHash, slug } from "../os/project.ts";
-import type { Workspace, Worktree } from "./model.ts";
+import type { NoteKeeper, Workspace, Worktree } from "./model.ts";
 import { DELETE_FOLDER, noteFreshFiles, takeFromSpare } from "./spares.ts";
-import { addWorktree, clearLocks, inWorktree, loadWorktree, readNotes, startOf, writeNotes } from "./workspace.ts";
+import { addWorktree, clearLocks, inWorktree, loadWorktree, note, startOf, writeNotes } from "./workspace.ts";
 
 interface WorktreeRequest {
   id: string;
@@ -33,10 +30,11 @@ interface WorktreeRequest {
   stateDir: string;
   /** Gives each lease on a shared queue a branch of its own. */
   salt: string;
+  keeper: NoteKeeper;
 }
 
 /** Makes a task's worktree, finds it again, or remakes it from its branch. */
-export async function openWorktree(request: WorktreeRequest, earlier?: Worktree | null): Promise<Workspace> {
+export async function openWorktree(request: WorktreeRequest, earlier?: Workspace["worktree"]): Promise<Workspace> {
   const repo = earlier ? await checkoutAt(earlier.repo) : await checkoutAround(request.cwd);
   if (!repo)
     throw new Error(
@@ -47,27 +45,28 @@ export async function openWorktree(request: WorktreeRequest, earlier?: Worktree 
     path: earlier?.path ?? join(realPath(request.stateDir), "worktrees", name),
     repo: repo.root,
     branch: earlier?.branch ?? `unwedge/${name}`,
-    target: earlier?.target ?? request.target,
+    target: request.target,
   };
   await inTurn(worktree.path, async () => {
-    const notes = readNotes(repo, worktree.path);
-    const isWhole = notes ? !notes.incomplete : earlier || (await wasCompleted(repo, worktree.path));
-    if (isWhole && entriesOf(worktree.path).length > 0) await loadWorktree(worktree);
-    else await create(repo, worktree);
+    const { keeper } = request;
+    const notes = keeper.read();
+    const isWhole = (notes ? !notes.incomplete : earlier) && entriesOf(worktree.path).length > 0;
+    if (isWhole) note(await loadWorktree({ ...worktree, keeper }), { target: worktree.target });
+    else await create(repo, { ...worktree, keeper });
   });
   const cwd = join(worktree.path, relative(repo.root, realPath(request.cwd)));
   mkdirSync(cwd, { recursive: true });
   return { cwd, worktree };
 }
 
-async function create(repo: Checkout, { path, branch, target }: Worktree): Promise<void> {
+async function create(repo: Checkout, { path, branch, target, keeper }: Worktree): Promise<void> {
   const exists = await idOf(repo, `refs/heads/${branch}`);
-  const earlier = exists ? readNotes(repo, path) : null;
+  const earlier = exists ? keeper.read() : null;
   const tip = async () => (target ? (await requireBranch(repo, target)).commit : idOf(repo, "HEAD"));
   const base = earlier?.base ?? (exists ? await startOf(repo, branch, target) : await tip());
   if (!base) throw new Error(`${repo.root} has no commit yet to start a worktree from. Make one`);
-  const notes = { ...earlier, target, base, beforeSetup: [], leftovers: [], leftoverRepositories: [], committed: null };
-  writeNotes(repo, path, { ...notes, incomplete: true });
+  const notes = { ...earlier, target, base, beforeSetup: [], leftovers: [], leftoverRepositories: [] };
+  writeNotes(keeper, { ...notes, incomplete: true });
   await deleteCheckout(repo, path);
   try {
     await rm(join(repo.commonDir, "refs/heads", `${branch}.lock`), { force: true }).catch(() => {});
@@ -80,7 +79,7 @@ async function create(repo: Checkout, { path, branch, target }: Worktree): Promi
     await deleteCheckout(repo, path);
     throw error;
   }
-  writeNotes(repo, path, { ...notes, incomplete: false });
+  writeNotes(keeper, { ...notes, incomplete: false });
 }
 
 /** Writes the files of a worktree that was added without them. */
@@ -109,21 +108,6 @@ async function deleteFolder(repo: Checkout, folder: string): Promise<void> {
   if (exitCode !== 0) throw new Error(`${folder} could not be deleted: ${complaint(output)}`);
 }
 
-/** Whether an earlier release, which kept no notes, finished making a worktree. Its git may still be at it. */
-async function wasCompleted(repo: Checkout, path: string): Promise<boolean> {
-  if (!existsSync(path)) return false;
-  const gitDir = linkedWorktrees(repo).find(({ root }) => root === path)?.gitDir;
-  if (!gitDir) return entriesOf(path).length > 1;
-  const isWhole = () =>
-    existsSync(join(gitDir, "index")) && readIfThere(join(gitDir, "locked"))?.trim() !== "initializing";
-  for (const { pid } of isWhole() ? [] : await processes.all()) {
-    const command = await processes.commandOf(pid);
-    const adder = command.includes(" worktree add ") && command.includes(path) ? await identify(pid) : null;
-    while (adder && (await probe(adder)) !== "gone") await setTimeout(100);
-  }
-  return isWhole();
-}
-
 /** Removes git's lock files. Call this only once the worktree's processes are gone, so that they belong to nobody. */
 export function clearWorktreeLocks(worktree: Worktree): Promise<void> {
   return inWorktree(worktree, async (task) => clearLocks(task, task.branch));
@@ -134,7 +118,6 @@ export function pushBranch(worktree: Worktree): Promise<void> {
   return inWorktree(worktree, async (task) => {
     const remote = await defaultRemote(task);
     if (!remote) return;
-    if (task.notes.hasSecret) throw new Error(`${task.branch} is not pushed, since it holds a secret`);
     // Git LFS sends its files from a pre-push hook, and our push runs no hooks.
     if (entriesOf(join(task.commonDir, "lfs/objects")).length > 0) await write(task, ["lfs", "push", remote, task.ref]);
     await write(task, ["push", "--quiet", "--no-follow-tags", remote, `${task.ref}:${task.ref}`]);

@@ -13,18 +13,18 @@ const CLOSING = { changed: true, markerSeen: false };
 const HALTED = { ended: true, stop: { stopped: "failures", detail: "too many" } };
 
 const inputOf = (iteration) => iteration.getSnapshot().context;
-const iterationOf = ({ iterations }, taskId) => iterations.find((iteration) => inputOf(iteration).job.id === taskId);
+const actorOf = ({ iterations }, taskId) => iterations.find((iteration) => inputOf(iteration).job.id === taskId);
 const event = (type, more) => ({ [type]: { type, ...more } });
-const from = (taskId, type, more) => when((context) => iterationOf(context, taskId), { type, taskId, ...more });
+const from = (taskId, type, more) => when((context) => actorOf(context, taskId), { type, taskId, ...more });
 const ofIteration = (taskId, move) => (snapshot, now) => {
-  const iteration = iterationOf(snapshot.context, taskId);
+  const iteration = actorOf(snapshot.context, taskId);
   return iteration && move(iteration.id)(snapshot, now);
 };
 const taskEnds = (taskId, status, closing = CLOSING) =>
   ofIteration(taskId, (id) => ends(id, ({ facts }) => ({ taskId, closing, facts: { ...facts, ending: { status } } })));
 const claims = (claim, may = () => true, more = true) =>
   when(
-    (context) => !iterationOf(context, claim.job.id) && may(context),
+    (context) => !actorOf(context, claim.job.id) && may(context),
     ends("claim", { claims: [claim], more, backlog: 0 }),
   );
 const withinRules = ({ loop }) => !loop.stop && (loop.iterations < 1 || loop.open.length > 0);
@@ -40,7 +40,7 @@ const ENDING = {
 function scenario(input, moves, waits) {
   return {
     input: (time) => ({
-      sources: { time, newId: () => "run", random: () => 0 },
+      environment: { time, newId: () => "run", random: () => 0 },
       ...{ concurrency: 1, tickMs: 30_000, pollMs: 2000, persistent: true, saved: null, inherited: [] },
       sourceWorker: () => assignmentOf({}),
       ...input,

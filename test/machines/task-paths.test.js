@@ -64,7 +64,7 @@ function scenario(request, moves, { more, facts: saved = {}, adopted } = {}) {
     input: (time) => ({
       ...{ job, lease, facts, messages: [], startAt: facts.step, draining: false },
       ...{ driver: NOBODY, locks: { landing: NOBODY, checks: NOBODY } },
-      sources: { time, newId: () => "run", random: () => 0 },
+      environment: { time, newId: () => "run", random: () => 0 },
       adopted: adopted ? newRun(assignmentOf({}).spec, time) : null,
     }),
     moves: { ...SMOOTH, ...moves },

@@ -1,11 +1,12 @@
 import type { Feed, FeedInput } from "../../machines/driver/effects.ts";
 import type { LoopFacts } from "../../machines/driver/facts.ts";
+import { command } from "../../scheduler/at-rest.ts";
 import { queuedTask } from "../../scheduler/jobs.ts";
 import type { Candidate } from "../../scheduler/sources/candidates.ts";
 import { readSource } from "../../scheduler/sources/read.ts";
 import { workOfLoop } from "../../settings/loop.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
-import type { EffectDependencies } from "../index.ts";
+import type { EffectDependencies } from "../dependencies.ts";
 
 /** Moves a loop's next tasks from its source to the queue. */
 export async function feed(project: EffectDependencies, { loop, runId, peek }: FeedInput): Promise<Feed> {
@@ -69,8 +70,9 @@ async function enqueue(project: EffectDependencies, loop: LoopFacts, candidates:
       defaults: loop.defaults,
     });
     environments.keep(id, { caller, extra });
-    if ((await queues.local.add(task)) || queues.local.requeueAs(task))
+    if (await queues.local.add(task))
       store.journal.append({ event: "task", taskId: id, status: "queued", title: task.title });
+    else command(store, id, { type: "takeUp" }, task);
   }
   for (const { id } of candidates) await environments.sync(id);
 }

@@ -1,10 +1,10 @@
 import { resetTime } from "../../agents/reset-time.ts";
 import { messageOf } from "../../contract/refusal.ts";
-import type { TaskReason } from "../../contract/task.ts";
-import { reopensAt } from "../../machines/driver/park.ts";
-import { profileOf } from "../../machines/task/assignments.ts";
-import type { Interruption, PostMortem, TaskInput } from "../../machines/task/effects.ts";
-import { mayRetry } from "../../machines/task/retries.ts";
+import type { PostMortem } from "../../machines/task/effects.ts";
+import { profileOf } from "../../machines/task/job.ts";
+import type { TaskInput } from "../../machines/task/model.ts";
+import type { Interruption } from "../../machines/task/record.ts";
+import { mayRetry, reopensAt } from "../../machines/task/retries.ts";
 import { withoutChannel } from "../../machines/worker/channel.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { lostMsOf, runEndedRow } from "../../machines/worker/present.ts";
@@ -15,15 +15,12 @@ import { Secrets } from "../../secrets/secrets.ts";
 import { commitUnfinished } from "../../workspace/commit.ts";
 import { saveWork } from "../../workspace/save-work.ts";
 import { clearWorktreeLocks, pushBranch } from "../../workspace/worktree.ts";
-import type { EffectDependencies } from "../index.ts";
-import { noteForNextAttempt } from "./note.ts";
-import { ownPaths, writeSummary } from "./task-files.ts";
+import type { EffectDependencies } from "../dependencies.ts";
+import { feedbackAfter } from "./feedback.ts";
+import { ownPaths, worktreeOf, writeSummary } from "./task-files.ts";
 
 /** A login is worth one more try if the agent has worked this recently. */
 const RECENTLY_MS = 12 * 3_600_000;
-
-/** Failures that no run shows, since the attempt and its check may both have passed. A retry for one gets a warning. */
-const SHOWN_BY_NO_RUN: TaskReason[] = ["conflict", "no-change", "protected", "secret", "checks"];
 
 /** Looks at what a failed or stopped attempt left. It never fails, since the task has to go on to its end. */
 export async function postMortem(project: EffectDependencies, task: TaskInput): Promise<PostMortem> {
@@ -36,22 +33,23 @@ export async function postMortem(project: EffectDependencies, task: TaskInput): 
   }
   await writeSummary(task);
   const { reason, detail } = facts.ending ?? {};
-  if (reason && SHOWN_BY_NO_RUN.includes(reason) && mayRetry(task))
+  // The attempt ended well, so unless a check or a reviewer has failed it, no run shows why there is another.
+  if (facts.work && reason && reason !== "verify" && reason !== "review" && mayRetry(task))
     health.warn(`The work goes back to the agent (${reason}): ${detail}`, { taskId: job.id });
-  const last = facts.runId ? store.runs.get(facts.runId) : undefined;
+  const last = facts.run ? store.runs.get(facts.run.id) : undefined;
   const attempt = facts.attemptRunId ? store.runs.get(facts.attemptRunId) : undefined;
   const interruption = last?.role === "task" && !facts.stop ? interruptionOf(project, task, last) : null;
   if (interruption?.cause === "limit")
     await shareLimit(profileOf(job, facts), project.environments.of(job.id), reopensAt(interruption, 0, Date.now()));
-  const atRisk = last && (last.kill || last.end?.outcome === "killed" || interruption || mayRetry(task));
+  const atRisk = facts.stop || last?.kill || last?.end?.outcome === "killed" || interruption || mayRetry(task);
   // The session is not at fault if it was cut short from outside, or if it ended well and its work was turned down.
   const blameless = interruption !== null || attempt?.progress.result?.fault === null;
   return {
-    savedRef: (await keepWork(project, task, atRisk ? (attempt ?? last).id : null).catch(warn)) ?? null,
-    note: await noteForNextAttempt(project, task, attempt, interruption).catch(() => null),
+    savedRef: (await keepWork(project, task, (atRisk && (attempt ?? last)?.id) || null).catch(warn)) ?? null,
+    feedback: feedbackAfter(store, facts, attempt, interruption),
     lostMs: last ? lostMsOf(last) : 0,
     interruption,
-    session: attempt && last ? sessionOf(task, attempt, blameless) : facts.session,
+    session: attempt && (last || facts.work) ? sessionOf(task, attempt, blameless) : facts.session,
     takenOver: await takeovers.isTakenOver(job.id),
   };
 }
@@ -72,13 +70,14 @@ export async function abandon(
 }
 
 /** Saves uncommitted work under `name`, if one is given. On a shared queue it also pushes it, for another host. */
-async function keepWork(project: EffectDependencies, { job, facts }: TaskInput, name: string | null) {
+async function keepWork(project: EffectDependencies, task: TaskInput, name: string | null) {
+  const { job, facts } = task;
   const { workspace, ending } = facts;
   // A conflict's work is on its branch, and the files hold the merge that the next attempt is to finish.
   if (!workspace || ending?.reason === "conflict") return null;
-  const { worktree } = workspace;
+  const worktree = workspace.worktree && worktreeOf(project, task);
   if (worktree) await clearWorktreeLocks(worktree);
-  const savedRef = name ? await saveWork(workspace, name, ownPaths(project, workspace.cwd)) : null;
+  const savedRef = name ? await saveWork(workspace.cwd, worktree, name, ownPaths(project, workspace.cwd)) : null;
   if (worktree && job.leaseMs !== null && ending?.reason !== "secret") {
     await commitUnfinished(worktree, job.title, new Secrets(project.environments.of(job.id)));
     await pushBranch(worktree);

@@ -1,11 +1,11 @@
 import { PLAIN } from "../../contract/run.ts";
 import { currentBranch } from "../../git/checkout.ts";
-import { profileOf } from "../../machines/task/assignments.ts";
-import type { Prepared, TaskInput } from "../../machines/task/effects.ts";
-import type { TaskFacts } from "../../machines/task/facts.ts";
-import { isShared } from "../../machines/task/facts.ts";
+import type { Prepared } from "../../machines/task/effects.ts";
 import type { Job } from "../../machines/task/job.ts";
-import { gatesOf } from "../../machines/task/job.ts";
+import { profileOf } from "../../machines/task/job.ts";
+import type { TaskInput } from "../../machines/task/model.ts";
+import type { TaskFacts } from "../../machines/task/record.ts";
+import { isShared } from "../../machines/task/record.ts";
 import { ignoresParking } from "../../machines/task/retries.ts";
 import { gitRoot } from "../../os/files.ts";
 import { runsLive } from "../../process/live-mode.ts";
@@ -16,9 +16,9 @@ import { snapshot } from "../../workspace/in-place.ts";
 import { beforeSetup, noteSetup } from "../../workspace/leftovers.ts";
 import type { Workspace } from "../../workspace/model.ts";
 import { openWorktree } from "../../workspace/worktree.ts";
-import type { EffectDependencies } from "../index.ts";
+import type { EffectDependencies } from "../dependencies.ts";
 import { catchUpWithRemote, checkForge } from "./pull-request/prepare.ts";
-import { fingerprintOf, ownPaths, workspaceOf, writeSummary } from "./task-files.ts";
+import { fingerprintOf, ownPaths, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
 
 export const NO_WAITING_ON_SHARED_QUEUE =
   "--approve does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";
@@ -46,7 +46,7 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
     return { cwd: job.cwd, worktree: null };
   }
   // A task from a shared queue was given on another host, so its default target is this host's branch.
-  const target = earlier?.target ?? job.target ?? (gitRoot(job.cwd) && (await currentBranch(job.cwd)));
+  const target = job.target ?? earlier?.target ?? (gitRoot(job.cwd) && (await currentBranch(job.cwd)));
   if (!target && job.land === "merge" && gitRoot(job.cwd))
     throw new Error(
       "--land merge needs a branch to land on, and HEAD is detached. Check one out, or name one with --target",
@@ -56,13 +56,14 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
   // Each lease on a shared queue gets a branch of its own, since the last host may still be pushing to its.
   const salt = job.leaseMs === null ? "" : lease.token;
   if (!earlier) await refuseUncommitted(store, job, ownPaths(project, job.cwd));
-  const workspace = await openWorktree({ id: job.id, title: job.title, cwd: job.cwd, target, stateDir, salt }, earlier);
-  if (workspace.worktree && startsPullRequest) await catchUpWithRemote(project, task, workspace.worktree);
-  if (workspace.worktree && !earlier && job.dependencies.length > 0) {
-    const options = { lands: job.land === "merge", shared: job.leaseMs !== null };
-    await mergeDependencies(workspace.worktree, job.dependencies, options);
-  }
-  if (workspace.worktree && job.hooks.setup && !facts.setUp) await beforeSetup(workspace.worktree);
+  const keeper = store.tasks.noteKeeper(job.id);
+  const request = { id: job.id, title: job.title, cwd: job.cwd, target, stateDir, salt, keeper };
+  const workspace = await openWorktree(request, earlier);
+  const worktree = worktreeOf(project, { ...task, facts: { ...facts, workspace } });
+  if (startsPullRequest) await catchUpWithRemote(project, task, worktree);
+  if (!earlier && job.dependencies.length > 0)
+    await mergeDependencies(worktree, job.dependencies, { lands: job.land === "merge", shared: job.leaseMs !== null });
+  if (job.hooks.setup && !facts.setUp) await beforeSetup(worktree);
   return workspace;
 }
 
@@ -72,7 +73,7 @@ export async function noteBefore(
 ): Promise<NonNullable<TaskFacts["before"]>> {
   const { job, facts } = task;
   const { cwd, worktree } = workspaceOf(task);
-  if (worktree && job.hooks.setup) await noteSetup(worktree);
+  if (worktree && job.hooks.setup) await noteSetup(worktreeOf(project, task));
   if (facts.before) return facts.before;
   // Only --protect cannot do without the snapshot. All else is advice, and no reason to refuse the task.
   const orNull = (error: unknown) => (job.protect.length > 0 ? Promise.reject(error) : null);
@@ -85,6 +86,8 @@ export async function noteBefore(
 
 /** Whether anything will ask what a task changed in place. A bare command, or a bare `run`, is not slowed down for it. */
 function tracksChanges(job: Job): boolean {
-  const { listed, protect, immediate, agents } = job;
-  return listed || gatesOf(job).length > 0 || protect.length > 0 || (!immediate && agents[0].name !== PLAIN);
+  const { listed, verify, reviewer, approve, protect, immediate, agents } = job;
+  return (
+    listed || Boolean(verify || reviewer || approve) || protect.length > 0 || (!immediate && agents[0].name !== PLAIN)
+  );
 }

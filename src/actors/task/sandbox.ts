@@ -4,8 +4,8 @@ import { rmdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../contract/refusal.ts";
 import { confinementOf } from "../../machines/task/assignments.ts";
-import type { TaskInput } from "../../machines/task/effects.ts";
 import type { Job } from "../../machines/task/job.ts";
+import type { TaskInput } from "../../machines/task/model.ts";
 import type { Services } from "../../project/services.ts";
 import { requireBubblewrap } from "../../sandbox/bubblewrap.ts";
 import { withConfinedHooks } from "../../sandbox/git-hooks.ts";
@@ -24,7 +24,7 @@ export async function checkSandbox({ sandbox }: Pick<Job, "sandbox">, env: Env):
 export function withHookEnv<T>(
   { environments, stateDir }: Pick<Services, "environments" | "stateDir">,
   task: TaskInput,
-  { path: cwd }: Worktree,
+  { path: cwd }: Pick<Worktree, "path">,
   step: (env: Env) => Promise<T>,
 ): Promise<T> {
   const [env, confinement] = [environments.of(task.job.id), confinementOf(task)];

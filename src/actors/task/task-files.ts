@@ -2,7 +2,7 @@
 
 import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import type { TaskInput } from "../../machines/task/effects.ts";
+import type { TaskInput } from "../../machines/task/model.ts";
 import type { Services } from "../../project/services.ts";
 import { heartbeatPath } from "../../settings/config-file.ts";
 import { fingerprint } from "../../workspace/fingerprint.ts";
@@ -15,10 +15,10 @@ export function workspaceOf({ facts }: TaskInput): Workspace {
   return facts.workspace;
 }
 
-export function worktreeOf(task: TaskInput): Worktree {
+export function worktreeOf({ store }: Pick<Services, "store">, task: TaskInput): Worktree {
   const { worktree } = workspaceOf(task);
   if (!worktree) throw new Error("the task has no worktree");
-  return worktree;
+  return { ...worktree, keeper: store.tasks.noteKeeper(task.job.id) };
 }
 
 /** The paths that unwedge itself writes to, and that are therefore never a task's change. */

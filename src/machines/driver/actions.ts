@@ -8,17 +8,20 @@ import { formatDuration } from "../../text/units.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { runEndedRow } from "../worker/present.ts";
 import type { DriverContext } from "./context.ts";
-import { endedTasks, iterationOf, jobOf, liveUsage, loopIterations, loopNow, NO_LEFTOVERS } from "./context.ts";
+import { actorOf, actorsOfLoop, endedTasks, liveUsage, loopNow, NO_LEFTOVERS, withLoopTask } from "./context.ts";
 import type { Feed } from "./effects.ts";
-import type { LoopFacts } from "./facts.ts";
+import type { Loop, LoopFacts } from "./facts.ts";
 import { pollMsOf } from "./facts.ts";
-import { afterFailure, afterSkipping, afterWithdrawal, overCost, resume, stop, summarise } from "./rules.ts";
-import { loopSetup, stopIterations, wake } from "./setup.ts";
+import { afterFailure, afterLastTask, afterSkipping, overCost, resume, stop, summarise, without } from "./rules.ts";
+import { driverSetup, stopTasks, wake } from "./setup.ts";
 
-const { assign, enqueueActions } = loopSetup;
+const { assign, enqueueActions } = driverSetup;
 
 const NO_PRICE =
   "the agent reported no cost, so --max-cost cannot hold. Name its model with --model, and if need be give that model `prices` in unwedge.yaml. For an agent that reports no tokens, use --max-iterations instead";
+
+/** For the states that are entered only with a loop. */
+export const loopOf = (context: DriverContext) => loopNow(context) as Loop;
 
 export const changeLoop = (change: (loop: LoopFacts, context: DriverContext) => LoopFacts) =>
   assign(({ context }) => ({ loop: context.loop && change(context.loop, context) }));
@@ -27,14 +30,16 @@ export const stopLoop = (stopped: Stopped, detail: string) => changeLoop((loop) 
 
 export const startLoop = assign(({ context, event }) => {
   assertEvent(event, "loop.start");
-  const loopClock = context.sources.time.now();
-  return { loop: event.loop, iteration: 0, usage: NO_USAGE, loopClock, writesHeartbeat: true };
+  const loopClock = context.environment.time.now();
+  return { loop: event.loop, loopTasks: new Map(), iteration: 0, usage: NO_USAGE, loopClock, writesHeartbeat: true };
 });
 
-export const resumeLoop = assign(({ context: { loop, sources }, event }) => {
+export const resumeLoop = assign(({ context, event }) => {
   assertEvent(event, "loop.resume");
-  const resumed = loop && { ...resume(loop, sources.time.epoch()), defaults: event.defaults };
-  return { loop: resumed, loopClock: sources.time.now(), writesHeartbeat: true };
+  const { environment } = context;
+  const loop = loopNow(context);
+  const resumed = loop && { ...resume(loop, environment.time.epoch()), defaults: event.defaults };
+  return { loop: resumed, loopClock: environment.time.now(), writesHeartbeat: true };
 });
 
 export const amendLoop = enqueueActions(({ event, enqueue }) => {
@@ -51,7 +56,7 @@ export const amendLoop = enqueueActions(({ event, enqueue }) => {
 });
 
 export const beginScan = assign(({ context }) => {
-  const runId = context.loop?.source.kind === "command" ? context.sources.newId() : null;
+  const runId = context.loop?.source.kind === "command" ? context.environment.newId() : null;
   return { sourceScan: { runId, ended: endedTasks(context), ...NO_LEFTOVERS } };
 });
 
@@ -59,8 +64,8 @@ export const takeFeed = assign(({ context, event }) => {
   const { loop, sourceScan } = context;
   const { unticked, heldBack, awaitingApproval, skipped, ended, planSize, passedOver } = (event as DoneActorEvent<Feed>)
     .output;
-  // An iteration that is still there will report its own end.
-  const open = loop?.open.filter((id) => !ended.includes(id) || iterationOf(context, id)) ?? [];
+  // A task that still has its actor will report its own end.
+  const open = loop?.open.filter((id) => !ended.includes(id) || actorOf(context, id)) ?? [];
   return {
     sourceScan: { ...sourceScan, unticked, heldBack, awaitingApproval },
     loop: loop && { ...afterSkipping(loop, skipped), open, outlook: { planSize, passedOver } },
@@ -82,25 +87,33 @@ export const noteSourceAnswered = changeLoop((loop) =>
   pollMsOf(loop) ? { ...loop, polled: { problem: null } } : loop,
 );
 
-export const stopSource = loopSetup.sendTo("source", {
+export const stopSource = driverSetup.sendTo("source", {
   type: "stop",
   stop: { reason: "cancelled", detail: "its loop has stopped" },
 });
 
-export const withdrawTask = enqueueActions(({ event, enqueue }) => {
-  assertEvent(event, "withdrawn");
-  enqueue(changeLoop((loop) => afterWithdrawal(loop, event.taskId, event.ofLoop === loop.id)));
+export const takeChangedTask = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "task.changed");
+  const { taskId, status, facts } = event;
+  enqueue.assign({ loopTasks: withLoopTask(context, taskId, facts, status) });
+  if (status !== "queued") enqueue(changeLoop((loop) => without(loop, taskId)));
   enqueue(wake);
 });
 
-/** Adds a finished attempt to the totals. A task that is retried after its loop has ended still adds to that loop's. */
+export const endForLackOfWork = changeLoop((loop, context) =>
+  afterLastTask(loop, loopOf(context).tally, context.sourceScan),
+);
+
+/** A task that is retried after its loop has ended still adds to that loop's spend. */
 export const addSpend = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "attempted");
-  const iteration = iterationOf(context, event.taskId);
-  enqueue.assign({ usage: addUsage(context.usage, event.usage) });
-  if (!iteration || !context.loop || jobOf(iteration).loop?.id !== context.loop.id) return;
-  enqueue(changeLoop((loop) => ({ ...loop, usage: addUsage(loop.usage, event.usage) })));
-  if (!event.unpriced || context.loop.ended || context.loop.rules.costUsd === null) return;
+  const facts = actorOf(context, event.taskId)?.getSnapshot().context.facts ?? null;
+  const { loop, usage } = context;
+  enqueue.assign({
+    usage: addUsage(usage, event.usage),
+    loopTasks: withLoopTask(context, event.taskId, facts, "running"),
+  });
+  if (!event.unpriced || !loop || loop.ended || loop.rules.costUsd === null || facts?.loop?.id !== loop.id) return;
   enqueue(stopLoop("max-cost", NO_PRICE));
   enqueue({
     type: "record",
@@ -110,29 +123,27 @@ export const addSpend = enqueueActions(({ context, event, enqueue }) => {
 
 export const enforceMaxCost = enqueueActions(({ context, enqueue }) => {
   if (!context.loop?.rules.costUsd) return;
-  const detail = overCost(context.loop, liveUsage(loopIterations(context)).costUsd ?? 0);
+  const detail = overCost(loopOf(context), liveUsage(actorsOfLoop(context)).costUsd ?? 0);
   if (!detail) return;
   enqueue(stopLoop("max-cost", detail));
-  enqueue(stopIterations(loopIterations, { reason: "cost", detail: `the loop ${detail}` }));
+  enqueue(stopTasks(actorsOfLoop, { reason: "cost", detail: `the loop ${detail}` }));
 });
 
 export const interruptLoop = enqueueActions(({ event, enqueue }) => {
   assertEvent(event, "loop.stop");
   const detail = "it was interrupted";
   enqueue(stopLoop("cancelled", detail));
-  if (event.now) enqueue(stopIterations(loopIterations, { reason: "cancelled", detail }));
+  if (event.now) enqueue(stopTasks(actorsOfLoop, { reason: "cancelled", detail }));
 });
 
 export const timeOutLoop = enqueueActions(({ context, enqueue }) => {
   const detail = `the loop's ${formatDuration(context.loop?.rules.timeMs ?? 0)} ran out`;
   enqueue(stopLoop("max-time", detail));
-  enqueue(stopIterations(loopIterations, { reason: "cancelled", detail }));
+  enqueue(stopTasks(actorsOfLoop, { reason: "cancelled", detail }));
 });
 
 export const endLoop = enqueueActions(({ context, enqueue }) => {
-  const current = loopNow(context);
-  if (!current) return;
-  const loop = { ...current, ended: true };
+  const { tally, ...loop } = { ...loopOf(context), ended: true };
   enqueue.assign({ loop });
-  enqueue({ type: "record", params: { event: "loop-ended", loop: summarise(loop) } });
+  enqueue({ type: "record", params: { event: "loop-ended", loop: summarise({ ...loop, tally }) } });
 });

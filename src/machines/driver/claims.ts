@@ -2,27 +2,27 @@ import type { DoneActorEvent } from "xstate";
 import { and, assertEvent, not, stateIn } from "xstate";
 import { nextClaim } from "./context.ts";
 import type { Claimed } from "./effects.ts";
-import { loopSetup, wake } from "./setup.ts";
-import { startIteration } from "./supervisor.ts";
+import { driverSetup, wake } from "./setup.ts";
+import { startTask } from "./supervisor.ts";
 
 const claimed = <Name extends string>(type: Name) =>
   ({ type, params: ({ event }: { event: { output: Claimed } }) => event.output }) as const;
 
-const startClaimed = loopSetup.enqueueActions(({ event, enqueue }) => {
+const startClaimed = driverSetup.enqueueActions(({ event, enqueue }) => {
   const { claims, backlog, nextDueAt } = (event as DoneActorEvent<Claimed>).output;
   enqueue.assign({ backlog, nextDueAt });
-  for (const claim of claims) enqueue(startIteration(claim));
+  for (const claim of claims) enqueue(startTask(claim));
 });
 
-const setConcurrency = loopSetup.assign(({ event }) => {
+const setConcurrency = driverSetup.assign(({ event }) => {
   assertEvent(event, "concurrency.set");
   return { concurrency: event.concurrency };
 });
 
-const starve = loopSetup.raise({ type: "starved" });
+const starve = driverSetup.raise({ type: "starved" });
 
 /** The driver's region that takes tasks from the queue, for as long as it has free slots. */
-export const claims = loopSetup.createStateConfig({
+export const claims = driverSetup.createStateConfig({
   on: { "concurrency.set": { actions: [setConcurrency, wake] } },
   initial: "waiting",
   states: {

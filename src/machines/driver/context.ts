@@ -1,28 +1,31 @@
 import type { ActorRefFrom, AnyActorRef } from "xstate";
 import type { Usage } from "../../contract/run.ts";
+import type { TaskStatus } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import type { LockName } from "../lock.ts";
 import type { Assignment } from "../task/assignments.ts";
 import { usesModel } from "../task/assignments.ts";
 import type { Job } from "../task/job.ts";
-import type { iterationMachine } from "../task/machine.ts";
-import type { Sources } from "../task/setup.ts";
+import type { taskMachine } from "../task/machine.ts";
+import type { Environment } from "../task/model.ts";
+import type { TaskFacts } from "../task/record.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { usageOf } from "../worker/meter.ts";
 import type { Claim, ClaimFilter, ClaimInput, Leftovers } from "./effects.ts";
-import type { DriverFacts, LoopFacts } from "./facts.ts";
+import type { DriverFacts, Loop, LoopFacts } from "./facts.ts";
 import type { ParkActor } from "./park.ts";
 import { atMostIterations, isHalted, iterationsLeftOf } from "./rules.ts";
+import { type LoopTasks, tallyOf } from "./tally.ts";
 
 /** Tasks that start together share their transactions, but the watchdog must not wait long for them. */
 const MOST_AT_ONCE = 8;
 
 export const NO_LEFTOVERS: Leftovers = { unticked: [], heldBack: [], awaitingApproval: 0 };
 
-export type IterationActor = ActorRefFrom<typeof iterationMachine>;
+export type TaskActor = ActorRefFrom<typeof taskMachine>;
 
 export interface DriverInput {
-  sources: Sources;
+  environment: Environment;
   concurrency: number;
   tickMs: number;
   /** How often to look at the queue without having been told that it has changed. */
@@ -32,13 +35,15 @@ export interface DriverInput {
   /** What an earlier daemon left: the driver's facts, and the tasks that it had claimed. */
   saved: DriverFacts | null;
   inherited: Claim[];
+  /** Of the latest loop, as their records have them. Each is read again whenever it changes. */
+  loopTasks: LoopTasks;
   /** The worker that runs a loop's source command. */
   sourceWorker(loop: LoopFacts, runId: string): Assignment;
 }
 
 export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration" | "loop"> {
   /** One for each claimed task, oldest first. */
-  iterations: IterationActor[];
+  tasks: TaskActor[];
   /** One for each parked agent, by its name. */
   parks: Map<string, ParkActor>;
   locks: Record<LockName, AnyActorRef>;
@@ -52,7 +57,7 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   usage: Usage;
   /** The clock's reading at which the loop's `elapsedMs` was last brought up to date. */
   loopClock: number;
-  /** How many iterations have ended or gone back to the queue. Each may have changed what can start. */
+  /** How many tasks have ended or gone back to the queue. Each may have changed what can start. */
   exits: number;
   /** The latest read of the loop's source. */
   sourceScan: Leftovers & {
@@ -71,26 +76,39 @@ export function newContext(input: DriverInput, locks: DriverContext["locks"]): D
     ...input,
     iteration,
     loop,
-    iterations: [],
+    tasks: [],
     parks: new Map(),
     locks,
     clients: 0,
     backlog: 0,
     nextDueAt: null,
-    usage: loop?.usage ?? NO_USAGE,
-    loopClock: input.sources.time.now(),
+    usage: tallyOf(input.loopTasks, 0).usage,
+    loopClock: input.environment.time.now(),
     exits: 0,
     sourceScan: { runId: null, ended: 0, ...NO_LEFTOVERS },
     writesHeartbeat: input.persistent,
   };
 }
 
-export function jobOf(iteration: IterationActor): Job {
-  return iteration.getSnapshot().context.job;
+export function jobOf(task: TaskActor): Job {
+  return task.getSnapshot().context.job;
 }
 
-export function iterationOf({ iterations }: DriverContext, taskId: string): IterationActor | undefined {
-  return iterations.findLast((iteration) => jobOf(iteration).id === taskId);
+export function actorOf({ tasks }: DriverContext, taskId: string): TaskActor | undefined {
+  return tasks.findLast((task) => jobOf(task).id === taskId);
+}
+
+/** The latest loop's tasks, with this one as it is now. One that has no part in that loop is left out. */
+export function withLoopTask(
+  context: DriverContext,
+  id: string,
+  facts: TaskFacts | null,
+  status: TaskStatus,
+): LoopTasks {
+  const { loop, loopTasks, environment } = context;
+  if (!loop || facts?.loop?.id !== loop.id) return loopTasks;
+  const endedAt = status === "queued" || status === "running" ? null : environment.time.epoch();
+  return new Map(loopTasks).set(id, { status, endedAt, usage: facts.loop.usage });
 }
 
 /** Whether a task counts towards the stop rules of a loop that is at work. */
@@ -98,14 +116,14 @@ export function countsTowards(loop: LoopFacts | null, job: Job): loop is LoopFac
   return loop !== null && !loop.ended && job.loop?.id === loop.id;
 }
 
-export function loopIterations({ iterations, loop }: DriverContext): IterationActor[] {
-  return iterations.filter((iteration) => countsTowards(loop, jobOf(iteration)));
+export function actorsOfLoop({ tasks, loop }: DriverContext): TaskActor[] {
+  return tasks.filter((task) => countsTowards(loop, jobOf(task)));
 }
 
-/** What the attempts that are running under these iterations have used so far. */
-export function liveUsage(iterations: AnyActorRef[]): Usage {
-  return iterations.reduce((sum, iteration) => {
-    const run: RunFacts | undefined = iteration.getSnapshot().children.worker?.getSnapshot().context.run;
+/** What these tasks' live runs have used so far. */
+export function liveUsage(tasks: AnyActorRef[]): Usage {
+  return tasks.reduce((sum, task) => {
+    const run: RunFacts | undefined = task.getSnapshot().children.worker?.getSnapshot().context.run;
     return run && usesModel(run.role) && !run.end ? addUsage(sum, usageOf(run)) : sum;
   }, NO_USAGE);
 }
@@ -124,7 +142,7 @@ export function concurrencyOf({ loop, concurrency }: DriverContext): number {
 
 /** How many more tasks may be claimed. A task of `run` takes no slot. */
 export function freeSlots(context: DriverContext): number {
-  return concurrencyOf(context) - context.iterations.filter((iteration) => !jobOf(iteration).immediate).length;
+  return concurrencyOf(context) - context.tasks.filter((task) => !jobOf(task).immediate).length;
 }
 
 export function nextClaim(context: DriverContext): ClaimInput {
@@ -149,8 +167,13 @@ function claimFilter(context: DriverContext): ClaimFilter {
 }
 
 /** The loop with its time brought up to date. */
-export function loopNow({ loop, loopClock, sources }: DriverContext): LoopFacts | null {
-  return loop && !loop.ended ? { ...loop, elapsedMs: loop.elapsedMs + sources.time.now() - loopClock } : loop;
+export function timedLoop({ loop, loopClock, environment }: DriverContext): LoopFacts | null {
+  return loop && !loop.ended ? { ...loop, elapsedMs: loop.elapsedMs + environment.time.now() - loopClock } : loop;
+}
+
+export function loopNow(context: DriverContext): Loop | null {
+  const loop = timedLoop(context);
+  return loop && { ...loop, tally: tallyOf(context.loopTasks, loop.resumed.at) };
 }
 
 /** A count that rises whenever a task stops running, or one of the loop's is cancelled in the queue. */

@@ -1,10 +1,10 @@
 // What the driver asks of the queue and of a loop's source, and what it is answered.
 
-import type { Lease, SavedTask } from "../task/facts.ts";
 import type { Job } from "../task/job.ts";
 import type { Message } from "../task/messages.ts";
+import type { Lease, SavedTask } from "../task/record.ts";
 import type { RunFacts } from "../worker/facts.ts";
-import type { LoopFacts, Outlook } from "./facts.ts";
+import type { Loop, LoopFacts, Outlook } from "./facts.ts";
 
 /** A task handed to the driver. One that has run before comes with its facts, and with its run if that is still live. */
 export interface Claim {
@@ -42,7 +42,7 @@ export interface Claimed {
 }
 
 export interface FeedInput {
-  loop: LoopFacts;
+  loop: Loop;
   /** The run of the source command, whose output lists the tasks. */
   runId: string | null;
   /** Only find out whether there is more; queue nothing. */

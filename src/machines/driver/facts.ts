@@ -1,8 +1,7 @@
 import type { LoopRequest, Stopped } from "../../contract/loop.ts";
-import type { Usage } from "../../contract/run.ts";
-import { NO_USAGE } from "../../contract/usage.ts";
 import type { Defaults } from "../../settings/resolve.ts";
 import type { StoredRequest } from "../task/job.ts";
+import type { Tally } from "./tally.ts";
 
 /** Where a loop's tasks come from. */
 export type Source =
@@ -30,7 +29,7 @@ export interface Outlook {
 
 export const NO_OUTLOOK: Outlook = { planSize: null, passedOver: [] };
 
-/** What is known of a loop. */
+/** What is stored of a loop. */
 export interface LoopFacts {
   id: string;
   request: Omit<LoopRequest, "caller"> & Pick<StoredRequest, "cwd" | "inMultiplexer" | "branch" | "secretNames">;
@@ -42,7 +41,6 @@ export interface LoopFacts {
   startedAt: number;
   elapsedMs: number;
   iterations: number;
-  usage: Usage;
   /** The time of the start or the last `resume`, and the counters as they stood then. The stop rules count from there. */
   resumed: { at: number; iterations: number; elapsedMs: number; costUsd: number; times: number };
   failuresInRow: number;
@@ -50,9 +48,6 @@ export interface LoopFacts {
   idleInRow: number;
   /** The ids of the tasks that have begun and not ended, parked ones too. */
   open: string[];
-  succeeded: number;
-  /** The ids of the tasks that did not succeed, since the last `resume`. */
-  failed: string[];
   /** The ids that the source listed, but that belong to tasks from before this loop. */
   skipped: string[];
   /** For a loop that polls. Null until its source has answered. `problem` is set while the source is failing. */
@@ -64,6 +59,11 @@ export interface LoopFacts {
   ended: boolean;
   /** Whether a person has accepted its halt. */
   dismissed?: boolean;
+}
+
+/** A loop as it stands now. */
+export interface Loop extends LoopFacts {
+  tally: Tally;
 }
 
 /** An agent that cannot work for now. Once `until` has passed, one task (`trial`) finds out whether it can again. */
@@ -89,13 +89,10 @@ export function newLoop(
     ...definition,
     elapsedMs: 0,
     iterations: 0,
-    usage: NO_USAGE,
     resumed: { at: definition.startedAt, iterations: 0, elapsedMs: 0, costUsd: 0, times: 0 },
     failuresInRow: 0,
     idleInRow: 0,
     open: [],
-    succeeded: 0,
-    failed: [],
     skipped: [],
     polled: null,
     outlook: NO_OUTLOOK,

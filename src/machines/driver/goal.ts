@@ -1,16 +1,11 @@
 import { and, assign, not, stateIn } from "xstate";
 import { messageOf } from "../../contract/refusal.ts";
 import * as act from "./actions.ts";
-import type { DriverContext } from "./context.ts";
-import type { LoopFacts } from "./facts.ts";
-import { afterLastIteration, afterLastTask, atMostIterations, stop } from "./rules.ts";
-import { loopSetup, wake } from "./setup.ts";
-
-/** For the states under `goal.active`, which are entered only with a loop. */
-const loopOf = (context: DriverContext) => context.loop as LoopFacts;
+import { afterLastIteration, atMostIterations, stop } from "./rules.ts";
+import { driverSetup, wake } from "./setup.ts";
 
 /** Keeps the queue supplied from the loop's source. */
-const working = loopSetup.createStateConfig({
+const working = driverSetup.createStateConfig({
   always: { guard: and(["stopRuleHolds", not(stateIn("#runningSource"))]), target: "#ending" },
   initial: "supplied",
   states: {
@@ -35,8 +30,8 @@ const working = loopSetup.createStateConfig({
         id: "source",
         src: "worker",
         input: ({ context }) => ({
-          time: context.sources.time,
-          ...context.sourceWorker(loopOf(context), context.sourceScan.runId ?? ""),
+          time: context.environment.time,
+          ...context.sourceWorker(act.loopOf(context), context.sourceScan.runId ?? ""),
         }),
         onDone: [
           {
@@ -51,8 +46,8 @@ const working = loopSetup.createStateConfig({
         ],
         onError: {
           target: "#ending",
-          actions: assign(({ context }) => ({
-            loop: stop(loopOf(context), "failures", "the source command could not be watched"),
+          actions: assign(({ context: { loop } }) => ({
+            loop: loop && stop(loop, "failures", "the source command could not be watched"),
           })),
         },
       },
@@ -63,9 +58,9 @@ const working = loopSetup.createStateConfig({
         id: "feed",
         src: "feed",
         input: ({ context }) => ({
-          loop: loopOf(context),
+          loop: act.loopOf(context),
           runId: context.sourceScan.runId,
-          peek: atMostIterations(loopOf(context)),
+          peek: atMostIterations(act.loopOf(context)),
         }),
         onDone: [
           {
@@ -82,7 +77,7 @@ const working = loopSetup.createStateConfig({
         ],
         onError: {
           actions: assign(({ context, event }) => ({
-            loop: stop(loopOf(context), "failures", messageOf(event.error)),
+            loop: context.loop && stop(context.loop, "failures", messageOf(event.error)),
           })),
         },
       },
@@ -100,7 +95,7 @@ const working = loopSetup.createStateConfig({
         "loop.set": { target: "supplied", actions: [act.amendLoop, act.enforceMaxCost] },
         // Another host may have taken the task, or ended one that it waits for.
         starved: { guard: "sourceIsQueue", target: "supplied" },
-        withdrawn: { target: "supplied", actions: act.withdrawTask },
+        "task.changed": { target: "supplied", actions: act.takeChangedTask },
       },
     },
     dry: {
@@ -111,7 +106,7 @@ const working = loopSetup.createStateConfig({
         {
           guard: and(["allEnded", not("polls")]),
           target: "#ending",
-          actions: act.changeLoop((loop, { sourceScan }) => afterLastTask(loop, sourceScan)),
+          actions: act.endForLackOfWork,
         },
       ],
     },
@@ -121,9 +116,9 @@ const working = loopSetup.createStateConfig({
 const start = { guard: not(stateIn("#draining")), target: "active", actions: act.startLoop } as const;
 
 /** The driver's region that works on a loop, if there is one, until a stop rule holds. */
-export const goal = loopSetup.createStateConfig({
+export const goal = driverSetup.createStateConfig({
   initial: "none",
-  on: { withdrawn: { actions: act.withdrawTask }, attempted: { actions: act.addSpend } },
+  on: { "task.changed": { actions: act.takeChangedTask }, attempted: { actions: act.addSpend } },
   states: {
     none: {
       id: "noLoop",
@@ -151,14 +146,19 @@ export const goal = loopSetup.createStateConfig({
         working,
         ending: {
           id: "ending",
-          description: "A stop rule holds, and the loop's running iterations finish.",
+          description: "A stop rule holds, and the loop's running tasks finish.",
           always: { guard: "noneRunning", target: "#noLoop", actions: act.endLoop },
         },
       },
     },
     halted: {
       description: "The loop stopped before its work was done.",
-
+      always: {
+        description: "A person has since seen the rest of its plan through, with `retry` or `approve`.",
+        guard: "planIsDone",
+        target: "none",
+        actions: act.changeLoop((loop) => ({ ...loop, stop: { stopped: "done", detail: "no work is left" } })),
+      },
       on: {
         "loop.resume": { guard: not(stateIn("#draining")), target: "active", actions: act.resumeLoop },
         "loop.start": start,
@@ -170,7 +170,7 @@ export const goal = loopSetup.createStateConfig({
 });
 
 /** The loop's `maxTime`. It has a region of its own, so that its timer can be set again without disturbing the loop. */
-export const deadline = loopSetup.createStateConfig({
+export const deadline = driverSetup.createStateConfig({
   initial: "off",
   states: {
     off: { always: { guard: stateIn("#active"), target: "counting" } },

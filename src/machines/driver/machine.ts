@@ -1,26 +1,34 @@
 import type { ActorRefFrom, SnapshotFrom } from "xstate";
 import { and, assertEvent, not, or, stateIn } from "xstate";
+import { cancellations } from "./cancellations.ts";
 import { claims } from "./claims.ts";
 import { jobOf, newContext } from "./context.ts";
 import { deadline, goal } from "./goal.ts";
 import { parking } from "./parking.ts";
-import { loopSetup, stopIterations, wake } from "./setup.ts";
+import { driverSetup, stopTasks, wake } from "./setup.ts";
 import { supervisor } from "./supervisor.ts";
 
-const drainIterations = loopSetup.enqueueActions(({ context, event, enqueue }) => {
+const drainTasks = driverSetup.enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "drain");
   const stop = { reason: "cancelled", detail: "the daemon was stopped" } as const;
-  if (event.now) enqueue(stopIterations(({ iterations }) => iterations, stop));
+  if (event.now) enqueue(stopTasks(({ tasks }) => tasks, stop));
   // Someone is waiting for a task of `run`, so it keeps its retries. Any other goes back to the queue between attempts.
-  for (const iteration of context.iterations) {
-    if (event.now || !jobOf(iteration).immediate) enqueue.sendTo(iteration, { type: "drain" });
+  for (const task of context.tasks) {
+    if (event.now || !jobOf(task).immediate) enqueue.sendTo(task, { type: "drain" });
   }
 });
 
-const countClients = (change: number) => loopSetup.assign({ clients: ({ context }) => context.clients + change });
+const UNSAVED = {
+  event: "warning",
+  detail: "Some results cannot be saved now, and are left to the next daemon.",
+} as const;
+
+const countClients = (change: number) => driverSetup.assign({ clients: ({ context }) => context.clients + change });
+
+const holdQueue = { guard: "haltedQueueForCost", target: "paused" } as const;
 
 /** Whether queued tasks may be claimed. */
-const intake = loopSetup.createStateConfig({
+const intake = driverSetup.createStateConfig({
   initial: "dormant",
   states: {
     dormant: {
@@ -29,17 +37,29 @@ const intake = loopSetup.createStateConfig({
         { guard: "wasPaused", target: "paused" },
         { guard: "persistent", target: "open" },
       ],
-      on: { queued: "open", resume: "open", "loop.start": "open", "loop.resume": "open", pause: "paused" },
+      on: {
+        queued: "open",
+        resume: "open",
+        "loop.start": "open",
+        "loop.resume": "open",
+        pause: "paused",
+        "loop.dismiss": holdQueue,
+      },
     },
-    open: { id: "open", entry: wake, on: { pause: "paused", queued: { actions: wake } } },
+    open: { id: "open", entry: wake, on: { pause: "paused", "loop.dismiss": holdQueue, queued: { actions: wake } } },
     paused: { on: { resume: { guard: not(stateIn("#draining")), target: "open" } } },
   },
 });
 
 /** When the daemon exits. */
-const lifetime = loopSetup.createStateConfig({
+const lifetime = driverSetup.createStateConfig({
   initial: "transient",
-  on: { drain: { target: ".draining", actions: drainIterations } },
+  on: {
+    drain: [
+      { guard: "atOnce", target: ".draining.now", actions: drainTasks },
+      { target: ".draining", actions: drainTasks },
+    ],
+  },
   states: {
     transient: {
       description: "Started by a command that needed a daemon, so it exits once nothing does.",
@@ -69,11 +89,23 @@ const lifetime = loopSetup.createStateConfig({
       },
     },
     persistent: {},
-    draining: { id: "draining", description: "Nothing new starts, and the daemon exits once the supervisor is idle." },
+    draining: {
+      id: "draining",
+      description: "Nothing new starts, and the daemon exits once the supervisor is idle.",
+      initial: "patiently",
+      states: {
+        patiently: {},
+        now: { always: { guard: "allSettling", target: "settling" } },
+        settling: {
+          description: "Every task has ended. A result that cannot be saved is left to the next daemon.",
+          after: { settlingPatience: { target: "#stopped", actions: { type: "record", params: UNSAVED } } },
+        },
+      },
+    },
   },
 });
 
-const heartbeat = loopSetup.createStateConfig({
+const heartbeat = driverSetup.createStateConfig({
   initial: "beating",
   states: {
     beating: {
@@ -86,9 +118,9 @@ const heartbeat = loopSetup.createStateConfig({
 
 /**
  * The driver: the root of the supervision tree, of which a project has one. It claims tasks up to the concurrency and
- * runs an iteration for each, and feeds the queue from a loop's source until a stop rule holds.
+ * runs an actor for each, and feeds the queue from a loop's source until a stop rule holds.
  */
-export const loopMachine = loopSetup.createMachine({
+export const driverMachine = driverSetup.createMachine({
   id: "loop",
   context: ({ input, spawn }) =>
     newContext(input, {
@@ -100,11 +132,11 @@ export const loopMachine = loopSetup.createMachine({
     running: {
       type: "parallel",
       on: { leave: "stopped" },
-      states: { intake, claims, supervisor, parking, goal, deadline, heartbeat, lifetime },
+      states: { intake, claims, supervisor, parking, goal, deadline, cancellations, heartbeat, lifetime },
     },
     stopped: { id: "stopped", type: "final" },
   },
 });
 
-export type Driver = ActorRefFrom<typeof loopMachine>;
-export type DriverSnapshot = SnapshotFrom<typeof loopMachine>;
+export type Driver = ActorRefFrom<typeof driverMachine>;
+export type DriverSnapshot = SnapshotFrom<typeof driverMachine>;

@@ -3,19 +3,23 @@
 import type { ActorRefFrom, AnyActorRef } from "xstate";
 import type { Phase, Status } from "../../contract/status.ts";
 import { innermostMeta } from "../meta.ts";
-import type { IterationMeta } from "../task/setup.ts";
+import type { TaskMeta } from "../task/setup.ts";
 import type { workerMachine } from "../worker/machine.ts";
 import type { DriverContext } from "./context.ts";
 import { closedAgents } from "./context.ts";
 import type { Park } from "./facts.ts";
 import type { Driver, DriverSnapshot } from "./machine.ts";
 
-/** Undefined during a short step of an iteration that has no phase of its own. */
+/** Undefined during a short step of a task that has no phase of its own. */
 export function phaseOf(driver: DriverSnapshot): Phase | undefined {
   const { context } = driver;
   if (driver.status !== "active") return "stopped";
-  const newest = context.iterations.at(-1);
-  if (newest) return innermostMeta<IterationMeta>(newest.getSnapshot()).phase;
+  const newest = context.tasks.at(-1);
+  if (newest) {
+    const task = newest.getSnapshot();
+    const { phase } = innermostMeta<TaskMeta>(task);
+    return typeof phase === "function" ? phase(task.context) : phase;
+  }
   if (isPaused(driver)) return "paused";
   if (driver.matches({ running: { goal: "halted" } })) return "halted";
   return context.backlog > 0 && closedAgents(context).length > 0 ? "parked" : "idle";
@@ -23,7 +27,9 @@ export function phaseOf(driver: DriverSnapshot): Phase | undefined {
 
 export function intakeOf(driver: DriverSnapshot): Status["intake"] {
   const { value } = driver;
-  return value === "stopped" || value.running.lifetime === "draining" ? "draining" : value.running.intake;
+  return value === "stopped" || driver.matches({ running: { lifetime: "draining" } })
+    ? "draining"
+    : value.running.intake;
 }
 
 export function isPaused(driver: DriverSnapshot): boolean {
@@ -41,7 +47,7 @@ export function parksOf({ parks }: DriverContext): Record<string, Park> {
   );
 }
 
-/** The live worker of an iteration, or the driver's own, which runs a loop's source command. */
+/** The live worker of a task, or the driver's own, which runs a loop's source command. */
 export function workerOf(parent: AnyActorRef | undefined): WorkerActor | undefined {
   const { worker, source } = parent?.getSnapshot().children ?? {};
   const actor: WorkerActor | undefined = worker ?? source;
@@ -49,7 +55,7 @@ export function workerOf(parent: AnyActorRef | undefined): WorkerActor | undefin
 }
 
 export function workersOf(driver: Driver): WorkerActor[] {
-  return [driver, ...driver.getSnapshot().context.iterations].flatMap((parent) => workerOf(parent) ?? []);
+  return [driver, ...driver.getSnapshot().context.tasks].flatMap((parent) => workerOf(parent) ?? []);
 }
 
 type WorkerActor = ActorRefFrom<typeof workerMachine>;

@@ -2,8 +2,8 @@ import type { ActorRefFrom, AnyActorRef } from "xstate";
 import { assertEvent, setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
 import { isoTime } from "../../text/units.ts";
-import type { Interruption } from "../task/effects.ts";
-import type { IterationReport } from "../task/setup.ts";
+import { reopensAt } from "../task/retries.ts";
+import type { TaskReport } from "../task/setup.ts";
 import type { Time } from "../time.ts";
 import type { Park } from "./facts.ts";
 
@@ -12,32 +12,8 @@ interface ParkContext extends Park {
   driver: AnyActorRef;
 }
 
-type Interrupted = Extract<IterationReport, { type: "interrupted" }>;
+type Interrupted = Extract<TaskReport, { type: "interrupted" }>;
 type ParkEvent = Interrupted | { type: "trial.started" | "trial.passed" | "trial.ended"; taskId: string };
-
-/**
- * The wait where no reset time is known, and what each failed trial multiplies it by. An outage's grows slowly: its
- * trials cost nothing, and with doubling every slot can stay idle after it for as long again as it lasted.
- */
-const WAITS: Record<Interruption["cause"], { firstMs: number; longestMs: number; factor: number }> = {
-  limit: { firstMs: 60_000, longestMs: 1_800_000, factor: 2 },
-  outage: { firstMs: 5000, longestMs: 120_000, factor: 1.25 },
-  login: { firstMs: 15_000, longestMs: 120_000, factor: 2 },
-};
-
-/** With no wait at all, no factor would lengthen it. */
-const SHORTEST_WAIT_MS = 500;
-
-/** A reset time that has just passed means that the limit will be lifted soon. */
-const SOON_MS = 5000;
-
-/** When an agent that has failed `strikes` trials is next worth trying. */
-export function reopensAt({ cause, until, firstWaitMs }: Interruption, strikes: number, now: number): number {
-  if (until !== null && until > now) return until;
-  const { firstMs, longestMs, factor } = WAITS[cause];
-  const first = Math.max(SHORTEST_WAIT_MS, firstWaitMs ?? firstMs);
-  return now + Math.round(Math.min(longestMs, (until === null ? first : SOON_MS) * factor ** strikes));
-}
 
 export function parkedRow({ agent, detail }: Interrupted, until: number): Entry {
   return { event: "parked", agent, until: isoTime(until), detail };

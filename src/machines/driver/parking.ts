@@ -1,21 +1,22 @@
 import { assertEvent, not } from "xstate";
-import { closedAgents, iterationOf } from "./context.ts";
+import { reopensAt } from "../task/retries.ts";
+import { actorOf, closedAgents } from "./context.ts";
 import type { Park } from "./facts.ts";
-import { parkedRow, reopensAt } from "./park.ts";
-import { loopSetup, wake } from "./setup.ts";
+import { parkedRow } from "./park.ts";
+import { driverSetup, wake } from "./setup.ts";
 
-const { assign, enqueueActions } = loopSetup;
+const { assign, enqueueActions } = driverSetup;
 
 const spawnPark = (agent: string, park: Park) =>
-  assign(({ context: { parks, sources }, spawn, self }) => {
-    const input = { ...park, time: sources.time, driver: self };
+  assign(({ context: { parks, environment }, spawn, self }) => {
+    const input = { ...park, time: environment.time, driver: self };
     return { parks: new Map(parks).set(agent, spawn("park", { id: `park.${agent}`, input })) };
   });
 
 const restoreParks = enqueueActions(({ context, enqueue }) => {
   for (const [agent, park] of Object.entries(context.saved?.parks ?? {})) {
     // If the task that was testing a parked agent has ended, let another task test it.
-    const trial = park.trial !== null && iterationOf(context, park.trial) ? park.trial : null;
+    const trial = park.trial !== null && actorOf(context, park.trial) ? park.trial : null;
     enqueue(spawnPark(agent, { ...park, trial }));
   }
 });
@@ -24,16 +25,16 @@ const restoreParks = enqueueActions(({ context, enqueue }) => {
 const admit = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "admit");
   const { taskId, agents, ignoreParking } = event;
-  const iteration = iterationOf(context, taskId);
-  if (!iteration) return;
+  const task = actorOf(context, taskId);
+  if (!task) return;
   const closed = closedAgents(context);
   const isOpen = (name: string) =>
     !closed.includes(name) || context.parks.get(name)?.getSnapshot().context.trial === taskId;
   const agent = agents.find(isOpen) ?? (ignoreParking ? agents[0] : undefined);
-  if (agent === undefined) return enqueue.sendTo(iteration, { type: "refused" });
+  if (agent === undefined) return enqueue.sendTo(task, { type: "refused" });
   const park = context.parks.get(agent);
   if (park) enqueue.sendTo(park, { type: "trial.started", taskId });
-  enqueue.sendTo(iteration, { type: "admitted", agent });
+  enqueue.sendTo(task, { type: "admitted", agent });
 });
 
 const parkAgent = enqueueActions(({ context, event, enqueue }) => {
@@ -41,7 +42,7 @@ const parkAgent = enqueueActions(({ context, event, enqueue }) => {
   const { agent } = event;
   const park = context.parks.get(agent);
   if (park) return enqueue.sendTo(park, event);
-  const until = reopensAt(event, 0, context.sources.time.epoch());
+  const until = reopensAt(event, 0, context.environment.time.epoch());
   enqueue(spawnPark(agent, { until, strikes: 0, trial: null }));
   enqueue({ type: "record", params: parkedRow(event, until) });
 });
@@ -58,7 +59,7 @@ const forgetPark = enqueueActions(({ context, event, enqueue }) => {
 });
 
 /** The driver's region that keeps tasks away from an agent that cannot work. Each such agent has a park.ts actor. */
-export const parking = loopSetup.createStateConfig({
+export const parking = driverSetup.createStateConfig({
   entry: restoreParks,
   on: { admit: { actions: admit }, interrupted: { actions: parkAgent } },
   initial: "allOpen",

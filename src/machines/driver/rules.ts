@@ -1,10 +1,11 @@
+import { failureOf } from "../../contract/failures.ts";
 import type { LoopSummary, Stopped } from "../../contract/loop.ts";
 import { oneLine, plural, someOf } from "../../text/text.ts";
 import { formatDollars, isoTime } from "../../text/units.ts";
-import type { Job } from "../task/job.ts";
-import type { IterationOutput } from "../task/setup.ts";
+import type { TaskContext } from "../task/setup.ts";
 import type { Leftovers } from "./effects.ts";
-import type { LoopFacts } from "./facts.ts";
+import type { Loop, LoopFacts } from "./facts.ts";
+import type { Tally } from "./tally.ts";
 
 const MOST_NAMED = 5;
 const MOST_SKIPPED = 100;
@@ -16,47 +17,38 @@ export function stop(loop: LoopFacts, stopped: Stopped, detail: string): LoopFac
   return loop.stop ? loop : { ...loop, stop: { stopped, detail } };
 }
 
-/** A task that comes back from a wait was counted when it first began. */
-export function afterStart(loop: LoopFacts, taskId: string, waited: boolean): LoopFacts {
+/** A task counts as one iteration, however often it waits or is sent back. */
+export function afterStart(loop: LoopFacts, taskId: string, hadBegun: boolean): LoopFacts {
   if (loop.open.includes(taskId)) return loop;
-  const failed = loop.failed.filter((id) => id !== taskId);
-  return { ...loop, iterations: loop.iterations + (waited ? 0 : 1), open: [...loop.open, taskId], failed };
+  return { ...loop, iterations: loop.iterations + (hadBegun ? 0 : 1), open: [...loop.open, taskId] };
 }
 
-export function afterIteration(loop: LoopFacts, job: Job, output: IterationOutput): LoopFacts {
-  if (output.closing || output.facts.stop?.reason === "lease-lost") return afterTask(loop, job, output);
+export function afterRest(loop: LoopFacts, task: TaskContext): LoopFacts {
+  const { job, facts, closing } = task;
+  if (closing || facts.stop?.reason === "lease-lost") return afterTask(without(loop, job.id), task);
   // The loop cannot wait for a task that may end on another host, and does not wait for a person.
-  return job.leaseMs === null && output.facts.waiting?.for !== "approval" ? loop : without(loop, job.id);
+  return job.leaseMs === null && facts.waiting?.for !== "approval" ? loop : without(loop, job.id);
 }
 
-/** Counts a task's end, and applies the stop rules that depend on it. */
-function afterTask(before: LoopFacts, job: Job, { taskId, facts, closing }: IterationOutput): LoopFacts {
-  const { status, reason, detail, baseline } = facts.ending ?? {};
-  const loop = without(before, taskId);
-  if (status === "cancelled") return { ...loop, failed: [...loop.failed, taskId] };
-  if (status !== "succeeded") {
-    const failed = { ...loop, failed: [...loop.failed, taskId], note: reason === "verify" ? facts.note : null };
-    if (reason === "auth" || reason === "quota") return stop(failed, "auth", `${facts.agent}: ${detail}`);
-    // A workspace that cannot take in the dependencies' work is that one task's trouble.
-    const isOwnTrouble = reason === "spawn" && !facts.workspace && job.dependencies.length > 0;
-    // Otherwise every further task would fail in the same way.
-    if ((reason === "spawn" && !isOwnTrouble) || baseline === "cannot-run")
-      return stop(failed, "failures", detail ?? "");
+/** Applies the stop rules that depend on how a task has ended. */
+function afterTask(loop: LoopFacts, { facts, closing }: TaskContext): LoopFacts {
+  const { ending, agent, feedback } = facts;
+  if (!ending || ending.status === "cancelled") return loop;
+  if (ending.status === "failed") {
+    const { reason, detail } = ending;
+    const failed = { ...loop, note: reason === "verify" ? feedback.toMend : null };
+    const stopped = failureOf(ending)?.stopsLoop;
+    if (stopped) return stop(failed, stopped, stopped === "auth" ? `${agent}: ${detail}` : (detail ?? ""));
     return afterFailure(failed, `${reason}: ${detail}`);
   }
   const idleInRow = closing?.changed === false ? loop.idleInRow + 1 : 0;
-  const passed = { ...loop, succeeded: loop.succeeded + 1, failuresInRow: 0, idleInRow, note: null };
+  const passed = { ...loop, failuresInRow: 0, idleInRow, note: null };
   if (closing?.markerSeen) return { ...passed, stop: { stopped: "done", detail: "the agent said that it is done" } };
   if (idleInRow < (loop.rules.idle ?? Infinity)) return passed;
   return stop(passed, "no-change", `${plural(idleInRow, "pass", "passes")} in a row changed nothing`);
 }
 
-/** A task that had begun, and is cancelled while it waits in the queue, counts as one cancelled while it runs. */
-export function afterWithdrawal(loop: LoopFacts, taskId: string, hadBegun: boolean): LoopFacts {
-  return hadBegun || loop.open.includes(taskId) ? { ...without(loop, taskId), failed: [...loop.failed, taskId] } : loop;
-}
-
-function without(loop: LoopFacts, taskId: string): LoopFacts {
+export function without(loop: LoopFacts, taskId: string): LoopFacts {
   return { ...loop, open: loop.open.filter((id) => id !== taskId) };
 }
 
@@ -71,15 +63,19 @@ export function afterFailure(before: LoopFacts, detail: string): LoopFacts {
 }
 
 /** A loop is done only if all its work succeeded and is still there, so that exit 0 can be trusted. */
-export function afterLastTask(loop: LoopFacts, { unticked, heldBack, awaitingApproval }: Leftovers): LoopFacts {
+export function afterLastTask(
+  loop: LoopFacts,
+  tally: Tally,
+  { unticked, heldBack, awaitingApproval }: Leftovers,
+): LoopFacts {
   const waiting = awaitingApproval > 0 && `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`;
   const held =
     heldBack.length > 0 && `${plural(heldBack.length, "task is", "tasks are")} held back (${someTitles(heldBack)})`;
   const say = (...parts: (string | false)[]) => parts.filter(Boolean).join("; ");
-  if (loop.failed.length > 0) {
-    const failed = `nothing is left to try, but ${plural(loop.failed.length, "task")} did not succeed`;
-    return stop(loop, "failures", say(failed, waiting, held));
-  }
+  const failed = tally.failed > 0 && `${plural(tally.failed, "task")} did not succeed`;
+  const cancelled = tally.cancelled > 0 && `${plural(tally.cancelled, "task was", "tasks were")} cancelled`;
+  if (failed || cancelled)
+    return stop(loop, "failures", `nothing is left to try, but ${say(failed, cancelled, waiting, held)}`);
   if (unticked.length > 0) {
     const undone = `the plan no longer has the tick of ${someTitles(unticked)}, so that work may have been undone`;
     return stop(loop, "failures", say(undone, waiting, held));
@@ -98,8 +94,8 @@ export function afterLastIteration(loop: LoopFacts): LoopFacts {
 }
 
 /** Says how the loop's limit on spend is used up, if it is. `liveUsd` is the cost of its running attempts. */
-export function overCost(loop: LoopFacts, liveUsd: number): string | null {
-  const spent = (loop.usage.costUsd ?? 0) + liveUsd - loop.resumed.costUsd;
+export function overCost(loop: Loop, liveUsd: number): string | null {
+  const spent = (loop.tally.usage.costUsd ?? 0) + liveUsd - loop.resumed.costUsd;
   const limit = loop.rules.costUsd;
   return limit !== null && spent >= limit ? `spent ${formatDollars(spent)} of its ${formatDollars(limit)}` : null;
 }
@@ -113,20 +109,20 @@ export function iterationsLeftOf(loop: LoopFacts): number {
 }
 
 /** A resumed loop keeps its totals, and each stop rule counts from here. */
-export function resume(loop: LoopFacts, at: number): LoopFacts {
-  const { iterations, elapsedMs, usage } = loop;
+export function resume({ tally: { usage }, ...loop }: Loop, at: number): LoopFacts {
+  const { iterations, elapsedMs } = loop;
   const resumed = { at, iterations, elapsedMs, costUsd: usage.costUsd ?? 0, times: loop.resumed.times + 1 };
-  return { ...loop, resumed, failuresInRow: 0, idleInRow: 0, failed: [], stop: null, ended: false };
+  return { ...loop, resumed, failuresInRow: 0, idleInRow: 0, stop: null, ended: false };
 }
 
-export function summarise(loop: LoopFacts): LoopSummary {
-  const { id, iterations, usage, ended, stop } = loop;
+export function summarise(loop: Loop): LoopSummary {
+  const { id, iterations, tally, ended, stop } = loop;
   return {
     id,
     stopped: (ended && stop?.stopped) || null,
     detail: stop?.detail ?? null,
     iterations,
-    usage,
+    usage: tally.usage,
     startedAt: isoTime(loop.startedAt),
     elapsedMs: Math.round(loop.elapsedMs),
     warnings: [
@@ -138,11 +134,11 @@ export function summarise(loop: LoopFacts): LoopSummary {
   };
 }
 
-export function progressOf({ outlook: { planSize }, succeeded, failed: failures }: LoopFacts): LoopSummary["progress"] {
+export function progressOf({ outlook: { planSize }, tally }: Loop): LoopSummary["progress"] {
   if (!planSize) return null;
   const { total, doneByOthers } = planSize;
-  const done = Math.min(total, doneByOthers + succeeded);
-  const failed = Math.min(total - done, failures.length);
+  const done = Math.min(total, doneByOthers + tally.succeeded);
+  const failed = Math.min(total - done, tally.failed);
   return { total, done, failed, left: total - done - failed };
 }
 

@@ -1,22 +1,24 @@
 import type { DoneActorEvent } from "xstate";
 import { setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
+import type { TaskStatus } from "../../contract/task.ts";
 import type { Defaults } from "../../settings/resolve.ts";
 import { promised } from "../effect.ts";
 import { lockMachine } from "../lock.ts";
-import { iterationMachine } from "../task/machine.ts";
-import type { IterationOutput, IterationReport } from "../task/setup.ts";
+import { taskMachine } from "../task/machine.ts";
+import type { TaskFacts } from "../task/record.ts";
+import type { TaskReport } from "../task/setup.ts";
 import { untilTick } from "../time.ts";
 import type { Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
-import type { DriverContext, DriverInput, IterationActor } from "./context.ts";
-import { closedAgents, endedTasks, freeSlots, jobOf, loopIterations, loopNow } from "./context.ts";
+import type { DriverContext, DriverInput, TaskActor } from "./context.ts";
+import { actorsOfLoop, closedAgents, endedTasks, freeSlots, jobOf, loopNow } from "./context.ts";
 import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
 import type { LoopFacts, StopRules } from "./facts.ts";
 import { pollMsOf } from "./facts.ts";
 import { parkMachine } from "./park.ts";
-import { atMostIterations, isHalted } from "./rules.ts";
+import { atMostIterations, isHalted, progressOf } from "./rules.ts";
 
 /** What the API, and the process's signals, may ask of the driver. */
 type DriverCommand =
@@ -24,8 +26,10 @@ type DriverCommand =
   | { type: "queued" }
   /** Start this task now, whatever the concurrency. */
   | { type: "start"; claim: Claim }
-  /** A task was cancelled in the queue. `ofLoop` names its loop, if it had begun and was waiting for a person. */
-  | { type: "withdrawn"; taskId: string; ofLoop?: string | null }
+  /** A command has changed the record of a task at rest. */
+  | { type: "task.changed"; taskId: string; status: TaskStatus; facts: TaskFacts | null }
+  /** A task of a shared queue was cancelled here, and that queue has yet to be told. */
+  | { type: "cancellation.kept" }
   | { type: "pause" }
   | { type: "resume" }
   | { type: "loop.start"; loop: LoopFacts }
@@ -47,11 +51,10 @@ type DriverCommand =
 type DriverEvent =
   | DriverCommand
   | DoneActorEvent
-  | (IterationReport & { taskId: string })
-  | { type: "xstate.done.actor.iteration.*"; actorId: string; output: IterationOutput }
-  | { type: "xstate.error.actor.iteration.*"; actorId: string; error: unknown }
+  | (TaskReport & { taskId: string })
+  | { type: "xstate.error.actor.task.*"; actorId: string; error: unknown }
   | { type: "xstate.done.actor.park.*"; actorId: string }
-  /** An iteration has been started. */
+  /** A task has been given an actor. */
   | { type: "started" }
   /** A slot may be free, or a task may have become claimable. */
   | { type: "wake" }
@@ -59,15 +62,17 @@ type DriverEvent =
   | { type: "starved" };
 
 /** The driver's vocabulary: its children, effects, conditions and timers. */
-export const loopSetup = setup({
+export const driverSetup = setup({
   types: { input: {} as DriverInput, context: {} as DriverContext, events: {} as DriverEvent },
   actors: {
-    iteration: iterationMachine,
+    task: taskMachine,
     worker: workerMachine,
     park: parkMachine,
     lock: lockMachine,
     claim: promised<ClaimInput, Claimed>(),
     feed: promised<FeedInput, Feed>(),
+    /** Resolves to how many the queue has still to take in. */
+    deliverCancellations: promised<void, number>(),
   },
   actions: {
     record: (_, _entry: Entry) => {},
@@ -78,7 +83,11 @@ export const loopSetup = setup({
     wasPaused: ({ context }) => context.saved?.paused === true,
     persistent: ({ context }) => context.persistent,
     hasFreeSlot: ({ context }) => freeSlots(context) > 0,
-    noIterations: ({ context }) => context.iterations.length === 0,
+    noTasks: ({ context }) => context.tasks.length === 0,
+    allSettling: ({ context: { tasks } }) =>
+      tasks.length > 0 && tasks.every((task) => task.getSnapshot().hasTag("settling")),
+    noneLeft: (_, left: number) => left === 0,
+    atOnce: ({ event }) => event.type === "drain" && event.now,
     noClients: ({ context }) => context.clients === 0,
     waitsForAgent: ({ context }) => context.backlog > 0 && closedAgents(context).length > 0,
     anyParked: ({ context }) => context.parks.size > 0,
@@ -88,6 +97,14 @@ export const loopSetup = setup({
 
     loopUnfinished: ({ context: { loop } }) => loop !== null && !loop.ended,
     loopHalted: ({ context: { loop } }) => loop !== null && isHalted(loop),
+    planIsDone: ({ context }) => {
+      const loop = loopNow(context);
+      const { done, total } = (loop && progressOf(loop)) ?? {};
+      return context.loopTasks.size > 0 && total !== undefined && done === total;
+    },
+    // Its queue would otherwise run on with no limit.
+    haltedQueueForCost: ({ context: { loop } }) =>
+      loop?.source.kind === "queue" && loop.stop?.stopped === "max-cost" && isHalted(loop),
     stopRuleHolds: ({ context }) => Boolean(context.loop?.stop),
     sourceIsCommand: ({ context }) => context.loop?.source.kind === "command",
     taskEndedSinceScan: ({ context }) => context.sourceScan.ended !== endedTasks(context),
@@ -95,19 +112,19 @@ export const loopSetup = setup({
     polls: ({ context }) => pollMsOf(context.loop) !== undefined,
     allEnded: ({ context }) => context.loop?.open.length === 0,
     lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
-    noneRunning: ({ context }) => loopIterations(context).length === 0,
+    noneRunning: ({ context }) => actorsOfLoop(context).length === 0,
     succeeded: (_, run: RunFacts) => run.end?.outcome === "succeeded",
     queuedSome: (_, feed: Feed) => feed.result === "queued",
     hasMore: (_, feed: Feed) => feed.result === "waiting",
   },
   delays: {
-    tick: ({ context: { sources, iterations, tickMs } }) =>
+    tick: ({ context: { environment, tasks, tickMs } }) =>
       untilTick(
-        sources.time.now(),
-        iterations.reduce((least, iteration) => Math.min(least, jobOf(iteration).watchdog.tickMs), tickMs),
+        environment.time.now(),
+        tasks.reduce((least, task) => Math.min(least, jobOf(task).watchdog.tickMs), tickMs),
       ),
-    poll: ({ context: { pollMs, nextDueAt, sources } }) => {
-      const untilDue = (nextDueAt ?? Infinity) - sources.time.epoch();
+    poll: ({ context: { pollMs, nextDueAt, environment } }) => {
+      const untilDue = (nextDueAt ?? Infinity) - environment.time.epoch();
       return untilDue > 0 ? Math.min(pollMs, untilDue) : pollMs;
     },
     maxTime: ({ context }) => {
@@ -119,12 +136,14 @@ export const loopSetup = setup({
     sourceRetry: ({ context: { loop } }) => (loop?.polled && pollMsOf(loop)) || 2000,
     askSourceAgain: ({ context }) => pollMsOf(context.loop) ?? Infinity,
     idleExit: 2000,
+    deliverAgain: 250,
+    settlingPatience: 1000,
   },
 });
 
-export const wake = loopSetup.raise({ type: "wake" });
+export const wake = driverSetup.raise({ type: "wake" });
 
-export const stopIterations = (which: (context: DriverContext) => IterationActor[], stop: Stop) =>
-  loopSetup.enqueueActions(({ context, enqueue }) => {
-    for (const iteration of which(context)) enqueue.sendTo(iteration, { type: "stop", stop });
+export const stopTasks = (which: (context: DriverContext) => TaskActor[], stop: Stop) =>
+  driverSetup.enqueueActions(({ context, enqueue }) => {
+    for (const task of which(context)) enqueue.sendTo(task, { type: "stop", stop });
   });

@@ -1,10 +1,10 @@
-// The actions and building blocks that several of the iteration's states use.
+// The actions and building blocks that several of the task's states use.
 
 import type { AnyActorRef, DoneActorEvent, ErrorActorEvent } from "xstate";
 import { assertEvent } from "xstate";
+import type { Cause, TaskReason } from "../../contract/failures.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import { PLAIN } from "../../contract/run.ts";
-import type { TaskReason } from "../../contract/task.ts";
 import { isUnpriced } from "../../contract/usage.ts";
 import type { LockName } from "../lock.ts";
 import type { Launch, Stop } from "../worker/effects.ts";
@@ -12,45 +12,51 @@ import type { RunFacts } from "../worker/facts.ts";
 import { usageOf } from "../worker/meter.ts";
 import { runEndedRow } from "../worker/present.ts";
 import type { WorkerInput } from "../worker/setup.ts";
-import type { Assignment } from "./assignments.ts";
-import { budgetsLeft, profileOf, usesModel } from "./assignments.ts";
-import type { TaskInput } from "./effects.ts";
-import { afterRun, failedAs } from "./endings.ts";
-import type { TaskFacts } from "./facts.ts";
-import { withBudgets } from "./job.ts";
+import { type Assignment, usesModel } from "./assignments.ts";
+import { afterRun } from "./endings.ts";
 import { withReceipts } from "./messages.ts";
-import type { IterationContext, IterationReport } from "./setup.ts";
-import { iterationSetup } from "./setup.ts";
+import type { TaskInput } from "./model.ts";
+import { failedAs, SUCCEEDED, type TaskFacts } from "./record.ts";
+import type { TaskContext, TaskReport } from "./setup.ts";
+import { taskSetup } from "./setup.ts";
 
-const { assign, enqueueActions } = iterationSetup;
+const { assign, enqueueActions } = taskSetup;
 
-type Args = { context: IterationContext };
+type Args = { context: TaskContext };
+type Step = NonNullable<TaskFacts["run"]>["step"];
 
 /** The input of every effect. */
 export const taskInput = ({ context }: Args): TaskInput => context;
 
 /** The context with some facts changed. */
-export function withFacts({ facts }: IterationContext, change: Partial<TaskFacts>): Pick<IterationContext, "facts"> {
+export function withFacts({ facts }: TaskContext, change: Partial<TaskFacts>): Pick<TaskContext, "facts"> {
   return { facts: { ...facts, ...change } };
 }
 
 export const setFacts = (change: Partial<TaskFacts>) => assign(({ context }) => withFacts(context, change));
 
+export const succeed = setFacts({ ending: SUCCEEDED });
+
+/** Holds if an earlier daemon left a live run of that step. */
+export const adopts = (step: Step) => ({ type: "adopts", params: step }) as const;
+
 /** An `onError` that fails the attempt with the effect's error. */
-export const failAs = (reason: TaskReason) =>
+export const failAs = (reason: TaskReason, cause?: Cause) =>
   ({
-    target: "#postMortem",
+    target: "#recovering",
     actions: {
       type: "fail",
-      params: ({ event }: { event: ErrorActorEvent }) => failedAs(reason, messageOf(event.error)),
+      params: ({ event }: { event: ErrorActorEvent }) => failedAs(reason, messageOf(event.error), cause),
     },
   }) as const;
 
-export const tellDriver = (report: (context: IterationContext) => IterationReport | null) =>
+export const tellDriver = (report: (context: TaskContext) => TaskReport | null) =>
   enqueueActions(({ context, enqueue }) => {
     const message = report(context);
     if (message) enqueue.sendTo(context.driver, { ...message, taskId: context.job.id });
   });
+
+export const comeToRest = tellDriver(() => ({ type: "rested" }));
 
 export const acquireLock = (lock: LockName, exclusive: boolean) =>
   enqueueActions(({ context, enqueue, self }) =>
@@ -72,19 +78,18 @@ export const noteStop = assign(({ context, event }) => {
 
 /** Writes the `run-ended` row of an attempt that was waiting for its check. */
 export const announceAttempt = enqueueActions(({ context, enqueue }) => {
-  const { awaitsVerdict, attemptRunId: runId, ending } = context.facts;
-  if (!awaitsVerdict || !runId) return;
-  enqueue({
-    type: "announceAttempt",
-    params: { runId, failedCheck: ending?.reason === "verify" ? ending.detail : null },
-  });
-  enqueue.assign(withFacts(context, { awaitsVerdict: false }));
+  const { unannouncedRunId: runId, ending } = context.facts;
+  if (!runId) return;
+  const failedCheck = ending?.reason === "verify" ? ending.detail : null;
+  enqueue({ type: "announceAttempt", params: { runId, failedCheck } });
+  enqueue.assign(withFacts(context, { unannouncedRunId: null }));
 });
 
 /** Gives the next run its id, unless an earlier daemon's run is there to be adopted. */
-const nameRun = assign(({ context }) =>
-  context.adopted ? {} : withFacts(context, { runId: context.sources.newId() }),
-);
+const nameRun = (step: Step) =>
+  assign(({ context }) =>
+    context.adopted ? {} : withFacts(context, { run: { step, id: context.environment.newId() } }),
+  );
 
 const stopWorker = enqueueActions(({ event, enqueue, self }) => {
   assertEvent(event, "stop");
@@ -98,7 +103,7 @@ const takeRun = enqueueActions(({ context, event, enqueue }) => {
   const run = (event as DoneActorEvent<RunFacts>).output;
   const facts = afterRun(context, run);
   enqueue.assign({ facts, messages: withReceipts(context.messages, run), adopted: null });
-  if (run.role !== "task" || !facts.awaitsVerdict) enqueue({ type: "record", params: runEndedRow(run) });
+  if (facts.unannouncedRunId !== run.id) enqueue({ type: "record", params: runEndedRow(run) });
   if (!usesModel(run.role)) return;
   const usage = usageOf(run);
   const succeeded = run.end?.outcome === "succeeded";
@@ -108,16 +113,16 @@ const takeRun = enqueueActions(({ context, event, enqueue }) => {
 });
 
 /** The parts of a state that runs one process under a worker, and goes to `next` once its run has ended. */
-export const runsWorker = (assignment: (context: IterationContext) => Assignment, next: string) =>
+export const runsWorker = (step: Step, assignment: (context: TaskContext) => Assignment, next: string) =>
   ({
-    entry: nameRun,
-    on: { stop: { actions: stopWorker } },
+    entry: nameRun(step),
+    on: { stop: { actions: stopWorker }, spent: { actions: tellDriver(() => ({ type: "spent" })) } },
     invoke: {
       id: "worker",
       src: "worker",
       input: ({ context, self }: Args & { self: AnyActorRef }): WorkerInput => ({
         ...assignment(context),
-        time: context.sources.time,
+        time: context.environment.time,
         saved: context.adopted,
         parent: self,
       }),
@@ -125,25 +130,8 @@ export const runsWorker = (assignment: (context: IterationContext) => Assignment
     },
   }) as const;
 
-export const keepMessage = assign(({ context, event }) => {
-  assertEvent(event, "tell");
-  return { messages: [...context.messages, event.message] };
-});
-
-/** The new budgets hold for the run that is live too. */
-export const changeBudgets = enqueueActions(({ context, event, enqueue, self }) => {
-  assertEvent(event, "budgets");
-  const job = withBudgets(context.job, event.budgets);
-  enqueue.assign({ job });
-  const run: RunFacts | undefined = liveWorker(self)?.getSnapshot().context.run;
-  if (!run || run.role === "review") return;
-  const budgets =
-    run.role === "task" ? budgetsLeft(profileOf(job, context.facts).budgets, context.facts) : job.stepBudgets;
-  enqueue.sendTo("worker", { type: "budgets", budgets });
-});
-
-export function liveWorker(iteration: AnyActorRef): AnyActorRef | undefined {
-  const worker: AnyActorRef | undefined = iteration.getSnapshot().children.worker;
+export function liveWorker(task: AnyActorRef): AnyActorRef | undefined {
+  const worker: AnyActorRef | undefined = task.getSnapshot().children.worker;
   return worker?.getSnapshot().status === "active" ? worker : undefined;
 }
 

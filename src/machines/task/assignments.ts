@@ -3,15 +3,16 @@
 import type { Profile } from "../../agents/profile.ts";
 import type { Role } from "../../contract/run.ts";
 import { PLAIN } from "../../contract/run.ts";
-import { NO_USAGE, tokensOf } from "../../contract/usage.ts";
+import { NO_USAGE } from "../../contract/usage.ts";
 import type { Budgets } from "../../settings/budgets.ts";
-import { oneLine, shellLine } from "../../text/text.ts";
+import { oneLine } from "../../text/text.ts";
+import type { Trial } from "../gates/gate.ts";
 import type { Confinement, Launch } from "../worker/effects.ts";
 import type { RunSpec } from "../worker/facts.ts";
-import type { TaskInput } from "./effects.ts";
-import type { TaskFacts } from "./facts.ts";
-import type { Job } from "./job.ts";
-import type { IterationContext } from "./setup.ts";
+import type { TrialPlace } from "./effects.ts";
+import { budgetsLeft, type Job, profileOf } from "./job.ts";
+import type { TaskInput } from "./model.ts";
+import type { TaskFacts } from "./record.ts";
 
 export interface Assignment {
   spec: RunSpec;
@@ -49,13 +50,16 @@ export function attemptOf(task: TaskInput): Assignment {
 
 /** A session that a person has spoken to has moved on from the task's own prompt, and is not given that again. */
 function promptOf({ job, facts, messages }: TaskInput, resumesSession: boolean): string {
-  const said = messages.filter(({ runId, inPrompt }) => inPrompt && runId === facts.runId).map(({ text }) => text);
+  const { toMend, stopped } = facts.feedback;
+  const said = messages
+    .filter(({ runId, inPrompt }) => inPrompt && runId === facts.attemptRunId)
+    .map(({ text }) => text);
   if (!resumesSession || messages.length === 0) {
     // What an earlier session was told is part of the task, and a new session knows nothing of it.
-    const earlier = messages.filter(({ state, runId }) => state === "seen" && runId !== facts.runId);
-    return [job.prompt, ...earlier.map(({ text }) => text), facts.note, ...said].filter(Boolean).join("\n\n");
+    const earlier = messages.filter(({ state, runId }) => state === "seen" && runId !== facts.attemptRunId);
+    return [job.prompt, ...earlier.map(({ text }) => text), toMend, stopped, ...said].filter(Boolean).join("\n\n");
   }
-  const prompt = [facts.note, ...said].filter(Boolean).join("\n\n") || "Go on with the task.";
+  const prompt = [toMend, stopped, ...said].filter(Boolean).join("\n\n") || "Go on with the task.";
   // A CLI would take it for one of its own commands.
   return /^\s*[/!]/.test(prompt) ? `The user says:\n\n${prompt}` : prompt;
 }
@@ -64,40 +68,31 @@ export function setupOf(task: TaskInput): Assignment {
   return shellOf(task, "setup", task.job.hooks.setup ?? "");
 }
 
-export function checkOf(task: TaskInput): Assignment {
-  return shellOf(task, "verify", task.job.verify ?? "");
-}
-
-/** The check, in a new checkout that lacks the task's change, and so has not been set up either. */
-export function baselineOf(task: TaskInput): Assignment {
-  const { spec, launch } = checkOf(task);
-  const { verify = "", hooks } = task.job;
-  // A failed setup says nothing about the check, so it reads as a pass.
-  const shell = hooks.setup ? `${shellLine(["/bin/sh", "-c", hooks.setup])} || exit 0\n${verify}` : verify;
-  return {
-    spec: { ...spec, role: "baseline", cwd: task.facts.scratchCwd ?? spec.cwd },
-    launch: { ...launch, program: { shell } },
-  };
-}
-
-/** The reviewer starts afresh each time, and spends from the task's own budgets. */
-export function reviewOf(task: IterationContext): Assignment {
+/** A reviewer starts afresh each time, and spends from the task's own budgets. */
+export function trialOf(task: TaskInput, { role, program }: Trial, place: TrialPlace | null): Assignment {
   const { job, facts } = task;
-  const profile = job.reviewer ?? job.agents[0];
-  const { spec, launch } = shellOf(task, "review", "");
+  const { spec, launch } = shellOf(task, role, "shell" in program ? program.shell : "");
+  const cwd = place?.cwd ?? spec.cwd;
+  if ("shell" in program) return { spec: { ...spec, cwd, title: oneLine(program.title) }, launch };
+  const { profile, prompt } = program;
   const { cost, tokens } = budgetsLeft(profile.budgets, facts);
   return {
     spec: {
       ...spec,
       agent: profile.name,
       title: `Review: ${job.title}`,
-      cwd: facts.scratchCwd ?? spec.cwd,
+      cwd,
       dialect: profile.dialect,
       model: profile.model ?? null,
       budgets: { ...profile.budgets, cost, tokens },
       prices: job.prices,
     },
-    launch: { ...launch, program: { profile: launched(profile, job) }, stdin: task.reviewPrompt, pane: job.pane },
+    launch: {
+      ...launch,
+      program: { profile: launched(profile, job) },
+      stdin: prompt(place?.diff ?? ""),
+      pane: job.pane,
+    },
   };
 }
 
@@ -117,22 +112,6 @@ export function shellSpec(title: string, budgets: Budgets) {
   return { agent: PLAIN, title: oneLine(title), dialect, model: null, budgets, prices: {}, sessionUsage: NO_USAGE };
 }
 
-/** Spend and total time are budgets of the whole task, so a retry gets only what earlier attempts left. */
-export function budgetsLeft(budgets: Budgets, { spent }: TaskFacts): Budgets {
-  const less = (limit: number | null, used: number | null) => limit && Math.max(0, limit - (used ?? 0));
-  return {
-    ...budgets,
-    wall: less(budgets.wall, spent.ms),
-    cost: less(budgets.cost, spent.usage.costUsd),
-    tokens: less(budgets.tokens, tokensOf(spent.usage)),
-  };
-}
-
-/** The settings of the agent that the task is using now: its own, or its fallback. */
-export function profileOf(job: Job, { agent }: TaskFacts): Profile {
-  return job.agents.find((profile) => profile.name === agent) ?? job.agents[0];
-}
-
 /** Every run of a sandboxed task is confined, since its checks and hooks run what its agent wrote. */
 export function confinementOf({ job, facts }: TaskInput): Confinement | undefined {
   if (!job.sandbox) return undefined;
@@ -150,7 +129,7 @@ function closingRole({ ending }: TaskFacts) {
 
 function shellOf(task: TaskInput, role: Role, shell: string): Assignment {
   const { job, facts } = task;
-  const { runId, attempt, workspace, ending } = facts;
+  const { run, attempt, workspace, ending } = facts;
   const env = {
     UNWEDGE_TASK_ID: job.id,
     UNWEDGE_TASK_TITLE: job.title,
@@ -163,7 +142,7 @@ function shellOf(task: TaskInput, role: Role, shell: string): Assignment {
   return {
     spec: {
       ...shellSpec(job.titles[shell] ?? shell, job.stepBudgets),
-      id: runId ?? "",
+      id: run?.id ?? "",
       taskId: job.id,
       role,
       attempt,

@@ -1,56 +1,37 @@
-// What the iteration asks of the world, and what it is answered. project/effects has the real thing for each.
+// What a running task asks of the world, and what it is answered. actors/task has the real thing for each.
 
-import type { CaughtUp, Change, Landing } from "../../workspace/model.ts";
+import type { Landing } from "../../workspace/model.ts";
 import { promised } from "../effect.ts";
-import type { Lease, TaskFacts } from "./facts.ts";
-import type { Job } from "./job.ts";
-import type { Message } from "./messages.ts";
-import type { ForgeNews } from "./pull-request.ts";
-import type { ReviewResult } from "./review.ts";
-
-/** Every effect is given the whole task. */
-export interface TaskInput {
-  job: Job;
-  facts: TaskFacts;
-  lease: Lease;
-  messages: Message[];
-}
+import type { Trial } from "../gates/gate.ts";
+import type { Findings, TaskInput } from "./model.ts";
+import type { PullRequestStatus } from "./pull-request.ts";
+import type { Interruption, TaskFacts, TrialResult, Work } from "./record.ts";
 
 export interface Prepared extends Pick<TaskFacts, "workspace" | "live"> {
   /** Set if another project has found the agent's login to be at its usage limit until then. */
   limitedUntil: number | null;
 }
 
-/** What an attempt has changed. */
-export interface Inspection {
-  /** Null outside a git repository, and for a task whose changes nobody asks about. */
-  change: Change | null;
-  /** The commit that holds the work. Null for work in place. */
-  commit: string | null;
-  /** Null if unknown. */
-  changed: boolean | null;
-  /** The changed files that the verify command runs, or is configured by. */
-  checkFiles: string[];
-  /** Whether the agent was refused a call for lack of permission. */
-  denied: boolean;
+/** `ending` is set if the work cannot be judged as it is: it has conflicts, say. */
+export interface Collected extends Pick<TaskFacts, "change" | "ending"> {
+  work: Work;
+  findings: Findings;
 }
 
-export interface AfterCheck {
-  /** Whether another task's check ran at the same time. */
-  overlapped: boolean;
+export interface TrialInput extends TaskInput {
+  trial: Trial;
 }
 
-/** A failure that waiting can mend. */
-export interface Interruption {
-  cause: "limit" | "outage" | "login";
-  /** The reset time, if the agent gave one. */
-  until: number | null;
-  /** Replaces the cause's usual wait before the first trial. */
-  firstWaitMs?: number;
+/** Where a trial runs. `diff` is the task's change, for a reviewer. */
+export interface TrialPlace {
+  cwd: string;
+  diff: string;
 }
+
+export type TrialOutcome = Omit<TrialResult, "on">;
 
 /** What a failed or stopped attempt left behind. */
-export interface PostMortem extends Pick<TaskFacts, "note" | "session"> {
+export interface PostMortem extends Pick<TaskFacts, "feedback" | "session"> {
   savedRef: string | null;
   /** How long the attempt was stuck, if it was killed as wedged. */
   lostMs: number;
@@ -69,28 +50,20 @@ export interface Closing {
 
 export type Renewal = { result: "renewed" | "cancelled"; renewedAt: number } | { result: "refused" };
 
-export const iterationEffects = {
+export const taskEffects = {
   /** Makes the workspace, or finds it again, and finds out whether the agent can run live. */
   prepare: promised<TaskInput, Prepared>(),
   /** Notes what the setup hook left, and how the workspace is before the first attempt. */
   noteBefore: promised<TaskInput, NonNullable<TaskFacts["before"]>>(),
-  /** Commits the work in a worktree, and lists what has changed. */
-  inspect: promised<TaskInput, Inspection>(),
-  /** Merges the target into the task's branch, if it has moved. */
-  catchUp: promised<TaskInput, CaughtUp>(),
-  /** Removes what the check left in a worktree. */
-  afterCheck: promised<TaskInput, AfterCheck>(),
-  /** Resolves to the directory of a checkout that lacks the task's change. */
-  openBaseline: promised<TaskInput, string>(),
-  closeBaseline: promised<TaskInput>(),
-  /** Makes the copy in which the reviewer works, and its prompt. */
-  openReview: promised<TaskInput, { cwd: string; prompt: string }>(),
-  closeReview: promised<TaskInput, ReviewResult>(),
-  merge: promised<TaskInput, Landing>(),
+  collect: promised<TaskInput, Collected>(),
+  openTrial: promised<TrialInput, TrialPlace>(),
+  /** Resolves to null if the trial's process was never started. */
+  closeTrial: promised<TrialInput, TrialOutcome | null>(),
+  land: promised<TaskInput, Landing>(),
   /** Pushes the branch, and finds or opens its pull request. */
-  publish: promised<TaskInput, ForgeNews>(),
+  publish: promised<TaskInput, PullRequestStatus>(),
   /** Takes one look at the pull request's checks and reviews. */
-  watch: promised<TaskInput, ForgeNews>(),
+  watch: promised<TaskInput, PullRequestStatus>(),
   postMortem: promised<TaskInput, PostMortem>(),
   /** Resolves once the person who took the task over has left. */
   takeover: promised<TaskInput>(),

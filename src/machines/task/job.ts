@@ -1,30 +1,15 @@
 import type { Price, Profile } from "../../agents/profile.ts";
 import type { Usage } from "../../contract/run.ts";
-import type { Task, Work } from "../../contract/task.ts";
+import type { Work } from "../../contract/task.ts";
+import { tokensOf } from "../../contract/usage.ts";
+import type { PlanItem } from "../../plan/item.ts";
 import type { Budgets } from "../../settings/budgets.ts";
 import type { Resolved } from "../../settings/setting.ts";
 import type { SETTINGS } from "../../settings/table/index.ts";
+import type { Dependency } from "../../workspace/model.ts";
 import type { PaneChoice } from "../worker/effects.ts";
 import type { Watchdog } from "../worker/facts.ts";
-import type { Gate } from "./facts.ts";
-
-/** One item of a plan. Its text, and its place among items of the same text, survive edits around it. */
-export interface PlanItem {
-  file: string;
-  /** Set if it is a heading with all the checkboxes under it. */
-  kind?: "section";
-  text: string;
-  occurrence: number;
-  /** Whether another item began with this one's text when the plan was read. */
-  isPrefix?: boolean;
-  /** A hash of what it asked for, which tells whether it has been edited since. */
-  digest?: string;
-  /** Which of its checkboxes were ticked before its task. A failure leaves those ticked. */
-  alreadyTicked?: number[];
-}
-
-/** A task that has succeeded, as one that comes after it needs to know it. */
-export type Dependency = Pick<Task, "id" | "title" | "summary" | "branch" | "target" | "landed" | "commit" | "changes">;
+import type { TaskFacts } from "./record.ts";
 
 /**
  * Each task setting of the table under its own key, with its default applied and its quantity parsed. Those left out
@@ -59,7 +44,7 @@ export interface ResolvedJob extends JobSettings {
   planItem?: PlanItem;
 }
 
-/** All that an iteration needs to know of its task: the settings, and what is worked out again at each claim. */
+/** All that a running task needs to know of itself: the settings, and what is worked out again at each claim. */
 export interface Job extends ResolvedJob {
   /** Whether it is an item of a plan or a line of a source. */
   listed: boolean;
@@ -113,8 +98,23 @@ export function withBudgets<AnyJob extends ResolvedJob>(job: AnyJob, changed: Pa
   };
 }
 
-/** The gates that a task's work has to pass. */
-export function gatesOf({ verify, reviewer, approve }: Job): Gate[] {
-  const wanted = { verify, review: reviewer, approval: approve };
-  return (["verify", "review", "approval"] as const).filter((gate) => wanted[gate]);
+/** Spend and total time are budgets of the whole task, so a retry gets only what earlier attempts left. */
+export function budgetsLeft(budgets: Budgets, { spent }: TaskFacts): Budgets {
+  const less = (limit: number | null, used: number | null) => limit && Math.max(0, limit - (used ?? 0));
+  return {
+    ...budgets,
+    wall: less(budgets.wall, spent.ms),
+    cost: less(budgets.cost, spent.usage.costUsd),
+    tokens: less(budgets.tokens, tokensOf(spent.usage)),
+  };
+}
+
+/** The settings of the agent that the task is using now: its own, or its fallback. */
+export function profileOf(job: Job, { agent }: TaskFacts): Profile {
+  return job.agents.find((profile) => profile.name === agent) ?? job.agents[0];
+}
+
+/** Whether a person's work on the task, once handed back, has anything to go through. If not, the agent goes on. */
+export function hasGates({ verify, reviewer, approve, planItem, workspace }: Job): boolean {
+  return Boolean(verify || reviewer || approve || planItem) || workspace === "worktree";
 }

@@ -1,100 +1,69 @@
-import { assertEvent, or } from "xstate";
-import { CANNOT_STEER, changeBudgets, keepMessage, noteStop, taskInput } from "./actions.ts";
-import type { IterationMeta } from "./setup.ts";
-import { iterationSetup } from "./setup.ts";
-import { attempt } from "./states/attempt.ts";
-import { closing } from "./states/closing.ts";
-import { gates } from "./states/gates.ts";
+import { comeToRest } from "./actions.ts";
+import { Stage } from "./record.ts";
+import { taskSetup } from "./setup.ts";
+import { closing, releasing } from "./states/closing.ts";
+import { gating } from "./states/gating.ts";
+import { landing } from "./states/landing.ts";
 import { lease } from "./states/lease.ts";
-import { preflight } from "./states/preflight.ts";
-import { recovery } from "./states/recovery.ts";
+import { recovering } from "./states/recovering.ts";
+import * as rest from "./states/resting.ts";
+import { steering } from "./states/steering.ts";
+import { working } from "./states/working.ts";
 
-const steps = {
-  preflight,
-  task: attempt,
-  attempted: iterationSetup.createStateConfig({
-    always: [
-      { guard: or(["failed", "stoppedNotForCost", "messageWaits"]), target: "#postMortem" },
-      { target: "#gates" },
-    ],
-  }),
-  gates,
-  recovery,
-  closing,
-  releasing: iterationSetup.createStateConfig({
-    id: "releasing",
-    description:
-      "The task goes back to its queue, to wait for an agent, a person or the next daemon. No retry is used up.",
-    meta: { resume: "backoff" },
-    on: CANNOT_STEER,
-    invoke: { id: "release", src: "release", input: taskInput, onDone: "#done" },
-  }),
-};
-
-/** The ids of the states from which a task can go on, as the states themselves name them in `meta.resume`. */
-export const RESUME_POINTS = [...new Set(resumePointsIn(steps))];
-
-const cancel = iterationSetup.raise(({ event }) => {
-  assertEvent(event, "cancel");
-  return { type: "stop", stop: { reason: "cancelled", detail: event.detail } };
-});
+const claim = Stage.options.map((stage) => ({ guard: { type: "wasIn", params: stage } as const, target: `#${stage}` }));
 
 /**
- * Takes one claimed task to its end:
+ * The life of a task. It has an actor only while it is `running`. At rest it is its record, to which lifecycle.ts
+ * applies a command. The chart saves nothing itself: status/recorder.ts stores a running task after each event.
  *
- *     preflight → task → gates (inspect, verify, review, approval, land) → closing
- *         ↑         ↓      ↓                                                 ↑
- *         └──────── recovery ────────────────────────────────────────────────┘
- *
- * It ends in `closing`, which gives the queue the task's result, or in `releasing`, which hands the task back to wait.
- * Beside all this, the `lease` region keeps a shared queue's lease alive. It saves nothing itself: after each event,
- * project/recorder.ts stores its facts, with the resume point of the state that it is in.
+ *     queued → working → gating → landing → closing → ended
+ *                 ↑         ↓        ↓         ↑
+ *                 └────── recovering ──────────┘
  */
-export const iterationMachine = iterationSetup.createMachine({
+export const taskMachine = taskSetup.createMachine({
   id: "iteration",
-  context: ({ input }) => ({ ...input, reviewPrompt: "", postMortem: null, closing: null }),
-  output: ({ context: { job, facts, closing } }) => ({ taskId: job.id, facts, closing }),
-  initial: "claimed",
+  context: ({ input }) => ({ ...input, findings: null, place: null, postMortem: null, closing: null }),
+  initial: "queued",
   states: {
-    claimed: {
+    queued: {
+      on: {
+        claim,
+        tell: { guard: "takesMessages", actions: rest.keepMessage },
+        cancel: { target: "ended", actions: rest.cancel },
+      },
+    },
+    running: {
       type: "parallel",
+      tags: "running",
+      exit: comeToRest,
       states: {
-        work: {
-          // A stop is only noted here. Each state obeys it at the first point at which that is safe.
-          on: {
-            stop: { actions: noteStop },
-            cancel: { actions: cancel },
-            tell: { actions: keepMessage },
-            budgets: { actions: changeBudgets },
-            drain: { actions: iterationSetup.assign({ draining: true }) },
-          },
-          initial: "resuming",
-          states: {
-            resuming: {
-              description: "A new task starts at preflight, and any other where it was when it was last saved.",
-              always: RESUME_POINTS.map((id) => ({
-                guard: { type: "startsAt", params: id } as const,
-                target: `#${id}`,
-              })),
-            },
-            ...steps,
-          },
+        stage: {
+          on: steering,
+          initial: "working",
+          states: { working, gating, landing, recovering, closing, releasing },
         },
         lease,
       },
     },
-    done: { id: "done", type: "final" },
+    waiting: {
+      on: {
+        tell: { guard: "takesMessages", target: "queued", actions: rest.keepMessage },
+        cancel: { target: "ended", actions: rest.cancel },
+      },
+      initial: "approval",
+      states: {
+        approval: { on: { approve: { target: "#iteration.queued", actions: rest.approve } } },
+        checks: { description: "Its pull request's checks are looked at now and then, each time in a short claim." },
+      },
+    },
+    ended: {
+      on: {
+        retry: { target: "queued", actions: rest.retry },
+        takeUp: { guard: "isWorthTakingUp", target: "queued", actions: rest.retry },
+        tell: { guard: "takesMessages", target: "queued", actions: [rest.reopen, rest.keepMessage] },
+        approve: { guard: "canBeApproved", target: "queued", actions: [rest.approve, rest.requeue] },
+        takeOver: { actions: rest.takeOver },
+      },
+    },
   },
 });
-
-interface StateConfig {
-  meta?: Partial<IterationMeta>;
-  states?: object;
-}
-
-function resumePointsIn(states: object = {}): string[] {
-  return Object.values(states).flatMap(({ meta, states }: StateConfig) => [
-    ...(meta?.resume ? [meta.resume] : []),
-    ...resumePointsIn(states),
-  ]);
-}

@@ -1,6 +1,8 @@
-// What is kept of a task's pull request, and what its checks mean for the task.
+// What a pull request's checks mean for its task.
 
-import type { TaskEnding } from "./facts.ts";
+import type { Notice } from "../../contract/notice.ts";
+import type { Check, PullRequest } from "../../forge/model.ts";
+import type { Ending } from "./record.ts";
 
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
@@ -13,38 +15,15 @@ const GATHER_FAILURES_MS = 10 * MINUTE;
 const FIRST_CHECK_MS = 10 * MINUTE;
 const ALL_CHECKS_MS = 24 * 60 * MINUTE;
 
-export interface PullRequestFacts {
-  number: number;
-  url: string;
-  state: "open" | "merged" | "closed";
-  /** The commit that the task last pushed. */
-  pushed: string;
-  /** The commit whose checks are followed. It differs from `pushed` once a person has pushed too. */
-  head: string;
-  /** When the wait for the checks of `head` began. */
-  since: number;
-  /** The checks of `head` at the last look. */
-  checks: Check[];
-  /** Whether any of its commits has had a check. */
-  hadChecks: boolean;
-  /** The reviews that have gone back to the agent, each with the `head` of that time. */
-  answered: { id: number; head: string }[];
-}
-
-export interface Check {
-  name: string;
-  state: "pending" | "passed" | "skipped" | "cancelled" | "failed";
-}
-
 /** What came of a push, or of a look at the pull request. */
-export type ForgeNews = { pullRequest?: PullRequestFacts; warning?: string } & (
+export type PullRequestStatus = { pullRequest?: PullRequest; notice?: Notice } & (
   | { result: "pushed" | "pending" }
   /** A rate limit or an outage. `until` is null if the forge named no time. */
   | { result: "unavailable"; until: number | null; detail: string }
   /** The branch has commits that have not been through the gates. */
   | { result: "behind" }
-  /** `note` is for the agent, if the work is to go back to it. */
-  | { result: "ended"; ending: TaskEnding; note?: string }
+  /** `feedback` is for the agent, if the work is to go back to it. */
+  | { result: "ended"; ending: Ending; feedback?: string }
 );
 
 interface ChecksSeen {

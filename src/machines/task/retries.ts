@@ -1,48 +1,68 @@
 // Whether a failed task is tried again, and when.
 
+import { failureOf } from "../../contract/failures.ts";
 import { PLAIN } from "../../contract/run.ts";
-import type { TaskReason } from "../../contract/task.ts";
-import { budgetsLeft, profileOf } from "./assignments.ts";
-import type { Interruption, TaskInput } from "./effects.ts";
-import { CANNOT_RUN } from "./endings.ts";
-import type { FreeRetry, TaskFacts } from "./facts.ts";
-import type { Sources } from "./setup.ts";
+import { budgetsLeft, profileOf } from "./job.ts";
+import type { Environment, TaskInput } from "./model.ts";
+import type { Ending, Interruption, TaskFacts } from "./record.ts";
+
+type FreeRetry = keyof TaskFacts["spent"]["freeRetries"];
 
 const LONGEST_BACKOFF_MS = 300_000;
 
-/** Failures that another attempt cannot mend, or that have used up what it would need. */
-const NEVER_RETRIED = new Set<TaskReason | null>([
-  ...(["auth", "quota", "spawn", "wall", "cost", "cancelled", "internal", "dirty", "land"] as const),
-]);
-
-/** Failures that an agent mends once it is told of them. A plain command would only do the same again. */
-const RETRIED_BY_AGENTS = new Set<TaskReason | null>(["conflict", "protected", "secret", "review", "checks"]);
-
-/** Failures after which there is nothing to wait for. */
-const RETRIED_AT_ONCE = new Set<TaskReason | null>([...RETRIED_BY_AGENTS, "verify", "no-change"]);
-
 /** A request that always gets a 500 looks like an outage, and must not hold its agent for ever. */
-const MOST_FREE_RETRIES: Record<FreeRetry, number> = {
-  limit: Infinity,
-  outage: 60,
-  login: 1,
-  "no-change": 1,
-  "no-verdict": 1,
+export const MOST_FREE_RETRIES: Record<FreeRetry, number> = { limit: Infinity, outage: 60, login: 1, "no-change": 1 };
+
+/**
+ * The wait where no reset time is known, and what each failed trial multiplies it by. An outage's grows slowly: its
+ * trials cost nothing, and with doubling every slot can stay idle after it for as long again as it lasted.
+ */
+const WAITS: Record<Interruption["cause"], { firstMs: number; longestMs: number; factor: number }> = {
+  limit: { firstMs: 60_000, longestMs: 1_800_000, factor: 2 },
+  outage: { firstMs: 5000, longestMs: 120_000, factor: 1.25 },
+  login: { firstMs: 15_000, longestMs: 120_000, factor: 2 },
 };
 
-export function mayRetry(task: TaskInput): boolean {
+/** With no wait at all, no factor would lengthen it. */
+const SHORTEST_WAIT_MS = 500;
+
+/** A reset time that has just passed means that the limit will be lifted soon. */
+const SOON_MS = 5000;
+
+/** When an agent that has failed `strikes` trials is next worth trying. */
+export function reopensAt({ cause, until, firstWaitMs }: Interruption, strikes: number, now: number): number {
+  if (until !== null && until > now) return until;
+  const { firstMs, longestMs, factor } = WAITS[cause];
+  const first = Math.max(SHORTEST_WAIT_MS, firstWaitMs ?? firstMs);
+  return now + Math.round(Math.min(longestMs, (until === null ? first : SOON_MS) * factor ** strikes));
+}
+
+export function mayRetry(task: TaskInput, ending: Ending | null = task.facts.ending): boolean {
   const { job, facts } = task;
-  const reason = facts.ending?.reason ?? null;
-  if (facts.ending?.final || NEVER_RETRIED.has(reason) || !hasBudgetLeft(task)) return false;
-  if (RETRIED_BY_AGENTS.has(reason) && facts.agent === PLAIN) return false;
-  if (reason === "no-change") return hasFreeRetry(facts, reason);
-  // A person asked for a retry, and so far only the gates have run again.
-  return facts.finished || facts.retriesUsed < job.retries;
+  const retry = retryAfter(ending);
+  if (retry === "never" || !hasBudgetLeft(task)) return false;
+  if (retry === "by an agent" && facts.agent === PLAIN) return false;
+  return retry === "once, free" ? hasFreeRetry(facts, "no-change") : facts.spent.attempts <= job.retries;
+}
+
+/** Counts the retry that `mayRetry` has allowed, and sets its time. The `lostMs` of a wedge count as waited already. */
+export function chargeRetry({ job, facts }: TaskInput, { time, random }: Environment, lostMs = 0): Partial<TaskFacts> {
+  const retry = retryAfter(facts.ending);
+  if (retry === "once, free") return { ...countFreeRetry(facts, "no-change"), work: null };
+  const spent = { ...facts.spent, attempts: facts.spent.attempts + 1 };
+  if (retry !== "after a wait") return { spent, work: null };
+  const doubled = Math.min(Math.max(job.backoff, LONGEST_BACKOFF_MS), job.backoff * 2 ** (facts.spent.attempts - 1));
+  // Up to half is taken off at random, so that tasks which failed together do not return together.
+  return { spent, retryAt: time.epoch() + Math.max(0, doubled * (1 - random() / 2) - lostMs) };
+}
+
+export function countFreeRetry({ spent }: TaskFacts, kind: FreeRetry): Pick<TaskFacts, "spent"> {
+  return { spent: { ...spent, freeRetries: { ...spent.freeRetries, [kind]: (spent.freeRetries[kind] ?? 0) + 1 } } };
 }
 
 /** Someone is waiting for the first attempt of `run`, and finished work needs no agent to go through its gates. */
 export function ignoresParking({ job, facts }: TaskInput): boolean {
-  return (job.immediate && facts.attempt === 0) || facts.finished;
+  return (job.immediate && facts.attempt === 0) || facts.work !== null;
 }
 
 /** Whether the task waits until its agent works again, or moves to its fallback. */
@@ -55,36 +75,18 @@ export function waitsForAgent(task: TaskInput, interruption: Interruption | null
 
 /** Whether another attempt can be made for the sake of a person's message. It uses up no retry. */
 export function mayGoOn(task: TaskInput): boolean {
-  return hasBudgetLeft(task) && !["auth", "quota", "spawn", "setup"].includes(task.facts.ending?.reason ?? "");
+  const { ending, work } = task.facts;
+  const agentCannotStart = work === null && ending !== null && failureOf(ending)?.fault === "project";
+  return hasBudgetLeft(task) && !agentCannotStart;
 }
 
-export function countFreeRetry({ freeRetries }: TaskFacts, kind: FreeRetry): Pick<TaskFacts, "freeRetries"> {
-  return { freeRetries: { ...freeRetries, [kind]: (freeRetries[kind] ?? 0) + 1 } };
+/** A run that fails for no known reason is taken for one that merely exited. */
+function retryAfter(ending: Ending | null) {
+  return (ending && failureOf(ending)?.retry) ?? "after a wait";
 }
 
-/** Counts the retry that `mayRetry` has allowed, and sets its time. The `lostMs` of a wedge count as waited already. */
-export function chargeRetry({ job, facts }: TaskInput, { time, random }: Sources, lostMs = 0): Partial<TaskFacts> {
-  const reason = facts.ending?.reason ?? null;
-  if (facts.finished) return { finished: false };
-  if (reason === "no-change") return countFreeRetry(facts, reason);
-  const doubled = Math.min(Math.max(job.backoff, LONGEST_BACKOFF_MS), job.backoff * 2 ** facts.retriesUsed);
-  // Up to half is taken off at random, so that tasks which failed together do not return together.
-  const waitMs = RETRIED_AT_ONCE.has(reason) ? 0 : Math.max(0, doubled * (1 - random() / 2) - lostMs);
-  return { retriesUsed: facts.retriesUsed + 1, retryAt: time.epoch() + waitMs };
-}
-
-/**
- * Whether a failed check is worth running without the task's change: if it seems unable to run at all, or if a loop is
- * about to blame the task for good. A red check alone stops no retry, since the task may be there to turn it green.
- */
-export function shouldRunBaseline(task: TaskInput): boolean {
-  const { workspace, before, check } = task.facts;
-  if (!workspace?.worktree && !before?.tree) return false;
-  return CANNOT_RUN.includes(check?.exitCode ?? null) || (task.job.loop !== null && !mayRetry(task));
-}
-
-export function hasFreeRetry({ freeRetries }: TaskFacts, kind: FreeRetry): boolean {
-  return (freeRetries[kind] ?? 0) < MOST_FREE_RETRIES[kind];
+function hasFreeRetry({ spent }: TaskFacts, kind: FreeRetry): boolean {
+  return (spent.freeRetries[kind] ?? 0) < MOST_FREE_RETRIES[kind];
 }
 
 function hasBudgetLeft({ job, facts }: TaskInput): boolean {

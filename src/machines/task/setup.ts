@@ -1,75 +1,78 @@
 import type { AnyActorRef, DoneActorEvent } from "xstate";
 import { assign, setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
-import type { Usage } from "../../contract/run.ts";
+import { PLAIN, type Usage } from "../../contract/run.ts";
 import type { Phase } from "../../contract/status.ts";
 import type { Budgets } from "../../settings/budgets.ts";
+import type { Trial } from "../gates/gate.ts";
+import { askNextGate } from "../gates/index.ts";
 import type { LockName } from "../lock.ts";
-import type { Time } from "../time.ts";
 import type { Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
 import type { WorkerReport } from "../worker/setup.ts";
 import { hasClosingHook } from "./assignments.ts";
-import type { AfterCheck, Closing, Interruption, PostMortem, Prepared, Renewal, TaskInput } from "./effects.ts";
-import { iterationEffects } from "./effects.ts";
-import type { Gate, TaskEnding, TaskFacts } from "./facts.ts";
-import { gatesOf } from "./job.ts";
-import type { Message } from "./messages.ts";
-import { isWaiting } from "./messages.ts";
-import type { ForgeNews } from "./pull-request.ts";
-import { mayGoOn, mayRetry, shouldRunBaseline, waitsForAgent } from "./retries.ts";
-import type { ReviewResult } from "./review.ts";
-import { waitsForReviewer } from "./review.ts";
+import { type Closing, type PostMortem, type Prepared, type Renewal, type TrialPlace, taskEffects } from "./effects.ts";
+import { isWaiting, type Message } from "./messages.ts";
+import type { Environment, Findings, TaskInput } from "./model.ts";
+import type { Ending, Interruption, Stage, TaskFacts, Work } from "./record.ts";
+import { canBeApproved, hasFinishedWork, isRejected } from "./resting.ts";
+import { mayGoOn, mayRetry, waitsForAgent } from "./retries.ts";
 
-/** The clock, ids and randomness. They are passed in, so that the machines stay pure. */
-export interface Sources {
-  time: Time;
-  newId(): string;
-  random(): number;
-}
-
-export interface IterationContext extends TaskInput {
-  sources: Sources;
+interface ActorInput extends TaskInput {
+  environment: Environment;
   driver: AnyActorRef;
   locks: Record<LockName, AnyActorRef>;
-  /** The id of the state in which the iteration starts. */
-  startAt: string;
+  /** The stage that it was in when it was last saved. */
+  startAt: Stage;
   /** The run that was live under an earlier daemon, until a worker has seen it to its end. */
   adopted: RunFacts | null;
   /** Whether the daemon has been told to stop once its running attempts are through. */
   draining: boolean;
-  reviewPrompt: string;
+}
+
+/** Beside its input, it holds the latest answers of its effects. None of those is stored. */
+export interface TaskContext extends ActorInput {
+  findings: Findings | null;
+  place: TrialPlace | null;
   postMortem: PostMortem | null;
   closing: Closing | null;
 }
 
-type IterationInput = Omit<IterationContext, "reviewPrompt" | "postMortem" | "closing">;
-
 /** What a state says of itself. The innermost active state that says a thing decides it. */
-export interface IterationMeta {
+export interface TaskMeta {
   /** Shown in the status and the heartbeat. A short step with none belongs to the phase before it. */
-  phase: Phase;
-  /** The id of the state from which a restarted daemon goes on. It is stored, so renaming one needs a migration. */
-  resume: string;
+  phase: Phase | ((task: TaskContext) => Phase);
+  stage: Stage;
 }
 
-type IterationEvent =
+/** What people and loops may ask of a task. A state that does not take one refuses it, and whoever asked is told so. */
+export type TaskCommand =
+  /** `session` is for a task whose attempts are over, and names the one to go on in. */
+  | { type: "tell"; message: Message; interrupt: boolean; session?: TaskFacts["session"] }
+  | { type: "cancel"; detail: string }
+  | { type: "approve"; work: Work }
+  /** With `redo`, the agent runs even if the work is finished. */
+  | { type: "retry"; redo: boolean }
+  /** A later loop has come to the task's item, and would land its work rather than pay for it again. */
+  | { type: "takeUp" }
+  | { type: "takeOver" };
+
+type TaskEvent =
+  | TaskCommand
   | WorkerReport
   | DoneActorEvent
+  | { type: "claim" }
   | { type: "admitted"; agent: string }
   | { type: "refused" }
   | { type: `${LockName}.granted` }
   | { type: "drain" }
-  | { type: "tell"; message: Message; interrupt: boolean }
   | { type: "budgets"; budgets: Partial<Budgets> }
-  /** From the driver or the lease. Every state takes it. */
-  | { type: "stop"; stop: Stop }
-  /** From a person. A state that has nothing to cancel does not take it, and the person is told so. */
-  | { type: "cancel"; detail: string };
+  /** From the driver or the lease. Every running state takes it. */
+  | { type: "stop"; stop: Stop };
 
-/** What an iteration tells the driver. */
-export type IterationReport =
+/** What a running task tells the driver. */
+export type TaskReport =
   /** Asks which of these agents may run. The answer is `admitted` or `refused`. */
   | { type: "admit"; agents: string[]; ignoreParking: boolean }
   | ({ type: "interrupted"; agent: string; detail: string } & Interruption)
@@ -77,78 +80,91 @@ export type IterationReport =
   | { type: "trial.passed" }
   /** The attempt is over. If the model never answered, it has shown nothing about a parked agent. */
   | { type: "trial.ended" }
-  /** The live attempt has used more. */
+  /** The live run has used more. */
   | { type: "spent" }
-  /** An attempt has ended. `unpriced` means that it used a model, at a cost that is not known. */
-  | { type: "attempted"; usage: Usage; unpriced: boolean };
+  /** A model's run has ended. `unpriced` means that its cost is not known. */
+  | { type: "attempted"; usage: Usage; unpriced: boolean }
+  /** The daemon is stopping, and all that is left of the task is to save its result. */
+  | { type: "settling" }
+  /** It has ended, or gone back to its queue, and its actor has no more to do. */
+  | { type: "rested" };
 
-export interface IterationOutput {
-  taskId: string;
-  facts: TaskFacts;
-  /** Null if the task went back to its queue. */
-  closing: Closing | null;
+/** The trial that the next gate asks for. It stays the same until its result has been taken. */
+export function wantedTrial(context: TaskContext): Trial {
+  const said = askNextGate(context);
+  if (said?.result !== "trial") throw new Error("no gate asks for a trial");
+  return said.trial;
 }
 
-/** The iteration's vocabulary: its effects, conditions and timers. */
-export const iterationSetup = setup({
-  types: {
-    input: {} as IterationInput,
-    context: {} as IterationContext,
-    events: {} as IterationEvent,
-    output: {} as IterationOutput,
-  },
-  actors: { worker: workerMachine, ...iterationEffects },
+const msUntil = ({ environment }: TaskContext, epochMs = 0) => Math.max(0, epochMs - environment.time.epoch());
+
+/** The task's vocabulary: its effects, conditions and timers. */
+export const taskSetup = setup({
+  types: { input: {} as ActorInput, context: {} as TaskContext, events: {} as TaskEvent },
+  actors: { worker: workerMachine, ...taskEffects },
   actions: {
-    fail: assign({ facts: ({ context }, ending: TaskEnding) => ({ ...context.facts, ending }) }),
+    fail: assign({ facts: ({ context }, ending: Ending) => ({ ...context.facts, ending }) }),
     record: (_, _entry: Entry) => {},
     /** Writes an attempt's `run-ended` row. With `failedCheck`, the attempt is first marked as failed for that. */
     announceAttempt: (_, _verdict: { runId: string; failedCheck: string | null }) => {},
   },
   guards: {
-    startsAt: ({ context }, id: string) => context.startAt === id,
+    takesMessages: ({ context }) => context.facts.agent !== PLAIN,
+    canBeApproved: ({ context }) => canBeApproved(context.facts),
+    isWorthTakingUp: ({ context: { facts } }) => hasFinishedWork(facts) && !isRejected(facts),
+    waitsFor: ({ context }, what: string) => context.facts.waiting?.for === what,
+
+    wasIn: ({ context }, stage: Stage) => context.startAt === stage,
+    adopts: ({ context }, step: string) => context.adopted !== null && context.facts.run?.step === step,
     draining: ({ context }) => context.draining,
     stopped: ({ context }) => context.facts.stop !== null,
-    // Checking and landing cost no money, so a stop for the loop's spend lets them finish.
-    stoppedNotForCost: ({ context: { facts } }) => facts.stop !== null && facts.stop.reason !== "cost",
+    // Checking and landing cost no money, so a stop for the loop's spend lets finished work go on.
+    mustStop: ({ context: { facts } }) => facts.stop !== null && !(facts.stop.reason === "cost" && facts.work),
     failed: ({ context: { facts } }) => facts.ending !== null && facts.ending.status !== "succeeded",
+    messageWaits: ({ context }) => context.messages.some(isWaiting) && mayGoOn(context),
 
+    retryIsDue: ({ context }) => msUntil(context, context.facts.retryAt) === 0,
     inPlace: ({ context }) => context.job.workspace === "inplace",
     limitedElsewhere: (_, { limitedUntil }: Prepared) => Boolean(limitedUntil),
+    // A workspace that cannot take in the work of earlier tasks is this one task's trouble.
+    lacksDependencies: ({ context: { job, facts } }) => !facts.workspace && job.dependencies.length > 0,
     needsSetup: ({ context: { job, facts } }) => Boolean(job.hooks.setup) && !facts.setUp,
+    hasWork: ({ context }) => context.facts.work !== null,
 
-    workIsFinished: ({ context }) => context.facts.finished,
+    // After a restart, nothing shows that work which no commit or tree holds is still what the gates have seen.
+    mustCollectAgain: ({ context }) => context.findings === null && !context.facts.work?.tip,
+    gateSays: ({ context }, result: string) => (askNextGate(context)?.result ?? "nothing") === result,
+    trialHasRun: ({ context }) => context.facts.run?.step === "trial",
+    trialIsDue: ({ context }) => msUntil(context, wantedTrial(context).notBefore) === 0,
+    trialTakesTurns: ({ context }) => wantedTrial(context).turn !== undefined,
+    trialCostsMoney: ({ context }) => "profile" in wantedTrial(context).program,
 
-    mustPass: ({ context: { job, facts } }, gate: Gate) => gatesOf(job).includes(gate) && !facts.passed.includes(gate),
-    // A review or an approval counts for one commit, which a merge would replace.
-    mayCatchUp: ({ context: { facts } }) => facts.committed && facts.passed.length === 0,
-    ranBesideAnother: (_, { overlapped }: AfterCheck) => overlapped,
-    shouldRunBaseline: ({ context }) => shouldRunBaseline(context),
-    waitsForReviewer: ({ context }, result: ReviewResult) => waitsForReviewer(context, result),
-    uncommitted: ({ context: { facts } }) => Boolean(facts.workspace?.worktree) && !facts.committed,
     merges: ({ context: { job, facts } }) => job.land === "merge" && Boolean(facts.workspace?.worktree),
     // A forge refuses a pull request that has no change.
     opensPullRequest: ({ context: { job, facts } }) =>
-      job.land === "pr" && Boolean(facts.workspace?.worktree) && Boolean(facts.changes?.files || facts.pullRequest),
-    newsIs: (_, { news, result }: { news: ForgeNews; result: ForgeNews["result"] }) => news.result === result,
+      job.land === "pr" && Boolean(facts.workspace?.worktree) && Boolean(facts.change?.size.files || facts.pullRequest),
+    // Work that has just come through the gates is published first, even if the pull request has it already.
+    awaitsChecks: ({ context: { findings, facts } }) =>
+      findings === null && facts.pullRequest?.state === "open" && facts.pullRequest.pushed === facts.work?.tip,
+    resultIs: (_, { result, wanted }: { result: string; wanted: string }) => result === wanted,
     forgeWasDown: ({ context }) => context.facts.forgeDownSince !== null,
-    landed: ({ context }) => context.facts.landed,
 
     leaseLost: ({ context }) => context.facts.stop?.reason === "lease-lost",
     takenOver: ({ context }) => context.postMortem?.takenOver === true,
     waitsForAgent: ({ context }) => waitsForAgent(context, context.postMortem?.interruption),
     mayRetry: ({ context }) => mayRetry(context),
-    messageWaits: ({ context }) => context.messages.some(isWaiting) && mayGoOn(context),
-    hasHook: ({ context }) => hasClosingHook(context),
+    needsHook: ({ context }) => hasClosingHook(context) && context.facts.run?.step !== "hook",
 
     sharedQueue: ({ context }) => context.lease.durationMs !== null,
     renewalRefused: (_, renewal: Renewal) => renewal.result === "refused",
   },
   delays: {
-    backoff: ({ context }) => Math.max(0, context.facts.retryAt - context.sources.time.epoch()),
+    backoff: ({ context }) => msUntil(context, context.facts.retryAt),
+    trialWait: ({ context }) => msUntil(context, wantedTrial(context).notBefore),
     saveAgain: 1000,
     renewal: ({ context }) => Math.min(2000, (context.lease.durationMs ?? Infinity) / 12),
     // The last third of a lease is for ending the task's processes before another host can claim it.
-    leaseSafety: ({ context: { lease, sources } }) =>
-      Math.max(0, lease.renewedAt + ((lease.durationMs ?? Infinity) * 2) / 3 - sources.time.epoch()),
+    leaseSafety: ({ context }) =>
+      msUntil(context, context.lease.renewedAt + ((context.lease.durationMs ?? Infinity) * 2) / 3),
   },
 });

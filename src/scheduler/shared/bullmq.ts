@@ -4,7 +4,7 @@ import type { Status } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
 import type { ClaimFilter } from "../../machines/driver/effects.ts";
 import type { Renewal } from "../../machines/task/effects.ts";
-import type { Lease } from "../../machines/task/facts.ts";
+import type { Lease } from "../../machines/task/record.ts";
 import { unknownDependency, waitingOn } from "../../store/dependencies.ts";
 import type { QueuedTask } from "../../store/queue.ts";
 import { type Grant, type Queue, queueFull } from "../../store/queue.ts";
@@ -127,7 +127,7 @@ export class BullQueue implements Queue {
       const found = await this.#find(id);
       if (!found?.task.endedAt || !(found.job || found.withdrawn)) return false;
       const { listing, job, withdrawn } = found;
-      const task: Task = { ...found.task, status: "queued", endedAt: null, reason: null, detail: null, landed: false };
+      const task: Task = { ...found.task, status: "queued", endedAt: null, reason: null, cause: null, detail: null };
       await this.#relist({ ...listing, task, cancelledAt: null, forgiven: task.runs.length });
       if (job) await this.#publish(listing.lane, task);
       else if (withdrawn) await this.#enqueue(unpack(withdrawn.data));

@@ -1,9 +1,9 @@
 // Dependencies on a shared queue. BullMQ's own flows allow a job only one dependant, so `after` is checked at each claim.
 
 import type { Task } from "../../contract/task.ts";
-import type { Dependency } from "../../machines/task/job.ts";
 import type { Unmet } from "../../store/dependencies.ts";
 import type { QueuedTask } from "../../store/queue.ts";
+import type { Dependency } from "../../workspace/model.ts";
 
 type Find = (id: string) => Promise<Task | undefined>;
 

@@ -38,9 +38,16 @@ export const resultOf = (job: LaneJob) => unpackIfAny<Result>(job?.returnvalue);
 
 export function standing(listing: Listing, job: LaneJob, held: boolean): Task {
   const [result, progress] = [resultOf(job), progressOf(job)];
-  // A host of an older release leaves out the fields that it does not know.
+  // What an earlier release stored lacks the newer fields.
   if (result) return { ...NOTHING_YET, ...result.task };
-  const task = { ...NOTHING_YET, ...(progress?.task ?? listing.task), endedAt: null, reason: null, detail: null };
+  const task = {
+    ...NOTHING_YET,
+    ...(progress?.task ?? listing.task),
+    endedAt: null,
+    reason: null,
+    cause: null,
+    detail: null,
+  };
   if (held) return { ...task, status: "running" };
   const end = (run: Run) => (run.outcome || !progress ? run : lapsed(run, progress.at));
   const waiting: Task = { ...task, status: "queued", runs: task.runs.map(end), steps: task.steps.map(end) };

@@ -21,11 +21,6 @@ export interface Found extends Partial<Pick<Feed, "unticked" | "skipped" | "held
   unended?: TaskRecord[];
 }
 
-/** Whether a task ended unsuccessfully with its work done. It is then queued again, so that work is not paid for twice. */
-export function hasFinishedWork({ status, facts }: TaskRecord): boolean {
-  return (status === "failed" || status === "cancelled") && facts?.finished === true;
-}
-
 /** A task's own prompt, with its loop's before it. */
 export function afterPreamble({ request }: LoopFacts, prompt = ""): string {
   return [request.prompt, prompt].filter(Boolean).join("\n\n");

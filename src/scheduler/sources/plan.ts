@@ -4,39 +4,40 @@ import { existsSync } from "node:fs";
 import { relative } from "node:path";
 import { PLAIN } from "../../contract/run.ts";
 import { planText } from "../../git/ticks.ts";
-import type { LoopFacts } from "../../machines/driver/facts.ts";
+import type { Loop } from "../../machines/driver/facts.ts";
 import { progressOf } from "../../machines/driver/rules.ts";
+import { hasLanded } from "../../machines/task/record.ts";
 import { shortHash } from "../../os/project.ts";
 import { nearestBefore, readyTasks } from "../../plan/graph.ts";
 import { type Entry, isDone, type Plan, type PlanTask, type Skipped } from "../../plan/model.ts";
 import { digestOf, itemOf, readPlan } from "../../plan/plan.ts";
+import { resolveLanding } from "../../settings/landing.ts";
 import { agentOf } from "../../settings/resolve.ts";
-import { resolveSettings } from "../../settings/setting.ts";
-import { SETTINGS } from "../../settings/table/index.ts";
 import type { Store } from "../../store/store.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
 import { oneLine, someOf } from "../../text/text.ts";
+import { accepts } from "../at-rest.ts";
 import { isKeptOnBranch, MOST_SUMMARIES } from "../dependencies.ts";
-import { afterPreamble, type Candidate, type Found, hasFinishedWork } from "./candidates.ts";
+import { afterPreamble, type Candidate, type Found } from "./candidates.ts";
 
 const MOST_LINES_NAMED = 8;
 
 interface PlanContext {
   store: Store;
-  loop: LoopFacts;
+  loop: Loop;
   file: string;
   text: string;
   plain: boolean;
 }
 
 /** Only a task whose dependencies are done is queued, so the plan can be edited until a task's turn comes. */
-export async function nextItem(store: Store, loop: LoopFacts, file: string): Promise<Found> {
+export async function nextItem(store: Store, loop: Loop, file: string): Promise<Found> {
   const read = await readNow(store, loop, file);
   return read ? nextReadyTask(read.context, read.plan) : { candidates: [], ...loop.outlook };
 }
 
 /** The first items that are not done, and that the loop has no task for in this round. */
-export async function upcomingItems(store: Store, loop: LoopFacts, file: string, limit: number) {
+export async function upcomingItems(store: Store, loop: Loop, file: string, limit: number) {
   const { context, plan } = (await readNow(store, loop, file)) ?? {};
   const items: { title: string; line: number }[] = [];
   for (const { entry, title } of plan?.tasks ?? []) {
@@ -51,12 +52,8 @@ export async function upcomingItems(store: Store, loop: LoopFacts, file: string,
 }
 
 /** Null if the plan's last item has moved it away. */
-async function readNow(
-  store: Store,
-  loop: LoopFacts,
-  file: string,
-): Promise<{ context: PlanContext; plan: Plan } | null> {
-  const { land, target } = resolveSettings(SETTINGS.queued, [loop.request, loop.defaults.serve, loop.defaults.config]);
+async function readNow(store: Store, loop: Loop, file: string): Promise<{ context: PlanContext; plan: Plan } | null> {
+  const { land, target } = resolveLanding([loop.request, loop.defaults.serve, loop.defaults.config]);
   const text = await planText(file, land === "merge" ? (target ?? loop.request.branch ?? null) : null).catch((error) =>
     !existsSync(file) && mayHaveMoved(loop) ? null : Promise.reject(error),
   );
@@ -68,7 +65,7 @@ async function readNow(
 }
 
 /** The last item may move the plan, to a folder of finished ones for instance. One that still runs may put it back. */
-function mayHaveMoved(loop: LoopFacts): boolean {
+function mayHaveMoved(loop: Loop): boolean {
   return loop.open.length > 0 || progressOf(loop)?.left === 0;
 }
 
@@ -82,7 +79,7 @@ async function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Pr
   const done = ({ entry }: PlanTask) => isDone(text, entry) && !hasBegun(entry);
   const open = tasks.filter((task) => !done(task));
   const found = {
-    planSize: { total: tasks.length, doneByOthers: tasks.length - open.length - loop.succeeded },
+    planSize: { total: tasks.length, doneByOthers: tasks.length - open.length - loop.tally.succeeded },
     passedOver: describeSkipped(skipped, shownPath(context)),
   };
 
@@ -115,7 +112,7 @@ async function candidateOf(
   const { loop, file, text, plain } = context;
   const planItem = await itemOf(text, file, task.entry);
   const id =
-    earlier && hasFinishedWork(earlier) && !edited
+    earlier && accepts(earlier, "takeUp") && !edited
       ? earlier.id
       : shortHash(`${loop.id} ${loop.resumed.times} ${keyOf(planItem)} ${planItem.digest}`, 10);
   // An item that was edited while it ran goes on from the work that was done for its old text.
@@ -135,7 +132,10 @@ function tasksBefore({ store, file }: PlanContext, task: PlanTask): TaskRecord[]
 }
 
 function keepsBranch({ facts }: TaskRecord): boolean {
-  return isKeptOnBranch({ branch: facts?.workspace?.worktree?.branch ?? null, landed: facts?.landed ?? false });
+  return isKeptOnBranch({
+    branch: facts?.workspace?.worktree?.branch ?? null,
+    landed: facts !== null && hasLanded(facts),
+  });
 }
 
 function keyOf({ kind, occurrence, text }: Pick<Entry, "kind" | "occurrence" | "text">): string {

@@ -2,7 +2,7 @@
 
 import { LIMITS } from "../../contract/limits.ts";
 import { Refusal } from "../../contract/refusal.ts";
-import type { LoopFacts } from "../../machines/driver/facts.ts";
+import type { Loop } from "../../machines/driver/facts.ts";
 import { readUserFile } from "../../os/files.ts";
 import { shortHash } from "../../os/project.ts";
 import { RunFiles } from "../../os/run-files.ts";
@@ -10,7 +10,8 @@ import { dependenciesFirst } from "../../plan/graph.ts";
 import { parseListing } from "../../plan/listing.ts";
 import type { Services } from "../../project/services.ts";
 import { withNewlines } from "../../text/text.ts";
-import { afterPreamble, type Candidate, type Found, hasFinishedWork } from "./candidates.ts";
+import { accepts } from "../at-rest.ts";
+import { afterPreamble, type Candidate, type Found } from "./candidates.ts";
 import { nextItem } from "./plan.ts";
 
 const MOST_AT_ONCE = 100;
@@ -18,7 +19,7 @@ const MOST_AT_ONCE = 100;
 type SourceServices = Pick<Services, "store" | "stateDir" | "runs">;
 
 /** `runId` is the run of the source command, if the loop has one. */
-export async function readSource(services: SourceServices, loop: LoopFacts, runId: string | null): Promise<Found> {
+export async function readSource(services: SourceServices, loop: Loop, runId: string | null): Promise<Found> {
   const { source } = loop;
   switch (source.kind) {
     case "queue":
@@ -32,7 +33,7 @@ export async function readSource(services: SourceServices, loop: LoopFacts, runI
   }
 }
 
-async function nextPass({ store }: SourceServices, loop: LoopFacts, file: string | undefined): Promise<Found> {
+async function nextPass({ store }: SourceServices, loop: Loop, file: string | undefined): Promise<Found> {
   const prompt = file ? withNewlines(await readUserFile(file, LIMITS.requestBytes)) : loop.request.prompt;
   if (file && !prompt?.trim()) throw new Refusal(400, `${file} is empty. Write the prompt in it.`, "promptFile");
   let pass = loop.iterations + 1;
@@ -40,7 +41,7 @@ async function nextPass({ store }: SourceServices, loop: LoopFacts, file: string
   return { candidates: [{ id: `${loop.id}-${pass}`, request: { prompt, origin: "repeat" } }] };
 }
 
-function listedTasks({ store, stateDir, runs }: SourceServices, loop: LoopFacts, runId: string): Found {
+function listedTasks({ store, stateDir, runs }: SourceServices, loop: Loop, runId: string): Found {
   if (new RunFiles(stateDir, runId).size("stdout") > LIMITS.requestBytes)
     throw new Refusal(413, "the source command printed more than 16 MiB. Have it list fewer tasks at a time");
   const candidates: Candidate[] = [];
@@ -51,7 +52,7 @@ function listedTasks({ store, stateDir, runs }: SourceServices, loop: LoopFacts,
     // A line with a command of its own does not inherit the loop's agent.
     const agent = work.command ? { agent: work.agent } : {};
     const request = { ...work, ...agent, prompt: afterPreamble(loop, work.prompt), origin: "source" as const };
-    if (!earlier || (hasFinishedWork(earlier) && (earlier.endedAt ?? 0) < loop.resumed.at))
+    if (!earlier || (accepts(earlier, "takeUp") && (earlier.endedAt ?? 0) < loop.resumed.at))
       candidates.push({ id, request, subject: work.prompt, priority, env });
     else if (earlier.loopId !== loop.id) skipped.push(id);
   }

@@ -214,6 +214,7 @@ export const queued = {
     schema: z.enum(["keep", "merge", "pr"]),
     flag: "--land <how>",
     default: "keep",
+    defaultNote: "keep; merge with --approve",
     example: "merge",
     about: "what becomes of a worktree's branch",
   },

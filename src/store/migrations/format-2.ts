@@ -2,6 +2,7 @@
 
 import type Sqlite from "libsql";
 import { upgradeRun } from "./format-2-runs.ts";
+import { rewrite } from "./rewrite.ts";
 
 const TABLES = `
   -- The layers of settings under the request, from when it was given; and every setting, from when it was claimed.
@@ -133,26 +134,4 @@ function upgradeLoop(old: OldLoop): object {
     skipped: [],
     outlook: { planSize: null, passedOver: [] },
   };
-}
-
-/** Rewrites a column of JSON, a page of rows at a time. */
-function rewrite<Old>(
-  sqlite: Sqlite.Database,
-  table: string,
-  column: string,
-  upgrade: (old: Old) => object,
-  where = `${column} IS NOT NULL`,
-): void {
-  const page = sqlite.prepare(
-    `SELECT rowid AS row, ${column} AS json FROM ${table} WHERE rowid > ? AND ${where} ORDER BY rowid LIMIT 500`,
-  );
-  const update = sqlite.prepare(`UPDATE ${table} SET ${column} = ? WHERE rowid = ?`);
-  for (let after = 0; ; ) {
-    const rows = page.all([after]) as { row: number; json: string }[];
-    if (rows.length === 0) return;
-    for (const { row, json } of rows) {
-      update.run([JSON.stringify(upgrade(JSON.parse(json))), row]);
-      after = row;
-    }
-  }
 }

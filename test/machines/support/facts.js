@@ -2,7 +2,7 @@
 
 import { newLoop } from "../../../src/machines/driver/facts.ts";
 import { attemptOf } from "../../../src/machines/task/assignments.ts";
-import { newTask } from "../../../src/machines/task/facts.ts";
+import { newTask } from "../../../src/machines/task/record.ts";
 import { resolveBudgets, resolveJob } from "../../../src/settings/resolve.ts";
 
 const NO_DEFAULTS = { config: {}, serve: {} };

@@ -5,7 +5,7 @@ import { fromPromise } from "xstate";
 import { postMortem } from "../../../src/actors/task/post-mortem.ts";
 import { afterCheck } from "../../../src/actors/task/verify.ts";
 import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
-import { iterationOf, NO_LEFTOVERS } from "../../../src/machines/driver/context.ts";
+import { actorOf, NO_LEFTOVERS } from "../../../src/machines/driver/context.ts";
 import { NO_OUTLOOK } from "../../../src/machines/driver/facts.ts";
 import { makeStateDir } from "../../../src/os/project.ts";
 import { createDriver } from "../../../src/project/driver.ts";
@@ -145,7 +145,7 @@ export class World {
   }
 
   iteration(taskId) {
-    return iterationOf(this.driver.getSnapshot().context, taskId);
+    return actorOf(this.driver.getSnapshot().context, taskId);
   }
 
   rows(event) {
@@ -202,7 +202,7 @@ export class World {
       timeouts: this.clock,
     };
     const { driver, recorder } = createDriver(this.store, effects, {
-      sources: { time: this.clock, newId: () => `run-${++this.#ids}`, random: () => 0.5 },
+      environment: { time: this.clock, newId: () => `run-${++this.#ids}`, random: () => 0.5 },
       ...{ concurrency, persistent, tickMs: 30_000, pollMs: 2000 },
       inherited: queues.inherited(this.saved.loop),
       sourceWorker: (loop, runId) => sourceWorker(services, loop, runId),

@@ -1,10 +1,10 @@
 import { startFromRemote } from "../../../forge/branch.ts";
 import { ignoreOutage } from "../../../forge/errors.ts";
 import { checkAccess, requireForge } from "../../../forge/repository.ts";
-import type { TaskInput } from "../../../machines/task/effects.ts";
-import { isShared } from "../../../machines/task/facts.ts";
+import type { TaskInput } from "../../../machines/task/model.ts";
+import { isShared } from "../../../machines/task/record.ts";
 import type { Worktree } from "../../../workspace/model.ts";
-import type { EffectDependencies } from "../../index.ts";
+import type { EffectDependencies } from "../../dependencies.ts";
 
 export const NO_PULL_REQUESTS_ON_SHARED_QUEUE =
   "--land pr does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";

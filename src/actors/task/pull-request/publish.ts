@@ -2,11 +2,14 @@ import { tokensOf } from "../../../contract/usage.ts";
 import { push, unpushedInTarget } from "../../../forge/branch.ts";
 import { describe, withRecord } from "../../../forge/description.ts";
 import { editBody, openPull, pullsOf } from "../../../forge/pulls.ts";
-import type { TaskInput } from "../../../machines/task/effects.ts";
+import { approval } from "../../../machines/gates/approval.ts";
+import { hasPassed, verdictOf } from "../../../machines/gates/index.ts";
+import { review } from "../../../machines/gates/review.ts";
+import type { TaskInput } from "../../../machines/task/model.ts";
 import { Secrets } from "../../../secrets/secrets.ts";
 import { oneLine, plural } from "../../../text/text.ts";
 import { formatCount, formatDollars } from "../../../text/units.ts";
-import { branchTip } from "../../../workspace/diff.ts";
+import { describeNotice } from "../../../ui/format/notices.ts";
 import { endedBy, factsOf, forgeStep } from "./step.ts";
 
 /** Pushes the branch, and opens its pull request unless the forge has one for it. So it can be repeated after a crash. */
@@ -14,7 +17,7 @@ export const publish = forgeStep(async (_, task) => {
   const { job, facts, forge, worktree } = task;
   const { branch, target } = worktree;
   const known = facts.pullRequest;
-  const tip = await branchTip(worktree);
+  const tip = facts.work?.tip ?? "";
   const pulls = await pullsOf(forge, branch);
   const open = pulls.find(({ state }) => state === "open");
   if (!open) {
@@ -30,7 +33,7 @@ export const publish = forgeStep(async (_, task) => {
   }
 
   const unpushed = open ? 0 : await unpushedInTarget(worktree, forge.env);
-  const pushed = await push(worktree, job.title, known?.pushed ?? null, forge.env);
+  const pushed = await push(worktree, tip, job.title, known?.pushed ?? null, forge.env);
   if (!pushed) return { result: "behind" };
   const secrets = new Secrets(forge.env);
   const record = recordOf(task);
@@ -45,10 +48,7 @@ export const publish = forgeStep(async (_, task) => {
   return {
     result: "pushed",
     pullRequest: factsOf(pull, pushed, known),
-    warning:
-      unpushed > 0
-        ? `Its pull request has ${plural(unpushed, "commit")} of ${target} that had not been pushed`
-        : undefined,
+    notice: unpushed > 0 ? { kind: "unpushed-commits", count: unpushed, target: target ?? "" } : undefined,
   };
 });
 
@@ -57,12 +57,12 @@ function recordOf({ job, facts }: TaskInput): string[] {
   const { usage } = facts.spent;
   const tokens = tokensOf(usage);
   const cost = usage.costUsd === null ? "not known" : formatDollars(usage.costUsd);
-  const mayBeOverruled = facts.requeued && facts.passed.includes("approval");
+  const reviewed = verdictOf(facts, review)?.byPerson ? "overruled by a person" : "passed";
   return [
     job.verify ? `Check passed: ${job.titles[job.verify]}` : "No check was run before the push",
-    ...(job.reviewer ? [`Review by a second agent: passed${mayBeOverruled ? ", or overruled by a person" : ""}`] : []),
-    ...(facts.passed.includes("approval") ? ["Approved by a person before the push"] : []),
-    ...facts.changeWarnings.map((warning) => `Warning: ${warning}`),
+    ...(job.reviewer ? [`Review by a second agent: ${reviewed}`] : []),
+    ...(hasPassed(facts, approval) ? ["Approved by a person before the push"] : []),
+    ...(facts.change?.notices ?? []).map((notice) => `Warning: ${describeNotice(notice)}`),
     `Cost: ${cost}${tokens ? `, ${formatCount(tokens)} tokens` : ""}`,
     `Task ${job.id}: ${plural(facts.attempt, "attempt")} by ${facts.agent}`,
   ];

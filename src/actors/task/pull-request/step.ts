@@ -2,13 +2,14 @@
 
 import { ForgeUnavailable } from "../../../forge/errors.ts";
 import type { Forge } from "../../../forge/gh.ts";
+import type { PullRequest } from "../../../forge/model.ts";
 import type { Pull } from "../../../forge/pulls.ts";
 import { findForge } from "../../../forge/repository.ts";
-import type { TaskInput } from "../../../machines/task/effects.ts";
-import { failedAs, SUCCEEDED } from "../../../machines/task/endings.ts";
-import type { ForgeNews, PullRequestFacts } from "../../../machines/task/pull-request.ts";
+import type { TaskInput } from "../../../machines/task/model.ts";
+import type { PullRequestStatus } from "../../../machines/task/pull-request.ts";
+import { failedAs, SUCCEEDED } from "../../../machines/task/record.ts";
 import type { Worktree } from "../../../workspace/model.ts";
-import type { EffectDependencies } from "../../index.ts";
+import type { EffectDependencies } from "../../dependencies.ts";
 import { worktreeOf } from "../task-files.ts";
 
 interface ForgeTask extends TaskInput {
@@ -16,10 +17,10 @@ interface ForgeTask extends TaskInput {
   worktree: Worktree;
 }
 
-/** Makes a step into an effect, for which a rate limit or an outage is news and not a failure. */
-export function forgeStep(step: (project: EffectDependencies, task: ForgeTask) => Promise<ForgeNews>) {
-  return async (project: EffectDependencies, task: TaskInput): Promise<ForgeNews> => {
-    const worktree = worktreeOf(task);
+/** Makes a step into an effect, for which a rate limit or an outage is an answer and not a failure. */
+export function forgeStep(step: (project: EffectDependencies, task: ForgeTask) => Promise<PullRequestStatus>) {
+  return async (project: EffectDependencies, task: TaskInput): Promise<PullRequestStatus> => {
+    const worktree = worktreeOf(project, task);
     try {
       const forge = await findForge(worktree.repo, project.environments.of(task.job.id));
       return await step(project, { ...task, forge, worktree });
@@ -31,14 +32,14 @@ export function forgeStep(step: (project: EffectDependencies, task: ForgeTask) =
 }
 
 /** The facts of a pull request whose checks are waited for from now on. */
-export function factsOf(pull: Pull, pushed: string, earlier: PullRequestFacts | null): PullRequestFacts {
+export function factsOf(pull: Pull, pushed: string, earlier: PullRequest | null): PullRequest {
   const { number, url, state } = pull;
   const { answered = [], hadChecks = false } = earlier ?? {};
   return { number, url, state, pushed, head: pushed, since: Date.now(), checks: [], hadChecks, answered };
 }
 
 /** For a pull request that a person has merged or closed. `hasAll` says whether it had all of the task's commits. */
-export function endedBy(pullRequest: PullRequestFacts, { branch }: Worktree, hasAll: boolean): ForgeNews {
+export function endedBy(pullRequest: PullRequest, { branch }: Worktree, hasAll: boolean): PullRequestStatus {
   const { state, url } = pullRequest;
   const ending =
     state === "closed"

@@ -1,15 +1,16 @@
 import { isEarlier, mergeRemoteBase, pullBranch, remoteTip } from "../../../forge/branch.ts";
 import { checksOf } from "../../../forge/checks.ts";
 import { feedbackFor } from "../../../forge/feedback.ts";
+import type { Check } from "../../../forge/model.ts";
 import { getPull } from "../../../forge/pulls.ts";
 import { changeRequestsOf } from "../../../forge/reviews.ts";
-import { failedAs, SUCCEEDED } from "../../../machines/task/endings.ts";
-import type { TaskEnding } from "../../../machines/task/facts.ts";
-import type { Check, ForgeNews } from "../../../machines/task/pull-request.ts";
+import type { PullRequestStatus } from "../../../machines/task/pull-request.ts";
 import { judgeChecks } from "../../../machines/task/pull-request.ts";
+import type { Ending } from "../../../machines/task/record.ts";
+import { failedAs, SUCCEEDED } from "../../../machines/task/record.ts";
 import { Secrets } from "../../../secrets/secrets.ts";
 import { oneLine } from "../../../text/text.ts";
-import type { EffectDependencies } from "../../index.ts";
+import type { EffectDependencies } from "../../dependencies.ts";
 import { endedBy, forgeStep } from "./step.ts";
 
 /** Takes one look at the task's pull request, its checks and its reviews. */
@@ -30,8 +31,13 @@ export const watch = forgeStep(async (project, { job, facts, forge, worktree }) 
   const secrets = new Secrets(forge.env);
   const checks = found.map(({ name, state }) => ({ name: oneLine(secrets.mask(name), 80), state }));
   const pullRequest = { ...before, checks };
-  const ended = (ending: TaskEnding, more?: object): ForgeNews => ({ result: "ended", ending, pullRequest, ...more });
-  const final = loopHasStopped(project, job.id);
+  const ended = (ending: Ending, more?: object): PullRequestStatus => ({
+    result: "ended",
+    ending,
+    pullRequest,
+    ...more,
+  });
+  const cause = loopHasStopped(project, job.id) ? "loop-stopped" : undefined;
   const seen = { checks, before: before.checks, waitedMs: Date.now() - before.since, graceMs: job.checksGrace };
   let verdict = judgeChecks({ ...seen, expected: false });
   if (verdict === "none" && checks.length === 0)
@@ -42,7 +48,7 @@ export const watch = forgeStep(async (project, { job, facts, forge, worktree }) 
   if (pull.conflicts) {
     await pullBranch(worktree, forge.env);
     const merged = await mergeRemoteBase(worktree, pull.base.ref, forge.env);
-    if (merged?.result === "conflict") return ended({ ...failedAs("conflict", merged.detail), final });
+    if (merged?.result === "conflict") return ended(failedAs("conflict", merged.detail, cause));
     return { result: merged ? "behind" : "pending", pullRequest };
   }
 
@@ -50,18 +56,18 @@ export const watch = forgeStep(async (project, { job, facts, forge, worktree }) 
   const fresh = requests.filter(({ id }) => !known.answered.some((answer) => answer.id === id));
   if (verdict === "failed" || fresh.length > 0) {
     const failed = found.filter((check) => check.state === "failed");
-    const note = await feedbackFor(forge, number, failed, fresh);
+    const feedback = await feedbackFor(forge, number, failed, fresh);
     await pullBranch(worktree, forge.env);
-    if (!final) pullRequest.answered = [...known.answered, ...fresh.map(({ id }) => ({ id, head }))];
+    if (!cause) pullRequest.answered = [...known.answered, ...fresh.map(({ id }) => ({ id, head }))];
     const ending = fresh[0]
-      ? failedAs("review", `${oneLine(fresh[0].reviewer)} asked for changes to ${url}`)
-      : failedAs("checks", `${namesOf(checks, "failed")} failed on ${url}`);
-    return ended({ ...ending, final }, { note });
+      ? failedAs("review", `${oneLine(fresh[0].reviewer)} asked for changes to ${url}`, cause)
+      : failedAs("checks", `${namesOf(checks, "failed")} failed on ${url}`, cause);
+    return ended(ending, { feedback });
   }
   const ignored = requests.find(({ id }) => known.answered.some((answer) => answer.id === id && answer.head === head));
   if (ignored) {
     const detail = `${oneLine(ignored.reviewer)} asked for changes to ${url}, and the agent made none. \`unwedge tell\` it what to do`;
-    return ended({ ...failedAs("review", detail), final: true });
+    return ended(failedAs("review", detail, "review-ignored"));
   }
 
   switch (verdict) {
@@ -70,7 +76,7 @@ export const watch = forgeStep(async (project, { job, facts, forge, worktree }) 
     case "passed":
       return ended(SUCCEEDED);
     case "none":
-      return ended(SUCCEEDED, { warning: "No check ran on its pull request" });
+      return ended(SUCCEEDED, { notice: { kind: "no-forge-check" } });
     case "cancelled":
       return ended(
         failedAs("land", `${namesOf(checks, "cancelled")} was cancelled on ${url}. Run it again, then retry`),

@@ -1,20 +1,35 @@
 import { assign } from "xstate";
-import { CANNOT_STEER, runsWorker, taskInput, withFacts } from "../actions.ts";
+import {
+  adopts,
+  announceAttempt,
+  CANNOT_STEER,
+  releaseLock,
+  runsWorker,
+  taskInput,
+  tellDriver,
+  withFacts,
+} from "../actions.ts";
 import { closingHookOf } from "../assignments.ts";
-import { iterationSetup } from "../setup.ts";
+import { taskSetup } from "../setup.ts";
 
 /** The outcome is decided. What is left cannot change it. */
-export const closing = iterationSetup.createStateConfig({
+export const closing = taskSetup.createStateConfig({
   id: "closing",
+  meta: { stage: "closing" },
+  entry: releaseLock("landing"),
   on: { tell: undefined },
   initial: "starting",
   states: {
-    starting: { always: [{ guard: "hasHook", target: "hook" }, { target: "tidying" }] },
-    hook: { id: "hook", meta: { phase: "hook", resume: "hook" }, ...runsWorker(closingHookOf, "tidying") },
+    starting: {
+      always: [
+        { guard: adopts("hook"), target: "hook" },
+        { guard: "needsHook", target: "hook" },
+        { target: "tidying" },
+      ],
+    },
+    hook: { meta: { phase: "hook" }, ...runsWorker("hook", closingHookOf, "tidying") },
     tidying: {
-      id: "tidying",
       description: "The plan is ticked, and the workspace is left fit for the next task.",
-      meta: { resume: "tidying" },
       on: CANNOT_STEER,
       invoke: {
         id: "close",
@@ -31,15 +46,36 @@ export const closing = iterationSetup.createStateConfig({
     },
     settling: {
       description: "The queue is given the result.",
-      meta: { resume: "tidying" },
+      tags: "settling",
+      entry: tellDriver(({ draining }) => (draining ? { type: "settling" } : null)),
       on: CANNOT_STEER,
-      invoke: { id: "settle", src: "settle", input: taskInput, onDone: "#done", onError: "unsaved" },
+      invoke: { id: "settle", src: "settle", input: taskInput, onDone: "#iteration.ended", onError: "unsaved" },
     },
     unsaved: {
       description: "The disk is full, or the shared queue is down.",
-      meta: { resume: "tidying" },
+      tags: "settling",
       on: CANNOT_STEER,
       after: { saveAgain: "settling" },
     },
+  },
+});
+
+export const releasing = taskSetup.createStateConfig({
+  id: "releasing",
+  description:
+    "The task goes back to its queue, to wait for an agent, a person or the next daemon. No retry is used up.",
+  meta: { stage: "working" },
+  tags: "releasing",
+  entry: announceAttempt,
+  on: CANNOT_STEER,
+  invoke: {
+    id: "release",
+    src: "release",
+    input: taskInput,
+    onDone: [
+      { guard: { type: "waitsFor", params: "approval" }, target: "#iteration.waiting.approval" },
+      { guard: { type: "waitsFor", params: "checks" }, target: "#iteration.waiting.checks" },
+      { target: "#iteration.queued" },
+    ],
   },
 });

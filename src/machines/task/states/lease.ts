@@ -1,12 +1,12 @@
 import { enqueueActions } from "xstate";
 import type { Stop } from "../../worker/effects.ts";
 import { taskInput } from "../actions.ts";
-import { iterationSetup } from "../setup.ts";
+import { taskSetup } from "../setup.ts";
 
-const stopFor = (stop: Stop) => iterationSetup.raise({ type: "stop", stop });
+const stopFor = (stop: Stop) => taskSetup.raise({ type: "stop", stop });
 
 /** Keeps the right to a task of a shared queue, and stops the task before another host could claim it. */
-export const lease = iterationSetup.createStateConfig({
+export const lease = taskSetup.createStateConfig({
   initial: "local",
   states: {
     local: { always: { guard: "sharedQueue", target: "valid" } },

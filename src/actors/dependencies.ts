@@ -1,0 +1,9 @@
+import type { Services } from "../project/services.ts";
+import type { Queues } from "../scheduler/queues.ts";
+import type { Takeovers } from "../scheduler/takeovers.ts";
+
+/** What the effects of the task and the driver are built on. */
+export interface EffectDependencies extends Services {
+  queues: Queues;
+  takeovers: Takeovers;
+}

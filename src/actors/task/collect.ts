@@ -1,0 +1,106 @@
+// Takes in an attempt's work: commits it, names it, and finds what the gates will ask about.
+
+import picomatch from "picomatch";
+import type { Notice } from "../../contract/notice.ts";
+import { changedCheckFiles } from "../../git/check-files.ts";
+import { planText } from "../../git/ticks.ts";
+import type { Collected } from "../../machines/task/effects.ts";
+import type { Job } from "../../machines/task/job.ts";
+import type { TaskInput } from "../../machines/task/model.ts";
+import { failedAs, type TaskFacts, type Work } from "../../machines/task/record.ts";
+import { stateOfItem } from "../../plan/plan.ts";
+import { Secrets } from "../../secrets/secrets.ts";
+import { commitWork } from "../../workspace/commit.ts";
+import { idOfChange } from "../../workspace/diff.ts";
+import { describeInPlace } from "../../workspace/in-place.ts";
+import { catchUp } from "../../workspace/merge-target.ts";
+import type { Change, Workspace } from "../../workspace/model.ts";
+import type { EffectDependencies } from "../dependencies.ts";
+import { withHookEnv } from "./sandbox.ts";
+import { fingerprintOf, ownPaths, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
+
+const isTest = picomatch(
+  ["**/{test,tests,spec,specs,__tests__}/**", "**/*[._-]{test,spec}.*", "**/test_*.*", "**/*{Test,Tests}.*"],
+  { dot: true },
+);
+
+export async function collect(project: EffectDependencies, task: TaskInput): Promise<Collected> {
+  const { job, facts } = task;
+  const workspace = workspaceOf(task);
+  await writeSummary(task);
+  const change = await changeOf(project, task);
+  const before = facts.before?.fingerprint;
+  const after = !change && before && job.expectsChange ? await fingerprintOf(project, task) : null;
+  const attempt = facts.attemptRunId ? project.store.runs.get(facts.attemptRunId) : undefined;
+  const { files = [], secretIn = [], problem = null } = change ?? {};
+  const collected: Collected = {
+    work: { id: await workIdOf(workspace, change, facts.work), tip: change?.to ?? null, item: await itemNow(task) },
+    change: change && summaryOf(change, await noticesOf(job, workspace.cwd, change)),
+    findings: {
+      files,
+      secretIn,
+      changed: change ? files.length > 0 : after === null ? null : after !== before,
+      denied: Boolean(attempt?.progress.denied.length),
+    },
+    ending: null,
+  };
+  // A secret comes before all else, and is for its gate to refuse.
+  if (secretIn.length > 0) return collected;
+  // A repository's own hook is one more check, and the agent can mend what it objects to.
+  if (problem)
+    return { ...collected, ending: failedAs(problem.reason === "hook" ? "verify" : problem.reason, problem.detail) };
+  if (!workspace.worktree || job.land !== "merge" || !job.verify) return collected;
+
+  // What has landed meanwhile is taken in now, so that one check is enough unless more lands.
+  const merged = await catchUp(worktreeOf(project, task), job.planItem?.file);
+  if (merged.result === "conflict") return { ...collected, ending: failedAs("conflict", merged.detail) };
+  return { ...collected, work: { ...collected.work, tip: merged.commit } };
+}
+
+/** Commits the work, if it is in a worktree. Null outside git, and for a task whose changes nobody asks about. */
+export async function changeOf(project: EffectDependencies, task: TaskInput): Promise<Change | null> {
+  const { title, gitHooks, planItem, id } = task.job;
+  const { cwd, worktree } = workspaceOf(task);
+  if (worktree) {
+    const secrets = new Secrets(project.environments.of(id));
+    return withHookEnv(project, task, worktree, (env) =>
+      commitWork(worktreeOf(project, task), { title, planItem, gitHooks, env, secrets }),
+    );
+  }
+  const tree = task.facts.before?.tree;
+  return tree ? describeInPlace(cwd, tree, { planFile: planItem?.file, ownPaths: ownPaths(project, cwd) }) : null;
+}
+
+export async function workIdOf(workspace: Workspace, range: Pick<Change, "from" | "to"> | null, known: Work | null) {
+  if (!range) return "unknown";
+  return range.to === known?.tip ? known.id : idOfChange(workspace, range);
+}
+
+/** What has become of the task's item. Only work that is to land is asked about, and not once some of it has. */
+export async function itemNow({ job: { planItem, land }, facts }: TaskInput): Promise<Work["item"]> {
+  const worktree = facts.workspace?.worktree;
+  if (!planItem || !worktree || land === "keep" || facts.landings.length > 0) return "same";
+  const text = await planText(planItem.file, land === "merge" ? worktree.target : null).catch(() => null);
+  return text === null ? "gone" : stateOfItem(text, planItem);
+}
+
+export function summaryOf(
+  { from, to, files, insertions, deletions }: Change,
+  notices: Notice[] = [],
+): TaskFacts["change"] {
+  return { from, to, size: { files: files.length, insertions, deletions }, notices };
+}
+
+/** The ways in which a change may have made its check easier to pass. */
+async function noticesOf({ verify }: Job, cwd: string, change: Change): Promise<Notice[]> {
+  const ofCheck = verify ? await changedCheckFiles(verify, cwd, change) : [];
+  const tests = change.files.filter(({ path }) => isTest(path) && !ofCheck.includes(path));
+  const deleted = tests.filter(({ status }) => status === "deleted").map(({ path }) => path);
+  const cut = tests.filter(({ status, deletions }) => status === "modified" && deletions > 0).map(({ path }) => path);
+  const found = [
+    ["tests-deleted", deleted],
+    ["tests-changed", cut],
+    ["check-changed", ofCheck],
+  ] as const;
+  return found.flatMap(([kind, files]) => (files.length > 0 ? { kind, files } : []));
+}

@@ -1,0 +1,163 @@
+// What each way in which a task can fail means. The retry rule, the loop, the views and the docs all read this table.
+
+import * as z from "zod";
+import { Reason } from "./run.ts";
+
+export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks"]);
+
+/** The cases of a reason that mean something other than the reason does. */
+export const Cause = z.enum([
+  "red-target",
+  "check-cannot-run",
+  "denied",
+  "no-verdict",
+  "review-ignored",
+  "loop-stopped",
+  "dependencies",
+  "taken-over",
+]);
+
+export type TaskReason = z.infer<typeof TaskReason>;
+export type Cause = z.infer<typeof Cause>;
+
+export interface Failure {
+  /** `project` is its settings, login or checkout, which no agent can mend. */
+  fault: "agent" | "project" | "nobody";
+  /**
+   * How the task is tried again by itself. `with feedback` and `by an agent` are at once, but a plain command would do
+   * no better at the second. `once, free` uses none of the task's retries.
+   */
+  retry: "after a wait" | "with feedback" | "by an agent" | "once, free" | "never";
+  /** The work was found wanting, so `unwedge retry` begins with the agent. Otherwise finished work goes to the gates. */
+  needsAgent?: true;
+  /** Every later task would fail in the same way, so a loop stops, with this as its reason. */
+  stopsLoop?: "auth" | "failures";
+  /** What a person should do. */
+  advice: string;
+}
+
+const stuck = (advice: string): Failure => ({ fault: "agent", retry: "after a wait", advice });
+const passing = (advice: string): Failure => ({ fault: "nobody", retry: "after a wait", advice });
+
+export const FAILURES: Record<TaskReason | Cause, Failure> = {
+  "first-token": stuck(
+    "Check the network and the provider's status, and that the command does not wait for a terminal or buffer its output.",
+  ),
+  "no-progress": stuck("A stalled stream usually recovers on a second try: use --retries."),
+  thinking: stuck("Make the task smaller, or lower the model's reasoning effort."),
+  tool: stuck("Run that call by hand. Servers, watch modes and prompts never return; tell the agent to avoid them."),
+  blocked: stuck(
+    "Answer in advance in the prompt, or widen --permissions. With --ask, a live agent waits for `unwedge answer`.",
+  ),
+  looping: stuck(
+    "Read the repeated call's result: the agent is not getting what it needs from it. Say so in the prompt.",
+  ),
+  output: stuck("Make the command less verbose."),
+  memory: stuck("Look for a leak, or run fewer tests at a time."),
+  exit: stuck("Read its output with `unwedge logs`; add --raw for an agent's stderr."),
+  incomplete: stuck(
+    "If you gave the command yourself, check that it prints the agent's streaming JSON. `unwedge logs --raw` shows it.",
+  ),
+  wall: { fault: "agent", retry: "never", advice: "Split the task into smaller ones." },
+  cost: { fault: "nobody", retry: "never", advice: "Raise the limit, split the task, or use a cheaper model." },
+
+  provider: passing("Check the provider's status and the network, then retry. --retries does so unattended."),
+  "rate-limit": passing(
+    "Queue the task with `unwedge add`, which waits for the reset, or name another agent with --fallback.",
+  ),
+  "lease-lost": passing(
+    "The host lost touch with the shared queue, and the task went back to it. A longer --lease rides out longer outages.",
+  ),
+  lost: passing("The machine restarted, or something killed the run's wrapper. `unwedge retry` queues the task again."),
+  cancelled: { fault: "nobody", retry: "never", advice: "`unwedge retry` queues the task again." },
+  "taken-over": { fault: "nobody", retry: "never", advice: "`unwedge retry` hands it back." },
+  internal: {
+    fault: "nobody",
+    retry: "never",
+    advice: "This is a fault in unwedge. Please report it, with the output of `unwedge export`.",
+  },
+
+  auth: {
+    fault: "project",
+    retry: "never",
+    stopsLoop: "auth",
+    advice: "Sign the agent in again, or check its API key. `unwedge doctor` shows which key is in use.",
+  },
+  quota: {
+    fault: "project",
+    retry: "never",
+    stopsLoop: "auth",
+    advice: "Add credit with the provider, or name another agent with --fallback.",
+  },
+  spawn: {
+    fault: "project",
+    retry: "never",
+    stopsLoop: "failures",
+    advice: "`unwedge doctor` shows which agents are on PATH.",
+  },
+  dependencies: { fault: "project", retry: "never", advice: "Bring the work that it comes after together first." },
+  setup: { fault: "project", retry: "after a wait", advice: "Run the setup command by hand in a fresh clone." },
+
+  secret: {
+    fault: "agent",
+    retry: "by an agent",
+    advice: "Take the secret out of the task's work, or have git ignore the file.",
+  },
+  protected: { fault: "agent", retry: "by an agent", advice: "Put those files back in its work, or narrow --protect." },
+  "no-change": {
+    fault: "agent",
+    retry: "once, free",
+    needsAgent: true,
+    advice: "Read its summary: it may have asked a question. If no change was needed, `unwedge approve` accepts that.",
+  },
+  denied: { fault: "project", retry: "never", needsAgent: true, advice: "Widen --permissions." },
+  verify: {
+    fault: "agent",
+    retry: "with feedback",
+    needsAgent: true,
+    advice: "The agent finished, but the check failed. A retry is shown the check's output.",
+  },
+  "red-target": { fault: "nobody", retry: "with feedback", advice: "Make the check pass without this task first." },
+  "check-cannot-run": {
+    fault: "project",
+    retry: "never",
+    stopsLoop: "failures",
+    advice: "Mend the check's command, or install what it needs.",
+  },
+  review: {
+    fault: "agent",
+    retry: "by an agent",
+    needsAgent: true,
+    advice: "Read the findings. `unwedge retry` gives them to the agent, and `unwedge approve` overrules them.",
+  },
+  "no-verdict": {
+    fault: "nobody",
+    retry: "never",
+    advice: "Read the reviewer's output. `unwedge retry` asks it again, and `unwedge approve` does without it.",
+  },
+
+  conflict: {
+    fault: "nobody",
+    retry: "by an agent",
+    advice: "Merge the target into its branch, in its worktree, or let a retry give the conflict to its agent.",
+  },
+  dirty: { fault: "project", retry: "never", advice: "Commit or stash what is in the way in your checkout." },
+  land: { fault: "project", retry: "never", advice: "Mend what git or the forge refused." },
+  checks: {
+    fault: "agent",
+    retry: "by an agent",
+    needsAgent: true,
+    advice: "Read the pull request's checks. A retry is shown their logs.",
+  },
+  "review-ignored": { fault: "agent", retry: "never", advice: "`unwedge tell` the agent what to do about the review." },
+  "loop-stopped": {
+    fault: "agent",
+    retry: "never",
+    advice: "Its loop had stopped, so no more was spent on it. A retry gives the pull request back to its agent.",
+  },
+};
+
+/** Null for a task that has not failed. */
+export function failureOf({ reason, cause }: { reason: TaskReason | null; cause?: Cause | null }): Failure | null {
+  return reason && FAILURES[cause ?? reason];
+}

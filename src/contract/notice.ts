@@ -1,0 +1,26 @@
+import * as z from "zod";
+
+function notice<Kind extends string, Fields extends z.ZodRawShape>(kind: Kind, fields: Fields) {
+  return z.object({ kind: z.literal(kind), ...fields });
+}
+
+const files = z.array(z.string());
+
+/** Something that a person should know of a task, though it may have succeeded. ui/format/notices.ts words each. */
+export const Notice = z.discriminatedUnion("kind", [
+  notice("tests-deleted", { files }),
+  notice("tests-changed", { files }),
+  notice("check-changed", { files }),
+  notice("hook-failed", { hook: z.string(), runId: z.string().nullable(), detail: z.string() }),
+  notice("failed-after-result", { attempt: z.int(), detail: z.string() }),
+  notice("untracked-deleted", { files, ref: z.string() }),
+  notice("set-aside", { ref: z.string().nullable() }),
+  notice("unpushed-commits", { count: z.int(), target: z.string() }),
+  notice("no-forge-check", {}),
+  notice("cost-unknown", {}),
+  notice("queue-not-told", {}),
+  notice("of-run", { runId: z.string(), text: z.string() }).describe("one of that run's `warnings`"),
+  notice("other", { text: z.string() }).describe("such as an error in tidying up, in the words of what gave it"),
+]);
+
+export type Notice = z.infer<typeof Notice>;

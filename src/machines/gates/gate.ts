@@ -1,0 +1,52 @@
+import type { Profile } from "../../agents/profile.ts";
+import type { Role } from "../../contract/run.ts";
+import type { Findings, TaskInput } from "../task/model.ts";
+import type { Ending, TrialResult, Work } from "../task/record.ts";
+
+/** Something that finished work must pass. It is a pure function: a gate that needs a process asks for a trial. */
+export interface Gate {
+  name: string;
+  appliesTo(task: TaskInput): boolean;
+  /** What its verdict is on. Once that changes, the gate is asked again. By default it is the work's id. */
+  subject?(work: Work): string;
+  judge(task: Judged): Judgement;
+  /** Whether a person's `approve` stands in for its pass. */
+  canBeOverruled?: true;
+}
+
+export interface Judged extends TaskInput {
+  work: Work;
+  /** Null after a restart. Only a gate that comes before the first trial can count on them. */
+  findings: Findings | null;
+  /** What came of the trials that this gate has asked for on this work, oldest first. */
+  trials: TrialResult[];
+}
+
+export type Judgement =
+  | { result: "pass"; detail: string }
+  /** `feedback` is for the agent, if the task is tried again. */
+  | { result: "fail"; ending: Ending; feedback?: string }
+  /** The work waits for a person's approval. `objection` is what the gate has against it, if anything. */
+  | { result: "hold"; objection: string | null }
+  /** The gate is asked again once this has run. */
+  | { result: "trial"; trial: Trial };
+
+export interface Trial {
+  role: Role;
+  program: { shell: string; title: string } | { profile: Profile; prompt(diff: string): string };
+  /** The task's own workspace, or a throwaway checkout: of the files before its change, or a copy of its work. */
+  where: "workspace" | "base" | "copy";
+  /** For a command that may share a port or a database with other tasks' checks: beside those, or alone. */
+  turn?: "shared" | "alone";
+  /** In epoch milliseconds. */
+  notBefore?: number;
+}
+
+export const pass = (detail: string): Judgement => ({ result: "pass", detail });
+export const fail = (ending: Ending, feedback?: string): Judgement => ({ result: "fail", ending, feedback });
+export const run = (trial: Trial): Judgement => ({ result: "trial", trial });
+
+export function findingsOf({ findings }: Judged): Findings {
+  if (!findings) throw new Error("the work was to be judged before it had been collected");
+  return findings;
+}

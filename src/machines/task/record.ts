@@ -1,0 +1,218 @@
+// What is stored of a task that has been claimed at least once. It is all that the next daemon goes on from.
+
+import * as z from "zod";
+import { Cause, TaskReason } from "../../contract/failures.ts";
+import { Notice } from "../../contract/notice.ts";
+import { Role, type Run, Usage } from "../../contract/run.ts";
+import { Changes, Verdict } from "../../contract/task.ts";
+import { addUsage, NO_USAGE } from "../../contract/usage.ts";
+import { PullRequest } from "../../forge/model.ts";
+import { Workspace } from "../../workspace/model.ts";
+
+/** The right to work on a task. `token` and `lane` identify it to the queue that granted it. */
+export const Lease = z.object({
+  taskId: z.string(),
+  /** The agent under whose name the task was queued. */
+  lane: z.string(),
+  token: z.string(),
+  /** Null for a lease that never expires. */
+  durationMs: z.number().nullable(),
+  /** When the last acknowledged renewal was sent. */
+  renewedAt: z.number(),
+  /** The task's attempts under earlier leases, on any host. */
+  earlier: z.array(z.custom<Run>()),
+  /** How many of those came before an `unwedge retry`, and so count against none of the task's budgets. */
+  runsBeforeRetry: z.int().optional(),
+});
+
+/** The states of a running task, in which a restarted daemon takes it up. */
+export const Stage = z.enum(["working", "gating", "landing", "recovering", "closing"]);
+
+/** Work that has been handed in as finished. */
+export const Work = z.object({
+  /** Names the change, and so outlives a clean merge of the target. */
+  id: z.string(),
+  /** The commit that holds it or, in place, the git tree. Null outside git. */
+  tip: z.string().nullable(),
+  /** What has become of its item in the plan. */
+  item: z.enum(["same", "edited", "gone"]),
+});
+
+/** A failure that waiting can mend. */
+export const Interruption = z.object({
+  cause: z.enum(["limit", "outage", "login"]),
+  /** The reset time, if the agent gave one. */
+  until: z.number().nullable(),
+  /** Replaces the cause's usual wait before the first trial. */
+  firstWaitMs: z.number().optional(),
+});
+
+/** What came of a process that a gate asked for. */
+export const TrialResult = z.object({
+  role: Role,
+  /** As a verdict's. */
+  on: z.string(),
+  endedAt: z.number(),
+  exitCode: z.int().nullable(),
+  /** Null if it succeeded. */
+  failure: z.string().nullable(),
+  /** A reviewer's final message, or the end of a failed command's output. */
+  output: z.string(),
+  /** Whether another task's check ran at the same time. */
+  overlapped: z.boolean(),
+  interruption: Interruption.nullable(),
+});
+
+export const Ending = z.object({
+  status: z.enum(["succeeded", "failed", "cancelled"]),
+  reason: TaskReason.nullable(),
+  cause: Cause.optional(),
+  detail: z.string().nullable(),
+});
+
+export const TaskFacts = z.object({
+  /** The number that the task has in the heartbeat and in `UNWEDGE_ITERATION`. */
+  iteration: z.int(),
+  /** How many times it has been queued again after it had ended. */
+  round: z.int(),
+  /** The latest loop that it ran in, and what it has spent since it first did. */
+  loop: z.object({ id: z.string(), usage: Usage }).nullable(),
+
+  agent: z.string(),
+  /** Whether the latest attempt runs as a live session. */
+  live: z.boolean(),
+  session: z.object({ agent: z.string(), id: z.string(), usage: Usage }).nullable(),
+  attempt: z.int(),
+  attemptRunId: z.string().nullable(),
+  /** The latest attempt's final message. */
+  summary: z.string().nullable(),
+  /** For the next attempt's prompt: what was wrong with the work, and why the last attempt was stopped. */
+  feedback: z.object({ toMend: z.string().nullable(), stopped: z.string().nullable() }),
+  /** What this round has used. `attempts` counts those, made or due, that are charged to the task's retries. */
+  spent: z.object({
+    ms: z.number(),
+    usage: Usage,
+    attempts: z.int(),
+    freeRetries: z.partialRecord(z.enum(["limit", "outage", "login", "no-change"]), z.int()),
+  }),
+  /** The time before which its next attempt does not start. */
+  retryAt: z.number(),
+
+  workspace: Workspace.nullable(),
+  /** Whether the `setup` hook has passed. */
+  setUp: z.boolean(),
+  /** The workspace before the first attempt: a fingerprint, and for work in place in a repository, a git tree. */
+  before: z.object({ fingerprint: z.string().nullable(), tree: z.string().nullable() }).nullable(),
+  /** The latest process, and the step that started it. A restarted daemon adopts it if it still runs. */
+  run: z.object({ step: z.enum(["setup", "attempt", "trial", "hook"]), id: z.string() }).nullable(),
+  /** An attempt whose `run-ended` row is still to be written, since its check may overrule it. */
+  unannouncedRunId: z.string().nullable(),
+
+  /** Null while the agent has more to do. */
+  work: Work.nullable(),
+  /** `on` is what was judged. A verdict on anything but the current work is stale, and counts for nothing. */
+  verdicts: z.array(Verdict.extend({ on: z.string(), byPerson: z.literal(true).optional() })),
+  /** Those of the gate that has yet to give its verdict. */
+  trials: z.array(TrialResult),
+  /** What the task had changed when that was last looked at, finished or not, between two git trees or commits. */
+  change: z.object({ from: z.string(), to: z.string(), size: Changes, notices: z.array(Notice) }).nullable(),
+  /** `commit` is null if there was nothing to land. */
+  landings: z.array(z.object({ attempt: z.int(), commit: z.string().nullable() })),
+  pullRequest: PullRequest.nullable(),
+  /** When the forge stopped answering, for as long as that lasts. */
+  forgeDownSince: z.number().nullable(),
+
+  /** A task that waits holds no slot, process or actor. It is claimed at `until` or, if null, once a person has acted. */
+  waiting: z.object({ for: z.enum(["approval", "checks"]), until: z.number().nullable() }).nullable(),
+  /** An order to stop that has yet to be carried out. */
+  stop: z.object({ reason: z.enum(["cancelled", "lease-lost", "cost", "internal"]), detail: z.string() }).nullable(),
+  /** How the task ends, unless it is tried again. */
+  ending: Ending.nullable(),
+  notices: z.array(Notice),
+  /** Apart from the other notices, since the status asks for it. */
+  failedHook: Notice.nullable(),
+  savedRefs: z.array(z.string()),
+});
+
+export const SavedTask = TaskFacts.extend({ stage: Stage });
+
+export type Lease = z.infer<typeof Lease>;
+export type Stage = z.infer<typeof Stage>;
+export type Work = z.infer<typeof Work>;
+export type Interruption = z.infer<typeof Interruption>;
+export type TrialResult = z.infer<typeof TrialResult>;
+export type Ending = z.infer<typeof Ending>;
+export type TaskFacts = z.infer<typeof TaskFacts>;
+export type SavedTask = z.infer<typeof SavedTask>;
+
+/** Work that is finished, and has yet to be looked at. */
+export const HANDED_IN: Work = { id: "", tip: null, item: "same" };
+export const NO_FEEDBACK: TaskFacts["feedback"] = { toMend: null, stopped: null };
+export const SUCCEEDED: Ending = { status: "succeeded", reason: null, detail: null };
+
+export function failedAs(reason: TaskReason | null, detail: string | null, cause?: Cause): Ending {
+  return { status: reason === "cancelled" ? "cancelled" : "failed", reason, detail, ...(cause && { cause }) };
+}
+
+/** What starts afresh each time that a task is queued. */
+export const NEW_ROUND = {
+  spent: { ms: 0, usage: NO_USAGE, attempts: 1, freeRetries: {} },
+  retryAt: 0,
+  setUp: false,
+  run: null,
+  trials: [],
+  forgeDownSince: null,
+  waiting: null,
+  stop: null,
+  ending: null,
+  notices: [],
+  failedHook: null,
+} satisfies Partial<TaskFacts>;
+
+/** A task at its first claim on this host. It is charged for what it spent on others. */
+export function newTask(agent: string, lease?: Lease): TaskFacts {
+  const charged = lease?.earlier.slice(lease.runsBeforeRetry) ?? [];
+  const durations = charged.map(({ startedAt, endedAt }) => Date.parse(endedAt ?? startedAt) - Date.parse(startedAt));
+  return {
+    ...NEW_ROUND,
+    iteration: 0,
+    round: 0,
+    loop: null,
+    agent,
+    live: false,
+    session: null,
+    attempt: lease?.earlier.at(-1)?.attempt ?? 0,
+    attemptRunId: null,
+    summary: null,
+    feedback: NO_FEEDBACK,
+    spent: {
+      ...NEW_ROUND.spent,
+      ms: durations.reduce((sum, ms) => sum + ms, 0),
+      usage: charged.map((run) => run.usage).reduce(addUsage, NO_USAGE),
+    },
+    workspace: null,
+    before: null,
+    unannouncedRunId: null,
+    work: null,
+    verdicts: [],
+    change: null,
+    landings: [],
+    pullRequest: null,
+    savedRefs: [],
+  };
+}
+
+/** Whether the work of the task's latest attempt has landed. */
+export function hasLanded({ landings, attempt, work }: TaskFacts): boolean {
+  return work !== null && landings.at(-1)?.attempt === attempt;
+}
+
+/** Whether the lease is from a queue that several hosts share. */
+export function isShared(lease: Lease | null): boolean {
+  return lease !== null && lease.durationMs !== null;
+}
+
+/** Whether its work in place was taken out of the checkout when it failed. */
+export function wasSetAside({ notices }: TaskFacts): boolean {
+  return notices.some(({ kind }) => kind === "set-aside");
+}

@@ -1,0 +1,138 @@
+import type { DoneActorEvent } from "xstate";
+import { and, assign, not, or } from "xstate";
+import { check } from "../../gates/check.ts";
+import { askNextGate, subjectOf, withVerdict } from "../../gates/index.ts";
+import { acquireLock, adopts, announceAttempt, failAs, releaseLock, runsWorker, withFacts } from "../actions.ts";
+import { trialOf } from "../assignments.ts";
+import type { TrialInput, TrialOutcome } from "../effects.ts";
+import { failedAs } from "../record.ts";
+import { type TaskContext, taskSetup, wantedTrial } from "../setup.ts";
+
+const gateSays = (params: "pass" | "fail" | "hold" | "nothing") => ({ type: "gateSays", params }) as const;
+
+const trialInput = ({ context }: { context: TaskContext }): TrialInput => ({ ...context, trial: wantedTrial(context) });
+
+/** Keeps what the gate has said, which is no longer a trial. */
+const takeVerdict = taskSetup.enqueueActions(({ context, enqueue }) => {
+  const { job, facts } = context;
+  const said = askNextGate(context);
+  if (!said || said.result === "trial") return;
+  const judged = (passed: boolean, detail: string | null) => ({
+    trials: [],
+    verdicts: detail === null ? facts.verdicts : withVerdict(facts, said.gate, { passed, detail }),
+  });
+  if (said.result === "pass") enqueue.assign(withFacts(context, judged(true, said.detail)));
+  if (said.result === "pass" && said.gate === check) enqueue(announceAttempt);
+  if (said.result === "fail") {
+    const feedback = { toMend: said.feedback ?? null, stopped: null };
+    enqueue.assign(withFacts(context, { ...judged(false, said.ending.detail), ending: said.ending, feedback }));
+  }
+  if (said.result === "hold") {
+    const waiting = { for: "approval", until: null } as const;
+    enqueue.assign(withFacts(context, { ...judged(false, said.objection), waiting, stop: null }));
+    enqueue({ type: "record", params: { event: "approval", taskId: job.id, title: job.title } });
+  }
+});
+
+const failForSpend = taskSetup.assign(({ context }) =>
+  withFacts(context, { ending: failedAs("cost", `it was not reviewed, since ${context.facts.stop?.detail}`) }),
+);
+
+const askForTurn = taskSetup.enqueueActions(({ context, enqueue }) => {
+  const { turn } = wantedTrial(context);
+  if (turn) enqueue(acquireLock("checks", turn === "alone"));
+});
+
+const takeResult = taskSetup.assign(({ context, event }) => {
+  const outcome = (event as DoneActorEvent<TrialOutcome | null>).output;
+  const { work, trials } = context.facts;
+  const gate = askNextGate(context)?.gate;
+  const result = outcome && gate && work ? [{ ...outcome, on: subjectOf(gate, work) }] : [];
+  return { place: null, ...withFacts(context, { run: null, trials: [...trials, ...result] }) };
+});
+
+/** A stop may have come while the folder of an adopted run was being looked at. */
+const repeatStop = taskSetup.enqueueActions(({ context: { facts }, enqueue }) => {
+  if (facts.stop) enqueue.raise({ type: "stop", stop: facts.stop });
+});
+
+const trialWorker = runsWorker("trial", (task) => trialOf(task, wantedTrial(task), task.place), "closing");
+
+/** Runs the process that a gate has asked for: the check, the check without the task's change, or a reviewer. */
+const trial = taskSetup.createStateConfig({
+  meta: { phase: (task: TaskContext) => (wantedTrial(task).role === "review" ? "review" : "verify") },
+  entry: askForTurn,
+  exit: releaseLock("checks"),
+  initial: "waiting",
+  states: {
+    waiting: {
+      description: "Checks run side by side, unless one is being run alone.",
+      always: [
+        { guard: adopts("trial"), target: "opening" },
+        { guard: "trialHasRun", target: "closing" },
+        { guard: "mustStop", target: "#recovering" },
+        { guard: not("trialTakesTurns"), target: "opening" },
+      ],
+      on: { "checks.granted": "opening" },
+    },
+    opening: {
+      description: "Its throwaway checkout is made, if it has one.",
+      invoke: {
+        id: "openTrial",
+        src: "openTrial",
+        input: trialInput,
+        onDone: [
+          { guard: and(["mustStop", not(adopts("trial"))]), target: "closing" },
+          { target: "running", actions: assign(({ event }) => ({ place: event.output })) },
+        ],
+        onError: failAs("land"),
+      },
+    },
+    running: { ...trialWorker, entry: [trialWorker.entry, repeatStop] },
+    closing: {
+      description: "What it left is removed, and its result is read.",
+      invoke: {
+        id: "closeTrial",
+        src: "closeTrial",
+        input: trialInput,
+        onDone: { target: "#judging", actions: takeResult },
+        onError: failAs("land"),
+      },
+    },
+  },
+});
+
+/** Asks each gate in turn, until one turns the work down or holds it, or all have passed it. */
+export const gating = taskSetup.createStateConfig({
+  id: "gating",
+  meta: { stage: "gating" },
+  initial: "judging",
+  states: {
+    judging: {
+      id: "judging",
+      always: [
+        { guard: "trialHasRun", target: "trial" },
+        { guard: or(["failed", "mustStop"]), target: "#recovering" },
+        { guard: "mustCollectAgain", target: "#collecting" },
+        { guard: gateSays("pass"), actions: takeVerdict },
+        { guard: gateSays("fail"), target: "#recovering", actions: takeVerdict },
+        { guard: "messageWaits", target: "#recovering" },
+        { guard: gateSays("hold"), target: "#releasing", actions: takeVerdict },
+        { guard: gateSays("nothing"), target: "#landing" },
+        { guard: and(["stopped", "trialCostsMoney"]), target: "#recovering", actions: failForSpend },
+        { guard: "trialIsDue", target: "trial" },
+        { target: "pausing" },
+      ],
+    },
+    pausing: {
+      description: "The reviewer has met a usage limit or an outage, which says nothing of the work.",
+      meta: { phase: "backoff" },
+      always: [
+        { guard: or(["stopped", "messageWaits"]), target: "judging" },
+        { guard: "draining", target: "#releasing" },
+      ],
+      after: { trialWait: "trial" },
+    },
+    trial,
+  },
+});

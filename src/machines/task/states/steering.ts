@@ -1,0 +1,42 @@
+// What a running task can be told, in any of its stages.
+
+import { assertEvent } from "xstate";
+import type { RunFacts } from "../../worker/facts.ts";
+import { liveWorker, noteStop } from "../actions.ts";
+import { budgetsLeft, profileOf, withBudgets } from "../job.ts";
+import { rejected } from "../resting.ts";
+import { taskSetup } from "../setup.ts";
+
+const { assign, enqueueActions } = taskSetup;
+
+const cancel = enqueueActions(({ context, event, enqueue }) => {
+  assertEvent(event, "cancel");
+  enqueue.assign({ facts: rejected(context.facts, event.detail) });
+  enqueue.raise({ type: "stop", stop: { reason: "cancelled", detail: event.detail } });
+});
+
+const keepMessage = assign(({ context, event }) => {
+  assertEvent(event, "tell");
+  return { messages: [...context.messages, event.message] };
+});
+
+/** The new budgets hold for the run that is live too. */
+const changeBudgets = enqueueActions(({ context, event, enqueue, self }) => {
+  assertEvent(event, "budgets");
+  const job = withBudgets(context.job, event.budgets);
+  enqueue.assign({ job });
+  const run: RunFacts | undefined = liveWorker(self)?.getSnapshot().context.run;
+  if (!run || run.role === "review") return;
+  const budgets =
+    run.role === "task" ? budgetsLeft(profileOf(job, context.facts).budgets, context.facts) : job.stepBudgets;
+  enqueue.sendTo("worker", { type: "budgets", budgets });
+});
+
+/** A stop is only noted here. Each state obeys it at the first point at which that is safe. */
+export const steering = {
+  stop: { actions: noteStop },
+  cancel: { actions: cancel },
+  tell: { guard: "takesMessages", actions: keepMessage },
+  budgets: { actions: changeBudgets },
+  drain: { actions: assign({ draining: true }) },
+} as const;

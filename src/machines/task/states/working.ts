@@ -1,0 +1,173 @@
+import type { DoneActorEvent } from "xstate";
+import { and, assertEvent, assign, not, or } from "xstate";
+import { adopts, failAs, liveWorker, runsWorker, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
+import { attemptOf, setupOf } from "../assignments.ts";
+import type { Collected, Prepared } from "../effects.ts";
+import { addToPrompt } from "../messages.ts";
+import { ignoresParking } from "../retries.ts";
+import { taskSetup } from "../setup.ts";
+
+const askForAgent = tellDriver((task) => ({
+  type: "admit",
+  agents: task.job.agents.map((profile) => profile.name),
+  ignoreParking: ignoresParking(task),
+}));
+
+const parkAsElsewhere = taskSetup.enqueueActions(({ context, event, enqueue }) => {
+  const until = (event as DoneActorEvent<Prepared>).output.limitedUntil;
+  const detail = "another project has met this login's usage limit";
+  enqueue(tellDriver(() => ({ type: "interrupted", cause: "limit", until, agent: context.facts.agent, detail })));
+});
+
+/** An attempt starts new work, of which no gate has a verdict yet. */
+const beginAttempt = taskSetup.assign(({ context }) => {
+  if (context.adopted) return {};
+  const { attempt, run } = context.facts;
+  const attemptRunId = run?.id ?? null;
+  return {
+    ...withFacts(context, { attempt: attempt + 1, attemptRunId, work: null, verdicts: [], trials: [] }),
+    messages: addToPrompt(context.messages, attemptRunId),
+  };
+});
+
+/** A live run is given the message. Any other gets it with the next attempt's prompt, which an interrupt brings forward. */
+const passMessage = taskSetup.enqueueActions(({ context, event, enqueue, self }) => {
+  assertEvent(event, "tell");
+  const { message, interrupt } = event;
+  const said = { type: "tell", id: message.id, text: message.text, interrupt };
+  const heard = liveWorker(self)?.getSnapshot().can(said);
+  const runId = heard ? context.facts.attemptRunId : null;
+  enqueue.assign({ messages: [...context.messages, { ...message, runId }] });
+  if (heard) enqueue.sendTo("worker", said);
+  else if (interrupt && !context.facts.live)
+    enqueue.sendTo("worker", {
+      type: "stop",
+      stop: { reason: "cancelled", detail: "it was interrupted for a message" },
+    });
+});
+
+const takeWork = taskSetup.assign(({ context, event }) => {
+  const { work, change, findings, ending } = (event as DoneActorEvent<Collected>).output;
+  return { findings, ...withFacts(context, { work, change, ending }) };
+});
+
+const attemptWorker = runsWorker("attempt", attemptOf, "attempted");
+
+/** Gets an agent and a workspace ready, runs an attempt unless there is finished work already, and collects the work. */
+export const working = taskSetup.createStateConfig({
+  id: "working",
+  meta: { stage: "working" },
+  initial: "starting",
+  states: {
+    starting: {
+      always: [
+        { guard: adopts("setup"), target: "setup" },
+        { guard: adopts("attempt"), target: "attempt" },
+        { guard: "retryIsDue", target: "admitting" },
+        { target: "backoff" },
+      ],
+    },
+    backoff: {
+      meta: { phase: "backoff" },
+      always: [
+        { guard: "stopped", target: "#recovering" },
+        { guard: "draining", target: "#releasing" },
+      ],
+      after: { backoff: "admitting" },
+    },
+    admitting: {
+      description: "The driver picks an agent that is not parked. If there is none, the task goes back to its queue.",
+      meta: { phase: "preflight" },
+      entry: [setFacts({ ending: null, run: null }), askForAgent],
+      always: [
+        { guard: "mustStop", target: "#recovering" },
+        { guard: "draining", target: "#releasing" },
+      ],
+      on: {
+        admitted: {
+          target: "preparing",
+          actions: assign(({ context, event }) => withFacts(context, { agent: event.agent })),
+        },
+        refused: "#releasing",
+      },
+    },
+    preparing: {
+      description: "A worktree is always made to the end. In place, this only waits for a person to leave the folder.",
+      meta: { phase: "preflight" },
+      always: { guard: and(["mustStop", "inPlace"]), target: "#recovering" },
+      invoke: {
+        id: "prepare",
+        src: "prepare",
+        input: taskInput,
+        onDone: [
+          {
+            guard: { type: "limitedElsewhere", params: ({ event }) => event.output },
+            target: "admitting",
+            actions: parkAsElsewhere,
+          },
+          {
+            target: "prepared",
+            actions: assign(({ context, event: { output } }) =>
+              withFacts(context, { workspace: output.workspace, live: output.live }),
+            ),
+          },
+        ],
+        onError: [{ guard: "lacksDependencies", ...failAs("spawn", "dependencies") }, failAs("spawn")],
+      },
+    },
+    prepared: {
+      always: [
+        { guard: or(["mustStop", "failed"]), target: "#recovering" },
+        { guard: "needsSetup", target: "setup" },
+        { target: "notingBefore" },
+      ],
+    },
+    setup: { meta: { phase: "preflight" }, ...runsWorker("setup", setupOf, "prepared") },
+    notingBefore: {
+      description: "Whatever is in the workspace now is not the task's change.",
+      invoke: {
+        id: "noteBefore",
+        src: "noteBefore",
+        input: taskInput,
+        onDone: [
+          { guard: "mustStop", target: "#recovering" },
+          {
+            guard: and(["hasWork", not("messageWaits")]),
+            target: "collecting",
+            actions: assign(({ context, event }) => withFacts(context, { before: event.output })),
+          },
+          {
+            target: "attempt",
+            actions: assign(({ context, event }) => withFacts(context, { before: event.output })),
+          },
+        ],
+        onError: failAs("spawn"),
+      },
+    },
+    attempt: {
+      description: "The agent, or the plain command, at work.",
+      meta: { phase: "task" },
+      entry: [attemptWorker.entry, beginAttempt],
+      invoke: attemptWorker.invoke,
+      on: {
+        ...attemptWorker.on,
+        tell: { guard: "takesMessages", actions: passMessage },
+        answered: { actions: tellDriver(() => ({ type: "trial.passed" })) },
+      },
+    },
+    attempted: {
+      always: [{ guard: or(["failed", "mustStop", "messageWaits"]), target: "#recovering" }, { target: "collecting" }],
+    },
+    collecting: {
+      id: "collecting",
+      description: "Work in a worktree is committed. If it is to be checked and merged, it takes in the target first.",
+      invoke: {
+        id: "collect",
+        src: "collect",
+        input: taskInput,
+        onDone: { target: "#gating", actions: takeWork },
+        onError: failAs("land"),
+      },
+    },
+  },
+});

@@ -1,0 +1,33 @@
+import type { Notice } from "../../contract/notice.ts";
+import { plural, someFiles } from "../../text/text.ts";
+
+/** A notice as a sentence, with no full stop. */
+export function describeNotice(notice: Notice): string {
+  switch (notice.kind) {
+    case "tests-deleted":
+      return `It deleted tests: ${someFiles(notice.files)}`;
+    case "tests-changed":
+      return `It changed or removed lines of existing tests: ${someFiles(notice.files)}`;
+    case "check-changed":
+      return `It changed what the check runs: ${someFiles(notice.files)}`;
+    case "hook-failed":
+      return `The ${notice.hook} hook ${notice.detail}`;
+    case "failed-after-result":
+      return `Attempt ${notice.attempt} gave a good result and then failed (${notice.detail}), so the check decided`;
+    case "untracked-deleted":
+      return `Files that were in no commit were deleted while it ran (${someFiles(notice.files)}). They are saved as ${notice.ref}`;
+    case "set-aside":
+      return `Its changes were taken out of the checkout, so that they fail no later task${notice.ref ? `. They are saved as ${notice.ref}` : ""}`;
+    case "unpushed-commits":
+      return `Its pull request has ${plural(notice.count, "commit")} of ${notice.target} that had not been pushed`;
+    case "no-forge-check":
+      return "No check ran on its pull request";
+    case "cost-unknown":
+      return "Its cost is not known. Give its model `prices` in unwedge.yaml";
+    case "queue-not-told":
+      return "The shared queue has yet to learn that it is cancelled. Until this host's daemon can tell it, another host may start it again";
+    case "of-run":
+    case "other":
+      return notice.text;
+  }
+}
