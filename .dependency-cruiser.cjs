@@ -21,9 +21,9 @@ const rules = [
   },
   {
     name: "machines-do-no-io",
-    comment: "A chart names its effects, and src/actors carries them out.",
+    comment: "A chart names its effects, and src/actors carries them out. A model.ts holds only schemas and types.",
     from: { path: folders("machines") },
-    to: { pathNot: ["node_modules/", folders("machines", "agents", "contract", "text")], ...CODE },
+    to: { pathNot: ["node_modules/", "/model\\.ts$", folders("machines", "agents", "contract", "text")], ...CODE },
   },
   {
     name: "views-use-the-api",
@@ -32,9 +32,12 @@ const rules = [
   },
   {
     name: "clients-keep-out-of-the-daemon",
-    comment: "Only the daemon opens the store and runs tasks.",
+    comment: "Only the daemon runs tasks and opens the store, but for one look at it when no daemon runs.",
     from: { path: folders("ui", "client") },
-    to: { path: folders("actors", "api", "commands", "project", "scheduler", "status", "store") },
+    to: {
+      path: folders("actors", "api", "commands", "project", "scheduler", "status", "store"),
+      pathNot: "^src/store/peek",
+    },
   },
   {
     name: "nothing-imports-a-view",
