@@ -19,7 +19,7 @@ export interface Address {
 }
 
 /** Goes up with each release whose commands need more of a daemon than the last one gave. */
-export const API_VERSION = 2;
+export const API_VERSION = 3;
 
 type Presence = { daemon: "running" | "unresponsive"; address: Address } | { daemon: "stopped" };
 

@@ -1,24 +1,7 @@
 // What each way in which a task can fail means. The retry rule, the loop, the views and the docs all read this table.
+// It imports only types, since the page's policy forbids the `eval` that zod tries.
 
-import * as z from "zod";
-import { Reason } from "./run.ts";
-
-export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks"]);
-
-/** The cases of a reason that mean something other than the reason does. */
-export const Cause = z.enum([
-  "red-target",
-  "check-cannot-run",
-  "denied",
-  "no-verdict",
-  "review-ignored",
-  "loop-stopped",
-  "dependencies",
-  "taken-over",
-]);
-
-export type TaskReason = z.infer<typeof TaskReason>;
-export type Cause = z.infer<typeof Cause>;
+import type { Cause, TaskReason } from "./task.ts";
 
 export interface Failure {
   /** `project` is its settings, login or checkout, which no agent can mend. */

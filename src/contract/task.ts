@@ -2,13 +2,11 @@ import * as z from "zod";
 import { schemaOf } from "../settings/setting.ts";
 import { LAYERED, SETTINGS } from "../settings/table/index.ts";
 import { TaskId, word } from "../settings/values.ts";
-import { Cause, TaskReason } from "./failures.ts";
 import { LIMITS } from "./limits.ts";
 import { Notice } from "./notice.ts";
-import { Run, time, Usage } from "./run.ts";
+import { Reason, Run, time, Usage } from "./run.ts";
 
 export { TaskId } from "../settings/values.ts";
-export { TaskReason } from "./failures.ts";
 
 const Environment = z.record(z.string().regex(/^[^=\0]+$/, "expected a variable's name"), word);
 
@@ -63,6 +61,20 @@ export const TaskMessage = z.object({
   text: z.string(),
   state: z.enum(["queued", "seen", "unknown", "not-sent"]).describe("`unknown` if the run ended with no receipt"),
 });
+
+export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks"]);
+
+/** The cases of a reason that mean something other than the reason does. */
+export const Cause = z.enum([
+  "red-target",
+  "check-cannot-run",
+  "denied",
+  "no-verdict",
+  "review-ignored",
+  "loop-stopped",
+  "dependencies",
+  "taken-over",
+]);
 
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
 export const TaskAction = z.enum(["approve", "retry", "tell", "answer", "kill"]);
@@ -122,6 +134,8 @@ export type Caller = z.infer<typeof Caller>;
 export type Work = z.infer<typeof Work>;
 export type TaskRequest = z.infer<typeof TaskRequest>;
 export type RetryRequest = z.infer<typeof RetryRequest>;
+export type TaskReason = z.infer<typeof TaskReason>;
+export type Cause = z.infer<typeof Cause>;
 export type TaskStatus = z.infer<typeof TaskStatus>;
 export type TaskAction = z.infer<typeof TaskAction>;
 export type Verdict = z.infer<typeof Verdict>;

@@ -1,42 +1,10 @@
-import type { Explanation, ProcessSample, Reason } from "../contract/run.ts";
+import { FAILURES } from "../contract/failures.ts";
+import type { Explanation, ProcessSample } from "../contract/run.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { type Instant, presentRun } from "../machines/worker/present.ts";
 import { BUDGETS, type BudgetName } from "../settings/budgets.ts";
 import { formatDollars, formatDuration, formatSize, isoTime } from "../text/units.ts";
 import { sentenceOf } from "../ui/format/run.ts";
-
-const ADVICE: Record<Reason, string> = {
-  "first-token":
-    "Check the network and the provider's status, and that the command does not wait for a terminal or buffer its output.",
-  "no-progress": "A stalled stream usually recovers on a second try: use --retries.",
-  thinking: "Make the task smaller, or lower the model's reasoning effort.",
-  tool: "Run that call by hand. Servers, watch modes and prompts never return; tell the agent to avoid them.",
-  provider: "Check the provider's status and the network, then retry. --retries does so unattended.",
-  blocked:
-    "Answer in advance in the prompt, or widen --permissions. With --ask, a live agent waits for `unwedge answer`.",
-  looping: "Read the repeated call's result: the agent is not getting what it needs from it. Say so in the prompt.",
-  wall: "Split the task into smaller ones.",
-  cost: "Split the task, or use a cheaper model.",
-  output: "Make the command less verbose.",
-  exit: "Read its output with `unwedge logs`; add --raw for an agent's stderr.",
-  spawn: "`unwedge doctor` shows which agents are on PATH.",
-  auth: "Sign the agent in again, or check its API key. `unwedge doctor` shows which key is in use.",
-  quota: "Add credit with the provider, or name another agent with --fallback.",
-  "rate-limit": "Queue the task with `unwedge add`, which waits for the reset, or name another agent with --fallback.",
-  incomplete:
-    "If you gave the command yourself, check that it prints the agent's streaming JSON. `unwedge logs --raw` shows it.",
-  verify: "The agent finished, but the check failed. With --retries, the next attempt is shown the check's output.",
-  memory: "Look for a leak, or run fewer tests at a time.",
-  "no-change": "Read its summary: it may have asked a question. If no change was needed, use --allow-no-change.",
-  review: "Read the findings. `unwedge retry` gives them to the agent, and `unwedge approve` overrules them.",
-  protected: "Say in the prompt which files must stay as they are, or narrow --protect.",
-  secret: "Remove the secret from the task's work, or have git ignore the file, then `unwedge retry`.",
-  cancelled: "`unwedge retry` queues the task again.",
-  "lease-lost":
-    "The host lost touch with the shared queue, and the task went back to it. A longer --lease rides out longer outages.",
-  lost: "The machine restarted, or something killed the run's wrapper. `unwedge retry` queues the task again.",
-  internal: "This is a fault in unwedge. Please report it, with the output of `unwedge export`.",
-};
 
 const SILENT_WORK_ADVICE = "Run the command by hand. If it is slow and not stuck, have it print its progress.";
 
@@ -67,7 +35,7 @@ export function explain(
     processes: diagnosis?.processes ?? null,
     savedRef,
     advice: [
-      ...(reason ? [reason === "tool" && tools.length === 0 ? SILENT_WORK_ADVICE : ADVICE[reason]] : []),
+      ...(reason ? [reason === "tool" && tools.length === 0 ? SILENT_WORK_ADVICE : FAILURES[reason].advice] : []),
       ...(diagnosis
         ? [...adviceFromProcesses(diagnosis.processes ?? [], ms), adviceToRaise(diagnosis.budget, run)]
         : []),

@@ -2,9 +2,9 @@
 
 import type { AnyActorRef, DoneActorEvent, ErrorActorEvent } from "xstate";
 import { assertEvent } from "xstate";
-import type { Cause, TaskReason } from "../../contract/failures.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import { PLAIN } from "../../contract/run.ts";
+import type { Cause, TaskReason } from "../../contract/task.ts";
 import { isUnpriced } from "../../contract/usage.ts";
 import type { LockName } from "../lock.ts";
 import type { Launch, Stop } from "../worker/effects.ts";

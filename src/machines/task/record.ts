@@ -1,10 +1,9 @@
 // What is stored of a task that has been claimed at least once. It is all that the next daemon goes on from.
 
 import * as z from "zod";
-import { Cause, TaskReason } from "../../contract/failures.ts";
 import { Notice } from "../../contract/notice.ts";
 import { Role, type Run, Usage } from "../../contract/run.ts";
-import { Changes, Verdict } from "../../contract/task.ts";
+import { Cause, Changes, TaskReason, Verdict } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { PullRequest } from "../../forge/model.ts";
 import { Workspace } from "../../workspace/model.ts";

@@ -126,6 +126,7 @@ export async function program(argv: string[]): Promise<number> {
     .option(...JSON_FLAG);
   onTask("retry", "Queue a task that has ended again", [
     "task.agent",
+    "queued.target",
     "agent.model",
     "agent.permissions",
     "agent.budgets",

@@ -1,14 +1,23 @@
 import type { Report } from "../../contract/loop.ts";
 import type { Status } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
-import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { oneLine, plainText, plural } from "../../text/text.ts";
 import { formatDuration } from "../../text/units.ts";
 import { rescueSentence, rescuesOf, rescueTotals } from "../format/live.ts";
-import { needsOfReport, type SharedNeed } from "../format/needs.ts";
+import { type Need, needsOf } from "../format/needs.ts";
 import { spendOf } from "../format/run.ts";
 import { restOf } from "../format/status.ts";
-import { changesOf, effortOf, outcomeOf, placeOf, wedgedRuns, wedgesOf, withFullStop } from "../format/task.ts";
+import {
+  changesOf,
+  effortOf,
+  lossOf,
+  outcomeOf,
+  placeOf,
+  tallyOf,
+  totalUsage,
+  wedgesOf,
+  withFullStop,
+} from "../format/task.ts";
 import { paint, tone } from "./terminal.ts";
 import { lineWidth, wrap } from "./wrap.ts";
 
@@ -17,34 +26,41 @@ const SUMMARY_CHARS = 220;
 const SHORTEST_TITLE = 20;
 
 /** What needs a person, then each task, then the totals and how the loop ended. */
-export function reportLines(report: Report, intake: Status["intake"], width = lineWidth()): string[] {
-  const needs = needsOfReport(report, intake);
+export function reportLines(report: Report, status: Status, width = lineWidth()): string[] {
+  const needs = needsOf(report.tasks, { ...status, lastLoop: report.loop });
   const opening =
     needs.length > 0 ? "Needs you (`unwedge explain ID` tells a task's whole story):" : "Nothing needs you.";
   const blocks = [
     ...(report.tasks.length > 0 || needs.length > 0 ? [[paint("bold", opening)]] : []),
-    ...needs.map((need) => needLines(need, width)),
-    ...(report.tasks.length > 0 ? [[paint("bold", `Tasks: ${tally(report.tasks)}`)]] : []),
+    ...alike(needs).map((group) => needLines(group, width)),
+    ...(report.tasks.length > 0 ? [[paint("bold", `Tasks: ${tallyOf(report.tasks)}`)]] : []),
     ...report.tasks.map((task) => taskLines(task, width)),
   ];
-  return [...blocks.flatMap((lines) => [...lines, ""]), ...closingLines(report, intake, width)];
+  return [...blocks.flatMap((lines) => [...lines, ""]), ...closingLines(report, status.intake, width)];
 }
 
-function needLines({ problem, advice, commands }: SharedNeed, width: number): string[] {
+/** Groups the needs that read the same. The loop's halt comes first, since nothing goes on without it. */
+function alike(needs: Need[]): Need[][] {
+  const groups = new Map<string, Need[]>();
+  for (const need of needs.toSorted((a, b) => Number(b.kind === "halt") - Number(a.kind === "halt"))) {
+    const key = `${need.problem}\n${need.advice}`;
+    groups.get(key)?.push(need) ?? groups.set(key, [need]);
+  }
+  return [...groups.values()];
+}
+
+function needLines(group: Need[], width: number): string[] {
+  const { problem = "", advice } = group[0] ?? {};
+  const commandLine = (command: string, task?: Task) => {
+    const shown = oneLine(command, 1000);
+    const comment = task ? paint("dim", `  # ${cut(task.title, width - shown.length - 8)}`) : "";
+    return `    ${paint("cyan", shown)}${comment}`;
+  };
   return [
-    ...wrap("- ", problem, width),
+    ...wrap("- ", oneLine(problem, 2000), width),
     ...(advice ? wrap("  ", advice, width) : []),
-    ...commands.map(({ command, title }) => {
-      const shown = oneLine(command, 1000);
-      const comment = title && `  # ${cut(title, width - shown.length - 8)}`;
-      return `    ${paint("cyan", shown)}${comment && paint("dim", comment)}`;
-    }),
+    ...group.flatMap(({ commands, task }) => commands.map((command) => commandLine(command, task))),
   ];
-}
-
-function tally(tasks: Task[]): string {
-  const statuses = tasks.map(({ status }) => status);
-  return [...new Set(statuses)].map((one) => `${statuses.filter((status) => status === one).length} ${one}`).join(", ");
 }
 
 function taskLines(task: Task, width: number): string[] {
@@ -72,17 +88,13 @@ function cut(title: string, room: number): string {
 }
 
 function closingLines({ loop, tasks }: Report, intake: Status["intake"], width: number): string[] {
-  const wedges = tasks.flatMap(wedgedRuns);
   const rescues = tasks.flatMap(rescuesOf);
-  const lostMs = wedges.reduce((sum, run) => sum + run.lostMs, 0);
   const totals = [
     loop
       ? `${plural(loop.iterations, "iteration")} in ${formatDuration(loop.elapsedMs)}`
       : plural(tasks.length, "task"),
-    spendOf(loop?.usage ?? tasks.map((task) => task.usage).reduce(addUsage, NO_USAGE)),
-    wedges.length > 0
-      ? `${formatDuration(lostMs)} lost to ${plural(wedges.length, "wedge")}`
-      : rescues.length === 0 && "no time lost to wedges",
+    spendOf(totalUsage(tasks)),
+    lossOf(tasks) || (rescues.length === 0 && "no time lost to wedges"),
     rescues.length > 0 && rescueTotals(rescues),
   ];
   const totalLine = totals.filter(Boolean).join(" · ");

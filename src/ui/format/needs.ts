@@ -1,144 +1,144 @@
-// What needs a person, and the command that deals with each thing.
+// What needs a person, and what deals with each thing. A task's own `actions` say what it can take.
 
-import type { LoopSummary, Report } from "../../contract/loop.ts";
+import { failureOf } from "../../contract/failures.ts";
+import type { LoopSummary } from "../../contract/loop.ts";
+import type { Notice } from "../../contract/notice.ts";
 import { answerCommand } from "../../contract/requests.ts";
+import type { Run, RunRequest } from "../../contract/run.ts";
 import type { Status } from "../../contract/status.ts";
-import type { Task } from "../../contract/task.ts";
-import { oneLine, shellLine } from "../../text/text.ts";
-import { PLAIN } from "./plain.ts";
-import { haltSentence, INTERRUPTED, isInterrupted } from "./status.ts";
+import type { Task, TaskAction } from "../../contract/task.ts";
+import { oneLine, plainText, shellLine } from "../../text/text.ts";
+import { describeNotice } from "./notices.ts";
+import { haltOf, type LoopStatus } from "./status.ts";
 import { changedNothing, outcomeOf, shortCommit, withFullStop } from "./task.ts";
 
+/** In the order in which they are shown. */
+const KINDS = ["request", "approval", "question", "failure", "kept", "warning", "halt"] as const;
+
 export interface Need {
+  kind: (typeof KINDS)[number];
   /** What has happened. It names no task, so that tasks with the same trouble can be listed together. */
   problem: string;
-  /** What to do, in words that lead up to the command. */
+  /** What to do, in words that lead up to the commands. */
   advice: string;
-  command: string;
-}
-
-/** One trouble, with a command for each task that has it. */
-export interface SharedNeed extends Omit<Need, "command"> {
-  commands: { command: string; title: string }[];
+  commands: string[];
+  task?: Task;
+  /** Those of the task's actions that deal with it. */
+  offers?: TaskAction[];
+  asked?: { run: Run; request: RunRequest };
 }
 
 const QUESTION_CHARS = 300;
 
 const unwedge = (...words: string[]) => shellLine(["unwedge", ...words]);
 
-/** All that needs a person after a loop: its halt, then unfinished tasks, then warnings. */
-export function needsOfReport({ loop, tasks }: Report, intake: Status["intake"]): SharedNeed[] {
-  const unfinished = tasks.filter((task) => !(loop && wasGivenAgain(task, tasks)));
+/** Tells a need from the others, from one draw to the next. */
+export function keyOf({ task, kind, asked, problem }: Need): string {
+  return `${task?.id} ${kind} ${asked?.request.id ?? problem}`;
+}
+
+function commandFor(action: TaskAction, { id }: Task): string {
+  return action === "tell" ? unwedge(action, id, "YOUR ANSWER") : unwedge(action, id);
+}
+
+/** All that these tasks and the loop need, the most urgent first. `workers` are fresher than the tasks' own runs. */
+export function needsOf(tasks: Task[], status: LoopStatus & Pick<Status, "workers">): Need[] {
+  const newestOfItem = new Map(tasks.toSorted(byCreation).map((task) => [task.item, task]));
+  // A resumed loop gives a failed item to a new task. Retrying the old one would do the work twice.
+  const wasGivenAgain = (task: Task) => task.item && task.endedAt && newestOfItem.get(task.item) !== task;
+  // Whoever cancelled a task, or turned its work down, knows of it already.
+  const isOpen = (task: Task) =>
+    task.workFinished ? !isTurnedDown(task) : task.status !== "cancelled" && !wasGivenAgain(task);
+  const workers = new Map(status.workers.map((run) => [run.taskId, run]));
   const needs = [
-    ...(loop ? haltOf(loop, intake) : []).map((need) => ({ ...need, title: "" })),
-    ...unfinished.flatMap((task) => nextStepOf(task).map((need) => ({ ...need, title: task.title }))),
-    ...tasks.flatMap((task) => warningNeedsOf(task).map((need) => ({ ...need, title: task.title }))),
+    ...tasks.filter(isOpen).flatMap((task) => nextStepOf(task, workers.get(task.id))),
+    ...tasks.flatMap(noticeNeedsOf),
+    ...needsOfLoop(status),
   ];
-  const shared = new Map<string, SharedNeed>();
-  for (const { problem, advice, command, title } of needs) {
-    const key = `${problem}\n${advice}`;
-    shared.set(key, { problem, advice, commands: [...(shared.get(key)?.commands ?? []), { command, title }] });
-  }
-  const ofLoop = (loop?.warnings ?? []).map((warning) => ({
-    problem: `Warning: ${withFullStop(warning)}`,
-    advice: "",
-    commands: [],
-  }));
-  return [...shared.values(), ...ofLoop];
+  return needs.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
 }
 
-/** A resumed loop gives a failed item to a new task. Retrying the old one would do the work twice. */
-export function wasGivenAgain({ title, endedAt, workFinished }: Task, tasks: Task[]): boolean {
-  return !workFinished && endedAt !== null && tasks.some((later) => later.title === title && later.createdAt > endedAt);
+function isTurnedDown({ verdicts, cause }: Task): boolean {
+  return cause !== "taken-over" && verdicts.some(({ gate, passed }) => gate === "approval" && !passed);
 }
 
-function haltOf(loop: LoopSummary, intake: Status["intake"]): Need[] {
-  const { stopped } = loop;
-  if (isInterrupted({ intake, lastLoop: loop }))
-    return [{ problem: INTERRUPTED, advice: "To go on:", command: unwedge("resume") }];
-  if (!stopped || stopped === "done") return [];
-  // The loop's own count of what waits dates from its end, so it is left out.
-  if (stopped === "waiting") {
-    const problem = "The loop halted to wait for approvals.";
-    return [{ problem, advice: "Once they are given, go on:", command: unwedge("resume") }];
-  }
-  const first = { auth: "Sign the agent in, or add credit. Then go on:", failures: "Once the cause is mended, go on:" };
+function byCreation(a: Task, b: Task): number {
+  return a.createdAt.localeCompare(b.createdAt);
+}
+
+const BEFORE_RESUMING: Partial<Record<NonNullable<LoopSummary["stopped"]>, string>> = {
+  auth: "Sign the agent in, or add credit. Then go on:",
+  failures: "Once the cause is mended, go on:",
+  waiting: "Once they are given, go on:",
+};
+
+function needsOfLoop(status: LoopStatus): Need[] {
+  const { stopped, warnings = [] } = status.lastLoop ?? {};
+  const problem = haltOf(status);
+  const advice = (stopped && BEFORE_RESUMING[stopped]) || "To go on:";
   return [
-    {
-      problem: haltSentence(loop),
-      advice: stopped === "auth" || stopped === "failures" ? first[stopped] : "To go on:",
-      command: unwedge("resume"),
-    },
+    ...warnings.map((text): Need => ({ kind: "warning", problem: warningOf(text), advice: "", commands: [] })),
+    ...(problem ? [{ kind: "halt" as const, problem, advice, commands: [unwedge("resume")] }] : []),
   ];
 }
 
 /** What a person can do to get the task's work done, if it is waiting for one. */
-export function nextStepOf(task: Task): Need[] {
-  const { id, status, reason, summary, runs } = task;
-  const last = runs.at(-1);
-  const answer = task.endedAt
-    ? { advice: "To answer, in its own session:", command: unwedge("tell", id, "YOUR ANSWER") }
-    : { advice: "Answer in its session, and hand it back with `retry`:", command: unwedge("takeover", id) };
-  if (task.waitingFor === "approval") {
-    const advice = "`unwedge diff ID` shows the change. To land it:";
-    return [{ problem: "Its work waits for your approval.", advice, command: unwedge("approve", id) }];
-  }
-  if (!task.endedAt && last?.requests?.length) {
-    return last.requests.map((request) => ({
-      problem: `It asks${request.kind === "permission" ? " for permission" : ""}: ${oneLine(request.text, QUESTION_CHARS)}`,
-      advice: "`unwedge status` shows the whole of it. To answer:",
-      command: answerCommand(last.id, request),
-    }));
-  }
-  if (!task.endedAt) return last?.attention === "blocked" ? [{ problem: "It waits for a person.", ...answer }] : [];
-  if (task.workFinished) return [keptWork(task)];
+export function nextStepOf(task: Task, last = task.runs.at(-1)): Need[] {
+  const need = (kind: Need["kind"], problem: string, advice: string, wanted: TaskAction[]): Need[] => {
+    const offers = wanted.filter((action) => task.actions.includes(action));
+    return [{ kind, problem, advice, commands: offers.map((action) => commandFor(action, task)), task, offers }];
+  };
+  if (task.waitingFor === "approval")
+    return need("approval", outcomeOf(task), "`unwedge diff ID` shows the change. To land it:", ["approve"]);
+  if (!task.endedAt) return last ? requestNeedsOf(task, last) : [];
 
-  const question = changedNothing(task) || reason === "no-change" ? questionIn(summary) : null;
-  if (question && last?.agent !== PLAIN)
-    return [{ problem: `It changed nothing, and asked: "${question}"`, ...answer }];
-  if (status === "succeeded") return [];
-  const problem = outcomeOf(task);
-  if (reason === "blocked" && last?.agent !== PLAIN) return [{ problem, ...answer }];
-  return [{ problem, advice: "To run it again:", command: unwedge("retry", id) }];
+  const answer = task.actions.includes("tell") && !task.workFinished && "To answer, in its own session:";
+  const question = (changedNothing(task) || task.reason === "no-change") && questionIn(task.summary);
+  if (answer && question) return need("question", `It changed nothing, and asked: "${question}"`, answer, ["tell"]);
+  if (answer && task.reason === "blocked") return need("question", outcomeOf(task), answer, ["tell"]);
+  const failure = failureOf(task);
+  if (!failure) return [];
+  const next = task.workFinished ? "Its work is kept, and goes on from there:" : "Then:";
+  const kind = task.status === "cancelled" ? "kept" : "failure";
+  return need(kind, outcomeOf(task), `${failure.advice} ${next}`, ["retry", "approve"]);
+}
+
+function requestNeedsOf(task: Task, run: Run): Need[] {
+  const needs = (run.requests ?? []).map(
+    (request): Need => ({
+      kind: "request",
+      problem: `It asks${request.kind === "permission" ? " for permission" : ""}: ${plainText(request.text)}`,
+      advice: "`unwedge status` shows the whole of it. To answer:",
+      commands: [answerCommand(run.id, request)],
+      task,
+      asked: { run, request },
+    }),
+  );
+  if (needs.length > 0 || run.attention !== "blocked") return needs;
+  const advice = "Answer in its session, and hand it back with `retry`:";
+  const commands = [unwedge("takeover", task.id)];
+  return [{ kind: "request", problem: "It waits for a person.", advice, commands, task, offers: ["tell"] }];
 }
 
 /** The last paragraph of a final message that asks something. */
-export function questionIn(summary: string | null): string | null {
+function questionIn(summary: string | null): string | null {
   const paragraph = summary?.split(/\n\s*\n/).findLast((text) => /[?？](?![\w=])/.test(text));
   return paragraph ? oneLine(paragraph, QUESTION_CHARS) : null;
 }
 
-function keptWork(task: Task): Need {
-  const { id, reason, detail, branch, target, runs } = task;
-  const why = (detail ?? reason ?? "").replace(`, so the work is kept on ${branch}`, "");
-  const lands = "this only checks and lands the work, and runs no agent:";
-  const conflict =
-    runs.at(-1)?.agent === PLAIN
-      ? `Merge ${target} into its branch, in its worktree. Then ${lands}`
-      : "This merges again, and gives the agent only the conflict to resolve:";
-  const advice: Partial<Record<NonNullable<Task["reason"]>, string>> = {
-    conflict,
-    protected: `Put those files back in its work. Then ${lands}`,
-    secret: `Take the secret out of its work. Then ${lands}`,
-    cancelled: `When you are ready, ${lands}`,
-  };
-  return {
-    problem: withFullStop(`The work is kept, but does not count yet (${reason}): ${why}`),
-    advice: (reason && advice[reason]) ?? `Once that is mended, ${lands}`,
-    command: unwedge("retry", id),
-  };
+export function noticeNeedsOf(task: Task): Need[] {
+  return task.notices.map((notice) => {
+    const problem = warningOf(describeNotice(notice));
+    return { kind: "warning", problem, advice: "", commands: [commandToSee(notice, task)], task };
+  });
 }
 
-/** A task's warnings, each with the command that shows what it is about. */
-export function warningNeedsOf({ id, warnings, steps, commit }: Task): Need[] {
-  return warnings.map((warning) => {
-    const hook = steps.findLast(({ role }) => warning.startsWith(`The ${role} hook `));
-    if (hook) return { problem: withFullStop(warning), advice: "For its output:", command: unwedge("logs", hook.id) };
-    const aboutChange = commit && /^It (changed|deleted) /.test(warning);
-    return {
-      problem: `Warning: ${withFullStop(warning)}`,
-      advice: "",
-      command: aboutChange ? `git show --first-parent ${shortCommit(commit)}` : unwedge("explain", id),
-    };
-  });
+function commandToSee(notice: Notice, { id, commit }: Task): string {
+  if (notice.kind === "hook-failed" && notice.runId) return unwedge("logs", notice.runId);
+  const isOfChange = ["tests-deleted", "tests-changed", "check-changed"].includes(notice.kind);
+  return isOfChange && commit ? `git show --first-parent ${shortCommit(commit)}` : unwedge("explain", id);
+}
+
+function warningOf(text: string): string {
+  return `Warning: ${withFullStop(text)}`;
 }

@@ -9,6 +9,8 @@ import { withFullStop } from "./task.ts";
 
 export const INTERRUPTED = "The loop was interrupted when its daemon ended, and starts no more tasks.";
 
+export type LoopStatus = Pick<Status, "intake" | "lastLoop" | "halted">;
+
 export interface Alert {
   kind: "degraded" | "halted" | "paused" | "draining" | "dormant" | "parked";
   text: string;
@@ -41,12 +43,12 @@ export function isInterrupted({ intake, lastLoop }: Pick<Status, "intake" | "las
 }
 
 /** Why the loop waits to be resumed, if it does. The phase would not do: any running task changes that. */
-export function haltOf(status: Status): string | null {
+export function haltOf(status: LoopStatus): string | null {
   if (isInterrupted(status)) return INTERRUPTED;
-  return status.halted && status.lastLoop ? haltSentence(status.lastLoop) : null;
-}
-
-export function haltSentence({ stopped, detail }: LoopSummary): string {
+  if (!status.halted || !status.lastLoop) return null;
+  const { stopped, detail } = status.lastLoop;
+  // The loop's own count of what waits dates from its end, so it is left out.
+  if (stopped === "waiting") return "The loop halted to wait for approvals.";
   return withFullStop(`The loop halted (${stopped})${detail ? `: ${detail}` : ""}`);
 }
 
@@ -80,7 +82,7 @@ export function movedOn(run: Run, tasks: Task[], hosts: Host[]): string {
     .filter(({ state }) => state !== "unknown")
     .flatMap(({ workers }) => workers)
     .find(({ taskId, id }) => taskId === run.taskId && id !== run.id);
-  if (successor) return `its task moved to ${successor.host}`;
-  if (task?.status === "queued") return "its task went back to the queue";
-  return task?.endedAt ? `its task has since ${task.status === "cancelled" ? "been cancelled" : task.status}` : "";
+  if (successor) return `task moved to ${successor.host}`;
+  if (task?.status === "queued") return "task went back to the queue";
+  return task?.endedAt ? `task has since ${task.status === "cancelled" ? "been cancelled" : task.status}` : "";
 }

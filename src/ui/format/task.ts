@@ -1,10 +1,13 @@
 // What every view says of a task: how it ended, what it changed, and where its work is.
 
-import type { Run } from "../../contract/run.ts";
-import type { Task } from "../../contract/task.ts";
+import type { Run, Usage } from "../../contract/run.ts";
+import type { Task, TaskStatus, Verdict } from "../../contract/task.ts";
+import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { oneLine, plural } from "../../text/text.ts";
 import { formatDollars, formatDuration } from "../../text/units.ts";
 import { durationOf } from "./run.ts";
+
+export const STATUSES: TaskStatus[] = ["queued", "running", "succeeded", "failed", "cancelled"];
 
 /** Makes a message fit to stand as a sentence, or as the end of one. */
 export function withFullStop(text: string): string {
@@ -19,13 +22,21 @@ export function shortCommit(commit: string): string {
 /** One sentence that is true of the whole task, whatever its last run did. */
 export function outcomeOf(task: Task): string {
   const { status, reason, detail } = task;
+  if (task.waitingFor === "approval")
+    return withFullStop(`Its work waits for your approval${detail ? `: ${detail}` : ""}`);
   if (task.waitingFor === "checks")
     return `Waiting for ${task.pullRequest ? "its pull request's checks" : "the forge"}.`;
-  if (status === "queued") return "Waiting in the queue.";
+  if (status === "queued") return task.waitingFor ? `In the queue: ${waitOf(task)}.` : "Waiting in the queue.";
   if (status === "running") return "Still running.";
   if (status === "succeeded") return changedNothing(task) ? "Succeeded, and changed nothing." : "Succeeded.";
   const ending = status === "cancelled" ? "Cancelled" : `Failed${reason ? ` (${reason})` : ""}`;
   return withFullStop(detail ? `${ending}: ${detail}` : ending);
+}
+
+/** Why a task that has not ended is not running, in a few words. Empty if it only waits for its turn. */
+export function waitOf({ waitingFor, detail }: Task): string {
+  if (waitingFor === "dependency") return detail ?? "waits for another task";
+  return waitingFor ? `waits for ${waitingFor}` : "";
 }
 
 export function changedNothing({ changes }: Task): boolean {
@@ -39,6 +50,11 @@ export function changesOf({ changes }: Task): string {
   return files === 0 ? "" : `${plural(files, "file")}, +${insertions} -${deletions}`;
 }
 
+/** @example "check: failed (exit code 1)" */
+export function verdictLine({ gate, passed, detail }: Verdict): string {
+  return `${gate}: ${passed ? "passed" : "failed"}${detail && ` (${oneLine(detail, 300)})`}`;
+}
+
 /** For a table's cell. */
 export function branchOf(task: Task): string {
   if (!task.landed) return task.branch ?? "-";
@@ -47,7 +63,7 @@ export function branchOf(task: Task): string {
 
 /** Where the task's work is. Empty if there is none to point to. */
 export function placeOf(task: Task): string {
-  const { landed, commit, changes, branch, runs } = task;
+  const { landed, commit, commits, changes, branch, runs } = task;
   const target = task.target ?? "its target";
   if (task.pullRequest) return `Its pull request is ${task.pullRequest.url} (${task.pullRequest.state}).`;
   if (!landed) {
@@ -57,9 +73,11 @@ export function placeOf(task: Task): string {
     // Work is committed when its changes are counted. Until then it may be only in the worktree's files.
     return changes ? `Not landed: its work is on ${branch}.` : `Not landed. Its branch is ${branch}.`;
   }
-  if (changedNothing(task))
+  const as = commit ? ` as ${commits.map(shortCommit).join(", ")}` : "";
+  if (task.status !== "succeeded") return `Earlier work of it landed on ${target}${as}. Its branch is ${branch}.`;
+  if (changedNothing(task) && commits.length <= 1)
     return `Changed nothing, so ${commit ? `only its tick is on ${target}` : `nothing landed on ${target}`}.`;
-  if (commit) return `Landed on ${target} as ${shortCommit(commit)}.`;
+  if (commit) return `Landed on ${target}${as}.`;
   return changes ? `Nothing to land: ${target} had its change already.` : `Landed on ${target}.`;
 }
 
@@ -87,8 +105,25 @@ export function nameOf({ role, attempt }: Run): string {
   return role === "baseline" ? "The check without the task's change" : `The ${role} hook`;
 }
 
-export function wedgedRuns({ runs, steps }: Task): Run[] {
+function wedgedRuns({ runs, steps }: Task): Run[] {
   return [...runs, ...steps].filter((run) => run.lostMs > 0);
+}
+
+/** @example "3 succeeded, 1 failed" */
+export function tallyOf(tasks: Task[]): string {
+  const counts = STATUSES.map((status) => [tasks.filter((task) => task.status === status).length, status]);
+  return counts.flatMap(([count, status]) => (count ? `${count} ${status}` : [])).join(", ");
+}
+
+export function totalUsage(tasks: Task[]): Usage {
+  return tasks.map((task) => task.usage).reduce(addUsage, NO_USAGE);
+}
+
+/** Empty if none of their runs wedged. @example "2m lost to 1 wedge" */
+export function lossOf(tasks: Task[]): string {
+  const wedges = tasks.flatMap(wedgedRuns);
+  const lostMs = wedges.reduce((sum, run) => sum + run.lostMs, 0);
+  return wedges.length > 0 ? `${formatDuration(lostMs)} lost to ${plural(wedges.length, "wedge")}` : "";
 }
 
 /** One sentence for each of its runs that wedged. */

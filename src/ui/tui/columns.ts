@@ -5,9 +5,9 @@ import type { Host } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
-import type { ShownNeed } from "../format/presenter/needs.ts";
-import { waitOf } from "../format/presenter/overview.ts";
-import { ATTENTION, durationOf } from "../format/run.ts";
+import type { Need } from "../format/needs.ts";
+import { ATTENTION } from "../format/run.ts";
+import { timeOf, waitOf } from "../format/task.ts";
 import { type Cell, stateCell } from "./cell.ts";
 
 const BAR = 5;
@@ -22,7 +22,7 @@ export interface Worker {
   moved?: string;
 }
 
-export function needColumns(wide: boolean): Column<ShownNeed>[] {
+export function needColumns(wide: boolean): Column<Need>[] {
   return [
     ["TASK", 10, ({ task }) => task?.id ?? ""],
     ["NEED", 8, ({ kind }) => ({ text: kind, tone: kind === "failure" ? "red" : "yellow" })],
@@ -62,24 +62,19 @@ export function workerColumns(now: number, wide: boolean, fleet: boolean): Colum
     ...only<Worker>(fleet, ["HOST", 10, ({ run }) => run.host]),
     ...only<Worker>(wide, ["AGENT", 10, ({ run }) => (run.role === "task" ? run.agent : run.role)]),
     ["ACTIVITY", wide ? 20 : 10, observed(activityOf)],
-    [
-      "NEAREST BUDGET",
-      BAR + 18,
-      (worker) => worker.moved?.replace(/^its /, "") || observed((run) => budgetOf(run, now))(worker),
-    ],
+    ["NEAREST BUDGET", BAR + 18, (worker) => worker.moved || observed((run) => budgetOf(run, now))(worker)],
     ["TOKENS", 6, ({ run }) => formatCount(tokensOf(run.usage))],
     ...only<Worker>(wide || !fleet, ["WORK", undefined, ({ run }) => run.title]),
   ];
 }
 
 export function historyColumns(now: number, wide: boolean): Column<Task>[] {
-  const took = (task: Task) => [...task.runs, ...task.steps].reduce((sum, run) => sum + durationOf(run, now), 0);
   return [
     ["TASK", 10, (task) => task.id],
     ["STATUS", 11, (task) => stateCell(task.status)],
     ...only<Task>(wide, ["AGENT", 10, (task) => task.runs.at(-1)?.agent ?? task.agent]),
     ["REASON", wide ? 20 : 11, (task) => task.reason ?? "-"],
-    ["TIME", 7, (task) => (task.runs.length > 0 ? formatDuration(took(task)) : "-")],
+    ["TIME", 7, (task) => (task.runs.length > 0 ? formatDuration(timeOf(task, now)) : "-")],
     ["COST", 7, (task) => formatDollars(task.usage.costUsd)],
     ["WORK", undefined, (task) => task.title],
   ];

@@ -31,7 +31,7 @@ export function notesOf({ connected, updatedAt, status, hosts }: DashboardState,
     return [{ text: `The daemon does not answer. All of this is ${age} old. Reconnecting…`, tone: "red" }];
   }
   const alerts = alertsOf(status, hosts, now).map((alert): Note => {
-    const keys = alertActions(alert, status).map(({ key, label }) => `${key} ${label.split(" ")[0]?.toLowerCase()}`);
+    const keys = alertActions(alert, status).map(({ key, id }) => `${key} ${id}`);
     const tone = alert.kind === "degraded" ? "red" : "yellow";
     return { text: alert.text, tone, keys: alert.kind === "paused" ? "p" : keys.join(", ") };
   });

@@ -26,7 +26,7 @@ export const HELP = [
   "/            Search every task. ] and [ turn the pages",
   "",
   "m            Tell the task something, or answer its last message",
-  "A  N         Allow or answer its request; deny it. In its story, A approves",
+  "A  N         Approve its work, or allow or answer its request; deny the request",
   "+            Extend one of its budgets. Tab picks which",
   "x  r         Kill the task; retry one that has ended",
   "",

@@ -3,11 +3,10 @@
 import type { DashboardState } from "../../client/live.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
+import { keyOf, type Need } from "../format/needs.ts";
 import type { Action } from "../format/presenter/action.ts";
-import type { ShownNeed } from "../format/presenter/needs.ts";
 import { overviewOf } from "../format/presenter/overview.ts";
-import { requestActions } from "../format/presenter/request-actions.ts";
-import { killAction, taskActions } from "../format/presenter/task-actions.ts";
+import { killAction, needActions, taskActions } from "../format/presenter/task-actions.ts";
 import { movedOn } from "../format/status.ts";
 import type { Cell } from "./cell.ts";
 import { type Column, HOSTS, historyColumns, needColumns, PLAN, QUEUE, type Worker, workerColumns } from "./columns.ts";
@@ -75,10 +74,10 @@ export function listsOf(
     task: { id: run.taskId, title: run.title },
     run,
   });
-  const ofNeed = ({ key, task, actions }: ShownNeed) => ({
-    ...(task && ofTask(task)),
-    ...{ key: `need ${key}`, opensStory: true },
-    actions: () => [...actions, ...(task ? taskActions(task) : [])],
+  const ofNeed = (need: Need) => ({
+    ...(need.task && ofTask(need.task)),
+    ...{ key: `need ${keyOf(need)}`, opensStory: true },
+    actions: () => [...needActions(need), ...(need.task ? taskActions(need.task) : [])],
   });
   return [
     ...(ofTasks.length > 0 ? [list("Needs you", needColumns(wide), ofTasks, ofNeed)] : []),
@@ -107,8 +106,7 @@ function ofTask(task: Task): Omit<Item, "cells"> {
 /** A worker may be listed a moment before its task has been fetched. */
 function workerActions(run: Run, tasks: Task[]): Action[] {
   const task = tasks.find(({ id, endedAt }) => id === run.taskId && !endedAt);
-  const answers = (run.requests ?? []).flatMap((request) => requestActions(run, request));
-  return [...answers, ...(task ? taskActions(task, run) : [killAction({ id: run.taskId, title: run.title })])];
+  return task ? taskActions(task, run) : [killAction({ id: run.taskId, title: run.title })];
 }
 
 function list<T>(

@@ -198,7 +198,7 @@ const REFUSALS: Record<string, string> = {
   r: "has not ended",
   e: "has not run",
   m: "takes no message here",
-  A: "asks for nothing. To approve its work, open it with s",
+  A: "has nothing to approve or allow",
 };
 
 function within(index: number, length: number): number {

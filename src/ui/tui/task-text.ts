@@ -2,11 +2,13 @@
 
 import type { Client } from "../../client/client.ts";
 import { endOfOutput } from "../../client/output.ts";
+import { failureOf } from "../../contract/failures.ts";
 import type { Status } from "../../contract/status.ts";
 import { wrapped } from "../../text/wrap.ts";
 import { fieldLines } from "../format/explanation.ts";
+import { nextStepOf, noticeNeedsOf } from "../format/needs.ts";
 import type { Action } from "../format/presenter/action.ts";
-import { needsOfTask } from "../format/presenter/needs.ts";
+import { taskActions } from "../format/presenter/task-actions.ts";
 import * as page from "../format/presenter/task-page.ts";
 import { outcomeOf } from "../format/task.ts";
 import type { Tone } from "../format/tone.ts";
@@ -34,7 +36,8 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
   const { task } = story;
   const now = Date.parse(status.now);
   const worker = status.workers.find(({ taskId }) => taskId === task.id);
-  const needs = needsOfTask(task, worker);
+  const needs = nextStepOf(task, worker);
+  const advice = failureOf(task)?.advice;
   const say = (text: string, tone?: Tone) => wrapped(text, columns).map((line): Cell => ({ text: line, tone }));
   const section = (name: string, lines: Cell[]) => (lines.length > 0 ? [...say(`\n${name}`, "cyan"), ...lines] : []);
   const events = page
@@ -47,8 +50,9 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
   const changes = diff?.text ? diff.text.split("\n") : [];
   const lines = [
     ...say(task.title, "bold"),
-    ...(needs.some(({ problem }) => problem === outcomeOf(task)) ? [] : say(page.standingOf(task))),
-    ...needs.flatMap(({ problem }) => say(problem, "yellow")),
+    ...(needs.length > 0 ? [] : say(outcomeOf(task))),
+    ...[...needs, ...noticeNeedsOf(task)].flatMap(({ problem }) => say(problem, "yellow")),
+    ...(advice ? say(advice) : []),
     ...section("Prompt", prompt ? say(prompt) : []),
     ...section("Story", events),
     ...section("Messages", messages),
@@ -61,6 +65,5 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
       ...(diff?.problem ? say(diff.problem, "dim") : []),
     ]),
   ];
-  const answers = needs.flatMap(({ kind, actions }) => (kind === "request" ? actions : []));
-  return { lines, actions: [...answers, ...page.pageActions(task, worker, diff)] };
+  return { lines, actions: taskActions(task, worker, diff) };
 }

@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
+import { FAILURES } from "../../../src/contract/failures.ts";
 import { NO_USAGE } from "../../../src/contract/usage.ts";
 import { reportLines } from "../../../src/ui/cli/report.ts";
 
 const at = (minute) => new Date(Date.UTC(2026, 0, 1, 0, minute)).toISOString();
 const LONG = "Rework the importer so that it streams rows and reports each bad one. ".repeat(8);
 const loop = { stopped: "done", detail: null, iterations: 40, usage: NO_USAGE, elapsedMs: 1000, warnings: [] };
+const STATUS = { intake: "open", halted: false, workers: [] };
 
 function task(minute, more) {
   const run = { role: "task", attempt: 1, agent: "claude", outcome: "succeeded", lostMs: 0 };
@@ -13,25 +15,46 @@ function task(minute, more) {
     ...{ createdAt: at(minute), endedAt: at(minute + 1), summary: null, warnings: [], savedRefs: [], usage: NO_USAGE },
     ...{ branch: `unwedge/${minute}`, target: "main", worktree: null, landed: true, commit: "0123456789abcdef" },
     ...{ changes: { files: 1, insertions: 2, deletions: 3 }, workFinished: false, steps: [] },
+    ...{ commits: ["0123456789abcdef"], item: `item-${minute}`, notices: [], verdicts: [], actions: ["retry"] },
     runs: [{ ...run, startedAt: at(minute), endedAt: at(minute + 1) }],
     ...more,
   };
 }
 
-const opening = (tasks) => reportLines({ loop, tasks }, "open", 80).join("\n").split("\nTasks: ")[0];
+const opening = (tasks, width = 80) => reportLines({ loop, tasks }, STATUS, width).join("\n").split("\nTasks: ")[0];
 
 test("a night of 40 tasks fits 80 columns, as plain text, and a warning that they share opens it once", () => {
-  const more = { title: LONG, summary: `\x1b[2J${LONG}`, warnings: ["Its cost is not known"] };
+  const more = { title: LONG, summary: `\x1b[2J${LONG}`, notices: [{ kind: "cost-unknown" }] };
   const tasks = Array.from({ length: 40 }, (_, n) => task(n, more));
-  expect(reportLines({ loop, tasks }, "open", 80).filter((line) => line.length > 80 || line.includes("\x1b"))).toEqual(
+  expect(reportLines({ loop, tasks }, STATUS, 80).filter((line) => line.length > 80 || line.includes("\x1b"))).toEqual(
     [],
   );
   expect(opening(tasks).match(/cost is not known/g)).toHaveLength(1);
   expect(opening(tasks).match(/unwedge explain task-/g)).toHaveLength(40);
 });
 
-test("a failed item is not offered for a retry once a later task has taken it", () => {
-  const failed = task(0, { status: "failed", reason: "exit", detail: "exit code 1", landed: false });
-  expect(opening([failed, task(5)])).toContain("unwedge retry task-0");
-  expect(opening([failed, task(5, { title: failed.title })])).toBe("Nothing needs you.\n");
+const FAILED = { status: "failed", reason: "exit", detail: "exit code 1", landed: false };
+
+test("a failed item needs a person until a later task has taken that item, whatever their titles", () => {
+  const failed = task(0, FAILED);
+  expect(opening([failed, task(5, { title: failed.title })])).toContain("unwedge retry task-0");
+  expect(opening([failed, task(5, { item: failed.item })])).toBe("Nothing needs you.\n");
+});
+
+test("a failure has the table's advice, and a command for just those actions that the task takes", () => {
+  const text = (actions) => opening([task(0, { ...FAILED, reason: "review", actions })], Infinity);
+  expect(text(["approve", "retry"])).toContain(FAILURES.review.advice);
+  expect(text(["approve", "retry"]).match(/unwedge \w+(?= task-0)/g)).toEqual(["unwedge retry", "unwedge approve"]);
+  expect(text(["retry"]).match(/unwedge \w+(?= task-0)/g)).toEqual(["unwedge retry"]);
+});
+
+test("work that a person turned down needs nobody, and is not counted as failed", () => {
+  const cancelled = { status: "cancelled", reason: "cancelled", landed: false, workFinished: true };
+  const tasks = [task(0, { ...cancelled, verdicts: [{ gate: "approval", passed: false, detail: "" }] })];
+  expect(reportLines({ loop, tasks }, STATUS).join("\n")).toMatch(/^Nothing needs you.\n\nTasks: 1 cancelled\n/);
+});
+
+test("the spend is that of all its tasks, those added after the loop too", () => {
+  const tasks = Array.from({ length: 55 }, (_, n) => task(n, { usage: { ...NO_USAGE, costUsd: 0.05 } }));
+  expect(reportLines({ loop, tasks }, STATUS).at(-2)).toContain("$2.75");
 });

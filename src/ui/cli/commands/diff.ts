@@ -13,6 +13,6 @@ export default async function diff({
   // In a pipe it must stay a patch that applies. On a terminal, an agent's text must not be obeyed.
   await write(process.stdout, process.stdout.isTTY ? plainText(answer.diff) : answer.diff);
   if (!answer.diff) say("It has changed nothing.");
-  if (answer.commit && (await client.task(taskId)).waitingFor === "approval")
+  if (answer.commit && (await client.task(taskId)).actions.includes("approve"))
     say(`To land this: unwedge approve ${taskId} --commit ${answer.commit.slice(0, 12)}`);
 }

@@ -1,5 +1,6 @@
 import type { Client } from "../../../client/client.ts";
 import { endOfOutput } from "../../../client/output.ts";
+import { failureOf } from "../../../contract/failures.ts";
 import type { Explanation } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { explanationLines, fieldLines } from "../../format/explanation.ts";
@@ -25,10 +26,14 @@ export default async function explain({ argument = "", options }: Invocation): P
   print(...(await storyLines(client, story)));
   const last = task.runs.at(-1) ?? task.steps.at(-1);
   if (!last) return;
-  // The story has given the run's outcome, its warnings, its rescues and the saved work.
+  // The story has given the run's outcome, its warnings, its rescues, the saved work and the advice for its failure.
   const { run, ...diagnosis } = await client.explain(last.id);
+  const advice = diagnosis.advice.filter((line) => line !== failureOf(task)?.advice);
   const summary = `The last ${run.role === "task" ? "attempt" : "run"}:`;
-  print("", ...explanationLines({ ...diagnosis, run: { ...run, warnings: [], rescues: [] }, savedRef: null, summary }));
+  print(
+    "",
+    ...explanationLines({ ...diagnosis, run: { ...run, warnings: [], rescues: [] }, savedRef: null, summary, advice }),
+  );
 }
 
 /** The last run's explanation. Its summary gives way to the task's own where the task ended otherwise. */
@@ -36,7 +41,7 @@ function ofTask(explanation: Explanation, task: Task): Explanation & { task: Tas
   const { run, advice } = explanation;
   const agrees = run.outcome ? task.endedAt !== null && run.reason === task.reason : task.status === "running";
   if (agrees) return { ...explanation, task };
-  const next = nextStepOf(task).map((need) => `${need.advice} ${need.command}`);
+  const next = nextStepOf(task).map((need) => `${need.advice} ${need.commands.join(" or ")}`);
   return { ...explanation, summary: outcomeOf(task), advice: [...next, ...advice], task };
 }
 
@@ -51,7 +56,8 @@ async function storyLines(client: Client, { task, rows }: Story): Promise<string
   const fields = {
     ...workOf(task, Date.now()),
     Warnings: task.warnings.map(withFullStop),
-    Next: nextStepOf(task).flatMap(({ advice, command }) => [advice, command]),
+    Next: nextStepOf(task).flatMap(({ advice, commands }) => [advice, ...commands]),
+    Takes: task.actions.length > 0 ? [task.actions.join(", ")] : [],
   };
   const blocks = [
     [...wrap("", outcomeOf(task)).map((line) => paint("bold", line)), ...wrap("", `Task ${task.id}: ${task.title}`)],

@@ -6,12 +6,11 @@ export default async function kill({ argument = "", options }: Invocation): Prom
   const client = connect();
   const { taskId } = await client.lookUp(argument);
   const before = await client.task(taskId);
-  if (!before.endedAt) await client.cancel(taskId);
+  const killable = before.actions.includes("kill");
+  if (killable) await client.cancel(taskId);
   const task = await followTask(client, taskId, { as: null, narrate: false });
   if (options.json) return void printJson(task);
-  say(
-    before.endedAt ? `Task ${taskId} had ended already, as ${task.status}.` : `Task ${taskId} ended as ${task.status}.`,
-  );
+  say(`Task ${taskId} ${killable ? "ended" : "had ended already,"} as ${task.status}.`);
   for (const warning of task.warnings) if (!before.warnings.includes(warning)) say(warning);
   if (task.savedRefs.length > 0) say(`Uncommitted work is untouched, and also saved as ${task.savedRefs.at(-1)}.`);
 }

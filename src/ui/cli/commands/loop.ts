@@ -65,7 +65,7 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   const report = await untilAnswered(client.report);
   const { stopped, iterations, usage } = report.loop ?? {};
   if (options.json) printJson({ stopped, iterations, usage });
-  else print("", ...reportLines(report, status.intake));
+  else print("", ...reportLines(report, await untilAnswered(client.status)));
   return stopped === "done" ? 0 : EXIT.failed;
 }
 
@@ -73,7 +73,8 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
 function narrate(row: Row, line: LiveLine): void {
   if (row.event === "task" && row.status === "running") line.say(`Task ${row.taskId}: ${row.title}`, "bold");
   if (row.event === "task" && row.status === "succeeded") line.say(`Task ${row.taskId} succeeded.`, "green");
-  if (row.event === "task" && row.reason)
+  if (row.event === "task" && row.status === "cancelled") line.say(`Task ${row.taskId} was cancelled.`, "yellow");
+  else if (row.event === "task" && row.reason)
     line.say(`Task ${row.taskId} ${row.status} (${row.reason}): ${row.detail}`, "red");
   if (row.event === "pull-request") line.say(`Task ${row.taskId} waits for the checks of ${row.url}`);
   if (row.event === "parked")

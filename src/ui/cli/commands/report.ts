@@ -4,7 +4,7 @@ import { print, printJson } from "../terminal.ts";
 
 export default async function report({ options }: Invocation): Promise<undefined> {
   const client = connect();
-  const [report, { intake }] = await Promise.all([client.report(), client.status()]);
+  const [report, status] = await Promise.all([client.report(), client.status()]);
   if (options.json) printJson(report);
-  else print(...reportLines(report, intake));
+  else print(...reportLines(report, status));
 }

@@ -2,6 +2,7 @@ import { untilAnswered } from "../../../client/retry.ts";
 import { PLAIN } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { nextStepOf } from "../../format/needs.ts";
+import { describeNotice } from "../../format/notices.ts";
 import { placeOf } from "../../format/task.ts";
 import { EXIT } from "../exit.ts";
 import { followTask } from "../follow-task.ts";
@@ -36,14 +37,14 @@ export default async function run(call: WorkCall): Promise<number> {
 function sumUp(task: Task, line: LiveLine): void {
   const { status, reason, detail, branch, landed, savedRefs, runs } = task;
   const last = runs.at(-1);
-  if (status !== "succeeded" && (reason === "verify" || reason !== last?.reason))
-    line.say(`The task ended as ${status} (${reason}): ${detail}.`, "red");
-  const shownWithRuns = runs.flatMap((run) => run.warnings);
-  for (const warning of task.warnings) if (!shownWithRuns.includes(warning)) line.say(warning, "yellow");
+  if (status !== "succeeded" && task.endedAt && (reason === "verify" || reason !== last?.reason))
+    line.say(`The task ended as ${status} (${reason}): ${detail}.`, status === "failed" ? "red" : "yellow");
+  // A run's own warnings were shown as it ran.
+  for (const notice of task.notices) if (notice.kind !== "of-run") line.say(describeNotice(notice), "yellow");
   if (branch) line.say(landed || task.pullRequest ? placeOf(task) : `Its branch is ${branch}.`);
   if (task.workFinished || task.waitingFor === "approval")
-    for (const { problem, advice, command } of nextStepOf(task))
-      line.say(`${task.endedAt ? "" : `${problem} `}${advice} ${command}`);
+    for (const { problem, advice, commands } of nextStepOf(task))
+      line.say(`${task.endedAt ? "" : `${problem} `}${advice} ${commands.join(" or ")}`);
   if (status !== "succeeded" && savedRefs.length > 0)
     line.say(`Uncommitted work is untouched, and also saved as ${savedRefs.at(-1)}.`);
   if (last?.outcome === "killed" && last.reason !== "cancelled")

@@ -41,13 +41,13 @@ export function alertActions({ kind }: Alert, status: Status): Action[] {
 }
 
 const GO_ON: Action = {
-  ...{ id: "go-on", label: "Resume the loop", key: "R" },
+  ...{ id: "resume", label: "Resume the loop", key: "R" },
   form: { title: "Resume the loop?", about: ["It goes on where it was, under the same limits."], confirm: "Resume it" },
   run: (api, _, { signal }) => api.wake({ signal }).then(() => ({ message: "Resumed." })),
 };
 
 const STOP: Action = {
-  ...{ id: "stop-loop", label: "Stop the loop", key: "S", look: "danger" },
+  ...{ id: "stop", label: "Stop the loop", key: "S", look: "danger" },
   form: {
     title: "Stop the loop?",
     about: ["It starts no more tasks. You can resume it later."],

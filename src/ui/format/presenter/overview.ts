@@ -3,20 +3,17 @@
 import type { LoopSummary } from "../../../contract/loop.ts";
 import type { Status } from "../../../contract/status.ts";
 import type { Task } from "../../../contract/task.ts";
-import { addUsage, NO_USAGE } from "../../../contract/usage.ts";
 import { plural } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
-import { wasGivenAgain } from "../needs.ts";
+import { type Need, needsOf } from "../needs.ts";
 import { spendOf } from "../run.ts";
-import { haltOf, restOf } from "../status.ts";
-import { wedgedRuns } from "../task.ts";
-import { loopActions } from "./loop-actions.ts";
-import { NEED_KINDS, needsOfTask, type ShownNeed } from "./needs.ts";
+import { restOf } from "../status.ts";
+import { lossOf, tallyOf, totalUsage } from "../task.ts";
 
 const DAY_MS = 24 * 3_600_000;
 
 interface Overview {
-  needs: ShownNeed[];
+  needs: Need[];
   /** The tasks that run, then those that wait, in the order of their turns. */
   order: Task[];
   /** The recent tasks that succeeded, the latest first. */
@@ -29,20 +26,11 @@ interface Overview {
 export function overviewOf(status: Status, tasks: Task[], queued: Task[]): Overview {
   const recent = recentTasks(tasks, status.lastLoop);
   const unended = tasks.filter(({ endedAt }) => !endedAt);
-  // Whoever cancelled a task knows of it already.
-  const open = recent.filter((task) => task.status !== "cancelled" || task.workFinished);
-  const ofTasks = [...unended, ...open].flatMap((task) => {
-    const worker = status.workers.find(({ taskId }) => taskId === task.id);
-    const needs = needsOfTask(task, worker);
-    const superseded = status.lastLoop && needs.length > 0 && wasGivenAgain(task, tasks);
-    return superseded ? needs.filter(({ kind }) => kind === "warning") : needs;
-  });
-  const rank = ({ kind }: ShownNeed) => NEED_KINDS.indexOf(kind);
   return {
-    needs: [...ofTasks, ...needsOfLoop(status)].sort((a, b) => rank(a) - rank(b)),
+    needs: needsOf([...unended, ...recent], status),
     order: [...unended.filter((task) => task.status === "running").reverse(), ...queued],
     succeeded: recent.filter((task) => task.status === "succeeded"),
-    totals: totalsOf(recent),
+    totals: [tallyOf(recent), spendOf(totalUsage(recent)), lossOf(recent)].filter(Boolean).join(" · "),
   };
 }
 
@@ -56,30 +44,6 @@ function recentTasks(tasks: Task[], loop: LoopSummary | null): Task[] {
   return ended.filter((task) => endOf(task) >= since);
 }
 
-function needsOfLoop(status: Status): ShownNeed[] {
-  const halt = haltOf(status);
-  const warnings = (status.lastLoop?.warnings ?? []).map(
-    (warning): ShownNeed => ({ key: warning, kind: "warning", problem: `Warning: ${warning}`, actions: [] }),
-  );
-  return halt ? [...warnings, { key: "halt", kind: "halt", problem: halt, actions: loopActions(status) }] : warnings;
-}
-
-function totalsOf(tasks: Task[]): string {
-  const counts = (["succeeded", "failed", "cancelled"] as const).flatMap((status) => {
-    const count = tasks.filter((task) => task.status === status).length;
-    return count > 0 ? `${count} ${status}` : [];
-  });
-  const wedges = tasks.flatMap(wedgedRuns);
-  const lostMs = wedges.reduce((sum, run) => sum + run.lostMs, 0);
-  return [
-    counts.join(", "),
-    spendOf(tasks.map((task) => task.usage).reduce(addUsage, NO_USAGE)),
-    wedges.length > 0 && `${formatDuration(lostMs)} lost to ${plural(wedges.length, "wedge")}`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
-}
-
 /** @example "At work: 3 of 8 done, 1 failed, 4 left · 4 iterations in 12m · $0.41" */
 export function progressOf(loop: LoopSummary, intake: Status["intake"]): string {
   const { progress, iterations, elapsedMs, usage } = loop;
@@ -90,10 +54,4 @@ export function progressOf(loop: LoopSummary, intake: Status["intake"]): string 
   ];
   const figures = [counts?.join(", "), `${plural(iterations, "iteration")} in ${formatDuration(elapsedMs)}`];
   return `${restOf(loop, intake) ?? "At work"}: ${[...figures, spendOf(usage)].filter(Boolean).join(" · ")}`;
-}
-
-/** Why a task that has not ended is not running, in a few words. Empty if it only waits for its turn. */
-export function waitOf({ waitingFor, detail }: Task): string {
-  if (waitingFor === "dependency") return detail ?? "waits for another task";
-  return waitingFor ? `waits for ${waitingFor}` : "";
 }

@@ -1,35 +1,52 @@
 // What a person can do to a task.
 
 import type { Run } from "../../../contract/run.ts";
-import type { Task } from "../../../contract/task.ts";
+import type { Task, TaskAction } from "../../../contract/task.ts";
 import { formatDuration } from "../../../text/units.ts";
-import { PLAIN } from "../plain.ts";
-import { changesOf } from "../task.ts";
+import type { Need } from "../needs.ts";
+import { changesOf, verdictLine } from "../task.ts";
 import type { Action } from "./action.ts";
+import { requestActions } from "./request-actions.ts";
+import type { ShownDiff } from "./task-page.ts";
 
 type Named = Pick<Task, "id" | "title">;
 
-/** The budgets that can be extended, each with the reason that a run is killed for when it is spent. */
-const BUDGETS = {
-  wall: "wall",
-  tool: "tool",
-  noProgress: "no-progress",
-  firstToken: "first-token",
-  thinking: "thinking",
-  provider: "provider",
-  blocked: "blocked",
-  cost: "cost",
-};
+/** The budgets that can be extended. A run that spends one is killed for the same name, with hyphens. */
+const BUDGETS = ["wall", "tool", "noProgress", "firstToken", "thinking", "provider", "blocked", "cost"];
 
-/** All that applies to the task now, but for approval, which needs its diff. `worker` is its live run on this host. */
-export function taskActions(task: Task, worker?: Run): Action[] {
-  const takesMessages = task.agent !== PLAIN;
-  const ranOut = Object.values(BUDGETS).some((reason) => reason === task.reason);
+/**
+ * What the task says that it takes now, and a larger budget where that would help. `worker` is its live run on this
+ * host, and `diff` its change, if that has been shown.
+ */
+export function taskActions(task: Task, worker?: Run, diff?: ShownDiff): Action[] {
+  const canExtend = task.endedAt ? task.actions.includes("retry") && spentBudget(task) : task.actions.includes("kill");
   return [
-    ...(takesMessages ? [tellAction(task)] : []),
-    ...(!task.endedAt || ranOut ? [extendAction(task, worker)] : []),
-    task.endedAt ? retryAction(task) : killAction(task),
+    ...(worker?.requests ?? []).flatMap((request) => (worker ? requestActions(worker, request) : [])),
+    ...actionsFor(task, ["approve", "tell"], diff),
+    ...(canExtend ? [extendAction(task, worker)] : []),
+    ...actionsFor(task, ["retry", "kill"]),
   ];
+}
+
+/** What deals with a need. An approval is left to the task's page, where the diff is. */
+export function needActions({ task, offers = [], asked }: Need): Action[] {
+  if (asked) return requestActions(asked.run, asked.request);
+  const actions = task
+    ? actionsFor(
+        task,
+        offers.filter((name) => name !== "approve"),
+      )
+    : [];
+  return actions.map((action) => (action.key === "m" ? { ...action, label: "Answer" } : action));
+}
+
+function actionsFor(task: Task, names: TaskAction[], diff?: ShownDiff): Action[] {
+  const make = { approve: approveAction, tell: tellAction, retry: retryAction, kill: killAction };
+  return names.flatMap((name) => (name !== "answer" && task.actions.includes(name) ? make[name](task, diff) : []));
+}
+
+function spentBudget({ reason }: Task): string | undefined {
+  return BUDGETS.find((name) => name.toLowerCase() === reason?.replace("-", ""));
 }
 
 export function killAction({ id, title }: Named): Action {
@@ -45,7 +62,7 @@ export function killAction({ id, title }: Named): Action {
 }
 
 /** It asks first if the task succeeded, since its work would be done and paid for again. */
-export function retryAction({ id, title, status }: Task): Action {
+function retryAction({ id, title, status }: Task): Action {
   const about = [title, "It has succeeded already. A retry does its work again."];
   return {
     ...{ id: `retry ${id}`, label: "Retry", key: "r" },
@@ -54,15 +71,15 @@ export function retryAction({ id, title, status }: Task): Action {
   };
 }
 
-export function tellAction({ id, title, status, endedAt }: Task, label = "Tell"): Action {
+function tellAction({ id, title, status, endedAt }: Task): Action {
   const options = [
     { value: "wait", label: "when it next can" },
     { value: "interrupt", label: "now, interrupting it" },
   ];
   return {
-    ...{ id: `tell ${id}`, label, key: "m" },
+    ...{ id: `tell ${id}`, label: "Tell", key: "m" },
     form: {
-      title: `${label} ${id}`,
+      title: `Tell ${id}`,
       about: [title, ...(endedAt ? ["The task has ended, so a message reopens it."] : [])],
       confirm: "Send",
       text: { label: () => "Message", lines: true },
@@ -76,10 +93,10 @@ export function tellAction({ id, title, status, endedAt }: Task, label = "Tell")
 }
 
 /** Raises one budget. The one that is nearest to being spent, or that ended the task, is offered first. */
-function extendAction({ id, title, endedAt, reason }: Task, worker: Run | undefined): Action {
-  const deadline = worker?.deadline && worker.deadline.budget in BUDGETS ? worker.deadline : null;
-  const spent = Object.entries(BUDGETS).find(([, ending]) => ending === reason)?.[0];
-  const names = new Set([deadline?.budget ?? spent ?? "wall", ...Object.keys(BUDGETS)]);
+function extendAction(task: Task, worker: Run | undefined): Action {
+  const { id, title, endedAt } = task;
+  const deadline = worker?.deadline && BUDGETS.includes(worker.deadline.budget) ? worker.deadline : null;
+  const names = new Set([deadline?.budget ?? spentBudget(task) ?? "wall", ...BUDGETS]);
   return {
     ...{ id: `extend ${id}`, label: "Extend", key: "+" },
     form: {
@@ -105,12 +122,18 @@ function extendAction({ id, title, endedAt, reason }: Task, worker: Run | undefi
 }
 
 /** Approves the change that the person has been shown. The daemon refuses if the work has moved on from `commit`. */
-export function approveAction(task: Task, { commit, problem }: { commit?: string; problem?: string }): Action {
+function approveAction(task: Task, diff?: ShownDiff): Action {
+  const { commit, problem } = diff ?? { problem: "Its diff is on the task's page." };
+  const overruled = task.verdicts.filter(({ passed }) => !passed).map(verdictLine);
   const { id, title, target } = task;
   const what = [changesOf(task), target && `lands on ${target}`].filter(Boolean).join(" · ");
   return {
     ...{ id: `approve ${id}`, label: "Approve", key: "A", look: "primary" },
-    form: { title: `Approve ${id}?`, about: [title, what, problem ?? ""].filter(Boolean), confirm: "Approve it" },
+    form: {
+      title: `Approve ${id}?`,
+      about: [title, what, ...overruled, problem ?? ""].filter(Boolean),
+      confirm: "Approve it",
+    },
     run: (api, _, options) => api.approve(id, { commit, ...options }).then(() => ({ message: `Approved ${id}.` })),
   };
 }

@@ -7,10 +7,7 @@ import type { Task, TaskMessage } from "../../../contract/task.ts";
 import { plainText, plural, shellLine } from "../../../text/text.ts";
 import type { Fields } from "../explanation.ts";
 import { type StoryEvent, storyOf } from "../story.ts";
-import { changesOf, effortOf, nameOf, outcomeOf, placeOf } from "../task.ts";
-import type { Action } from "./action.ts";
-import { waitOf } from "./overview.ts";
-import { approveAction, taskActions } from "./task-actions.ts";
+import { changesOf, effortOf, nameOf, placeOf, verdictLine } from "../task.ts";
 
 export const MESSAGE_STATES: Record<TaskMessage["state"], string> = {
   queued: "not read yet",
@@ -66,22 +63,6 @@ export function eventsOf({ task, rows }: Story, workers: Run[], now: number): St
   return storyOf({ ...task, runs: task.runs.map(fresh), steps: task.steps.map(fresh) }, rows, now);
 }
 
-/** Approval is offered only once the diff has been shown. */
-export function pageActions(task: Task, worker: Run | undefined, diff: ShownDiff | undefined): Action[] {
-  const approvable =
-    task.waitingFor === "approval" || isKept(task) || task.reason === "no-change" || task.reason === "review";
-  return [...(approvable && diff ? [approveAction(task, diff)] : []), ...taskActions(task, worker)];
-}
-
-function isKept({ workFinished, status, worktree, landed }: Task): boolean {
-  return workFinished || (status === "succeeded" && worktree !== null && !landed);
-}
-
-/** One sentence on how the task stands. */
-export function standingOf(task: Task): string {
-  return task.waitingFor ? `In the queue: ${waitOf(task)}.` : outcomeOf(task);
-}
-
 /** Named facts about the task's work. */
 export function workOf(task: Task, now: number): Fields {
   const saved = task.savedRefs.map((ref) => {
@@ -92,6 +73,7 @@ export function workOf(task: Task, now: number): Fields {
   return {
     Summary: known(task.summary),
     Changes: known(changesOf(task)),
+    Verdicts: task.verdicts.map(verdictLine),
     Work: known(placeOf(task)),
     Worktree: known(task.worktree),
     "Saved work": saved,

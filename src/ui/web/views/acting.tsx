@@ -16,7 +16,7 @@ export function ActionButtons({ actions, keyed = true }: { actions: Action[]; ke
   const { connected, start } = useLive();
   return actions.map((action) => (
     <button
-      key={action.key}
+      key={action.id}
       type="button"
       class={action.look}
       aria-keyshortcuts={keyed ? action.key : undefined}

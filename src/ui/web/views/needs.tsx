@@ -1,37 +1,45 @@
-import type { ShownNeed } from "../../format/presenter/needs.ts";
+import { keyOf, type Need } from "../../format/needs.ts";
+import { loopActions } from "../../format/presenter/loop-actions.ts";
+import { needActions } from "../../format/presenter/task-actions.ts";
+import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Badge } from "./badge.tsx";
 import { ShortList } from "./panel.tsx";
 
-/** With `titled`, each names its task and links to it. Without, they are on that task's page, and give the command too. */
-export function Needs({ needs, titled }: { needs: ShownNeed[]; titled?: boolean }) {
+/** With `titled`, each names its task and has its buttons. Without, they are on that task's page, and give the commands. */
+export function Needs({ needs, titled }: { needs: Need[]; titled?: boolean }) {
+  const { status } = useLive();
   return (
     <ShortList items={needs} first={8}>
-      {({ key, kind, task, problem, advice, command, actions }) => {
+      {(need) => {
+        const { kind, task, problem, advice, commands, offers } = need;
         const href = task && hrefOf({ kind: "task", id: task.id });
-        // The rest are among the buttons at the top of the task's page.
-        const offered = titled || kind === "request" ? actions : [];
         return (
-          <li key={key} class="item need">
+          <li key={keyOf(need)} class="item need">
             <div>
               <Badge word={kind} tone={kind === "failure" ? "bad" : "warn"} />{" "}
               {titled && task && <a href={href}>{task.title}</a>}
               <p class="prose">{problem}</p>
-              {!titled && command && (
+              {!titled && (
                 <p class="soft">
-                  {advice} <code>{command}</code>
+                  {advice} <code>{commands.join(" or ")}</code>
                 </p>
               )}
             </div>
-            <div class="controls">
-              {titled && kind === "approval" && (
-                <a class="button" href={href}>
-                  Review
-                </a>
-              )}
-              <ActionButtons actions={offered} keyed={!titled || kind === "halt"} />
-            </div>
+            {titled && (
+              <div class="controls">
+                {offers?.includes("approve") && (
+                  <a class="button" href={href}>
+                    Review
+                  </a>
+                )}
+                <ActionButtons
+                  actions={task ? needActions(need) : kind === "halt" ? loopActions(status) : []}
+                  keyed={!task}
+                />
+              </div>
+            )}
           </li>
         );
       }}

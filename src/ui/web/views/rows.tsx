@@ -4,9 +4,9 @@ import type { ComponentChildren } from "preact";
 import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { formatDuration } from "../../../text/units.ts";
-import { waitOf } from "../../format/presenter/overview.ts";
 import { concernOf, deadlineOf, spendOf } from "../../format/run.ts";
 import { movedOn } from "../../format/status.ts";
+import { waitOf } from "../../format/task.ts";
 import { useLive } from "../live.ts";
 import { hrefOf, type Route } from "../route.ts";
 import { Badge, Sign, standingOf, toneOf } from "./badge.tsx";
@@ -45,7 +45,9 @@ export function WorkerRow({ run, titled, hostSilent }: { run: Run; titled?: bool
           <span style={{ width: `${Math.min(1, left) * 100}%` }} />
         </span>
       )}
-      <span class="aside wide">{moved || [...notes, spendOf(run.usage)].filter(Boolean).join(" · ")}</span>
+      <span class="aside wide">
+        {(moved && `its ${moved}`) || [...notes, spendOf(run.usage)].filter(Boolean).join(" · ")}
+      </span>
     </Row>
   );
 }

@@ -71,7 +71,7 @@ function RunView({ run, here }: { run: Run; here: boolean }) {
         />
         {moved && (
           <p class="notice warn">
-            {run.host} has stopped reporting, and {moved}.
+            {run.host} has stopped reporting, and its {moved}.
           </p>
         )}
         {run.warnings.map((warning) => (

@@ -127,11 +127,8 @@ function Tree() {
     .filter(({ machine }) => machine === "iteration")
     .map(({ id, title, states }) => {
       const run = status.workers.find(({ taskId }) => taskId === id);
-      // The state's id is a path, such as claimed.work.gates.verify.checking.
-      const step = states[0]
-        ?.split(".")
-        .slice(2)
-        .find((key) => key !== "gates" && key !== "recovery");
+      // The state's id is a path, such as running.stage.gating.judging.
+      const step = states[0]?.split(".")[2];
       return (
         <Row key={id} to={{ kind: "task", id }} below={run && <WorkerRow run={run} />}>
           <span class="title">{title}</span>

@@ -1,9 +1,10 @@
 import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { plainText } from "../../../text/text.ts";
-import { needsOfTask } from "../../format/presenter/needs.ts";
-import { waitOf } from "../../format/presenter/overview.ts";
+import { nextStepOf, noticeNeedsOf } from "../../format/needs.ts";
+import { taskActions } from "../../format/presenter/task-actions.ts";
 import * as page from "../../format/presenter/task-page.ts";
+import { outcomeOf, waitOf } from "../../format/task.ts";
 import { useFetched, useLive } from "../live.ts";
 import { amendRoute } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
@@ -36,7 +37,7 @@ export function TaskPage({ id }: { id: string }) {
         <Badge word={task.status} />
         <h2>{task.title}</h2>
         <div class="controls">
-          <ActionButtons actions={page.pageActions(task, worker, charted ? undefined : diff)} />
+          <ActionButtons actions={taskActions(task, worker, charted ? undefined : diff)} />
           <Choice
             options={{ Story: undefined, Statechart: "chart" }}
             chosen={route.view}
@@ -69,7 +70,7 @@ function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; di
   const { client, now } = useLive();
   const { task } = story;
   const { value: prompt } = useFetched(() => page.loadPrompt(client, task.id), task.id);
-  const needs = needsOfTask(task, worker);
+  const needs = [...nextStepOf(task, worker), ...noticeNeedsOf(task)];
   return (
     <>
       {needs.length > 0 && (
@@ -96,7 +97,7 @@ function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; di
         </Panel>
       )}
       {(task.endedAt || task.runs.length > 0) && (
-        <Panel name="Outcome" about={page.standingOf(task)}>
+        <Panel name="Outcome" about={outcomeOf(task)}>
           <div class="padded">
             <TextFacts fields={page.workOf(task, now)} />
           </div>

@@ -1,7 +1,5 @@
-import type { TaskStatus } from "../../../contract/task.ts";
 import { plural } from "../../../text/text.ts";
-import { waitOf } from "../../format/presenter/overview.ts";
-import { effortOf } from "../../format/task.ts";
+import { effortOf, STATUSES, waitOf } from "../../format/task.ts";
 import { useFetched, useLive } from "../live.ts";
 import { amendRoute, hrefOf } from "../route.ts";
 import { Badge } from "./badge.tsx";
@@ -9,7 +7,6 @@ import { dateAndTime } from "./facts.tsx";
 import { Choice, Panel } from "./panel.tsx";
 
 const PAGE = 50;
-const STATUSES: TaskStatus[] = ["queued", "running", "succeeded", "failed", "cancelled"];
 
 /** Every task, newest first. The daemon does the search and the paging. */
 export function TasksPage() {
