@@ -1,6 +1,6 @@
 // What needs a person, and what deals with each thing. A task's own `actions` say what it can take.
 
-import { failureOf } from "../../contract/failures.ts";
+import { type Failure, failureOf } from "../../contract/failures.ts";
 import type { LoopSummary } from "../../contract/loop.ts";
 import type { Notice } from "../../contract/notice.ts";
 import { answerCommand } from "../../contract/requests.ts";
@@ -98,9 +98,16 @@ export function nextStepOf(task: Task, last = task.runs.at(-1)): Need[] {
   if (answer && task.reason === "blocked") return need("question", outcomeOf(task), answer, ["tell"]);
   const failure = failureOf(task);
   if (!failure) return [];
-  const next = task.workFinished ? "Its work is kept, and goes on from there:" : "Then:";
   const kind = task.status === "cancelled" ? "kept" : "failure";
-  return need(kind, outcomeOf(task), `${failure.advice} ${next}`, ["retry", "approve"]);
+  // Where no gate objects, an approval would do no more than a retry.
+  const wanted: TaskAction[] = task.verdicts.some(({ passed }) => !passed) ? ["retry", "approve"] : ["retry"];
+  return need(kind, outcomeOf(task), `${failure.advice} ${aboutRetry(task, failure)}`, wanted);
+}
+
+function aboutRetry({ workFinished }: Task, { retry }: Failure): string {
+  if (!workFinished) return "To run it again:";
+  const mayRunAgent = retry === "by an agent" || retry === "with feedback";
+  return `Its work is kept. A retry ${mayRunAgent ? "goes on from there" : "checks and lands it, and runs no agent"}:`;
 }
 
 function requestNeedsOf(task: Task, run: Run): Need[] {

@@ -42,7 +42,8 @@ test("a failed item needs a person until a later task has taken that item, whate
 });
 
 test("a failure has the table's advice, and a command for just those actions that the task takes", () => {
-  const text = (actions) => opening([task(0, { ...FAILED, reason: "review", actions })], Infinity);
+  const verdicts = [{ gate: "review", passed: false, detail: "it has no tests" }];
+  const text = (actions) => opening([task(0, { ...FAILED, reason: "review", verdicts, actions })], Infinity);
   expect(text(["approve", "retry"])).toContain(FAILURES.review.advice);
   expect(text(["approve", "retry"]).match(/unwedge \w+(?= task-0)/g)).toEqual(["unwedge retry", "unwedge approve"]);
   expect(text(["retry"]).match(/unwedge \w+(?= task-0)/g)).toEqual(["unwedge retry"]);
