@@ -22,9 +22,9 @@ export const retry: Command<"retry"> = async (project, { params: { id }, body })
   if (!endedAt) throw notEnded;
 
   // The shared queue cannot change a task's request, so one that is to be changed is retried on the host that had it.
-  const queue = queues.of(store.tasks.get(id));
-  if (queue !== queues.local && Object.keys(changes).length === 0) {
-    if (!(await queue.requeue(id))) throw notEnded;
+  const isShared = queues.of(store.tasks.get(id)) !== queues.local;
+  if (isShared && Object.keys(changes).length === 0) {
+    if (!(await queues.fleet?.queue.requeue(id))) throw notEnded;
     store.journal.append({ event: "task", taskId: id, status: "queued", title });
     driver.send({ type: "queued" });
     return accepted(project, id);

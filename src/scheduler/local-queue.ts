@@ -64,12 +64,6 @@ export class LocalQueue implements Queue {
     return command(this.#store, id, { type: "cancel", detail: "it was cancelled" });
   }
 
-  async requeue(id: string): Promise<boolean> {
-    const record = this.#store.tasks.get(id);
-    const request = record && this.#store.tasks.withRequest(record);
-    return command(this.#store, id, { type: "retry", redo: false }, request);
-  }
-
   async get(id: string): Promise<Task | undefined> {
     const record = this.#store.tasks.get(id);
     return record && this.#present(record);

@@ -76,7 +76,9 @@ export class Recorder {
 
   #updateHeartbeat(always: boolean): void {
     const driver = this.#driver();
-    const { iteration, writesHeartbeat } = driver.context;
+    const { iteration, writesHeartbeat, tasks } = driver.context;
+    // A task that is just being given its claim is about to say what phase it is in.
+    if (tasks.at(-1)?.getSnapshot().matches("queued")) return;
     const last = this.#heartbeat;
     // A daemon that starts in the middle of a step with no phase of its own knows only that a task is under way.
     const phase = phaseOf(driver) ?? (last.phase === "stopped" ? "task" : last.phase);

@@ -28,8 +28,6 @@ export interface Queue {
   release(lease: Lease, progress: Task): Promise<void>;
   /** Ends a task that waits. Returns false for any other. */
   cancel(id: string): Promise<boolean>;
-  /** Makes a task that has ended wait again. Returns false for any other. */
-  requeue(id: string): Promise<boolean>;
   get(id: string): Promise<Task | undefined>;
 }
 

@@ -24,6 +24,22 @@ describe.each(ENGINES)("%s", (kind) => {
 
   queueContract(open);
 
+  test("requeue makes a task that has ended wait again, and no other", async () => {
+    const queue = open();
+    for (const id of ["failed", "cancelled"]) await queue.add(task(id));
+    const { lease } = await queue.claim(ANY);
+    for (const id of ["failed", "cancelled", "unknown"]) expect(await queue.requeue(id)).toBe(false);
+    await queue.settle(lease, ended(task("failed"), "failed", { reason: "exit" }));
+    await queue.cancel("cancelled");
+    for (const id of ["failed", "cancelled"]) {
+      expect(await queue.requeue(id)).toBe(true);
+      expect(await queue.get(id)).toMatchObject({ status: "queued", endedAt: null, reason: null });
+      const grant = await queue.claim(ANY);
+      expect(grant.task).toEqual(task(id));
+      expect((await queue.renew(grant.lease, waitingTask(task(id)))).result).toBe("renewed");
+    }
+  });
+
   test("a lease that is not renewed lapses, even where no live host has the agent, and its result is refused", async () => {
     const name = randomUUID();
     const engine = new Engine({ url: database.url(), name, leaseMs: 1000 });

@@ -8,20 +8,19 @@ import { effect } from "./support/effect.js";
 import { assignmentOf, claimOf, driverFacts, IN_LOOP, jobOf, loopOf } from "./support/facts.js";
 import { ends, testPaths, throws, when } from "./support/paths.js";
 
-const [A, B] = ["a", "b"].map((id) => claimOf(jobOf(id, {}, IN_LOOP)));
-const CLOSING = { changed: true, markerSeen: false };
+const A_DOLLAR = { ...NO_USAGE, costUsd: 1 };
+const [A, B, C] = ["a", "b", "c"].map((id) => claimOf(jobOf(id, {}, IN_LOOP)));
 const HALTED = { ended: true, stop: { stopped: "failures", detail: "too many" } };
 
-const inputOf = (iteration) => iteration.getSnapshot().context;
-const actorOf = ({ iterations }, taskId) => iterations.find((iteration) => inputOf(iteration).job.id === taskId);
+const inputOf = (task) => task.getSnapshot().context;
+const actorOf = ({ tasks }, taskId) => tasks.find((task) => inputOf(task).job.id === taskId);
 const event = (type, more) => ({ [type]: { type, ...more } });
 const from = (taskId, type, more) => when((context) => actorOf(context, taskId), { type, taskId, ...more });
-const ofIteration = (taskId, move) => (snapshot, now) => {
-  const iteration = actorOf(snapshot.context, taskId);
-  return iteration && move(iteration.id)(snapshot, now);
+const ofTask = (taskId, move) => (snapshot, now) => {
+  const task = actorOf(snapshot.context, taskId);
+  return task && move(task.id)(snapshot, now);
 };
-const taskEnds = (taskId, status, closing = CLOSING) =>
-  ofIteration(taskId, (id) => ends(id, ({ facts }) => ({ taskId, closing, facts: { ...facts, ending: { status } } })));
+const taskEnds = (taskId) => from(taskId, "rested");
 const claims = (claim, may = () => true, more = true) =>
   when(
     (context) => !actorOf(context, claim.job.id) && may(context),
@@ -34,7 +33,7 @@ const sourceEnds = (end) => ends("source", ({ spec, time }) => ({ ...newRun(spec
 const ENDING = {
   ...event("drain", { now: false }),
   "none claimed": ends("claim", { claims: [], more: false, backlog: 0 }),
-  "a succeeded": taskEnds("a", "succeeded"),
+  "a succeeded": taskEnds("a"),
 };
 
 function scenario(input, moves, waits) {
@@ -42,13 +41,14 @@ function scenario(input, moves, waits) {
     input: (time) => ({
       environment: { time, newId: () => "run", random: () => 0 },
       ...{ concurrency: 1, tickMs: 30_000, pollMs: 2000, persistent: true, saved: null, inherited: [] },
+      loopTasks: new Map(),
       sourceWorker: () => assignmentOf({}),
       ...input,
     }),
     moves: { ...ENDING, ...moves },
     waits: ["nextTurn", ...waits],
-    view: ({ iterations, loop, parks, clients }) => [
-      iterations.map(inputOf).map(({ job, startAt }) => [job.id, startAt]),
+    view: ({ tasks, loop, parks, clients }) => [
+      tasks.map(inputOf).map(({ job, startAt }) => [job.id, startAt]),
       ...[clients, [...parks.keys()]],
       loop && [loop.stop !== null, loop.ended, Math.min(loop.iterations, 1), loop.open],
     ],
@@ -58,18 +58,18 @@ function scenario(input, moves, waits) {
 
 function holds(snapshot) {
   const { status, value, children, context } = snapshot;
-  const { iterations, parks, concurrency, loop } = context;
-  assert(iterations.filter((actor) => !inputOf(actor).job.immediate).length <= concurrency, "too many at once");
-  if (iterations.length === 0) assert.equal(phaseOf(snapshot) === "stopped", status === "done");
+  const { tasks, parks, concurrency, loop } = context;
+  assert(tasks.filter((actor) => !inputOf(actor).job.immediate).length <= concurrency, "too many at once");
+  if (tasks.length === 0) assert.equal(phaseOf(snapshot) === "stopped", status === "done");
   if (status !== "active") return;
   const { lifetime, goal, supervisor, parking } = value.running;
-  if (lifetime === "draining" && goal.active) assert(loop.stop !== null, "a loop works on during a drain");
-  assert.equal(supervisor === "busy", iterations.length > 0);
+  if (lifetime.draining && goal.active) assert(loop.stop !== null, "a loop works on during a drain");
+  assert.equal(supervisor === "busy", tasks.length > 0);
   assert.equal(parking === "someParked", parks.size > 0);
   assert.equal(Boolean(goal.active), loop?.ended === false);
   assert.sameMembers(
-    Object.keys(children).filter((id) => /^(iteration|park)\./.test(id)),
-    [...iterations, ...parks.values()].map(({ id }) => id),
+    Object.keys(children).filter((id) => /^(task|park)\./.test(id)),
+    [...tasks, ...parks.values()].map(({ id }) => id),
   );
 }
 
@@ -88,6 +88,19 @@ const park = {
   }),
 };
 
+/** A task that is all but over. It succeeds, unless it is "c", which goes back to its queue. */
+const task = {
+  ...effect(),
+  getInitialSnapshot: (scope, { facts, ...input }) => ({
+    ...effect().getInitialSnapshot(scope, {
+      ...input,
+      facts: { ...facts, ending: { status: "succeeded" }, loop: facts.loop && { ...facts.loop, usage: A_DOLLAR } },
+      closing: input.job.id === "c" ? null : { changed: true, markerSeen: false },
+    }),
+    hasTag: () => input.job.id === "b",
+  }),
+};
+
 const scenarios = {
   "intake and claims": scenario(
     {},
@@ -97,7 +110,6 @@ const scenarios = {
       ...event("queued"),
       "a claimed": claims(A),
       "a claimed, and no more": claims(A, undefined, false),
-      "a handed back": taskEnds("a", "failed", null),
       ...event("concurrency.set", { concurrency: 1 }),
       "claim failed": throws("claim"),
     },
@@ -121,14 +133,40 @@ const scenarios = {
       start: when(({ iteration }) => iteration === 0, { type: "start", claim: claimOf(jobOf("a", { now: true })) }),
       "stop now": { type: "drain", now: true },
       attempted: from("a", "attempted", { usage: NO_USAGE }),
-      withdrawn: { type: "withdrawn", taskId: "b" },
-      crashed: ofIteration("a", throws),
+      withdrawn: { type: "task.changed", taskId: "b", status: "cancelled", facts: null },
+      crashed: ofTask("a", throws),
     },
     [],
   ),
   "two tasks": scenario(
     { concurrency: 2, inherited: [A, B] },
-    { "b crashed": ofIteration("b", throws), "b succeeded": taskEnds("b", "succeeded") },
+    { "b crashed": ofTask("b", throws), "b succeeded": taskEnds("b") },
+    [],
+  ),
+  "a task that is handed back": scenario({ inherited: [C] }, { "c rested": taskEnds("c") }, []),
+  "a result that cannot be saved": scenario(
+    { inherited: [B] },
+    { "b succeeded": taskEnds("b"), "stop now": { type: "drain", now: true } },
+    ["settlingPatience"],
+  ),
+  "cancellations for a queue that is down": scenario(
+    {},
+    {
+      ...event("cancellation.kept"),
+      delivered: ends("deliverCancellations", 0),
+      "one left": ends("deliverCancellations", 1),
+      undelivered: throws("deliverCancellations"),
+    },
+    ["deliverAgain"],
+  ),
+  "a queue that was halted for its cost": scenario(
+    { ...withLoop("queue", {}, { ended: true, stop: { stopped: "max-cost" } }), persistent: false },
+    { ...event("loop.dismiss"), ...event("queued") },
+    [],
+  ),
+  "a halted plan whose last task is retried": scenario(
+    withLoop("plan", {}, { ...HALTED, outlook: { planSize: { total: 1, doneByOthers: 0 }, passedOver: [] } }),
+    event("task.changed", { taskId: "a", status: "succeeded", facts: { loop: { id: "loop", usage: NO_USAGE } } }),
     [],
   ),
   parking: scenario(
@@ -151,7 +189,7 @@ const scenarios = {
       ...event("loop.set", { rules: { failures: 5 } }),
       unreadable: throws("feed"),
       "a claimed": claims(A, withinRules),
-      withdrawn: { type: "withdrawn", taskId: "b" },
+      withdrawn: { type: "task.changed", taskId: "b", status: "cancelled", facts: null },
     },
     [],
   ),
@@ -165,7 +203,7 @@ const scenarios = {
     {
       ...fed("dry"),
       spent: from("a", "spent"),
-      attempted: from("a", "attempted", { usage: { ...NO_USAGE, costUsd: 1 } }),
+      attempted: from("a", "attempted", { usage: A_DOLLAR }),
     },
     [],
   ),
@@ -198,4 +236,4 @@ const scenarios = {
   "a first loop": scenario({ persistent: false }, event("loop.start", { loop: loopOf("repeat") }), []),
 };
 
-testPaths("loop", scenarios, { standIns: { park } });
+testPaths("loop", scenarios, { standIns: { park, task } });

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { assert, expect, test } from "vitest";
+import { loopNow } from "../../src/machines/driver/context.ts";
 import { runEndedRow } from "../../src/machines/worker/present.ts";
 import { loopOf, says } from "./support/facts.js";
 import { World } from "./support/world.js";
@@ -165,9 +166,10 @@ function eachEndsOnce(world) {
   expect(announced.sort()).toEqual(tasks.map(({ id }) => id));
   const failed = tasks.filter(({ status }) => status !== "succeeded").map(({ id }) => id);
   expect(saved.loop).toMatchObject({ iterations: tasks.length, open: [] });
-  expect(saved.loop.failed.toSorted()).toEqual(failed);
+  const { tally } = loopNow(world.driver.getSnapshot().context);
+  expect([tally.failed, tally.succeeded]).toEqual([failed.length, tasks.length - failed.length]);
   expect(saved.loop.stop.stopped).toBe(failed.length > 0 ? "failures" : "done");
-  expect(saved.loop.usage.costUsd ?? 0).toBe(costOf(world, [...processes.all.values()]));
+  expect(tally.usage.costUsd ?? 0).toBe(costOf(world, [...processes.all.values()]));
   expect(saved.loop.elapsedMs).toBeLessThanOrEqual(world.clock.now());
   expect(world.rows("loop-ended")).toHaveLength(1);
 }
@@ -192,7 +194,7 @@ function noNewAllowance(world) {
 
 /** A task keeps its turn while it is checked again. The lock is not stored, so a restart can cost it that turn. */
 function oneLanding({ processes, merging }, { restarts }) {
-  const rechecks = processes.alive().filter(({ run, unchecked }) => run.role === "verify" && unchecked);
+  const rechecks = processes.alive().filter(({ run, sentBack }) => run.role === "verify" && sentBack);
   assert(merging.size + (restarts.length > 0 ? 0 : rechecks.length) <= 1, "two landings at once");
 }
 

@@ -49,9 +49,9 @@ describe("an actor that throws fails its own task, while its siblings go on", ()
   test("a worker", () =>
     expectContained((world) => world.attemptsOf("a")[0].reports[0]({ type: "output", reading: null })));
 
-  test("an iteration", () => expectContained((world) => world.iteration("a").send({ type: "stop", stop: null })));
+  test("a task", () => expectContained((world) => world.actor("a").send({ type: "stop", stop: null })));
 
-  test("an iteration that throws each time gives up its slot", async () => {
+  test("a task that throws each time gives up its slot", async () => {
     const world = await startWorld({
       tasks: tasksOf("ab"),
       script: ({ taskId }) => (taskId === "a" ? { exitMs: 10, exitCode: 1 } : undefined),
@@ -62,11 +62,11 @@ describe("an actor that throws fails its own task, while its siblings go on", ()
     expect(world.task("b").status).toBe("succeeded");
   });
 
-  test("an iteration that throws while it lands gives up its turn", async () => {
+  test("a task that throws while it lands gives up its turn", async () => {
     const world = await startWorld({
       tasks: tasksOf("ab", { land: "merge", retries: 0 }),
       concurrency: 2,
-      effects: { merge: ({ job }) => (job.id === "a" ? Promise.resolve(null) : undefined) },
+      effects: { land: ({ job }) => (job.id === "a" ? Promise.resolve(null) : undefined) },
     });
     await world.until(world.allEnded);
     expect(endings(world)).toEqual(["internal", "succeeded"]);
@@ -82,8 +82,8 @@ describe("a cancel", () => {
       latency: () => 1000,
       script: ({ taskId }) => (taskId === "a" ? succeeds() : { prints: [[1500, says.text, says.cost(2)]] }),
     });
-    await world.until(() => world.task("a").facts?.step === "inspect");
-    world.iteration("a").send(CANCEL);
+    await world.until(() => world.actor("a")?.getSnapshot().children.collect);
+    world.actor("a").send(CANCEL);
     await world.until(world.loopEnded);
     expect(endings(world)).toEqual(["cancelled", "cost"]);
     expect(world.target).toEqual([]);
@@ -96,8 +96,8 @@ describe("a cancel", () => {
       script: ({ role, taskId }) => (role === "task" ? succeeds(taskId === "c" ? 2000 : 1000) : { exitMs: 60_000 }),
     });
     await world.wait(70_000);
-    expect(world.tasks.map(({ facts }) => facts.step)).toEqual(["tidying", "check", "land"]);
-    world.iteration("c").send(CANCEL);
+    expect(world.tasks.map(({ facts }) => facts.stage)).toEqual(["closing", "gating", "landing"]);
+    world.actor("c").send(CANCEL);
     await world.until(() => world.task("c").endedAt);
     expect(world.target).toEqual(["a"]);
     await world.until(world.allEnded);
@@ -197,8 +197,7 @@ describe("a loop", () => {
 
   test("is not done if a parked task of its own was cancelled", async () => {
     const world = await withParkedTask(null);
-    await world.queues.local.cancel("a");
-    world.driver.send({ type: "withdrawn", taskId: "a" });
+    world.command("a", CANCEL);
     await world.until(world.loopEnded);
     expect(world.saved.loop.stop.stopped).toBe("failures");
   });
@@ -263,6 +262,6 @@ test("the driver meets no new type of event, however many tasks it runs", async 
     return [...types];
   };
   const first = await typesAfter("abcd");
-  expect(first).toContain("xstate.done.actor.iteration.1");
+  expect(first).toContain("rested");
   expect(await typesAfter("efgh")).toEqual(first);
 });

@@ -1,19 +1,19 @@
-import { assert, expect, test } from "vitest";
+import { assert } from "vitest";
 import { createEmptyActor } from "xstate";
+import { GATES, hasPassed } from "../../src/machines/gates/index.ts";
 import { innermostMeta } from "../../src/machines/meta.ts";
-import { gatesOf } from "../../src/machines/task/job.ts";
-import { RESUME_POINTS } from "../../src/machines/task/machine.ts";
 import { isWaiting, newMessage } from "../../src/machines/task/messages.ts";
+import { hasLanded, Stage } from "../../src/machines/task/record.ts";
 import { newRun } from "../../src/machines/worker/actions.ts";
-import { assignmentOf, claimOf, IN_PLACE, inspection, jobOf, order, WORKTREE } from "./support/facts.js";
+import { assignmentOf, claimOf, collected, IN_PLACE, jobOf, order, WORKTREE } from "./support/facts.js";
 import { ends, testPaths, throws, when } from "./support/paths.js";
 
-const POST_MORTEM = { savedRef: null, note: null, interruption: null, session: null, takenOver: false };
 const SUCCEEDED = { status: "succeeded", reason: null, detail: null };
 const FAILED = { status: "failed", reason: "verify", detail: "exit code 1" };
 const HOOKS = { setup: "install", afterSuccess: "cheer", afterFailure: "mourn" };
 const MERGING = { verify: "check", land: "merge" };
-const PULL = { number: 1, url: "https://example.com/1", state: "open", since: 0 };
+const WORK = collected().work;
+const PULL = { number: 1, url: "https://example.com/1", state: "open", since: 0, pushed: WORK.tip };
 const FORGE = ["publish", "watch"];
 const CANCEL = { type: "cancel", detail: "it was cancelled" };
 const TELL = when(({ messages }) => messages.length === 0, {
@@ -28,10 +28,23 @@ const runEnds = (outcome, reason, exitCode) =>
     ...newRun(spec, time),
     end: { outcome, reason, detail: reason, ms: 1, exitCode },
   }));
-const failed = runEnds("failed", "exit", 1);
 const only = (role, move) => (snapshot, now) =>
   snapshot.children.worker?.getSnapshot().context.spec.role === role ? move(snapshot, now) : undefined;
+const failed = runEnds("failed", "exit", 1);
 const ifAwaited = (type) => (snapshot) => (snapshot.can({ type }) ? { type } : undefined);
+const whileRunning = (move) => (snapshot, now) =>
+  snapshot.hasTag("running") ? when(() => true, move)(snapshot, now) : undefined;
+const examined = (more) =>
+  ends("postMortem", ({ facts }) => ({ feedback: facts.feedback, session: null, interruption: null, ...more }));
+
+/** The move in which a trial's result is read: for any trial, or only for one of this role. */
+const trialEnds = (result, role) => (snapshot, now) => {
+  const { trial, facts } = snapshot.children.closeTrial?.getSnapshot().context ?? {};
+  if (!trial || (role && trial.role !== role)) return undefined;
+  const usual = { role: trial.role, endedAt: now, exitCode: 0, failure: null, output: "VERDICT: PASS" };
+  return ends("closeTrial", facts.run?.step === "trial" ? { ...usual, ...result } : null)(snapshot, now);
+};
+const red = (more) => ({ exitCode: 1, failure: "exit code 1", ...more });
 
 /** With these moves alone, every step goes well. */
 const SMOOTH = {
@@ -39,70 +52,81 @@ const SMOOTH = {
   prepared: ends("prepare", ({ job }) => ({ workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE })),
   noted: ends("noteBefore", { fingerprint: null, tree: "tree" }),
   succeeded: runEnds("succeeded", null, 0),
-  inspected: ends("inspect", inspection()),
-  "caught up": ends("catchUp", { result: "current", commit: inspection().commit }),
+  collected: ends("collect", collected()),
   "may check": ifAwaited("checks.granted"),
-  "cleaned up": ends("afterCheck", { overlapped: false }),
-  "baseline opened": ends("openBaseline", "/scratch"),
-  "baseline closed": ends("closeBaseline"),
-  copied: ends("openReview", { cwd: "/copy", prompt: "Review." }),
-  passed: ends("closeReview", { message: "VERDICT: PASS" }),
+  opened: ends("openTrial", { cwd: "/scratch", diff: "" }),
+  passed: trialEnds({}),
   "may land": ifAwaited("landing.granted"),
-  landed: ends("merge", { result: "landed", commit: "abc" }),
+  landed: ends("land", { result: "landed", commit: "abc" }),
   pushed: ends("publish", { result: "pushed", pullRequest: PULL }),
   green: ends("watch", { result: "ended", ending: SUCCEEDED }),
-  examined: ends("postMortem", POST_MORTEM),
+  examined: examined(),
   "handed back": ends("takeover"),
   closed: ends("close", { changed: true, markerSeen: false, facts: {} }),
   settled: ends("settle"),
   released: ends("release"),
 };
 
-function scenario(request, moves, { more, facts: saved = {}, adopted } = {}) {
+/** The target has moved: the branch takes it in, and so has another tip. */
+const MOVING_TARGET = {
+  behind: when(({ facts }) => facts.work?.tip === WORK.tip, ends("land", { result: "behind" })),
+  "collected on top": ends("collect", { ...collected(), work: { ...WORK, tip: "merged" } }),
+};
+
+/** Unless `atRest` is set, the moves are made only while the task runs, which it does once. */
+function scenario(request, moves, { more, facts: saved = {}, stage = "working", adopted, atRest } = {}) {
   const { job, lease, facts } = claimOf(jobOf("task", request, more), saved);
+  const own = Object.entries(moves).map(([name, move]) => [name, atRest ? move : whileRunning(move)]);
   return {
     input: (time) => ({
-      ...{ job, lease, facts, messages: [], startAt: facts.step, draining: false },
+      ...{ job, lease, facts, messages: [], startAt: stage, draining: false },
       ...{ driver: NOBODY, locks: { landing: NOBODY, checks: NOBODY } },
       environment: { time, newId: () => "run", random: () => 0 },
       adopted: adopted ? newRun(assignmentOf({}).spec, time) : null,
     }),
-    moves: { ...SMOOTH, ...moves },
-    view: ({ facts, draining, messages }) => [
-      ...[facts.stop?.reason, facts.ending?.status, facts.ending?.reason, facts.ending?.baseline, draining],
-      ...[facts.retriesUsed, facts.freeRetries["no-change"], facts.setUp, facts.landed, facts.finished],
-      ...[facts.passed, facts.freeRetries["no-verdict"], facts.waiting?.for],
-      ...[facts.committed, facts.awaitsVerdict, messages.map(({ state, runId }) => [state, runId])],
+    moves: {
+      claim: when((context) => context.facts === facts, { type: "claim" }),
+      ...SMOOTH,
+      ...Object.fromEntries(own),
+    },
+    view: ({ facts: now, draining, messages, findings }) => [
+      ...[now === facts, now.stop?.reason, now.ending?.status, now.ending?.reason, now.ending?.cause, draining],
+      ...[now.spent.attempts, now.spent.freeRetries["no-change"], now.setUp, now.landings.length, now.work],
+      ...[now.verdicts.map(({ gate, on, passed }) => [gate, on, passed]), now.waiting?.for, now.run?.step],
+      now.trials
+        .slice(0, 3)
+        .map(({ role, on, exitCode, overlapped, output }) => [role, on, exitCode, overlapped, output]),
+      ...[findings?.changed, now.unannouncedRunId, messages.map(({ state, runId }) => [state, runId])],
     ],
+    atRest: (snapshot) => !snapshot.hasTag("running") && snapshot.context.facts !== facts,
     holds,
   };
 }
 
 function holds(snapshot, path) {
-  const { job, facts, adopted, startAt, messages } = snapshot.context;
-  const at = (work) => snapshot.matches({ claimed: { work } });
-  const stoppedNotForCost = facts.stop !== null && facts.stop.reason !== "cost";
-  const { resume } = innermostMeta(snapshot);
-  assert(snapshot.status === "done" || RESUME_POINTS.includes(resume), "a restart could not go on from here");
-  assert(facts.retriesUsed <= job.retries, "more retries than it was given");
-  assert(adopted === null || snapshot.children.worker, "an adopted run has no worker");
+  if (!snapshot.hasTag("running")) return;
+  const { context } = snapshot;
+  const { job, facts, adopted, messages } = context;
+  const at = (stage) => snapshot.matches({ running: { stage } });
+  const mustStop = facts.stop !== null && facts.stop.reason !== "cost";
+  assert(Stage.options.includes(innermostMeta(snapshot).stage), "a restart could not go on from here");
+  assert(facts.spent.attempts <= job.retries + 1, "more retries than it was given");
+  if (!at({ gating: { trial: "opening" } }))
+    assert(adopted === null || snapshot.children.worker, "an adopted run has no worker");
   if (at("closing")) assert(facts.ending !== null, "it closes with no outcome");
-  if (at("recovery") && messages.length === 0)
+  if (at("recovering") && messages.length === 0)
     assert(facts.ending && facts.ending.status !== "succeeded", "it recovers from no failure");
-  if (at({ gates: { land: "merging" } }) && !facts.stop) assert(!messages.some(isWaiting), "it lands past a message");
-  if (at("recovery") || at("closing") || at("preflight")) assert(!facts.awaitsVerdict, "an attempt is unannounced");
-  if (at({ recovery: "backoff" })) assert(facts.stop === null, "it backs off though it was stopped");
-  if (at({ gates: { land: "waiting" } }) || at({ gates: { verify: "waiting" } }))
-    assert(!stoppedNotForCost, "it waits for a lock though it was stopped");
-  if (facts.landed) assert(facts.ending.status === "succeeded", "it landed and did not succeed");
-  if (at("closing") && facts.ending.status === "succeeded" && job.land === "merge")
-    assert(facts.landed, "it succeeded and did not land");
-  if (at({ gates: "pullRequest" }))
-    assert(
-      facts.committed && gatesOf(job).every((gate) => facts.passed.includes(gate)),
-      "it pushes work that has not passed every gate",
-    );
-  if (at("closing") && facts.ending.status === "succeeded" && job.land === "pr")
+  if (at({ landing: { merge: "merging" } }) && !facts.stop)
+    assert(!messages.some(isWaiting), "it lands past a message");
+  if (["recovering", "landing", "closing", "releasing"].some(at))
+    assert(!facts.unannouncedRunId, "an attempt is unannounced");
+  if (at({ working: "backoff" })) assert(facts.stop === null, "it backs off though it was stopped");
+  if (at({ landing: { merge: "waiting" } }) || at({ gating: { trial: "waiting" } }))
+    assert(!mustStop, "it waits for a lock though it was stopped");
+  if (hasLanded(facts)) assert(facts.ending.status === "succeeded", "it landed and did not succeed");
+  const succeeded = at("closing") && facts.ending.status === "succeeded";
+  if (succeeded && job.land === "merge") assert(hasLanded(facts), "it succeeded and did not land");
+  if (succeeded && job.land === "pr")
     assert(
       ["green", "merged"].includes(path.findLast(({ event }) => FORGE.includes(event?.actorId))?.type),
       "it succeeded before the forge said so",
@@ -110,56 +134,64 @@ function holds(snapshot, path) {
   if (facts.waiting?.for === "checks" && path.at(-1).event?.actorId && at("releasing")) {
     const { now, event } = path.at(-1);
     assert(facts.waiting.until > Math.max(now, (event.output.until ?? 0) - 1), "it asks the forge again too soon");
-    assert(!stoppedNotForCost, "it waits for the forge though it was stopped");
+    assert(!mustStop, "it waits for the forge though it was stopped");
   }
-  if (at({ gates: "land" })) {
-    assert(facts.ending.status === "succeeded" && facts.committed, "it lands work that failed or is not committed");
-    const changed = path.findLastIndex(({ type }) => ["behind", "inspected", "caught up"].includes(type));
-    const checked = path.findLastIndex(({ type }) => type === "cleaned up");
-    const checkedBefore = ["review", "reviewer", "judgeReview", "land"].includes(startAt) && changed < 0;
-    assert(checked > changed || checkedBefore, "it lands work that was not checked");
-    assert(
-      gatesOf(job).every((gate) => facts.passed.includes(gate)),
-      "it lands work that has not passed every gate",
-    );
-  }
+  if (!at("landing")) return;
+  assert(
+    GATES.every((gate) => !gate.appliesTo(context) || hasPassed(facts, gate)),
+    "it lands work that has not passed every gate",
+  );
+  // This goes by the moves alone, so that it does not trust the verdicts.
+  const checks = path.filter(({ type }) => type === "passed").map(({ snapshot }) => snapshot.context.facts.work?.tip);
+  const wasRestarted = context.startAt !== "working" && facts.work.tip === WORK.tip;
+  assert(!job.verify || checks.includes(facts.work.tip) || wasRestarted, "it lands files that were not checked");
 }
 
-/** The facts that a task has at each resume point, and whether it has a live run there. */
-const SAVED_AT = {
-  preflight: {},
-  setup: { adopted: true },
-  task: { attemptRunId: "run", adopted: true },
-  inspect: { ending: SUCCEEDED, committed: false },
-  verify: { ending: SUCCEEDED },
-  // Uncommitted, as the first release left a task that it was checking.
-  check: { ending: SUCCEEDED, committed: false, adopted: true },
-  afterCheck: { ending: SUCCEEDED },
-  baseline: { ending: FAILED, adopted: true },
-  closeBaseline: { ending: FAILED },
-  review: { ending: SUCCEEDED, passed: ["verify"] },
-  reviewer: { ending: SUCCEEDED, passed: ["verify"], adopted: true },
-  judgeReview: { ending: SUCCEEDED, passed: ["verify"] },
-  land: { ending: SUCCEEDED, passed: ["verify"] },
-  publish: { ending: SUCCEEDED, passed: ["verify"] },
-  checks: { ending: SUCCEEDED, passed: ["verify"], pullRequest: PULL },
-  postMortem: { ending: FAILED },
-  backoff: { ending: FAILED },
-  takenOver: { ending: FAILED },
-  hook: { ending: SUCCEEDED, landed: true, adopted: true },
-  tidying: { ending: SUCCEEDED, landed: true },
+const passedBy = (...gates) =>
+  gates.map((gate) => ({ gate, on: gate === "change" ? WORK.id : WORK.tip, passed: true, detail: "" }));
+const COLLECTED = {
+  workspace: WORKTREE,
+  work: WORK,
+  change: collected().change,
+  verdicts: passedBy("secrets", "change"),
+};
+const CHECKED = { ...COLLECTED, verdicts: passedBy("secrets", "change", "check") };
+const LANDED = { ...CHECKED, ending: SUCCEEDED, landings: [{ attempt: 0, commit: "abc" }] };
+const runOf = (step) => ({ step, id: "run" });
+
+/** Each way in which a daemon can leave a task: its stage, its facts, and whether it has a live run. */
+const LEFT = {
+  "its setup": ["working", { workspace: WORKTREE, run: runOf("setup") }, true],
+  "an attempt": ["working", { workspace: WORKTREE, run: runOf("attempt"), attemptRunId: "run" }, true],
+  "a back-off": ["working", { workspace: WORKTREE, ending: FAILED, retryAt: 5000 }],
+  judging: ["gating", COLLECTED],
+  "judging work outside git": ["gating", { ...COLLECTED, work: { ...WORK, tip: null } }],
+  "its check": ["gating", { ...COLLECTED, run: runOf("trial") }, true],
+  "the end of its check": ["gating", { ...COLLECTED, run: runOf("trial") }],
+  "its landing": ["landing", CHECKED],
+  "a post-mortem": ["recovering", { ...COLLECTED, ending: FAILED }],
+  "a takeover": ["recovering", { ...COLLECTED, ending: { ...FAILED, cause: "taken-over" } }],
+  "its hook": ["closing", { ...LANDED, run: runOf("hook") }, true],
+  "tidying up": ["closing", { ...LANDED, run: runOf("hook") }],
 };
 
-test("the resume points keep their names, since stored tasks hold them", () => {
-  expect(RESUME_POINTS.toSorted()).toEqual(Object.keys(SAVED_AT).toSorted());
+const restarts = Object.entries(LEFT).map(([name, [stage, facts, adopted]]) => {
+  const moves = { cancel: CANCEL, ...(name === "its hook" && { tell: TELL }) };
+  const request = { ...MERGING, hooks: HOOKS, retries: 0 };
+  return [`restarted in ${name}`, scenario(request, moves, { stage, facts, adopted })];
 });
 
-const restarts = Object.entries(SAVED_AT).map(([step, { adopted, ...saved }]) => {
-  const facts = { step, workspace: WORKTREE, committed: true, ...saved };
-  const land = step === "publish" || step === "checks" ? "pr" : "merge";
-  const moves = step === "hook" ? { tell: TELL } : {};
-  return [`restarted at ${step}`, scenario({ ...MERGING, land, hooks: HOOKS, retries: 0 }, moves, { facts, adopted })];
-});
+const atRest = (move) => (snapshot, now) =>
+  snapshot.hasTag("running") || snapshot.context.facts.round > 0 ? undefined : when(() => true, move)(snapshot, now);
+
+const COMMANDS = {
+  tell: atRest(TELL),
+  cancel: atRest(CANCEL),
+  approve: atRest({ type: "approve", work: WORK }),
+  retry: atRest({ type: "retry", redo: false }),
+  "take up": atRest({ type: "takeUp" }),
+  "take over": atRest({ type: "takeOver" }),
+};
 
 testPaths("iteration", {
   "failures and retries": scenario(
@@ -170,11 +202,12 @@ testPaths("iteration", {
       unprepared: throws("prepare"),
       unnoted: throws("noteBefore"),
       failed,
-      limited: ends("postMortem", { ...POST_MORTEM, interruption: { cause: "limit", until: null } }),
+      limited: examined({ interruption: { cause: "limit", until: null } }),
       unsettled: throws("settle"),
       drain: { type: "drain" },
     },
   ),
+  "dependencies that conflict": scenario({}, { unprepared: throws("prepare") }, { more: { dependencies: [{}] } }),
   "a takeover": scenario(
     { retries: 0 },
     {
@@ -182,48 +215,45 @@ testPaths("iteration", {
       stop: order("cancelled"),
       drain: { type: "drain" },
       tell: TELL,
-      "taken over": ends("postMortem", { ...POST_MORTEM, takenOver: true }),
+      "taken over": examined({ takenOver: true }),
       unsettled: throws("settle"),
     },
   ),
   "a kept branch that must change": scenario(
-    { workspace: "worktree", retries: 0 },
+    { workspace: "worktree", retries: 0, hooks: HOOKS },
     {
       answered: only("task", () => ({ type: "answered" })),
-      spent: only("task", () => ({ type: "spent" })),
-      uninspected: throws("inspect"),
-      unchanged: ends("inspect", inspection([])),
+      spent: { type: "spent" },
+      uncollected: throws("collect"),
+      unchanged: ends("collect", collected([])),
     },
     { more: { expectsChange: true } },
   ),
   "a failed check": scenario(
     { verify: "check", retries: 0 },
     {
-      "not found": (snapshot, now) =>
-        snapshot.matches({ claimed: { work: "gates" } }) && runEnds("failed", "exit", 127)(snapshot, now),
-      overlapped: ends("afterCheck", { overlapped: true }),
-      uncleaned: throws("afterCheck"),
-      unopened: throws("openBaseline"),
+      "not found": trialEnds(red({ exitCode: 127 })),
+      overlapped: trialEnds(red({ overlapped: true }), "verify"),
+      unclosed: throws("closeTrial"),
+      unopened: throws("openTrial"),
       stop: order("cancelled"),
     },
   ),
   landing: scenario(
     { ...MERGING, retries: 1 },
     {
-      failed,
-      behind: ends("merge", { result: "behind" }),
-      conflict: ends("merge", { result: "conflict", detail: "both changed it" }),
-      unmerged: throws("merge"),
-      "early conflict": ends("catchUp", { result: "conflict", detail: "both changed it" }),
-      "not caught up": throws("catchUp"),
+      ...MOVING_TARGET,
+      red: trialEnds(red()),
+      conflict: ends("land", { result: "conflict", detail: "both changed it" }),
+      unmerged: throws("land"),
+      "early conflict": ends("collect", { ...collected(), ending: { ...FAILED, reason: "conflict" } }),
     },
   ),
   "review and approval": scenario(
     { land: "merge", review: "codex", approve: true, retries: 1 },
     {
-      "sent back": ends("closeReview", { message: "No.\nVERDICT: FAIL" }),
-      "no verdict": ends("closeReview", { problem: "it hung" }),
-      uncopied: throws("openReview"),
+      "sent back": trialEnds({ output: "No.\nVERDICT: FAIL" }),
+      "no verdict": trialEnds(red({ output: "" })),
       spent: only("review", () => ({ type: "spent" })),
       cancel: CANCEL,
       overspend: order("cost"),
@@ -232,7 +262,7 @@ testPaths("iteration", {
   "a pull request": scenario(
     { verify: "check", land: "pr", retries: 1 },
     {
-      red: ends("watch", { result: "ended", ending: { ...FAILED, reason: "checks" }, note: "Mend it." }),
+      red: ends("watch", { result: "ended", ending: { ...FAILED, reason: "checks" }, feedback: "Mend it." }),
       pending: ends("watch", { result: "pending" }),
       "moved on": ends("watch", { result: "behind" }),
       unwatched: throws("watch"),
@@ -242,34 +272,28 @@ testPaths("iteration", {
       unpushed: throws("publish"),
       cancel: CANCEL,
     },
-    {
-      facts: {
-        step: "checks",
-        workspace: WORKTREE,
-        committed: true,
-        ending: SUCCEEDED,
-        passed: ["verify"],
-        pullRequest: PULL,
-      },
-    },
+    { stage: "landing", facts: { ...CHECKED, pullRequest: PULL } },
   ),
   "an outage that goes on": scenario(
     { land: "pr" },
     { "still down": ends("publish", { result: "unavailable", until: null, detail: "no answer" }), tell: TELL },
-    { facts: { step: "publish", workspace: WORKTREE, committed: true, ending: SUCCEEDED, forgeDownSince: 0 } },
+    { stage: "landing", facts: { ...COLLECTED, forgeDownSince: 0 } },
   ),
   "a reviewer that is down": scenario(
     { ...MERGING, review: "codex" },
     {
-      down: ends("closeReview", { problem: "503", interruption: { cause: "outage", until: null } }),
+      down: when(
+        ({ facts }) => facts.trials.length < 2,
+        trialEnds(red({ interruption: { cause: "outage", until: null } }), "review"),
+      ),
       drain: { type: "drain" },
       cancel: CANCEL,
     },
   ),
-  "finished work": scenario(MERGING, {}, { facts: { finished: true, workspace: WORKTREE } }),
+  "finished work": scenario(MERGING, {}, { facts: { work: WORK, workspace: WORKTREE } }),
   "orders to stop": scenario(
     { ...MERGING, hooks: HOOKS, retries: 1 },
-    { failed, behind: ends("merge", { result: "behind" }), cancel: CANCEL, overspend: order("cost") },
+    { failed: only("task", failed), cancel: CANCEL, overspend: order("cost") },
   ),
   "a cancel or a message as it is handed back": scenario(
     {},
@@ -280,6 +304,12 @@ testPaths("iteration", {
     budgets: { type: "budgets", budgets: { cost: 5 } },
     overspend: order("cost"),
   }),
+  "commands to work that waits": scenario({ approve: true }, COMMANDS, { atRest: true }),
+  "commands to work that could not land": scenario(
+    { land: "merge" },
+    { ...COMMANDS, dirty: ends("land", { result: "dirty", detail: "it is in the way" }) },
+    { atRest: true },
+  ),
   "a shared lease": scenario(
     {},
     {

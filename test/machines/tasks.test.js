@@ -1,7 +1,7 @@
-// One task's way through its iteration, told case by case.
+// One task's way through its chart, told case by case.
 
 import { describe, expect, test } from "vitest";
-import { inspection, loopOf, order, says } from "./support/facts.js";
+import { collected, loopOf, order, says } from "./support/facts.js";
 import { CANCEL, endings, rolesOf, startWorld, succeeds, tasksOf } from "./support/stories.js";
 
 const HOOKS = { setup: "install", afterSuccess: "cheer", afterFailure: "mourn" };
@@ -44,17 +44,17 @@ describe("the phase", () => {
   });
 
   test.each([
-    ["setup", "preflight", "setup"],
-    ["task", "task", "task"],
-    ["verify", "verify", "check"],
-    ["afterSuccess", "hook", "hook"],
-  ])("during the %s run is %s, before and straight after a restart", async (role, phase, step) => {
+    ["setup", "preflight", "working"],
+    ["task", "task", "working"],
+    ["verify", "verify", "gating"],
+    ["afterSuccess", "hook", "closing"],
+  ])("during the %s run is %s, before and straight after a restart", async (role, phase, stage) => {
     const world = await startWorld({ tasks: tasksOf("a", { ...MERGING, hooks: HOOKS }) });
     await world.until(runs(world, role));
-    expect([world.recorder.heartbeat.phase, world.task("a").facts.step]).toEqual([phase, step]);
+    expect([world.recorder.heartbeat.phase, world.task("a").facts.stage]).toEqual([phase, stage]);
     const rows = world.rows("loop-phase").length;
     await world.restart();
-    expect([world.recorder.heartbeat.phase, world.task("a").facts.step]).toEqual([phase, step]);
+    expect([world.recorder.heartbeat.phase, world.task("a").facts.stage]).toEqual([phase, stage]);
     await world.until(world.allEnded);
     expect(world.rows("loop-phase")[rows].phase).toBe(phase);
     expect(rolesOf(world, "a")).toEqual(["setup", "task", "verify", "afterSuccess"]);
@@ -111,20 +111,23 @@ describe("a failed check", () => {
   });
 
   test.each([
-    ["is red without the change too", 1, 1, "red", 2],
+    ["is red without the change too", 1, 1, "red-target", 2],
     ["is green without the change", 1, 0, undefined, 2],
     ["fails in another way without the change", 1, 2, undefined, 2],
-    ["cannot run at all", 127, 127, "cannot-run", 1],
+    ["cannot run at all", 127, 127, "check-cannot-run", 1],
     ["cannot run because of the change", 127, 0, undefined, 2],
-  ])("that %s is named as such", async (_, withChange, without, baseline, attempts) => {
+  ])("that %s is named as such", async (_, withChange, without, cause, attempts) => {
     const world = await startWorld({
       tasks: tasksOf("a", { ...MERGING, retries: 1 }),
       loop: loopOf("queue"),
       script: ({ role }) => ({ verify: fails(withChange), baseline: fails(without) })[role],
     });
     await world.until(world.loopEnded);
-    const { ending, finished } = world.task("a").facts;
-    expect([ending.reason, ending.baseline, finished]).toEqual(["verify", baseline, baseline !== undefined]);
+    expect(world.view("a")).toMatchObject({
+      reason: "verify",
+      cause: cause ?? null,
+      workFinished: cause !== undefined,
+    });
     expect(world.attemptsOf("a")).toHaveLength(attempts);
     expect(world.processesOf("a").at(-1).run).toMatchObject({ role: "baseline", cwd: "/scratch" });
   });
@@ -140,14 +143,14 @@ test("the check decides when an agent gives a good result and then exits 1", asy
 });
 
 test.each([
-  ["is tried once more, whatever its retries", [inspection([])], "succeeded", 2],
-  ["twice fails", [inspection([]), inspection([])], "no-change", 2],
-  ["and was denied a call fails at once", [{ ...inspection([]), denied: true }], "no-change", 1],
+  ["is tried once more, whatever its retries", [collected([])], "succeeded", 2],
+  ["twice fails", [collected([]), collected([])], "no-change", 2],
+  ["and was denied a call fails at once", [collected([], { denied: true })], "no-change", 1],
 ])("a task that changes nothing %s", async (_, inspections, ending, attempts) => {
   const retries = ending === "succeeded" ? 0 : 3;
   const world = await startWorld({
     tasks: tasksOf("a", { ...MERGING, retries }),
-    effects: { inspect: answers(...inspections) },
+    effects: { collect: answers(...inspections) },
   });
   await world.until(world.allEnded);
   expect([endings(world), world.attemptsOf("a").length]).toEqual([[ending], attempts]);
@@ -162,7 +165,7 @@ test.each([
 ])("a conflict %s", async (_, request, ending, roles) => {
   const world = await startWorld({
     tasks: tasksOf("a", { ...MERGING, retries: 1, ...request }),
-    effects: { merge: answers({ result: "conflict", files: ["a.txt"], detail: "both changed a.txt" }) },
+    effects: { land: answers({ result: "conflict", files: ["a.txt"], detail: "both changed a.txt" }) },
   });
   await world.until(world.allEnded);
   expect([endings(world), rolesOf(world, "a")]).toEqual([[ending], roles]);
@@ -216,11 +219,11 @@ describe("trouble at the provider", () => {
 
 describe("a retry", () => {
   async function withFinishedWork(script) {
-    const effects = { merge: answers({ result: "dirty", detail: "the checkout has uncommitted changes" }) };
+    const effects = { land: answers({ result: "dirty", detail: "the checkout has uncommitted changes" }) };
     const world = await startWorld({ tasks: tasksOf("a", MERGING), effects, script });
     await world.until(world.allEnded);
     expect(endings(world)).toEqual(["dirty"]);
-    await world.retry("a");
+    world.retry("a");
     await world.until(world.allEnded);
     return world;
   }
@@ -243,7 +246,7 @@ describe("a retry", () => {
     await world.submit("a", { now: true });
     await world.until(() => world.task("a").endedAt);
     expect(world.task("b").status).toBe("running");
-    await world.retry("a");
+    world.retry("a");
     await world.submit("c", {});
     await world.until(world.allEnded, () => expect(world.processes.alive().length).toBeLessThan(2));
     expect(world.attemptsOf("a")).toHaveLength(2);
@@ -258,7 +261,7 @@ describe("a task that is taken over", () => {
     });
     await world.wait(500);
     world.takenOver.add("a");
-    world.iteration("a").send(CANCEL);
+    world.actor("a").send(CANCEL);
     return world;
   }
 
@@ -266,11 +269,11 @@ describe("a task that is taken over", () => {
     const world = await beingTakenOver();
     await world.wait(5000);
     await world.restart();
-    expect(world.iteration("a").getSnapshot().can(CANCEL)).toBe(false);
-    world.iteration("a").send(CANCEL);
+    expect(world.actor("a").getSnapshot().can(CANCEL)).toBe(false);
+    world.actor("a").send(CANCEL);
     await world.wait(5000);
     expect([endings(world), world.recorder.heartbeat.phase]).toEqual([["running", "queued"], "paused"]);
-    world.iteration("a").send(order("cancelled"));
+    world.actor("a").send(order("cancelled"));
     await world.until(world.allEnded);
     expect(endings(world)).toEqual(["cancelled", "succeeded"]);
   });
@@ -280,7 +283,7 @@ describe("a task that is taken over", () => {
     await world.wait(5000);
     world.takenOver.delete("a");
     await world.until(world.allEnded);
-    await world.retry("a");
+    world.retry("a");
     await world.until(world.allEnded);
     expect([rolesOf(world, "a").filter((role) => role === "task"), world.target]).toEqual([["task"], ["b", "a"]]);
   });

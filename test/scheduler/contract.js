@@ -38,7 +38,7 @@ export function queueContract(open) {
     expect(await queue.claim(ANY)).toBeNull();
     expect(await queue.get("a")).toBeUndefined();
     expect(await queue.add(task("a"))).toBe(true);
-    expect(await queue.get("a")).toEqual(waitingTask(task("a")));
+    expect(await queue.get("a")).toEqual({ ...waitingTask(task("a")), actions: expect.any(Array) });
 
     const grant = await queue.claim(ANY);
     expect(grant).toMatchObject({ task: task("a"), lease: { taskId: "a", earlier: [] } });
@@ -129,21 +129,5 @@ export function queueContract(open) {
     expect(await queue.add(task("waiting"))).toBe(false);
     expect(await drain(queue)).toEqual([]);
     expect(await queue.settle(lease, ended(task("running")))).toBe(true);
-  });
-
-  test("requeue makes a task that has ended wait again, and no other", async () => {
-    const queue = open();
-    for (const id of ["failed", "cancelled"]) await queue.add(task(id));
-    const { lease } = await queue.claim(ANY);
-    for (const id of ["failed", "cancelled", "unknown"]) expect(await queue.requeue(id)).toBe(false);
-    await queue.settle(lease, ended(task("failed"), "failed", { reason: "exit" }));
-    await queue.cancel("cancelled");
-    for (const id of ["failed", "cancelled"]) {
-      expect(await queue.requeue(id)).toBe(true);
-      expect(await queue.get(id)).toMatchObject({ status: "queued", endedAt: null, reason: null });
-      const grant = await queue.claim(ANY);
-      expect(grant.task).toEqual(task(id));
-      expect((await queue.renew(grant.lease, waitingTask(task(id)))).result).toBe("renewed");
-    }
   });
 }

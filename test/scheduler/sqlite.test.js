@@ -7,6 +7,8 @@ import { Views } from "../../src/status/views.ts";
 import { Store } from "../../src/store/store.ts";
 import { queueContract } from "./contract.js";
 
+const IDLE_DRIVER = { getSnapshot: () => ({ context: { tasks: [] } }) };
+
 queueContract(() => {
   const dir = mkdtempSync(join(tmpdir(), "uw-"));
   const store = new Store(dir);
@@ -14,5 +16,5 @@ queueContract(() => {
     store.db.close();
     rmSync(dir, { recursive: true });
   });
-  return new LocalQueue(store, new Views({ store }).task);
+  return new LocalQueue(store, new Views({ store, takeovers: new Set() }, () => IDLE_DRIVER).task);
 });

@@ -55,7 +55,7 @@ test("every row of format 1 is kept, and each run has all the fields of a new on
       return { ...row, [column]: json };
     });
   expect(parsed(after.requests, "body")).toMatchObject(parsed(before.requests, "body"));
-  expect(parsed(after.tasks, "facts")).toMatchObject(parsed(before.tasks, "facts", "step", "before"));
+  expect(parsed(after.tasks, "facts")).toMatchObject(parsed(before.tasks, "facts", "step", "before", "ending"));
   expect(parsed(after.runs, "facts")).toMatchObject(parsed(before.runs, "facts", "progress"));
   for (const { facts } of parsed(after.runs, "facts"))
     expect(Object.keys(facts.progress)).toEqual(expect.arrayContaining(Object.keys(newProgress(NO_USAGE))));
@@ -106,7 +106,7 @@ test.each([
   ["preflight", { setUp: false, attemptRunId: null }, "setup task verify afterSuccess", "succeeded", true],
   ["setup", { setUp: false, attemptRunId: null }, "setup task verify afterSuccess", "succeeded", true],
   ["task", {}, "task verify afterSuccess", "succeeded", true],
-  ["verify", { ending: SUCCEEDED }, "verify verify afterSuccess", "succeeded", true],
+  ["verify", { ending: SUCCEEDED }, "verify afterSuccess", "succeeded", true],
   ["land", { ending: SUCCEEDED }, "verify afterSuccess", "succeeded", true],
   ["reverify", { ending: SUCCEEDED }, "verify afterSuccess", "succeeded", true],
   ["review", { ending: FAILED }, "afterFailure", "exit", false],

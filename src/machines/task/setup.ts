@@ -150,6 +150,7 @@ export const taskSetup = setup({
     forgeWasDown: ({ context }) => context.facts.forgeDownSince !== null,
 
     leaseLost: ({ context }) => context.facts.stop?.reason === "lease-lost",
+    wasTakenOver: ({ context }) => context.facts.ending?.cause === "taken-over",
     takenOver: ({ context }) => context.postMortem?.takenOver === true,
     waitsForAgent: ({ context }) => waitsForAgent(context, context.postMortem?.interruption),
     mayRetry: ({ context }) => mayRetry(context),

@@ -122,6 +122,7 @@ export class BullQueue implements Queue {
     });
   }
 
+  /** Makes a task that has ended wait again. Returns false for any other. */
   requeue(id: string): Promise<boolean> {
     return this.#engine.call(async () => {
       const found = await this.#find(id);

@@ -134,7 +134,8 @@ function upgradeTask(old: OldTask, notes: OldNotes): object {
     feedback: { toMend: old.note, stopped: null },
     spent: { ...old.spent, attempts: old.finished ? 0 : old.retriesUsed + 1, freeRetries },
     workspace: workspace && { ...workspace, worktree: workspace.worktree && withPlainTarget(workspace.worktree) },
-    run: runId && runStep ? { step: runStep, id: runId } : null,
+    // In `tidying`, the hook has had its turn.
+    run: step === "tidying" ? { step: "hook", id: "" } : runId && runStep ? { step: runStep, id: runId } : null,
     unannouncedRunId: old.awaitsVerdict ? old.attemptRunId : null,
     work: hasWork ? { id, tip, item: "same" } : null,
     verdicts: verdictsOf(old, id, stage === "gating" || stage === "landing"),

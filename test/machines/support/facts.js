@@ -31,12 +31,20 @@ export function jobOf(id, request = {}, more = {}) {
 
 export function claimOf(job, facts = null) {
   const lease = { taskId: job.id, lane: "claude", token: "token", durationMs: job.leaseMs, renewedAt: 0, earlier: [] };
-  return { job, lease, facts: facts && { ...newTask(job.agents[0].name, lease), ...facts }, messages: [], run: null };
+  return {
+    job,
+    lease,
+    facts: facts && { ...newTask(job.agents[0].name, lease), stage: "working", ...facts },
+    messages: [],
+    run: null,
+  };
 }
 
 /** The `spec` and `launch` of a first attempt. Budgets are in milliseconds here. */
 export function assignmentOf(budgets, request = {}) {
-  const { spec, launch } = attemptOf(claimOf(jobOf("task", request), { attempt: 1, runId: "run" }));
+  const { spec, launch } = attemptOf(
+    claimOf(jobOf("task", request), { attempt: 1, attemptRunId: "run", run: { step: "attempt", id: "run" } }),
+  );
   return { spec: { ...spec, budgets: { ...NO_BUDGETS, ...budgets } }, launch };
 }
 
@@ -52,20 +60,16 @@ export function driverFacts(more) {
   return { iteration: 0, paused: false, parks: {}, loop: null, ...more };
 }
 
-/** What an inspection finds of a change to these files. */
-export function inspection(paths = ["a.txt"], more = {}) {
+/** What is collected of a change to these files. */
+export function collected(paths = ["a.txt"], findings = {}) {
   const files = paths.map((path) => ({ path, status: "added", deletions: 0 }));
-  const change = {
-    from: "before",
-    to: "after",
-    files,
-    insertions: files.length,
-    deletions: 0,
-    secretIn: [],
-    problem: null,
-    ...more,
+  const size = { files: files.length, insertions: files.length, deletions: 0 };
+  return {
+    work: { id: "change", tip: "after", item: "same" },
+    change: { from: "before", to: "after", size, notices: [] },
+    findings: { files, secretIn: [], changed: files.length > 0, denied: false, ...findings },
+    ending: null,
   };
-  return { change, commit: null, changed: files.length > 0, checkFiles: [], denied: false };
 }
 
 /** Agent events, as an adapter would give them. */

@@ -3,19 +3,21 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fromPromise } from "xstate";
 import { postMortem } from "../../../src/actors/task/post-mortem.ts";
-import { afterCheck } from "../../../src/actors/task/verify.ts";
+import { closeTrial } from "../../../src/actors/task/trial.ts";
+import { tellDriver } from "../../../src/commands/command.ts";
 import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
 import { actorOf, NO_LEFTOVERS } from "../../../src/machines/driver/context.ts";
 import { NO_OUTLOOK } from "../../../src/machines/driver/facts.ts";
 import { makeStateDir } from "../../../src/os/project.ts";
 import { createDriver } from "../../../src/project/driver.ts";
+import { command } from "../../../src/scheduler/at-rest.ts";
 import { queuedTask, sourceWorker } from "../../../src/scheduler/jobs.ts";
 import { Queues } from "../../../src/scheduler/queues.ts";
 import { Environments } from "../../../src/secrets/environments.ts";
 import { Health } from "../../../src/status/health.ts";
 import { Views } from "../../../src/status/views.ts";
 import { Store } from "../../../src/store/store.ts";
-import { driverFacts, IN_PLACE, inspection, WORKTREE } from "./facts.js";
+import { collected, driverFacts, IN_PLACE, WORKTREE } from "./facts.js";
 import { Processes } from "./processes.js";
 
 const MOST_STEPS = 2000;
@@ -35,7 +37,7 @@ export class World {
   merging = new Set();
   /** The ids of the tasks that a person has taken over. */
   takenOver = new Set();
-  /** By task: the version of the target that it is on, whether that is still to be checked, and when it was admitted. */
+  /** By task: the version of the target that it is on, whether its landing sent it back, and when it was admitted. */
   #branches = new Map();
   #dir = mkdtempSync(join(tmpdir(), "uw-"));
   #environments = new Environments(this.#dir);
@@ -50,7 +52,7 @@ export class World {
    * - `loop`, `saved`: what an earlier daemon left of the driver.
    * - `writeState(dir)`: fills the state folder before it is first opened.
    * - `script(run)`: for `Processes`.
-   * - `effects`: by name, functions of the task that answer for an effect of the iteration, unless they return nothing.
+   * - `effects`: by name, functions of the task that answer for an effect of the task, unless they return nothing.
    * - `latency()`: how long an effect takes to answer.
    * - `flags`, `concurrency`, `persistent`: the daemon's.
    */
@@ -121,11 +123,35 @@ export class World {
     this.driver.send({ type: "queued" });
   }
 
-  /** As `unwedge retry`. */
-  async retry(id) {
-    await this.queues.local.requeue(id);
-    this.driver.send({ type: "queued" });
+  /** Gives a command to a task at rest, and returns whether it was taken. */
+  command(id, event) {
+    const taken = command(this.store, id, event, this.store.tasks.withRequest(this.task(id)));
+    tellDriver(this, id);
+    return taken;
   }
+
+  retry(id) {
+    return this.command(id, { type: "retry", redo: false });
+  }
+
+  approve(id) {
+    return this.command(id, { type: "approve", work: this.task(id).facts.work });
+  }
+
+  /** The task as the API shows it. */
+  view(id) {
+    return this.views.task(this.task(id));
+  }
+
+  /** What git would find. Its branch has a new tip whenever it takes in the target. */
+  collect = ({ job, facts }) => {
+    const branch = this.#branchOf(job.id);
+    if (job.verify && job.land === "merge" && !this.target.includes(job.id)) branch.base = this.target.length;
+    return {
+      ...collected(),
+      work: { id: `change ${facts.attempt}`, tip: `${facts.attempt} on ${branch.base}`, item: "same" },
+    };
+  };
 
   allEnded = () => this.store.tasks.unendedIds().length === 0;
 
@@ -144,7 +170,7 @@ export class World {
     return this.store.tasks.get(id);
   }
 
-  iteration(taskId) {
+  actor(taskId) {
     return actorOf(this.driver.getSnapshot().context, taskId);
   }
 
@@ -174,8 +200,9 @@ export class World {
       runs: { abandon: async (run) => this.processes.signal(run.id, "SIGKILL") },
       takeovers: { isTakenOver: async (id) => this.takenOver.has(id) },
     };
-    const views = new Views({ store, clock: { instant: () => ({ now: 0, epoch: 0 }) } }, () => this.driver);
-    this.queues = new Queues(this.services, views.task, null);
+    const clock = { instant: () => ({ now: 0, epoch: 0 }) };
+    this.views = new Views({ store, clock, takeovers: this.takenOver }, () => this.driver);
+    this.queues = new Queues(this.services, this.views.task, null);
   }
 
   /** Ends a daemon with no last write. */
@@ -190,8 +217,9 @@ export class World {
     const { concurrency, persistent } = this.#options;
     const effects = {
       worker: this.processes.worker({}).implementations.actors,
-      iteration: this.#iterationEffects(),
-      loop: {
+      task: this.#taskEffects(),
+      driver: {
+        deliverCancellations: fromPromise(async () => 0),
         claim: fromPromise(({ input }) => queues.claim(input)),
         feed: fromPromise(async () => ({
           result: queues.counts().pending > 0 ? "waiting" : "dry",
@@ -212,7 +240,7 @@ export class World {
     await this.#quiet();
   }
 
-  #iterationEffects() {
+  #taskEffects() {
     const { queues, services } = this;
     const usual = {
       prepare: ({ job }) => {
@@ -220,18 +248,21 @@ export class World {
         return { workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE, live: false };
       },
       noteBefore: () => ({ fingerprint: null, tree: "tree" }),
-      inspect: () => inspection(),
-      catchUp: ({ job }) => {
-        this.#branchOf(job.id).base = this.target.length;
-        return { result: "current", commit: inspection().commit };
+      collect: this.collect,
+      openTrial: ({ trial, facts }) => ({
+        cwd: trial.where === "workspace" ? facts.workspace.cwd : "/scratch",
+        diff: "",
+      }),
+      // For a trial in place, the real one has no use for git.
+      closeTrial: ({ job, facts, trial }) => {
+        this.#branchOf(job.id).sentBack = false;
+        return closeTrial(services, {
+          job,
+          facts: { ...facts, workspace: IN_PLACE },
+          trial: { ...trial, where: "workspace" },
+        });
       },
-      afterCheck: ({ job, facts }) => {
-        this.#branchOf(job.id).unchecked = false;
-        return afterCheck(services, { job, facts: { ...facts, workspace: IN_PLACE } });
-      },
-      openBaseline: () => "/scratch",
-      closeBaseline() {},
-      merge: ({ job }) => this.#merge(job),
+      land: ({ job }) => this.#land(job),
       // With no workspace, the real one has no use for git.
       postMortem: (task) => postMortem(services, { ...task, facts: { ...task.facts, workspace: null } }),
       close: () => ({ changed: true, markerSeen: false, facts: {} }),
@@ -260,7 +291,7 @@ export class World {
       const output = await work;
       // The local queue takes a task back within one turn of the event loop.
       if (name !== "release") await this.#sleep(latency());
-      if (name === "merge" && !signal.aborted) this.merging.delete(input.job.id);
+      if (name === "land" && !signal.aborted) this.merging.delete(input.job.id);
       return output;
     });
   }
@@ -270,12 +301,13 @@ export class World {
     return this.#branches.get(taskId);
   }
 
-  #merge({ id, verify }) {
+  /** As git alone would. Whether the work must then be checked again is for the machines to know. */
+  #land({ id }) {
     const branch = this.#branchOf(id);
     this.merging.add(id);
     if (!this.target.includes(id)) {
-      if (branch.base < this.target.length) Object.assign(branch, { base: this.target.length, unchecked: true });
-      else if (!verify || !branch.unchecked) this.target.push(id);
+      if (branch.base < this.target.length) Object.assign(branch, { base: this.target.length, sentBack: true });
+      else this.target.push(id);
     }
     return this.target.includes(id) ? { result: "landed", commit: id } : { result: "behind" };
   }

@@ -39,15 +39,23 @@ const countRetry = taskSetup.assign(({ context }) =>
   withFacts(context, chargeRetry(context, context.environment, context.postMortem?.lostMs)),
 );
 
+/** Work that has no gate to pass is not the person's to hand in, so a retry goes on with the agent. */
+const handOver = taskSetup.assign(({ context: { job, facts } }) => {
+  const taken = takenOver({ ...facts, ending: failedAs("cancelled", "a person took it over") });
+  return { facts: hasGates(job) ? taken : { ...taken, work: null } };
+});
+
 /** Follows a failure, a stop, or a message that came too late for the attempt. The task goes on, or it ends. */
 export const recovering = taskSetup.createStateConfig({
   id: "recovering",
   meta: { stage: "recovering" },
-  entry: [endIfStopped, announceAttempt, releaseLock("landing")],
-  initial: "postMortem",
+  entry: releaseLock("landing"),
+  initial: "starting",
   states: {
+    starting: { always: [{ guard: "wasTakenOver", target: "takenOver" }, { target: "postMortem" }] },
     postMortem: {
       description: "Uncommitted work is saved to a ref, and the failure is read for the next attempt.",
+      entry: [endIfStopped, announceAttempt],
       invoke: {
         id: "postMortem",
         src: "postMortem",
@@ -75,9 +83,7 @@ export const recovering = taskSetup.createStateConfig({
       description: "A person works in the task's workspace. The task keeps its slot until they leave.",
       meta: { phase: "paused" },
       tags: "takenOver",
-      entry: assign(({ context: { job, facts } }) => ({
-        facts: hasGates(job) ? takenOver(facts) : { ...facts, work: null },
-      })),
+      entry: handOver,
       always: { guard: "draining", target: "#closing" },
       invoke: { id: "takeover", src: "takeover", input: taskInput, onDone: "#closing" },
       // A stop gives up the slot. The person's session is not ours to end, so a cancel is refused.
