@@ -46,11 +46,12 @@ export const setTask: Command<"setTask"> = async (project, { params: { id }, bod
 export const setLoop: Command<"setLoop"> = async (project, { body: { concurrency, ...limits } }) => {
   const { driver, store } = project;
   const parsed = resolveSettings(SETTINGS.loop, [limits]);
-  const rules = Object.fromEntries(
+  const rules: Partial<StopRules> = Object.fromEntries(
     Object.entries(RULE_OF_SETTING).flatMap(([key, rule]) =>
       key in limits ? [[rule, parsed[key as keyof typeof limits]]] : [],
     ),
   );
+  if ("maxFailures" in limits) rules.needsCommonCause = false;
   const { loop } = driver.getSnapshot().context;
   if (Object.keys(rules).length > 0 || (loop && !loop.ended)) {
     const noLoop = () => new Refusal(409, "No loop is at work or halted, so there is no limit to change.");

@@ -15,12 +15,14 @@ export interface Failure {
   needsAgent?: true;
   /** Every later task would fail in the same way, so a loop stops, with this as its reason. */
   stopsLoop?: "auth" | "failures";
+  /** Says nothing of how hard the task was: the next is as likely to meet it. A few in a row stop a plan. */
+  common?: true;
   /** What a person should do. */
   advice: string;
 }
 
 const stuck = (advice: string): Failure => ({ fault: "agent", retry: "after a wait", advice });
-const passing = (advice: string): Failure => ({ fault: "nobody", retry: "after a wait", advice });
+const passing = (advice: string): Failure => ({ fault: "nobody", retry: "after a wait", common: true, advice });
 
 export const FAILURES: Record<TaskReason | Cause, Failure> = {
   "first-token": stuck(
@@ -57,6 +59,7 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
   internal: {
     fault: "nobody",
     retry: "never",
+    common: true,
     advice: "This is a fault in unwedge. Please report it, with the output of `unwedge export`.",
   },
 
@@ -79,7 +82,12 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     advice: "`unwedge doctor` shows which agents are on PATH.",
   },
   dependencies: { fault: "project", retry: "never", advice: "Bring the work that it comes after together first." },
-  setup: { fault: "project", retry: "after a wait", advice: "Run the setup command by hand in a fresh clone." },
+  setup: {
+    fault: "project",
+    retry: "after a wait",
+    common: true,
+    advice: "Run the setup command by hand in a fresh clone.",
+  },
 
   secret: {
     fault: "agent",
@@ -93,14 +101,19 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     needsAgent: true,
     advice: "Read its summary: it may have asked a question. If no change was needed, `unwedge approve` accepts that.",
   },
-  denied: { fault: "project", retry: "never", needsAgent: true, advice: "Widen --permissions." },
+  denied: { fault: "project", retry: "never", common: true, needsAgent: true, advice: "Widen --permissions." },
   verify: {
     fault: "agent",
     retry: "with feedback",
     needsAgent: true,
     advice: "The agent finished, but the check failed. A retry is shown the check's output.",
   },
-  "red-target": { fault: "nobody", retry: "with feedback", advice: "Make the check pass without this task first." },
+  "red-target": {
+    fault: "nobody",
+    retry: "with feedback",
+    common: true,
+    advice: "Make the check pass without this task first.",
+  },
   "check-cannot-run": {
     fault: "project",
     retry: "never",
@@ -116,6 +129,7 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
   "no-verdict": {
     fault: "nobody",
     retry: "never",
+    common: true,
     advice: "Read the reviewer's output. `unwedge retry` asks it again, and `unwedge approve` does without it.",
   },
 
@@ -124,8 +138,13 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     retry: "by an agent",
     advice: "Merge the target into its branch, in its worktree, or let a retry give the conflict to its agent.",
   },
-  dirty: { fault: "project", retry: "never", advice: "Commit or stash what is in the way in your checkout." },
-  land: { fault: "project", retry: "never", advice: "Mend what git or the forge refused." },
+  dirty: {
+    fault: "project",
+    retry: "never",
+    common: true,
+    advice: "Commit or stash what is in the way in your checkout.",
+  },
+  land: { fault: "project", retry: "never", common: true, advice: "Mend what git or the forge refused." },
   checks: {
     fault: "agent",
     retry: "by an agent",

@@ -31,13 +31,14 @@ export function resolveLoop(given: LoopFacts["request"], config: Config, serve: 
     throw new Refusal(400, "--poll says how often to ask --source for tasks. Give that too.", "poll");
   const pollMs = source.kind === "command" ? settings.poll : undefined;
   const rules = {
-    // A loop that polls is meant to go on, so these two end it only if they are given.
-    iterations: pollMs && request.maxIterations === undefined ? null : settings.maxIterations,
+    // Only a repeated prompt has no end of its own, so other loops get these two rules only if they ask.
+    iterations: source.kind === "repeat" || request.maxIterations !== undefined ? settings.maxIterations : null,
+    idle: source.kind === "repeat" || request.maxIdle !== undefined ? settings.maxIdle : null,
+    // A loop that polls is meant to go on.
     timeMs: pollMs && request.maxTime === undefined ? null : settings.maxTime,
     costUsd: settings.maxCost,
     failures: settings.maxFailures,
-    // Only a repeated prompt can go on for ever without a change, so other loops get this rule only if they ask.
-    idle: source.kind === "repeat" || request.maxIdle !== undefined ? settings.maxIdle : null,
+    needsCommonCause: source.kind === "plan" && request.maxFailures === undefined,
   };
   return {
     request,

@@ -1,5 +1,6 @@
 import { resetTime } from "../../agents/reset-time.ts";
 import { messageOf } from "../../contract/refusal.ts";
+import { PLAIN } from "../../contract/run.ts";
 import type { PostMortem } from "../../machines/task/effects.ts";
 import { profileOf } from "../../machines/task/job.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
@@ -48,6 +49,7 @@ export async function postMortem(project: EffectDependencies, task: TaskInput): 
     savedRef: (await keepWork(project, task, (atRisk && (attempt ?? last)?.id) || null).catch(warn)) ?? null,
     feedback: feedbackAfter(store, facts, attempt, interruption),
     lostMs: last ? lostMsOf(last) : 0,
+    unanswered: last?.role === "task" && last.agent !== PLAIN && !facts.work && last.progress.last === null,
     interruption,
     session: attempt && (last || facts.work) ? sessionOf(task, attempt, blameless) : facts.session,
     takenOver: await takeovers.isTakenOver(job.id),

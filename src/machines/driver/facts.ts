@@ -16,6 +16,8 @@ export interface StopRules {
   timeMs: number | null;
   costUsd: number | null;
   failures: number | null;
+  /** Whether a failure counts only if it has the same cause as the last, and that is not the task's own difficulty. */
+  needsCommonCause?: boolean;
   idle: number | null;
 }
 
@@ -44,6 +46,8 @@ export interface LoopFacts {
   /** The time of the start or the last `resume`, and the counters as they stood then. The stop rules count from there. */
   resumed: { at: number; iterations: number; elapsedMs: number; costUsd: number; times: number };
   failuresInRow: number;
+  /** What the latest failure could have in common with the next. */
+  commonCause?: string;
   /** Passes in a row that changed no file. */
   idleInRow: number;
   /** The ids of the tasks that have begun and not ended, parked ones too. */

@@ -31,15 +31,20 @@ export function afterRest(loop: LoopFacts, task: TaskContext): LoopFacts {
 }
 
 /** Applies the stop rules that depend on how a task has ended. */
-function afterTask(loop: LoopFacts, { facts, closing }: TaskContext): LoopFacts {
+function afterTask(loop: LoopFacts, { facts, closing, postMortem }: TaskContext): LoopFacts {
   const { ending, agent, feedback } = facts;
   if (!ending || ending.status === "cancelled") return loop;
   if (ending.status === "failed") {
     const { reason, detail } = ending;
     const failed = { ...loop, note: reason === "verify" ? feedback.toMend : null };
-    const stopped = failureOf(ending)?.stopsLoop;
+    const { stopsLoop: stopped, common } = failureOf(ending) ?? {};
     if (stopped) return stop(failed, stopped, stopped === "auth" ? `${agent}: ${detail}` : (detail ?? ""));
-    return afterFailure(failed, `${reason}: ${detail}`);
+    const why = `${reason}: ${detail}`;
+    if (!loop.rules.needsCommonCause) return afterFailure(failed, why);
+    const commonCause = common || postMortem?.unanswered ? `${ending.cause ?? reason}` : undefined;
+    const failuresInRow = commonCause === loop.commonCause ? loop.failuresInRow : 0;
+    const counted = { ...failed, commonCause, failuresInRow };
+    return commonCause ? afterFailure(counted, why) : counted;
   }
   const idleInRow = closing?.changed === false ? loop.idleInRow + 1 : 0;
   const passed = { ...loop, failuresInRow: 0, idleInRow, note: null };

@@ -35,6 +35,8 @@ export interface PostMortem extends Pick<TaskFacts, "feedback" | "session"> {
   savedRef: string | null;
   /** How long the attempt was stuck, if it was killed as wedged. */
   lostMs: number;
+  /** Whether its agent failed before the model had said a word. */
+  unanswered: boolean;
   interruption: Interruption | null;
   takenOver: boolean;
 }

@@ -50,7 +50,13 @@ export const loop = {
     about: "done when this stands alone on a line of the final message",
   },
   concurrency: { ...concurrency, defaultNote: "the daemon's", about: "tasks at a time" },
-  maxIterations: { ...count, flag: "--max-iterations <n>", default: 50, about: "stop after this many" },
+  maxIterations: {
+    ...count,
+    flag: "--max-iterations <n>",
+    default: 50,
+    defaultNote: "50 for a repeated prompt, else off",
+    about: "stop after this many",
+  },
   maxTime: {
     ...quantity(orOff(parsePeriod)),
     flag: "--max-time <time>",
@@ -64,7 +70,13 @@ export const loop = {
     example: 20,
     about: "stop at this spend",
   },
-  maxFailures: { ...count, flag: "--max-failures <n>", default: 3, about: "stop after this many failures in a row" },
+  maxFailures: {
+    ...count,
+    flag: "--max-failures <n>",
+    default: 3,
+    defaultNote: "3; in a plan, only those with a common cause",
+    about: "stop after this many failures in a row",
+  },
   maxIdle: {
     ...count,
     flag: "--max-idle <n>",

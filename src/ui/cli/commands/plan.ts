@@ -5,7 +5,6 @@ import { nearestBefore } from "../../../plan/graph.ts";
 import { isDone, type Skipped, type Unit } from "../../../plan/model.ts";
 import { readPlan } from "../../../plan/plan.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
-import { SETTINGS } from "../../../settings/table/index.ts";
 import { oneLine, plainText, plural } from "../../../text/text.ts";
 import type { Invocation } from "../invocation.ts";
 import { paint, print, printJson, table } from "../terminal.ts";
@@ -41,7 +40,7 @@ export default async function plan({ argument: file = "", settings, options }: C
 
   const rows = tasks.map(({ id, line, after, title }) => [id, String(line), ranges(after) || "-", title]);
   const totals = `${plural(tasks.length, "task")} to run · ${all.length - tasks.length} done · ${skipped.length} passed over`;
-  const most = Number(ofLoop?.maxIterations ?? SETTINGS.loop.maxIterations.default);
+  const most = Number(ofLoop?.maxIterations);
   const blocks = [
     ...(options.brief ? [] : tasks.map(promptLines)),
     tasks.length > 0 ? table(["TASK", "LINE", "AFTER", "WORK"], rows) : [],
