@@ -1,6 +1,5 @@
 // Walks a graph of dependencies. Nothing here recurses, since a chain may be thousands of tasks long.
 
-import { oneLine } from "../text/text.ts";
 import { type PlanTask, refusalAt } from "./model.ts";
 
 /** Puts each node after those that it needs, and otherwise keeps their order. Throws what `refuse` makes of a cycle. */
@@ -29,31 +28,17 @@ export function dependenciesFirst<Node extends object>(
   return [...sorted];
 }
 
-/** Adds the dependencies that tasks name themselves, and sorts the tasks. Refuses an unknown name or a cycle. */
-export function linkTasks(
-  named: { task: PlanTask; name: string | undefined; needs: string[] }[],
-  file: string,
-  passedOver = new Set<string | undefined>(),
-): PlanTask[] {
-  const byName = new Map(named.map(({ name, task }) => [name, task]));
-  for (const { task, needs } of named) {
-    const unknown = needs.find((name) => !byName.has(name) && !passedOver.has(name));
-    if (unknown !== undefined)
-      throw refusalAt(
-        file,
-        task.entry.line,
-        `depends on ${oneLine(unknown, 60)}, but no task has that id. Correct it.`,
-      );
-    if (needs.length > 0) task.after.push(needs.flatMap((name) => byName.get(name) ?? []));
-  }
+/** Puts each task after those that it waits for. Refuses a cycle. */
+export function sortTasks(tasks: PlanTask[], file: string): PlanTask[] {
   const isTask = (node: PlanTask | PlanTask[]): node is PlanTask => !Array.isArray(node);
   return dependenciesFirst<PlanTask | PlanTask[]>(
-    named.map(({ task }) => task),
+    tasks,
     (node) => (isTask(node) ? node.after : node),
     (cycle) => {
       const lines = [...new Set(cycle.filter(isTask).map(({ entry }) => entry.line))];
       const circle = `(lines ${lines.slice(0, 10).join(", ")})`;
-      return refusalAt(file, lines[0] ?? 1, `is in a cycle of tasks that wait for each other ${circle}. Break it.`);
+      const advice = "Move a task below those that it depends on, or remove one dependency.";
+      return refusalAt(file, lines[0] ?? 1, `is in a cycle of tasks that wait for each other ${circle}. ${advice}`);
     },
   ).filter(isTask);
 }

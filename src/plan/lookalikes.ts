@@ -1,12 +1,16 @@
 // Lines that look like open checkboxes, but that Markdown does not read as such.
 
 import { oneLine } from "../text/text.ts";
-import { BOX, type Checklist, linesOf } from "./checklist.ts";
+import { BOX, type Checklist } from "./checklist.ts";
+import { whyNoSetting } from "./item-settings.ts";
+import { linesOf } from "./lines.ts";
 import type { Block } from "./markdown.ts";
 import { refusalAt, type Skipped } from "./model.ts";
 
 const BULLET = "(?:(?:[-*+•◦▪·–—]|\\d+[.)]|#{1,6})\\s*)?";
-const OPEN_BOX = new RegExp(`^\\s*${BULLET}(?:\\*\\*)?\\\\?\\[\\s{0,4}\\\\?\\](?![(:[])\\s*\\S`);
+/** A colour code whose escape character was lost or spelled out in the copy, such as "[32m" or "^[[32m". */
+const BROKEN_COLOUR = /(?:\^\[|␛|\\e|\\033|\\x1b|\\u001b)?\[[\d;]{1,40}m(?!\])/g;
+const OPEN_BOX = new RegExp(`^\\s*${BULLET}(\\*\\*)?\\\\?\\[\\s{0,4}\\\\?\\](?![(:[])\\s*(\\S.*)`);
 const LISTED_BOX = /^(?:[-*+]|\d+[.)])\s+\[ \]\s+\S/;
 const UNKNOWN_MARK = /^(?:\[(?:[^\p{L}\d\s\]]{1,2}| [xX] ?|[xX] )\]|[☐⬜□])\s/u;
 const IN_TABLE = /\|\s*(?:- )?\[ \]/;
@@ -18,15 +22,15 @@ const HIDDEN_BY = {
 };
 
 /** Refuses a line that was surely meant as a task, and returns those that may have been. */
-export function checkLookalikes({ source, markdown, boxOf }: Checklist, file: string): Skipped[] {
+export function checkLookalikes({ source, markdown, boxOf, sections }: Checklist, file: string): Skipped[] {
+  const doneLines = new Set(sections.map(({ doneLine, marks }) => doneLine && marks[0]?.start));
   const last = markdown.blocks.at(-1);
   const unclosed = last && isUnclosed(last, source) ? last : null;
   return markdown.blocks.flatMap((block) =>
-    linesOf(block, source).flatMap((text, at) => {
+    linesOf(block, source).flatMap(({ text, number: line }, at) => {
       const { kind, item } = block;
       const leads = at === 0 && item?.lead?.start === block.start;
-      if (leads && boxOf.has(item)) return [];
-      const line = block.line + at;
+      if (leads && (boxOf.has(item) || doneLines.has(block.start + 1))) return [];
       const skip = (reason: string) => ({ line, text: oneLine(text), reason });
 
       if (kind !== "text" && kind !== "heading") {
@@ -39,15 +43,16 @@ export function checkLookalikes({ source, markdown, boxOf }: Checklist, file: st
           );
         return skip(HIDDEN_BY[kind]);
       }
-      if (OPEN_BOX.test(text))
-        throw refusalAt(
-          file,
-          line,
-          'looks like a task, but Markdown does not read it as one. Write it as "- [ ] text", with plain spaces.',
-        );
+      const [lookalike, bold = "", task] = OPEN_BOX.exec(text.replace(BROKEN_COLOUR, "")) ?? [];
+      if (lookalike) {
+        const found = oneLine(text.replaceAll("\u00a0", "<no-break space>"), 60);
+        const problem = `looks like a task, but Markdown does not read "${found}" as one`;
+        throw refusalAt(file, line, `${problem}. Write it as "- [ ] ${oneLine(bold + task, 60)}", with plain spaces.`);
+      }
       if (leads && BOX.test(text)) return skip("it has no text");
       if (leads && UNKNOWN_MARK.test(text)) return skip('its mark is not known; write "[ ]" or "[x]"');
-      return IN_TABLE.test(text) ? skip("it is in a table") : [];
+      const reason = IN_TABLE.test(text) ? "it is in a table" : whyNoSetting(text);
+      return reason ? skip(reason) : [];
     }),
   );
 }

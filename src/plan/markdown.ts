@@ -2,6 +2,7 @@
 
 import type { Heading as HeadingNode, Nodes, Paragraph } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
+import { COLOUR } from "./colours.ts";
 
 /** A range of the text. */
 export interface Span {
@@ -45,14 +46,13 @@ const FRONT_MATTER_OR_BOM = /^\ufeff?(?:---[ \t]*\r?\n[\w-]+:.*?\n---[ \t]*(?=\r
 const BLOCKS_ONLY = { disable: { null: ["attention", "codeText", "definition", "htmlText", "labelEnd"] } };
 
 export function parseMarkdown(source: string): Markdown {
-  const skipped = FRONT_MATTER_OR_BOM.exec(source)?.[0] ?? "";
-  const skippedLines = skipped.split("\n").length - 1;
+  const { visible, offsets } = visibleText(source);
   const found: Markdown = { blocks: [], headings: [], items: [] };
 
   function placeOf({ position }: Nodes): Span & { line: number } {
-    const start = skipped.length + (position?.start.offset ?? 0);
-    const text = source.slice(start, skipped.length + (position?.end.offset ?? 0));
-    return { start, end: start + text.trimEnd().length, line: skippedLines + (position?.start.line ?? 1) };
+    const first = position?.start.offset ?? 0;
+    const last = first + Math.max(visible.slice(first, position?.end.offset).trimEnd().length - 1, 0);
+    return { start: offsets[first] ?? 0, end: (offsets[last] ?? 0) + 1, line: position?.start.line ?? 1 };
   }
 
   function textOf({ children }: Paragraph | HeadingNode): Span {
@@ -84,13 +84,21 @@ export function parseMarkdown(source: string): Markdown {
     return item;
   }
 
-  for (const node of fromMarkdown(asMeant(source.slice(skipped.length)), { extensions: [BLOCKS_ONLY] }).children) {
+  for (const node of fromMarkdown(asMeant(visible), { extensions: [BLOCKS_ONLY] }).children) {
     visit(node, null);
     if (node.type !== "heading") continue;
     const { start, end } = textOf(node);
     found.headings.push({ ...placeOf(node), level: node.depth, text: source.slice(start, end) });
   }
   return found;
+}
+
+/** The text without a byte-order mark, front matter or colours, and where in `source` each of its characters is. */
+function visibleText(source: string): { visible: string; offsets: number[] } {
+  const hide = (text: string) => text.replace(/[^\r\n]/g, "\0");
+  const masked = source.replace(FRONT_MATTER_OR_BOM, hide).replace(new RegExp(COLOUR, "g"), hide);
+  const offsets = masked.split("").flatMap((character, at) => (character === "\0" ? [] : at));
+  return { visible: masked.replaceAll("\0", ""), offsets };
 }
 
 /**

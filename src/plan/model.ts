@@ -14,6 +14,29 @@ export interface Entry extends Pick<PlanItem, "kind" | "text" | "occurrence"> {
   marks: Span[];
   /** What it asks for, without its ticks. If this changes, the entry has been edited. */
   content(): string;
+  /** In a section with no checkbox: the "- [x] Done" line under its heading, or the empty place for one. */
+  doneLine?: Span;
+  /** Those written directly in it, not in an entry that it holds. */
+  settings: SettingLine[];
+  /** Where a setting can be added. */
+  settingsAt: number;
+}
+
+/** What a task may set for itself in the plan. */
+export interface ItemSettings {
+  verify: string[];
+  agent?: string;
+  model?: string;
+}
+
+export interface SettingLine {
+  key: keyof ItemSettings;
+  value: string;
+  line: number;
+  keyAt: number;
+  /** `written` is its text from `start` on, with what separates it from its neighbour. */
+  start: number;
+  written: string;
 }
 
 /** A plan file as far as ticking needs it. Reading this much never fails. */
@@ -29,6 +52,7 @@ export interface PlanTask {
   title: string;
   /** Groups of tasks that come before it. All the tasks of a phase share one group, which keeps the graph small. */
   after: PlanTask[][];
+  settings: ItemSettings;
   /** For an agent, given the plan's text as it is now and the path to show. */
   prompt(source: string, path: string): string;
   /** For a plain command. */
@@ -53,8 +77,10 @@ export function isTicked(source: string, { start, end }: Span): boolean {
   return mark === "x" || mark === "X" || mark === "true";
 }
 
-export function isDone(source: string, { marks }: Entry): boolean {
-  return marks.every((mark) => isTicked(source, mark));
+export function isDone(source: string, { kind, marks }: Entry): boolean {
+  // An item's further marks are those of its criteria.
+  const deciding = kind ? marks : marks.slice(0, 1);
+  return deciding.length > 0 && deciding.every((mark) => isTicked(source, mark));
 }
 
 /** Returns a function that says how often it has been given the same text before. */
@@ -73,4 +99,17 @@ export function refusalAt(file: string, line: number, problem: string): Refusal 
 
 export function singleSpaced(text: string): string {
   return text.replace(/\s+/g, " ").trim();
+}
+
+export function groupBy<Key, Value>(values: Iterable<Value>, keyOf: (value: Value) => Key): Map<Key, Value[]> {
+  const groups = new Map<Key, Value[]>();
+  for (const value of values) if (!groups.get(keyOf(value))?.push(value)) groups.set(keyOf(value), [value]);
+  return groups;
+}
+
+/** Innermost first. */
+export function ancestorsOf<Node extends { parent: Node | null }>(node: Node): Node[] {
+  const ancestors: Node[] = [];
+  for (let outer = node.parent; outer; outer = outer.parent) ancestors.push(outer);
+  return ancestors;
 }

@@ -1,8 +1,9 @@
 // Works out which tasks of a Markdown plan wait for which.
 
-import { ancestorsOf, type Checkbox, type Section } from "./checklist.ts";
-import type { PlanTask } from "./model.ts";
-import { dependsOn, isNumbered, isParallel, isStep, itemNumber, taskNumber } from "./wording.ts";
+import type { Checkbox, Section } from "./checklist.ts";
+import { ancestorsOf, groupBy, type PlanTask } from "./model.ts";
+import { isStep } from "./names.ts";
+import { bare, isParallel, SECTION_NUMBER } from "./wording.ts";
 
 export interface Placed {
   task: PlanTask;
@@ -16,17 +17,15 @@ export interface Placed {
 export function orderTasks(placed: Placed[]): void {
   const usesMarks = placed.some(({ entry }) => isParallel(entry.text));
   const byEntry = new Map(placed.map((one) => [one.entry, one]));
-  const children = new Map<Placed | undefined, Placed[]>();
-  for (const one of placed) {
-    const parent = "item" in one.entry ? ancestorsOf(one.entry).find((outer) => byEntry.has(outer)) : undefined;
-    const key = parent && byEntry.get(parent);
-    if (!children.get(key)?.push(one)) children.set(key, [one]);
-  }
+  const children = groupBy(placed, ({ entry }) => {
+    const parent = "item" in entry ? ancestorsOf(entry).find((outer) => byEntry.has(outer)) : undefined;
+    return parent && byEntry.get(parent);
+  });
 
   const goesAlone = ({ entry }: Placed) => {
     if (isParallel(entry.text)) return false;
-    if (!("item" in entry)) return usesMarks || isNumbered(entry.text);
-    return (usesMarks && !entry.parent) || isStep(entry.text) || taskNumber(entry.section.text) !== undefined;
+    if (!("item" in entry)) return usesMarks || isNumbered(entry);
+    return (usesMarks && !entry.parent) || isStep(entry.text) || entry.section.name?.kind === "task";
   };
   /** Orders siblings that start once `before` is done. Returns the last of them, which wait for all the others. */
   const chain = (siblings: Placed[], before: PlanTask[]): PlanTask[] => {
@@ -44,14 +43,14 @@ export function orderTasks(placed: Placed[]): void {
   );
 }
 
-/** The numbers by which a task can be named in "(depends on …)", and those that it names. */
-export function referencesOf({ entry }: Placed): { name: string | undefined; needs: string[] } {
-  return { name: "item" in entry ? itemNumber(entry.text) : taskNumber(entry.text), needs: dependsOn(entry.text) };
+/** Whether its place in the file is its place in the order of work. */
+function isNumbered({ name, text }: Section): boolean {
+  return name !== undefined || SECTION_NUMBER.test(bare(text));
 }
 
 function phaseOf(entry: Checkbox | Section): Section | undefined {
   const around = "item" in entry ? [entry.section, ...ancestorsOf(entry.section)] : ancestorsOf(entry);
-  return around.find(({ text }) => isNumbered(text));
+  return around.find(isNumbered);
 }
 
 /** Splits a list wherever two neighbours do not belong together. */

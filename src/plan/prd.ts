@@ -1,37 +1,66 @@
 // Reads a prd.json: user stories that are worked by priority, each with `passes` as its tick.
 
+import { type JSONPath, visit } from "jsonc-parser";
 import * as z from "zod";
 import { messageOf, Refusal } from "../contract/refusal.ts";
-import { oneLine } from "../text/text.ts";
-import { linkTasks } from "./graph.ts";
+import { oneLine, someOf } from "../text/text.ts";
+import { sortTasks } from "./graph.ts";
+import { PROPOSED, PROPOSED_REASON, settingsOf } from "./item-settings.ts";
 import type { Span } from "./markdown.ts";
-import { type Entry, occurrenceCounter, type Plan, type PlanTask, refusalAt, type Tickable } from "./model.ts";
+import {
+  type Entry,
+  occurrenceCounter,
+  type Plan,
+  type PlanTask,
+  refusalAt,
+  type SettingLine,
+  singleSpaced,
+  type Tickable,
+} from "./model.ts";
 import { cut, origin, paragraphs } from "./prompts.ts";
 
 const MOST_CHARS = { story: 40_000, preamble: 8000 };
+const A_STORY = '{"title": "…", "passes": false}';
 const name = z.union([z.string(), z.number().transform(String)]);
+/** The fields that can be a story's tick. The first that it has counts. */
+const TICKS = ["passes", "done", "completed", "complete"];
+const LEVELS = ["critical", "high", "medium", "low"];
+const priority = z.union(
+  [
+    z.number(),
+    z
+      .string()
+      .regex(/^P?\d+$/i)
+      .transform((text) => Number(text.replace(/^P/i, ""))),
+    z
+      .string()
+      .toLowerCase()
+      .pipe(z.enum(LEVELS))
+      .transform((level) => LEVELS.indexOf(level)),
+  ],
+  "expected a number, or high, medium or low",
+);
 
-const Story = z.looseObject({
-  id: name.nullish(),
-  title: z.string().trim().min(1),
-  description: z.string().nullish(),
-  acceptanceCriteria: z.array(z.string()).nullish(),
-  priority: z.union([z.number(), z.string().regex(/^\d+$/).transform(Number)], "expected a number").nullish(),
-  passes: z.boolean(),
-  dependsOn: z.array(name).nullish(),
-  notes: z.unknown().optional(),
-});
-const Prd = z.object({
-  project: z.unknown().optional(),
-  description: z.unknown().optional(),
-  userStories: z.array(Story),
-});
+const Story = z
+  .looseObject({
+    id: name.nullish(),
+    title: z.string().trim().nullish(),
+    description: z.string().nullish(),
+    acceptanceCriteria: z.array(z.string()).nullish(),
+    priority: priority.nullish(),
+    passes: z.boolean('expected "passes": false, or true once it is done'),
+    dependsOn: z.array(name).nullish(),
+    notes: z.unknown().optional(),
+  })
+  .refine((story) => headline(story), { path: ["title"], error: 'expected "title": "…", or a "description"' });
 type Story = z.infer<typeof Story>;
+const Preamble = z.object({ project: z.unknown().optional(), description: z.unknown().optional() }).catch({});
 
-/** Where a story begins, and where the value of its `passes` is. */
+/** Where a story's fields begin, and where each of them is. */
 interface Place {
   line: number;
-  passes: Span | null;
+  start: number;
+  fields: { key: string; line: number; start: number; value?: Span }[];
 }
 
 export function isJson(source: string): boolean {
@@ -49,9 +78,9 @@ export function prdTicks(source: string): Tickable {
 }
 
 export function readPrd(source: string, file: string, { mayBeEmpty }: { mayBeEmpty?: boolean }): Plan {
-  const { preamble, stories } = parse(source, file);
+  const { preamble, stories, skipped } = parse(source, file);
   if (stories.length === 0 && !mayBeEmpty)
-    throw new Refusal(400, `${file} has no task. Add a story to its "userStories".`, "plan");
+    throw new Refusal(400, `${file} has no task. Add a story, such as ${A_STORY}.`, "plan");
   const rank = ({ story }: { story: Story }) => story.priority ?? Number.MAX_VALUE;
   const sorted = stories.toSorted((a, b) => rank(a) - rank(b));
   // Stories that name their own dependencies wait for those alone. Otherwise each priority waits for the one before.
@@ -65,6 +94,7 @@ export function readPrd(source: string, file: string, { mayBeEmpty }: { mayBeEmp
       entry,
       title: titleOf(story),
       after: explicit ? [] : [before],
+      settings: settingsOf(entry.settings, file),
       stdin: text,
       prompt: (_, path) =>
         paragraphs(
@@ -74,9 +104,23 @@ export function readPrd(source: string, file: string, { mayBeEmpty }: { mayBeEmp
         ),
     };
     wave.push(task);
-    return { task, name: story.id ?? undefined, needs: story.dependsOn ?? [] };
+    return { task, story };
   });
-  return { tasks: linkTasks(named, file), skipped: [] };
+  const byId = new Map(named.map(({ task, story }) => [story.id, task]));
+  for (const { task, story } of named)
+    for (const id of story.dependsOn ?? []) {
+      const needed = byId.get(id);
+      const problem = `depends on ${oneLine(id, 60)}, but no task has that id. Correct it, or remove it.`;
+      if (!needed) throw refusalAt(file, task.entry.line, problem);
+      task.after.push([needed]);
+    }
+  return {
+    tasks: sortTasks(
+      named.map(({ task }) => task),
+      file,
+    ),
+    skipped,
+  };
 }
 
 /** One task's tick needs the same few texts again and again. */
@@ -98,34 +142,69 @@ function parseAfresh(source: string, file: string) {
   } catch (error) {
     throw new Refusal(400, `${file} is not valid JSON: ${oneLine(messageOf(error))}. Correct it.`, "plan");
   }
-  const places = placesOf(source);
-  const { data, error } = Prd.safeParse(json);
-  if (!data) {
-    const { path = [], message } = error.issues[0] ?? {};
-    const place = typeof path[1] === "number" ? places[path[1]] : undefined;
-    if (place)
-      throw refusalAt(file, place.line, `has a story whose "${path.slice(2).join(".")}" is wrong: ${message}.`);
-    const expected = '{"userStories": [{"title": "…", "passes": false}]}';
-    throw new Refusal(
-      400,
-      `${file} is not a prd.json. Expected ${expected}. For another tool's tasks, use --source.`,
-      "plan",
-    );
-  }
+  const { key, list } = storiesIn(json, file);
+  const places = placesOf(source, key);
   const count = occurrenceCounter();
-  const stories = data.userStories.map((story, at) => {
-    const { line = 1, passes } = places[at] ?? {};
-    if (!passes) throw refusalAt(file, line, 'has a story whose "passes" cannot be found. Write that key plainly.');
-    const text = story.id || story.title;
-    const entry: Entry = { text, occurrence: count(text), line, marks: [passes], content: () => describe(story) };
+  const stories = list.map((given, at) => {
+    const { line = 1, start = 0, fields = [] } = places[at] ?? {};
+    const tick = TICKS.map((key) => fields.findLast((field) => field.key === key)).find(Boolean);
+    const { data: story, error } = Story.safeParse(tick ? withTickAsPasses(given as object, tick.key) : given);
+    const passes = tick?.value;
+    if (!story || !passes) {
+      const { path = [], message } = error?.issues[0] ?? {};
+      if (path.length === 0) throw refusalAt(file, line, `has a story that is no object. Write it as ${A_STORY}.`);
+      throw refusalAt(file, line, `has a story whose "${path.join(".")}" is missing or wrong: ${message}.`);
+    }
+    const text = story.id || story.title || singleSpaced(headline(story));
+    const settings = fields.flatMap((field) => settingIn(source, field) ?? []);
+    const content = () => describe(story);
+    const entry: Entry = { text, occurrence: count(text), line, marks: [passes], content, settings, settingsAt: start };
     return { story, entry };
   });
-  const preamble = paragraphs(...[data.project, data.description].filter((text) => typeof text === "string"));
-  return { preamble, stories };
+  const skipped = places
+    .flatMap(({ fields }) => fields.filter(({ key }) => key.startsWith(PROPOSED)))
+    .map(({ key, line }) => ({ line, text: key, reason: PROPOSED_REASON }));
+  const { project, description } = Preamble.parse(json);
+  const preamble = paragraphs(...[project, description].filter((text) => typeof text === "string"));
+  return { preamble, stories, skipped };
 }
 
-function titleOf({ id, title }: Story): string {
-  return id ? `${id}: ${title}` : title;
+/** The file itself, or the list in it that has the usual name, or else whose entries have `passes`. */
+function storiesIn(json: unknown, file: string): { key?: string; list: unknown[] } {
+  if (Array.isArray(json)) return { list: json };
+  const lists = Object.entries(json ?? {}).flatMap(([key, list]) => (Array.isArray(list) ? { key, list } : []));
+  const withPasses = lists.filter(({ list }) => list[0]?.passes !== undefined);
+  const found =
+    lists.find(({ key }) => key === "userStories" || key === "stories") ?? (withPasses.length === 1 && withPasses[0]);
+  if (found) return found;
+  const keys = lists.map(({ key }) => `"${oneLine(key, 40)}"`);
+  const has = keys.length > 0 ? `It has no list of stories, only ${someOf(keys, 4)}` : "It has no list of stories";
+  const advice = `Write them as {"stories": [${A_STORY}]}. For another tool's tasks, use --source.`;
+  throw new Refusal(400, `${file} is not a prd.json. ${has}. ${advice}`, "plan");
+}
+
+function withTickAsPasses(story: object, tick: string): object {
+  return Object.fromEntries(Object.entries(story).map(([key, value]) => [key === tick ? "passes" : key, value]));
+}
+
+function settingIn(source: string, { key, line, start, value }: Place["fields"][number]): SettingLine | undefined {
+  if ((key !== "verify" && key !== "agent" && key !== "model") || !value) return undefined;
+  const text: unknown = JSON.parse(source.slice(value.start, value.end));
+  if (typeof text !== "string" || !text.trim()) return undefined;
+  return { key, value: text, line, keyAt: start + 1, start, written: `${source.slice(start, value.end)}, ` };
+}
+
+function headline(story: Record<string, unknown>): string {
+  return (
+    [story.title, story.name, story.description].find(
+      (text): text is string => Boolean(text) && typeof text === "string",
+    ) ?? ""
+  );
+}
+
+function titleOf(story: Story): string {
+  const title = story.title || oneLine(headline(story), 120);
+  return story.id ? `${story.id}: ${title}` : title;
 }
 
 /** All but its `notes`, which agents write to. Fields that we do not know may hold instructions, so they are kept. */
@@ -137,26 +216,32 @@ function describe(story: Story): string {
     acceptanceCriteria?.length
       ? `Acceptance criteria:\n${acceptanceCriteria.map((line) => `- ${line}`).join("\n")}`
       : "",
-    ...Object.entries(others).map(([key, value]) => `${key}: ${JSON.stringify(value)}`),
+    ...Object.entries(others)
+      .filter(([key]) => !key.startsWith(PROPOSED))
+      .map(([key, value]) => `${key}: ${JSON.stringify(value)}`),
   );
 }
 
 /** JSON.parse gives no positions, and a tick must leave the rest of the file as it was written. */
-function placesOf(source: string): Place[] {
+function placesOf(source: string, listKey: string | undefined): Place[] {
   const places: Place[] = [];
-  /** For each open object or array, the key that it is the value of. */
-  const path: string[] = [];
-  let [line, key] = [1, ""];
-  for (const { 0: token, index } of source.matchAll(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|true|false|\r\n?|\n/g)) {
-    const inStories = path[1] === '"userStories"';
-    const story = inStories && path.length === 3 ? places.at(-1) : undefined;
-    if (token[0] === '"') key = token;
-    else if (token === "{" || token === "[") {
-      if (inStories && path.length === 2) places.push({ line, passes: null });
-      path.push(key);
-    } else if (token === "}" || token === "]") path.pop();
-    else if (token.trim() === "") line++;
-    else if (story && key === '"passes"') story.passes = { start: index, end: index + token.length };
-  }
+  const depth = listKey === undefined ? 1 : 2;
+  const storyAt = (path: JSONPath) =>
+    listKey === undefined || path[0] === listKey ? Number(path[depth - 1]) : Number.NaN;
+  visit(source.replace(/^\ufeff/, " "), {
+    onObjectBegin(offset, _length, line, _column, pathOf) {
+      const path = pathOf();
+      if (path.length === depth) places[storyAt(path)] = { line: line + 1, start: offset + 1, fields: [] };
+    },
+    onObjectProperty(key, start, _length, line, _column, pathOf) {
+      const path = pathOf();
+      if (path.length === depth) places[storyAt(path)]?.fields.push({ key, line: line + 1, start });
+    },
+    onLiteralValue(_value, start, length, _line, _column, pathOf) {
+      const path = pathOf();
+      const field = path.length === depth + 1 && places[storyAt(path)]?.fields.at(-1);
+      if (field) field.value = { start, end: start + length };
+    },
+  });
   return places;
 }

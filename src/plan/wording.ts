@@ -1,11 +1,8 @@
 // What the words of a heading, a label or an item say about its place in a plan.
 
-const TASK = /^(?:(?:task|iteration|story)[ -]?#?[A-Z]{0,2}-?|US-)(\d+(?:\.\d+)*[a-z]?)(?![\p{L}\d])/iu;
-const PHASE_WORD = "phase|stage|step|milestone|sprint|wave|part|week|day|batch|chunk|task group";
-const PHASE = new RegExp(`^(?:${PHASE_WORD}) ?#?(?:\\d+|(?:[ivx]+|[a-h]|zero|one|two|three|four|five|six)\\b)`, "i");
-const SECTION_NUMBER = /^(?:\d{1,3}[.):]|\d{1,2}(?:\.\d+)*[.):]?) /;
-const ITEM_NUMBER = /^(T\d{3,}[a-z]?(?=[ :.])|\d+(?:\.\d+)+(?=[.:)]? )|\d+(?=[.)] ))/;
-const STEP = /^step \d/i;
+import { plainText } from "../text/text.ts";
+
+export const SECTION_NUMBER = /^(?:\d{1,3}[.):]|\d{1,2}(?:\.\d+)*[.):]?) /;
 const CRITERIA = new RegExp(
   [
     "\\b(?:acceptance|success|exit|completion|done|verification|validation) criteria$",
@@ -13,53 +10,42 @@ const CRITERIA = new RegExp(
     "^(?:acceptance|criteria|done when|smoke test)$",
     "\\bdefinition of done$",
     "\\b(?:acceptance|review|smoke[ -]test|validation|verification) checklist$",
+    "^(?:crit[eé]rios?|critères?|criteri|kryteria|критери[ийї])(?!\\p{L})",
+    "^\\p{L}*(?:kriterien|acceptatiecriteria)$",
+    "(?:[验驗]收(?:标准|標準|条件|條件)?|完成(?:标准|標準)|受け?入れ?(?:基準|条件)|完了(?:基準|条件)|(?:완료|인수|수용) ?(?:조건|기준))$",
   ].join("|"),
-  "i",
+  "iu",
 );
 const EXCLUDED = /^(?:out of scope|non-goals|not in scope)$/i;
-const TASK_LIST = /\b(?:tasks?|to-?dos?|to do|progress|status|steps|work|backlog)\b|^(?:implementation )?checklist$/i;
-const NUMBER = "(?:T\\d+[a-z]?|\\d+(?:\\.\\d+)*)";
-const DEPENDS = new RegExp(`\\(depends on:? (?:tasks? )?(${NUMBER}(?:(?:, ?| and |, and )${NUMBER})*)\\)`, "i");
+const TASK_LIST = new RegExp(
+  [
+    "\\b(?:(?:sub-?)?tasks?|to-?dos?|to do|progress|status|steps|work|backlog)\\b",
+    "^(?:implementation )?checklist$",
+    "tareas|tarefas|tâches|aufgaben|taken$|задачи|任务|任務|待办|タスク|작업",
+  ].join("|"),
+  "iu",
+);
+const STATUS_DONE = /^[-*\s]{0,10}status[*: ]{1,10}[^\p{L}\r\n]{0,6}(?:done|completed?)[^\p{L}\r\n]{0,20}$/imu;
 
 /** The start of a text, without emphasis, leading emoji or a closing colon. */
-function bare(text: string): string {
-  return text
-    .slice(0, 200)
+export function bare(text: string): string {
+  return plainText(text.slice(0, 200))
     .replace(/\s+/g, " ")
     .replace(/[*_`]/g, "")
-    .replace(/^[^\p{L}\d[]+|[\s:]+$/gu, "");
+    .replace(/^[^\p{L}\d[]+|[\s:：]+$/gu, "");
 }
 
 /** Also without a number before it, or an emoji or a remark in brackets after it. */
-function subjectOf(text: string): string {
+export function subjectOf(text: string): string {
   return bare(text)
     .replace(SECTION_NUMBER, "")
     .replace(/\([^()]*\)$/, "")
     .replace(/[^\p{L}\d]+$/u, "");
 }
 
-/** The N of a heading such as "Task N: …". */
-export function taskNumber(heading: string): string | undefined {
-  return TASK.exec(bare(heading).replace(/^\[P\] /, ""))?.[1];
-}
-
-/** Such as "Phase 2" or "Milestone B". */
-export function isPhase(heading: string): boolean {
-  return PHASE.test(bare(heading).replace(SECTION_NUMBER, ""));
-}
-
-/** Whether its place in the file is its place in the order of work. */
-export function isNumbered(heading: string): boolean {
-  return isPhase(heading) || SECTION_NUMBER.test(bare(heading)) || taskNumber(heading) !== undefined;
-}
-
-/** The number with which an item begins: "2.", "2.1" or "T001". */
-export function itemNumber(text: string): string | undefined {
-  return ITEM_NUMBER.exec(bare(text))?.[1];
-}
-
-export function isStep(text: string): boolean {
-  return itemNumber(text) !== undefined || STEP.test(bare(text)) || isPhase(text);
+/** A few words that introduce a list, such as "Done when:" or "**Tests**". */
+export function isLabel(line: string): boolean {
+  return line.length <= 60 && /[:：][*_]*$|^\*\*[^*]+\*\*$/.test(line.trim());
 }
 
 export function isParallel(text: string): boolean {
@@ -68,8 +54,7 @@ export function isParallel(text: string): boolean {
 
 /** Whether the checkboxes under it say how to judge work, and are not work themselves. */
 export function namesCriteria(text: string): boolean {
-  const isWork = (isPhase(text) || taskNumber(text)) && /[:–—-] /.test(bare(text));
-  return !isWork && CRITERIA.test(subjectOf(text));
+  return CRITERIA.test(subjectOf(text));
 }
 
 export function namesExclusions(text: string): boolean {
@@ -80,11 +65,7 @@ export function namesTaskList(text: string): boolean {
   return TASK_LIST.test(subjectOf(text));
 }
 
-export function saysDone(text: string): boolean {
-  return /[✅✓✔]|[([—–-] ?(?:done|completed?)\W*$|^~~/iu.test(text.slice(0, 500));
-}
-
-/** The numbers in a remark such as "(depends on T012, T013)". */
-export function dependsOn(text: string): string[] {
-  return DEPENDS.exec(text)?.[1]?.match(new RegExp(NUMBER, "gi")) ?? [];
+/** By its heading, or by a line such as "Status: Complete" in the prose right under that. */
+export function saysDone(heading: string, prose: string): boolean {
+  return /[✅✓✔]|[([—–-] ?(?:done|completed?)\W*$|^~~/iu.test(heading.slice(0, 500)) || STATUS_DONE.test(prose);
 }

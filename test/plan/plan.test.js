@@ -1,25 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { readChecklist } from "../../src/plan/checklist.ts";
-import { nearestBefore, readyTasks } from "../../src/plan/graph.ts";
-import { isDone } from "../../src/plan/model.ts";
-import { readPlan } from "../../src/plan/plan.ts";
-
-/** The open tasks of a plan, with the titles of those that each waits for. */
-async function read(text, options, file = "PLAN.md") {
-  const { tasks, skipped } = await readPlan(text, file, options);
-  const isOpen = ({ entry }) => !isDone(text, entry);
-  const open = tasks.filter(isOpen);
-  const before = (task) => nearestBefore(task, (earlier) => (isOpen(earlier) ? earlier.title : undefined));
-  return {
-    titles: open.map(({ title }) => title),
-    after: Object.fromEntries(open.map((task) => [task.title, before(task)])),
-    ready: [...readyTasks(tasks, (task) => !isOpen(task))].map(({ title }) => title),
-    prompts: open.map((task) => task.prompt(text, file)),
-    skipped: skipped.map(({ line, reason }) => `${line}: ${reason}`),
-  };
-}
-
-const lines = (...texts) => `${texts.join("\n")}\n`;
+import { readChecklist } from "../../src/plan/read-checklist.ts";
+import { lines, read } from "./support.js";
 
 describe("what makes a task", () => {
   const SECTIONS = lines(
@@ -137,25 +118,32 @@ describe("what makes a task", () => {
 
 describe("a plan is refused, with its line", () => {
   test.each([
-    ...["• [ ] a", "-[ ] a", "- [] a", "- [ ]a", "[ ] a", "- [  ] a", "- \\[ \\] a", "### [ ] a"].map((line) => [
-      `- [ ] Fine\n\n${line}\n`,
-      /PLAN.md:3 looks like a task/,
-    ]),
+    ...[
+      "• [ ] a",
+      "-[ ] a",
+      "- [] a",
+      "- [ ]a",
+      "[ ] a",
+      "- [  ] a",
+      "- \\[ \\] a",
+      "### [ ] a",
+      "[32m- [ ] a[0m",
+      "^[[1;32m- [ ] a",
+    ].map((line) => [`- [ ] Fine\n\n${line}\n`, /PLAN.md:3 looks like a task.* Write it as "- \[ \] a"/]),
     ["", /PLAN.md has no task/],
-    ["# Plan\n- a\n- b\n", /PLAN.md:2 is a list item with no checkbox/],
+    ["# Plan\n- a\n- b\n", /PLAN.md:2 is a list item with no checkbox.* write "- \[ \] a"/],
     ["# Plan\n\t- [ ] a\n", /PLAN.md:2 .* indented .* no task/],
     ["- [ ] a\n```\n- [ ] b\n", /PLAN.md:2 opens a code block that is never closed/],
-    [
-      "## Phase 1: Export\nWrite it.\n## Acceptance criteria\n- [ ] It opens\n",
-      /PLAN.md:1 "Phase 1: Export" reads as work/,
-    ],
     ["## Phase 1\nWrite it.\n## Browsers\n- [ ] Works in Safari\n", /PLAN.md:1 .* --unit item/],
-    ["## Task 1: A\n- [ ] a\n## Task 2: B\nDo b.\n", /PLAN.md:3 "Task 2: B" reads as work/],
+    ["## Phase 1\n| a | [x] |\n## Phase 2\n| b | [ ] |\n", /PLAN.md:1 "Phase 1" has its checkboxes in a table/],
+    ["## Option 1\nSQL.\n## Option 2\nFiles.\n", /no task.*"Option 1", "Option 2".*--unit section/],
+    ["- [ ] a\n  - agent: pi\n  - agent: codex\n", /PLAN.md:3 gives its task a second agent/],
+    ['{"stories": [\n{"title": "a", "status": "todo"}]}', /PLAN.md:2 .* expected "passes": false/],
     ["- [ ] T001 a (depends on T009)\n", /PLAN.md:1 depends on T009, but no task has that id/],
     ["- [ ] T001 a (depends on T002)\n- [ ] T002 b\n", /PLAN.md:1 is in a cycle/],
     ['{"userStories": [\n{"title": "a", "passes": "no"}]}', /PLAN.md:2 has a story whose "passes"/],
     ['{"userStories": []}', /has no task/],
-    ['{"tasks": []}', /not a prd.json.*--source/],
+    ['{"tasks": []}', /not a prd.json.*only "tasks".*--source/],
     ['{"userStories": [', /not valid JSON/],
   ])("%j", (text, message) => expect(read(text)).rejects.toThrow(message));
 });

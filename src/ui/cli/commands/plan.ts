@@ -2,14 +2,14 @@ import { LIMITS } from "../../../contract/limits.ts";
 import { readUserInput } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
 import { nearestBefore } from "../../../plan/graph.ts";
-import { isDone, type Skipped, type Unit } from "../../../plan/model.ts";
+import { type ItemSettings, isDone, type Skipped, type Unit } from "../../../plan/model.ts";
 import { readPlan } from "../../../plan/plan.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
 import { oneLine, plainText, plural } from "../../../text/text.ts";
 import type { Invocation } from "../invocation.ts";
 import { paint, print, printJson, table } from "../terminal.ts";
 
-interface Shown {
+interface Shown extends Partial<ItemSettings> {
   /** Its place in this listing. A loop gives its tasks ids of their own. */
   id: string;
   title: string;
@@ -34,6 +34,8 @@ export default async function plan({ argument: file = "", settings, options }: C
       prompt: options.brief && !options.json ? "" : task.prompt(text, file),
       after: nearestBefore(task, (earlier) => ids.get(earlier)),
       line: task.entry.line,
+      ...task.settings,
+      verify: task.settings.verify.length > 0 ? task.settings.verify : undefined,
     }),
   );
   if (options.json) return void printJson({ tasks, skipped });
@@ -44,6 +46,7 @@ export default async function plan({ argument: file = "", settings, options }: C
   const blocks = [
     ...(options.brief ? [] : tasks.map(promptLines)),
     tasks.length > 0 ? table(["TASK", "LINE", "AFTER", "WORK"], rows) : [],
+    settingLines(tasks),
     skippedLines(skipped),
     [
       totals,
@@ -55,6 +58,14 @@ export default async function plan({ argument: file = "", settings, options }: C
 
 function promptLines({ id, line, prompt }: Shown): string[] {
   return [paint("bold", `Prompt of task ${id} (line ${line}):`), plainText(prompt).replace(/^(?=.)/gm, "    ")];
+}
+
+function settingLines(tasks: Shown[]): string[] {
+  const lines = tasks.flatMap(({ id, verify = [], agent, model }) => {
+    const settings = [agent && `agent: ${agent}`, model && `model: ${model}`, ...verify.map((one) => `verify: ${one}`)];
+    return settings.flatMap((setting) => (setting ? `  task ${id}, ${plainText(setting)}` : []));
+  });
+  return lines.length > 0 ? [paint("bold", "Settings of their own:"), ...lines] : [];
 }
 
 function skippedLines(skipped: Skipped[]): string[] {
