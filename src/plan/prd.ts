@@ -1,8 +1,8 @@
 // Reads a prd.json: user stories that are worked by priority, each with `passes` as its tick.
 
-import { type JSONPath, visit } from "jsonc-parser";
+import { type JSONPath, type ParseError, parseTree, visit } from "jsonc-parser";
 import * as z from "zod";
-import { messageOf, Refusal } from "../contract/refusal.ts";
+import { Refusal } from "../contract/refusal.ts";
 import { oneLine, someOf } from "../text/text.ts";
 import { sortTasks } from "./graph.ts";
 import { PROPOSED, PROPOSED_REASON, settingsOf } from "./item-settings.ts";
@@ -24,6 +24,7 @@ const A_STORY = '{"title": "…", "passes": false}';
 const name = z.union([z.string(), z.number().transform(String)]);
 /** The fields that can be a story's tick. The first that it has counts. */
 const TICKS = ["passes", "done", "completed", "complete"];
+const PASTED: Record<string, string> = { "`": "Remove this Markdown fence, and its pair", "/": "Remove this comment" };
 const LEVELS = ["critical", "high", "medium", "low"];
 const priority = z.union(
   [
@@ -139,8 +140,8 @@ function parseAfresh(source: string, file: string) {
   let json: unknown;
   try {
     json = JSON.parse(source.replace(/^\ufeff/, ""));
-  } catch (error) {
-    throw new Refusal(400, `${file} is not valid JSON: ${oneLine(messageOf(error))}. Correct it.`, "plan");
+  } catch {
+    throw syntaxRefusal(source, file);
   }
   const { key, list } = storiesIn(json, file);
   const places = placesOf(source, key);
@@ -167,6 +168,19 @@ function parseAfresh(source: string, file: string) {
   const { project, description } = Preamble.parse(json);
   const preamble = paragraphs(...[project, description].filter((text) => typeof text === "string"));
   return { preamble, stories, skipped };
+}
+
+/** JSON.parse does not say on which line it stopped. */
+function syntaxRefusal(source: string, file: string): Refusal {
+  const errors: ParseError[] = [];
+  parseTree(source.replace(/^\ufeff/, " "), errors, { disallowComments: true });
+  const at = errors[0]?.offset ?? source.length;
+  const [before, rest] = [source.slice(0, at), source.slice(at)];
+  const line = before.split(/\r\n?|\n/).length;
+  const hasTrailingComma = /^[\]}]/.test(rest) && before.trimEnd().endsWith(",");
+  const advice = hasTrailingComma ? "Remove the comma before it" : (PASTED[rest.charAt(0)] ?? "Correct it");
+  const found = rest.trim() ? `at "${oneLine(rest, 30)}"` : "at its end";
+  return refusalAt(file, line, `is not valid JSON ${found}. ${advice}.`);
 }
 
 /** The file itself, or the list in it that has the usual name, or else whose entries have `passes`. */

@@ -1,8 +1,10 @@
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
+import { type Document, isMap, isNode, isPair, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import { type Problem, problemsOf } from "../contract/problems.ts";
 import { messageOf, Refusal } from "../contract/refusal.ts";
-import { withNewlines } from "../text/text.ts";
+import { oneLine, plainText, withNewlines } from "../text/text.ts";
 import { Config } from "./config.ts";
+
+const COMMAND_KEYS = ["verify", "until", "source", "hooks"];
 
 /** Reads `unwedge.yaml`. Throws a refusal that lists the mistakes, each as `name:line:column: message`. */
 export function parseConfig(text: string, name: string): Config {
@@ -28,6 +30,8 @@ export function parseConfig(text: string, name: string): Config {
     ...unquotedGlobs(document),
   ];
   if (syntax.length > 0) throw refusal([...pastingMistakes(source), ...syntax]);
+  const commands = pastedCommands(document);
+  if (commands.length > 0) throw refusal(commands);
 
   let content: unknown;
   try {
@@ -37,17 +41,50 @@ export function parseConfig(text: string, name: string): Config {
   }
   const { data, error } = Config.safeParse(content);
   if (data) return data;
-  throw refusal(problemsOf(error, Config).map((problem) => [offsetOf(document, problem), describe(problem)]));
+  const problems = problemsOf(error, Config).map((one): [number, string] => [offsetOf(document, one), describe(one)]);
+  // These can leave the file valid YAML, with other keys than it seems to have.
+  const lineOf = ([offset]: [number, string]) => lineCounter.linePos(offset).line;
+  const lines = new Set(problems.map(lineOf));
+  throw refusal([...pastingMistakes(source).filter((mistake) => lines.has(lineOf(mistake))), ...problems]);
 }
 
 /** Finds the marks of pasted text that break YAML, and that the parser's own errors do not name. */
 function pastingMistakes(source: string): [number, string][] {
-  const causes = [
-    [/^ *\t/m, "a tab in the indentation. Use spaces"],
-    [/\u00a0/, "a no-break space. Use a plain one"],
-    [/^```/m, "a Markdown fence. Remove it"],
-  ] as const;
-  return causes.flatMap(([pattern, cause]) => (pattern.test(source) ? [[source.search(pattern), cause]] : []));
+  return [
+    ...matchOf(
+      source,
+      /^ {0,3}(?:```|~~~).*/m,
+      (line) => `a Markdown fence. Remove "${oneLine(line, 20)}", and its pair`,
+    ),
+    ...matchOf(source, /^ *\t[ \t]*[^\s#].*/m, (line) => `a tab in the indentation. Write "${mended(line)}"`),
+    ...matchOf(
+      source,
+      /^[^#\n\u00a0]*\u00a0.*/m,
+      (line) => `a no-break space. Write "${mended(line)}", with plain ones`,
+    ),
+  ];
+}
+
+function matchOf(source: string, pattern: RegExp, describe: (line: string) => string): [number, string][] {
+  const match = pattern.exec(source);
+  return match ? [[match.index + Math.max(match[0].search(/[\t\u00a0]/), 0), describe(match[0])]] : [];
+}
+
+function mended(line: string): string {
+  return plainText(line.slice(0, 80)).replaceAll("\t", "  ").replaceAll("\u00a0", " ");
+}
+
+/** A shell takes a no-break space for a part of a word. In quotes, it is taken to be meant. */
+function pastedCommands(document: Document): [number, string][] {
+  const found: [number, string][] = [];
+  visit(document, {
+    Scalar(_, { value, range, type }, path) {
+      const isCommand = path.some((node) => isPair(node) && COMMAND_KEYS.includes(String(node.key)));
+      if (isCommand && type === "PLAIN" && String(value).includes("\u00a0"))
+        found.push([range?.[0] ?? 0, `a no-break space. Write "${mended(String(value))}", with plain ones`]);
+    },
+  });
+  return found;
 }
 
 /** Drops keys with no value, as when all of a section's entries are commented out, and reports repeated keys. */

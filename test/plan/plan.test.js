@@ -144,6 +144,7 @@ describe("a plan is refused, with its line", () => {
     ['{"userStories": [\n{"title": "a", "passes": "no"}]}', /PLAN.md:2 has a story whose "passes"/],
     ['{"userStories": []}', /has no task/],
     ['{"tasks": []}', /not a prd.json.*only "tasks".*--source/],
+    ['{"stories": [{},\n]}', /PLAN.md:2 is not valid JSON at "]}". Remove the comma/],
     ['{"userStories": [', /not valid JSON/],
   ])("%j", (text, message) => expect(read(text)).rejects.toThrow(message));
 });
