@@ -24,7 +24,7 @@ export function settingOn(source: string, { text, start, number }: Line): Settin
   const [from, to] = [endOfPreviousLine(source, start), endOfLine(source, start)];
   // A control character inside the key does not show, and leaves no place to take the line out of force.
   const keyAt = source.slice(0, to).indexOf(key, start);
-  if (!value || keyAt < 0) return undefined;
+  if (!value || keyAt < 0 || (name !== "verify" && /\s/.test(value))) return undefined;
   return { key: name, value, line: number, keyAt, start: from, written: source.slice(from, to) };
 }
 

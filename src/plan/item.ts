@@ -11,4 +11,6 @@ export interface PlanItem {
   digest?: string;
   /** Which of its checkboxes were ticked before its task. A failure leaves those ticked. */
   alreadyTicked?: number[];
+  /** Its own checks, which run after the loop's. */
+  verify?: string[];
 }

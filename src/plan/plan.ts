@@ -1,12 +1,14 @@
 // Reads and ticks a plan, in whichever format it is.
 
 import { shortHash } from "../os/project.ts";
+import { nearest } from "../text/nearest.ts";
+import { oneLine } from "../text/text.ts";
 import { type Edit, edited, rewrite } from "./edits.ts";
 import type { PlanItem } from "./item.ts";
 import { withoutProposals } from "./item-settings.ts";
 import { type ReadOptions, readMarkdownPlan } from "./markdown-plan.ts";
 import { continues, findEntry, matcher } from "./matching.ts";
-import { type Entry, isTicked, type Plan, singleSpaced, type Tickable } from "./model.ts";
+import { type Entry, isDone, isTicked, type Plan, refusalAt, singleSpaced, type Tickable } from "./model.ts";
 import { isJson, prdTicks, readPrd } from "./prd.ts";
 import { readChecklist } from "./read-checklist.ts";
 
@@ -17,6 +19,16 @@ const DONE_NOTE = /^[^\p{L}\d]*(?:(?:done|completed?|finished)[^\p{L}]*)?$/iu;
 export async function readPlan(source: string, file: string, options: ReadOptions = {}): Promise<Plan> {
   if (isJson(source) || file.endsWith(".json")) return readPrd(source, file, options);
   return readMarkdownPlan(source, file, options);
+}
+
+/** An item that names an unknown agent is refused at the start, and not in the night when its turn comes. */
+export function refuseUnknownAgents(tasks: Plan["tasks"], source: string, file: string, known: string[]): void {
+  for (const { entry, settings } of tasks) {
+    const { agent } = settings;
+    if (!agent || known.includes(agent) || isDone(source, entry)) continue;
+    const advice = `Write "agent: ${nearest(agent, known) ?? "NAME"}". Known agents: ${known.join(", ")}.`;
+    throw refusalAt(file, entry.line, `is a task for the unknown agent "${oneLine(agent, 60)}". ${advice}`);
+  }
 }
 
 /** What is stored with a task, to find its entry again once the plan has been edited. */

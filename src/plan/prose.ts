@@ -1,9 +1,12 @@
 // Decides which sections of a Markdown plan are tasks although they have no checkbox.
 
 import type { Checklist, Section } from "./checklist.ts";
+import type { Span } from "./markdown.ts";
 import { ancestorsOf, groupBy } from "./model.ts";
 import { bare, SECTION_NUMBER, subjectOf } from "./wording.ts";
 
+/** How much more a series counts if its word is known to mean work. */
+const KNOWN_WORD = 3;
 const LISTS_WORK = /\b(?:tasks|steps|phases)$/i;
 
 /**
@@ -12,13 +15,11 @@ const LISTS_WORK = /\b(?:tasks|steps|phases)$/i;
  */
 export function mainSeries(candidates: Section[]): Section[] {
   const series = [...groupBy(candidates, ({ name }) => name?.word).values()];
-  const known = series.filter(([first]) => first?.name?.kind !== "unknown");
+  const weight = (sections: Section[]) => lengthOf(sections) * (sections[0]?.name?.kind === "unknown" ? 1 : KNOWN_WORD);
   // "# Phase 2: Login" over a series of steps is only the plan's title.
   const isTitle = ([only, ...others]: Section[]) =>
     others.length === 0 && candidates.filter((section) => only && ancestorsOf(section).includes(only)).length > 1;
-  const [longest = []] = (known.length > 0 ? known : series)
-    .filter((sections) => !isTitle(sections))
-    .sort((a, b) => lengthOf(b) - lengthOf(a));
+  const [longest = []] = series.filter((sections) => !isTitle(sections)).sort((a, b) => weight(b) - weight(a));
   const main = new Set(withoutRepeats(longest));
 
   // A phase takes in its subsections, unless they are tasks.
@@ -57,6 +58,6 @@ export function outermost(sections: Section[]): Section[] {
   return [...all].filter((section) => !ancestorsOf(section).some((outer) => all.has(outer)));
 }
 
-function lengthOf(sections: Section[]): number {
+export function lengthOf(sections: Span[]): number {
   return sections.reduce((sum, { start, end }) => sum + end - start, 0);
 }

@@ -1,10 +1,10 @@
 // Takes back what an agent did to the settings in a plan, and keeps its other edits.
 
-import { type Edit, edited } from "./edits.ts";
+import { type Edit, edited, rewrite } from "./edits.ts";
 import { PROPOSED } from "./item-settings.ts";
 import { matcher } from "./matching.ts";
 import type { Entry, SettingLine } from "./model.ts";
-import { ticksOf } from "./plan.ts";
+import { ticksOf, withTicksOf } from "./plan.ts";
 
 /**
  * A plan's text with each entry's settings as they are in `trusted`. A line that is missing is put back. One that is
@@ -20,6 +20,23 @@ export async function withSettingsOf(source: string, trusted: string): Promise<s
   return editEach(restored, trusted, (entry, wanted) =>
     lacking(entry.settings, wanted).map(({ keyAt }) => ({ start: keyAt, end: keyAt, mark: PROPOSED })),
   );
+}
+
+/** An agent's version of a plan, with the ticks and the settings of the version that it started from. */
+export async function withTicksAndSettingsOf(source: string, trusted: string): Promise<string> {
+  return withSettingsOf(await withTicksOf(source, trusted), trusted);
+}
+
+/** Does `withSettingsOf` to a file, if it is there. */
+export async function restoreSettings(file: string, trusted: string): Promise<void> {
+  await rewrite(file, async (source) => {
+    const restored = await withSettingsOf(source, trusted);
+    return restored === source ? [] : [{ start: 0, end: source.length, mark: restored }];
+  });
+}
+
+export async function hasSettings(source: string): Promise<boolean> {
+  return (await ticksOf(source)).entries.some(({ settings }) => settings.length > 0);
 }
 
 async function editEach(source: string, trusted: string, editsOf: (entry: Entry, wanted: SettingLine[]) => Edit[]) {

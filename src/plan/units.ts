@@ -5,8 +5,8 @@ import type { Checkbox, Checklist, Section } from "./checklist.ts";
 import { CRITERION, OPTIONAL, reasonsToPassOver } from "./criteria.ts";
 import { ancestorsOf, groupBy, refusalAt, type Unit } from "./model.ts";
 import { nameOf } from "./names.ts";
-import { chapters, mainSeries, numberedUnderTasks, outermost, withoutRepeats } from "./prose.ts";
-import { namesTaskList, saysDone } from "./wording.ts";
+import { chapters, lengthOf, mainSeries, numberedUnderTasks, outermost, withoutRepeats } from "./prose.ts";
+import { isLabel, namesTaskList, saysDone } from "./wording.ts";
 
 export interface UnitOptions {
   /** Overrules the guess. */
@@ -128,7 +128,11 @@ function sectionsInProse(
   if (boxes.some((box) => isWork(box) && isListed(box))) return [];
 
   const isKnown = ({ name, boxesElsewhere }: Section) => name?.kind !== "unknown" || boxesElsewhere.length > 0;
-  if (boxes.length > 0) return mainSeries(boxless.filter(isKnown));
+  if (boxes.length > 0) {
+    // Phases that say less than the checkboxes only put those in order.
+    const main = mainSeries(boxless.filter(isKnown));
+    return lengthOf(main) > lengthOf(boxes.filter(isWork).map(({ item }) => item)) || main.length === 1 ? main : [];
+  }
   const guesses = [mainSeries(boxless), numberedUnderTasks(checklist), unit === "section" ? chapters(checklist) : []];
   return guesses.find((guess) => guess.length > 0) ?? [];
 }
@@ -142,8 +146,9 @@ function overviewTest(withBoxes: Section[]): (section: Section) => boolean {
 }
 
 /** Whether a checkbox stands where a plan lists its work. */
-function isListed({ text, section, subject }: Checkbox): boolean {
-  return Boolean(subject) || section.level <= 1 || namesTaskList(section.text) || nameOf(text) !== undefined;
+function isListed({ text, section, subject, labels }: Checkbox): boolean {
+  const isUnderTasks = [section.text, ...labels.filter(isLabel)].some(namesTaskList);
+  return Boolean(subject) || section.level <= 1 || isUnderTasks || nameOf(text) !== undefined;
 }
 
 function boxlessLeftOver(boxless: Section[], tasks: Section[]): Section[] {

@@ -74,6 +74,7 @@ export function resolveJob(
     ...general,
     ...queued,
     land,
+    verify: allOf([queued.verify ?? [], request.planItem?.verify ?? []].flat()),
     protect: guardsSettings ? [...queued.protect, `/${CONFIG_FILE}`] : queued.protect,
     id,
     title,
@@ -102,6 +103,13 @@ export function resolveJob(
   };
 }
 
+/** One command that passes if all do. Each has a shell of its own, so that its `cd` or `exit` ends with it. */
+function allOf(commands: string[]): string | undefined {
+  if (commands.length < 2) return commands[0];
+  // A comment or a here-document would swallow a bracket on its last line.
+  return commands.map((command) => (/[#\n]/.test(command) ? `( ${command}\n)` : `( ${command} )`)).join(" && ");
+}
+
 /** Decides how one agent is run. `field` is the key that named the agent: "agent", "fallback" or "review". */
 export function resolveProfile(work: Work, defaults: Defaults, field = "agent"): Profile {
   const { config, serve, loop = {} } = defaults;
@@ -114,10 +122,11 @@ export function resolveProfile(work: Work, defaults: Defaults, field = "agent"):
   if (like && !ADAPTERS[like].printsDeltas) layers.push({ budgets: { firstToken: FIRST_TOKEN_WITHOUT_DELTAS } });
   const { progress, ignore, ...settings } = resolveSettings(SETTINGS.agent, layers);
   // A model is taken only from a layer that is about this agent, since its name means nothing to another.
+  const agentIn = (layer: Settings) => layer.agent ?? (layer === loop ? (serve.agent ?? config.agent) : undefined);
   const modelLayers: Settings[] =
     field !== "agent"
       ? [defined ?? {}]
-      : layers.filter((layer) => layer === work || layer === defined || (layer.agent ?? name) === name);
+      : layers.filter((layer) => layer === work || layer === defined || (agentIn(layer) ?? name) === name);
   return {
     ...settings,
     name,

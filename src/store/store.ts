@@ -15,6 +15,8 @@ import { TaskStore } from "./tasks.ts";
 
 /** Single facts that outlive a daemon. */
 interface Notes {
+  /** A plan as it was before an agent began to work where it can edit it. */
+  [plan: `plan ${string}`]: string | null;
   driver: DriverFacts;
   /** The process of whoever has taken a task over, by the task's id. */
   takeovers: [taskId: string, person: ProcessId][];

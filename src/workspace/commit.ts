@@ -1,6 +1,6 @@
 // Commits an agent's work on its task's branch.
 
-import { writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { compare } from "../git/change.ts";
 import { branchOf, findBranch, unfinishedCommand } from "../git/checkout.ts";
@@ -22,7 +22,7 @@ import { secretsInChange, secretsInCommits } from "../git/secret-scan.ts";
 import { planAt } from "../git/ticks.ts";
 import { type StatusEntry, stage, status, treeOfFiles } from "../git/trees.ts";
 import type { PlanItem } from "../plan/item.ts";
-import { withTicksOf } from "../plan/plan.ts";
+import { withTicksAndSettingsOf } from "../plan/restore-settings.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { plainText, someOf } from "../text/text.ts";
 import { filesWithMarkers, unresolvedAmong } from "./conflicts.ts";
@@ -173,12 +173,16 @@ async function commitFiles(
   return nested ? { reason: "land", detail: `${nested}. It is kept in ${task.root}` } : null;
 }
 
-/** Only our tick counts, and it is made when the task lands. */
+/** Only our tick counts, and it is made when the task lands. Only the user's settings count. */
 async function undoAgentTicks(task: OpenWorktree, base: string, plan: string): Promise<void> {
-  const original = await planAt(task, base, plan);
-  if (!original || !(await statOf(task.root, plan))?.isFile()) return;
-  const text = await textOf(task.root, plan);
-  const restored = await withTicksOf(text, original.text);
+  const stat = await statOf(task.root, plan);
+  if (!stat || stat.isDirectory()) return;
+  // A plan that git does not track could land in place of the user's.
+  const original = (await planAt(task, base, plan))?.text ?? (await textOf(task.repo.root, plan));
+  // A link could lead to any text.
+  const text = stat.isFile() ? await textOf(task.root, plan) : null;
+  const restored = await withTicksAndSettingsOf(text ?? original, original);
+  if (text === null) await rm(join(task.root, plan));
   if (restored !== text) await writeFile(join(task.root, plan), restored);
 }
 

@@ -7,7 +7,8 @@ import { ask, complaint, gitFields, tryWrite } from "../git/git.ts";
 import { planAt, storePlan } from "../git/ticks.ts";
 import { treeWithFile } from "../git/trees.ts";
 import type { PlanItem } from "../plan/item.ts";
-import { tickInText, withTicksOf } from "../plan/plan.ts";
+import { tickInText } from "../plan/plan.ts";
+import { withTicksAndSettingsOf } from "../plan/restore-settings.ts";
 import { oneLine, plainText } from "../text/text.ts";
 import { type OpenWorktree, ownCommits } from "./workspace.ts";
 
@@ -25,7 +26,7 @@ export interface LandOptions {
   hasCheck: boolean;
 }
 
-/** `tree` with the target's ticks in its plan, and the task's own. */
+/** `tree` with the target's ticks and settings in its plan, and the task's own tick. */
 export async function withTick(
   task: OpenWorktree,
   tree: string,
@@ -35,7 +36,8 @@ export async function withTick(
 ): Promise<string> {
   const [plan, onTarget] = await Promise.all([planAt(task, tree, path), planAt(task, target.commit, path)]);
   if (!plan) return tree;
-  const unticked = onTarget && onTarget.id !== plan.id ? await withTicksOf(plan.text, onTarget.text) : plan.text;
+  const unticked =
+    onTarget && onTarget.id !== plan.id ? await withTicksAndSettingsOf(plan.text, onTarget.text) : plan.text;
   const text = item ? await tickInText(unticked, item, true, onTarget?.text) : unticked;
   return text === plan.text ? tree : treeWithFile(task, tree, await storePlan(task, plan, text));
 }

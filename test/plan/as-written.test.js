@@ -45,6 +45,16 @@ describe("sections with no checkbox", () => {
     ["an overview is no task", "## In short\n### Phase 1\n## In full\n### Phase 1: A\nDo a.", ["Phase 1: A"]],
     ["a word that is not known", "## Vaihe 1: A\na\n## Vaihe 2: B\nb\n## Riskit", ["Vaihe 1: A", "Vaihe 2: B"]],
     ["in Chinese", "## 第一阶段：甲\n甲\n## 第二阶段：乙\n乙", ["第一阶段：甲", "第二阶段：乙"]],
+    [
+      "the series that has the details",
+      "## Feature 1: A\nAdd a cart that sums up its prices.\n## Feature 2: B\nAdd a login, with a password.\n## Phase A\n## Phase B",
+      ["Feature 1: A", "Feature 2: B"],
+    ],
+    [
+      "unless the checkboxes say more",
+      "## Cart\n- [ ] Sum up the prices of all its goods\n## Phase 1\n## Phase 2",
+      ["Sum up the prices of all its goods"],
+    ],
     ["ids", "## AB-01 Cart\na\n## AB-02 Login\nb", ["AB-01 Cart", "AB-02 Login"]],
     ["numbers under Tasks", "## 1. Goal\n## 2. Tasks\n### 1. A\n### 2. B", ["1. A", "2. B"]],
   ])("%s", async (_, text, titles) => expect((await read(text)).titles).toEqual(titles));

@@ -11,6 +11,7 @@ import { hasLanded, NO_FEEDBACK, type TaskFacts } from "../../machines/task/reco
 import { gitRoot } from "../../os/files.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { outputTail } from "../../process/output.ts";
+import { releasePlan } from "../../scheduler/sources/plan-guard.ts";
 import { plainText } from "../../text/text.ts";
 import { describeChange, presentWork } from "../../workspace/diff.ts";
 import { type InPlaceOptions, restoreInPlace } from "../../workspace/in-place.ts";
@@ -45,6 +46,7 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
   const after = there && before?.fingerprint && job.loop?.watchesChanges ? await fingerprintOf(project, task) : null;
   const snapshot = there && !workspace.worktree && before?.tree;
   const since = snapshot ? await orWarn(changesSince(workspace.cwd, snapshot, inPlaceOptions(project, task))) : null;
+  await orWarn(releasePlan(project.store, job));
   await orWarn(markPlan(project, task, !before?.tree || since?.isCommitted === true));
   const deleted =
     since && facts.attemptRunId && (await orWarn(saveDeletedUntracked(since, `${facts.attemptRunId}-before`)));

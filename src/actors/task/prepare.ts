@@ -11,6 +11,7 @@ import { gitRoot } from "../../os/files.ts";
 import { runsLive } from "../../process/live-mode.ts";
 import { isKeptOnBranch, refuseUncommitted } from "../../scheduler/dependencies.ts";
 import { sharedLimit } from "../../scheduler/shared-limits.ts";
+import { guardPlan } from "../../scheduler/sources/plan-guard.ts";
 import { mergeDependencies } from "../../workspace/dependencies.ts";
 import { snapshot } from "../../workspace/in-place.ts";
 import { beforeSetup, noteSetup } from "../../workspace/leftovers.ts";
@@ -74,6 +75,7 @@ export async function noteBefore(
   const { job, facts } = task;
   const { cwd, worktree } = workspaceOf(task);
   if (worktree && job.hooks.setup) await noteSetup(worktreeOf(project, task));
+  await guardPlan(project.store, job, facts);
   if (facts.before) return facts.before;
   // Only --protect cannot do without the snapshot. All else is advice, and no reason to refuse the task.
   const orNull = (error: unknown) => (job.protect.length > 0 ? Promise.reject(error) : null);

@@ -1,8 +1,8 @@
 // Finds the next task of a loop's plan.
 
 import { existsSync } from "node:fs";
-import { relative } from "node:path";
 import { PLAIN } from "../../contract/run.ts";
+import type { Work } from "../../contract/task.ts";
 import { planText } from "../../git/ticks.ts";
 import type { Loop } from "../../machines/driver/facts.ts";
 import { progressOf } from "../../machines/driver/rules.ts";
@@ -10,15 +10,16 @@ import { hasLanded } from "../../machines/task/record.ts";
 import { shortHash } from "../../os/project.ts";
 import { nearestBefore, readyTasks } from "../../plan/graph.ts";
 import { type Entry, isDone, type Plan, type PlanTask, type Skipped } from "../../plan/model.ts";
-import { digestOf, itemOf, readPlan } from "../../plan/plan.ts";
+import { digestOf, itemOf, readPlan, refuseUnknownAgents } from "../../plan/plan.ts";
 import { resolveLanding } from "../../settings/landing.ts";
-import { agentOf } from "../../settings/resolve.ts";
+import { agentNames, agentOf } from "../../settings/resolve.ts";
 import type { Store } from "../../store/store.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
 import { oneLine, someOf } from "../../text/text.ts";
 import { accepts } from "../at-rest.ts";
 import { isKeptOnBranch, MOST_SUMMARIES } from "../dependencies.ts";
 import { afterPreamble, type Candidate, type Found } from "./candidates.ts";
+import { pathForAgent, trustedPlan } from "./plan-guard.ts";
 
 const MOST_LINES_NAMED = 8;
 
@@ -54,13 +55,15 @@ export async function upcomingItems(store: Store, loop: Loop, file: string, limi
 /** Null if the plan's last item has moved it away. */
 async function readNow(store: Store, loop: Loop, file: string): Promise<{ context: PlanContext; plan: Plan } | null> {
   const { land, target } = resolveLanding([loop.request, loop.defaults.serve, loop.defaults.config]);
-  const text = await planText(file, land === "merge" ? (target ?? loop.request.branch ?? null) : null).catch((error) =>
+  const read = () => planText(file, land === "merge" ? (target ?? loop.request.branch ?? null) : null);
+  const text = await trustedPlan(store, file, read).catch((error) =>
     !existsSync(file) && mayHaveMoved(loop) ? null : Promise.reject(error),
   );
   if (text === null) return null;
 
   const plain = agentOf(loop.request, loop.defaults) === PLAIN;
   const plan = await readPlan(text, file, { unit: loop.request.unit, plain, mayBeEmpty: loop.iterations > 0 });
+  refuseUnknownAgents(plan.tasks, text, file, agentNames(loop.defaults.config));
   return { context: { store, loop, file, text, plain }, plan };
 }
 
@@ -110,7 +113,8 @@ async function candidateOf(
   edited: boolean,
 ): Promise<Candidate> {
   const { loop, file, text, plain } = context;
-  const planItem = await itemOf(text, file, task.entry);
+  const { verify, agent } = task.settings;
+  const planItem = { ...(await itemOf(text, file, task.entry)), verify };
   const id =
     earlier && accepts(earlier, "takeUp") && !edited
       ? earlier.id
@@ -120,8 +124,27 @@ async function candidateOf(
   const before = [...tasksBefore(context, task), ...redone];
   // Work that has landed is in the tree anyway, so such a task is named only for its summary.
   const after = before.filter((record, at) => keepsBranch(record) || at >= before.length - MOST_SUMMARIES);
-  const prompt = afterPreamble(loop, plain ? task.stdin(text) : task.prompt(text, shownPath(context)));
-  return { id, subject: task.title, request: { prompt, planItem, origin: "plan", after: after.map(({ id }) => id) } };
+  const prompt = afterPreamble(loop, plain && !agent ? task.stdin(text) : task.prompt(text, shownPath(context)));
+  return {
+    id,
+    subject: task.title,
+    request: { ...agentWork(loop, task), prompt, planItem, origin: "plan", after: after.map(({ id }) => id) },
+  };
+}
+
+/** What an item's own agent and model change in the loop's request. */
+function agentWork({ request, defaults }: Loop, { settings: { agent, model } }: PlanTask): Work {
+  if (!agent || agent === agentOf(request, defaults)) return model ? { model } : {};
+  // These were chosen for the loop's agent, and mean nothing to another.
+  return {
+    agent,
+    model,
+    executable: undefined,
+    args: undefined,
+    command: undefined,
+    resume: undefined,
+    live: undefined,
+  };
 }
 
 function tasksBefore({ store, file }: PlanContext, task: PlanTask): TaskRecord[] {
@@ -142,10 +165,8 @@ function keyOf({ kind, occurrence, text }: Pick<Entry, "kind" | "occurrence" | "
   return `${kind ?? "item"} ${occurrence} ${text}`;
 }
 
-/** A path from where the agent works leads to its own worktree's copy, and not to the user's. */
 function shownPath({ loop, file }: PlanContext): string {
-  const path = loop.request.cwd ? relative(loop.request.cwd, file) : file;
-  return path.startsWith("..") ? file : path;
+  return pathForAgent(file, loop.request.cwd);
 }
 
 /** One sentence for each reason. */
@@ -154,6 +175,6 @@ function describeSkipped(skipped: Skipped[], path: string): string[] {
     const [first, ...others] = skipped.filter((one) => one.reason === reason);
     const lines = others.map(({ line }) => String(line));
     const likewise = lines.length > 0 ? `. Likewise line ${someOf(lines, MOST_LINES_NAMED)}` : "";
-    return `${path}:${first?.line} "${oneLine(first?.text ?? "", 60)}" is not run as a task: ${reason}${likewise}`;
+    return `${path}:${first?.line} "${oneLine(first?.text ?? "", 60)}" is not run: ${reason}${likewise}`;
   });
 }

@@ -3,8 +3,9 @@ import { readUserInput } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
 import { nearestBefore } from "../../../plan/graph.ts";
 import { type ItemSettings, isDone, type Skipped, type Unit } from "../../../plan/model.ts";
-import { readPlan } from "../../../plan/plan.ts";
+import { readPlan, refuseUnknownAgents } from "../../../plan/plan.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
+import { agentNames } from "../../../settings/resolve.ts";
 import { oneLine, plainText, plural } from "../../../text/text.ts";
 import type { Invocation } from "../invocation.ts";
 import { paint, print, printJson, table } from "../terminal.ts";
@@ -22,9 +23,11 @@ type Call = Invocation<{ json?: boolean; brief?: boolean }, { unit?: Unit }>;
 
 /** Shows what `loop --plan` would give to an agent. It needs no daemon, and changes nothing. */
 export default async function plan({ argument: file = "", settings, options }: Call): Promise<undefined> {
-  const { loop: ofLoop } = await new ConfigFile(findProject().root).refresh();
+  const config = await new ConfigFile(findProject().root).refresh();
+  const ofLoop = config.loop;
   const text = await readUserInput(file, LIMITS.planBytes, true);
   const { tasks: all, skipped } = await readPlan(text, file, { unit: settings.unit ?? ofLoop?.unit });
+  refuseUnknownAgents(all, text, file, agentNames(config));
   const open = all.filter(({ entry }) => !isDone(text, entry));
   const ids = new Map(open.map((task, at) => [task, String(at + 1)]));
   const tasks = open.map(
