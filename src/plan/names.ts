@@ -53,14 +53,18 @@ export function nameOf(text: string): Name | undefined {
   return undefined;
 }
 
-/** An unknown word names something only in a series. A series of ids, such as AB-01 and AB-02, is one of tasks. */
+/**
+ * An unknown word, or a time such as "Day 1", names something only in a series. A series of ids, such as AB-01 and
+ * AB-02, is one of tasks.
+ */
 export function namesOfHeadings(headings: string[]): (Name | undefined)[] {
   const names = headings.map(nameOf);
   const numbers = new Map<string, Set<string>>();
   for (const name of names) if (name) numbers.set(name.word, (numbers.get(name.word) ?? new Set()).add(name.number));
   return names.map((name, at) => {
-    if (name?.kind !== "unknown") return name;
-    if (numbers.get(name.word)?.size === 1) return undefined;
+    const isAlone = name && numbers.get(name.word)?.size === 1;
+    if (name?.kind !== "unknown") return isAlone && /^(?:week|day)$/.test(name.word) ? undefined : name;
+    if (isAlone) return undefined;
     return /^\[?(?:[A-Z]+-|T\d)/.test(bare(headings[at] ?? "")) ? { ...name, kind: "task" } : name;
   });
 }

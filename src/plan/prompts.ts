@@ -71,14 +71,18 @@ export function itemPrompt(plan: Background, source: string, box: Checkbox, path
     nested.length > 0 ? "The items nested in it are tasks of their own, and came first. Do what they have left." : "",
   ];
   const parents = ancestorsOf(box).map((parent) => cut(itemText(plan, source, parent), MOST.heading, parent.line));
-  const criteria = plan.criteria.get(box.subject) ?? [];
   const notes = parents.filter((text) => text.includes("\n")).reverse();
   return paragraphs(
     cut(paragraphs(...own), MOST.task, box.line),
     context(plan, source, box.section, `${path}, line ${box.line}`),
     ...notes,
-    cut(listOf("Its phase as a whole is done when:", source, criteria), MOST.heading, criteria[0]?.line ?? 1),
+    criteriaOfPhase(plan, source, box),
   );
+}
+
+function criteriaOfPhase(plan: Background, source: string, { subject }: Checkbox | Section): string {
+  const criteria = plan.criteria.get(subject) ?? [];
+  return cut(listOf("Its phase as a whole is done when:", source, criteria), MOST.heading, criteria[0]?.line ?? 1);
 }
 
 export function sectionPrompt(plan: Background, source: string, section: Section, path: string): string {
@@ -87,6 +91,7 @@ export function sectionPrompt(plan: Background, source: string, section: Section
     section.parent
       ? context(plan, source, section.parent, `${path}, line ${section.line}`)
       : `---\n\nThis task is the file ${path}. Leave its checkboxes as they are: they are ticked for you.`,
+    criteriaOfPhase(plan, source, section),
   );
 }
 

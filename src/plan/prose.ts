@@ -7,6 +7,8 @@ import { bare, SECTION_NUMBER, subjectOf } from "./wording.ts";
 
 /** How much more a series counts if its word is known to mean work. */
 const KNOWN_WORD = 3;
+/** A phase that says this many times less than its namesake is a line in an overview. */
+const OVERVIEW_RATIO = 4;
 const LISTS_WORK = /\b(?:tasks|steps|phases)$/i;
 
 /**
@@ -36,8 +38,24 @@ export function withoutRepeats(sections: Section[]): Section[] {
   const groups = groupBy(sections, (section) => (section.name?.word === "step" ? section : section.subject));
   return [...groups.values()].flatMap((alike) => {
     const [longest] = alike.toSorted((a, b) => lengthOf([b]) - lengthOf([a]));
-    return alike.filter(({ parent }) => parent === longest?.parent);
+    return alike.filter((section) => section.parent === longest?.parent || !mayRepeat(section, longest));
   });
+}
+
+/** "Task 1: Routes" under one heading and "Task 1: Pages" under another are two tasks. */
+function mayRepeat(section: Section, other: Section | undefined): boolean {
+  const wordsOfTitle = (heading = ""): string[] =>
+    bare(heading)
+      .toLowerCase()
+      .replace(/^[^:：—–]*/, "")
+      .match(/\p{L}{2,}/gu) ?? [];
+  const [ours, theirs] = [wordsOfTitle(section.text), wordsOfTitle(other?.text)];
+  const isAlike = ours[0] === theirs[0] && ours[1] === theirs[1];
+  const isPartOf = (words: string[], all: string[]) => words.every((word) => all.includes(word));
+  const isMuchShorter = other !== undefined && lengthOf([section]) * OVERVIEW_RATIO < lengthOf([other]);
+  return (
+    isAlike || isPartOf(ours, theirs) || isPartOf(theirs, ours) || (isMuchShorter && section.name?.kind !== "task")
+  );
 }
 
 /** Such as "1. Model" and "2. Route" under "Tasks". Elsewhere, numbers count a document's chapters. */

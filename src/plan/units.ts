@@ -76,9 +76,13 @@ export function chooseUnits(checklist: Checklist, file: string, { unit, plain }:
 function sectionsWithBoxes({ sections, boxes }: Checklist, unit: Unit | undefined, isWork: IsWork): Section[] {
   const withBoxes = sections.filter((section) => section.boxes.some(({ optional }) => !optional));
   const worked = new Set(boxes.filter(isWork).map(({ subject }) => subject));
-  const named = withBoxes.filter(({ name, subject, boxes }) => {
-    if (!name) return false;
-    return boxes.some(isWork) ? name.kind === "task" || unit === "section" : !worked.has(subject);
+  // A phase may have more criteria under a second heading of its name.
+  const judged = new Set(
+    withoutRepeats(withBoxes.filter(({ name, subject, boxes }) => name && !boxes.some(isWork) && !worked.has(subject))),
+  );
+  const named = withBoxes.filter((section) => {
+    const { name, boxes } = section;
+    return name && boxes.some(isWork) ? name.kind === "task" || unit === "section" : judged.has(section);
   });
   const candidates = new Set(named.length === 0 && unit === "section" ? withBoxes : named);
   // A section that only groups other candidates is not a task itself, and one that is a task takes in its subsections.

@@ -81,7 +81,7 @@ describe("an agent's edit to a setting never takes effect", () => {
     const script = `${tamper()}; case $ITEM in a) touch "$OUT/edited"; ${waitFor("end")};; first) ${waitFor("go")};; esac`;
     const box = project(`- [ ] first\n${PLAN}`, script);
     const daemon = await box.serve();
-    await box.loop(...IN_PLACE, "--concurrency", "2", "--detach");
+    box.loop(...IN_PLACE, "--concurrency", "2");
     await until(() => box.read("PLAN.md").includes("agent"));
     await daemon.crash();
     await box.serve();

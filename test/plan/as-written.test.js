@@ -55,6 +55,11 @@ describe("sections with no checkbox", () => {
       "## Cart\n- [ ] Sum up the prices of all its goods\n## Phase 1\n## Phase 2",
       ["Sum up the prices of all its goods"],
     ],
+    [
+      "each part counts from 1",
+      "## Server\n### Task 1: Add routes\nAll of them.\n## Client\n### Task 1: Add pages\nOne.",
+      ["Task 1: Add routes", "Task 1: Add pages"],
+    ],
     ["ids", "## AB-01 Cart\na\n## AB-02 Login\nb", ["AB-01 Cart", "AB-02 Login"]],
     ["numbers under Tasks", "## 1. Goal\n## 2. Tasks\n### 1. A\n### 2. B", ["1. A", "2. B"]],
   ])("%s", async (_, text, titles) => expect((await read(text)).titles).toEqual(titles));
@@ -123,6 +128,17 @@ describe("criteria", () => {
     const ticked = await tickInText(text, (await plan.items())[0]);
     expect(ticked).toBe(text.replace("[ ] one", "[x] one"));
     expect((await read(ticked)).titles).toEqual(["Phase 2: Part", "Phase 3: Part"]);
+  });
+
+  test("under a second heading of their phase make no second task", async () => {
+    const phase = (n) => `## Phase ${n}: Part\nBuild part ${n}.\n### Tests\n- [ ] passes ${n}`;
+    const { titles, prompts } = await read(
+      lines(phase(1), phase(2), "## Success criteria", "### Phase 1", "- [ ] fast"),
+    );
+    expect([titles, prompts.map((prompt) => prompt.includes("fast"))]).toEqual([
+      ["Phase 1: Part", "Phase 2: Part"],
+      [true, false],
+    ]);
   });
 
   test("of a phase that has items are shown to each item, and are no task", async () => {
