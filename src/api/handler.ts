@@ -14,6 +14,8 @@ export interface Backend {
   keepAlive(): () => void;
   /** Resolves once the heartbeat file agrees with the status, or after a short wait if the disk is slow. */
   caughtUp(): Promise<void>;
+  /** Puts on a task's record that its agent called a route that is the owner's. */
+  noteRefused(taskId: string, route: RouteName): void;
 }
 
 /** The routes that the server answers by itself. */

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import type { IncomingMessage, RequestListener, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
+import { REFUSED_TO_AGENT } from "../contract/callers.ts";
 import { codeOf, messageOf, Refusal } from "../contract/refusal.ts";
 import { type Access, TICKET_MS } from "./access.ts";
 import { dashboardFile, sendDashboardFile } from "./dashboard.ts";
@@ -16,6 +17,8 @@ const { createServer, STATUS_CODES } = process.getBuiltinModule("node:http");
 
 /** How long a daemon that is otherwise idle stays for a sign-in link that nobody has opened. */
 const UNOPENED_LINK_MS = 12 * 3_600_000;
+
+const REFUSED_TO_READER = "This token may only read. To change anything, send the one in daemon.json.";
 
 interface ApiOptions {
   address: string;
@@ -33,7 +36,7 @@ export async function serveApi(backend: Backend, options: ApiOptions) {
   server.on("upgrade", (request, wire, head) => {
     try {
       access.checkSource(request.headers);
-      access.checkToken(request.headers);
+      access.identify(request.headers);
       sockets.upgrade(request, wire, head);
     } catch (error) {
       const { status, headers, body } = problemOf(error);
@@ -79,10 +82,14 @@ function requestListener(backend: Backend, { access, webDir, onFault }: ApiOptio
     const file = dashboardFile(method, url);
     if (file) return sendDashboardFile(response, webDir, file);
     const found = findRoute(method, url);
-    if (found?.route.public) return dispatch(handlers, found, request, response);
+    if (found?.route.who === "anyone") return dispatch(handlers, found, request, response);
 
-    access.checkToken(request.headers);
+    const caller = access.identify(request.headers);
     if (!found) throw new Refusal(404, "No such route. /openapi.json lists them.");
+    if (found.route.who === "owner" && caller.kind !== "owner") {
+      if (caller.kind === "agent") backend.noteRefused(caller.taskId, found.route.name);
+      throw new Refusal(403, caller.kind === "agent" ? REFUSED_TO_AGENT : REFUSED_TO_READER, "Authorization");
+    }
     if (!found.route.passive) response.once("close", backend.keepAlive());
     if (method === "GET") await backend.caughtUp();
     return dispatch(handlers, found, request, response);
@@ -101,20 +108,20 @@ function requestListener(backend: Backend, { access, webDir, onFault }: ApiOptio
 function serverHandlers(backend: Backend, access: Access): Handlers<ServerRoute> {
   const unopened = new Set<() => void>();
   return {
-    health: ({ query: { challenge } }) => ({ ok: true, proof: challenge && access.prove(challenge) }),
-    ticket() {
+    health: ({ query: { challenge } }) => ({ ok: true, ...(challenge && access.prove(challenge)) }),
+    ticket({ body }) {
       // An idle daemon stays until the link is opened, and if that is late, to serve a page that says what to do.
       const release = backend.keepAlive();
       unopened.add(release);
       setTimeout(() => unopened.delete(release) && release(), UNOPENED_LINK_MS);
-      return { ticket: access.issueTicket() };
+      return { ticket: access.issueTicket(body.readOnly) };
     },
     redeemTicket({ headers }) {
-      const token = access.redeemTicket(headers);
+      const granted = access.redeemTicket(headers);
       // From here on the page's own socket keeps the daemon.
       const [release] = unopened;
       if (release && unopened.delete(release)) setTimeout(release, TICKET_MS);
-      return { token };
+      return granted;
     },
     openApi,
     // Only a request without an `Upgrade` header comes here.

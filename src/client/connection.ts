@@ -34,6 +34,7 @@ export class Connection {
         this.#forget();
         return new Unreachable("The daemon went away. Try again; `unwedge status` says how it is.", true);
       },
+      project.agentOf,
     );
     this.client = createClient(this.transport);
   }
@@ -59,6 +60,11 @@ export class Connection {
         this.#lostAt = null;
         return presence.address;
       }
+      // In a sandbox the state folder is hidden, and a daemon that an agent started would count against no limit.
+      if (presence.daemon === "stopped" && this.project.agentOf)
+        throw new Unreachable(
+          "The daemon that supervises your task cannot be reached from here. Go on with your task.",
+        );
       if (presence.daemon === "stopped" && !this.#mayStart())
         throw new Unreachable("No daemon is running for this project. `unwedge serve` starts one.");
       if (performance.now() - began > FIND_TIMEOUT_MS) {

@@ -1,3 +1,4 @@
+import { TASK_HEADER } from "../contract/callers.ts";
 import { send } from "./http.ts";
 import { errorOf, type Transport, textOf, type Unreachable } from "./transport.ts";
 
@@ -6,15 +7,20 @@ export interface Endpoint {
   token: string;
 }
 
-/** `locate` is asked for the daemon's address before each call. `onLost` returns the error for a failed connection. */
+/**
+ * `locate` is asked for the daemon's address before each call. `onLost` returns the error for a failed connection.
+ * `taskId` is given if the caller is that task's agent.
+ */
 export function nodeTransport(
   locate: (signal?: AbortSignal) => Promise<Endpoint>,
   onLost: () => Unreachable,
+  taskId?: string,
 ): Transport {
+  const asAgent = taskId === undefined ? {} : { [TASK_HEADER]: encodeURIComponent(taskId) };
   return {
     async request(method, path, body, signal) {
       const { url, token } = await locate(signal);
-      const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+      const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", ...asAgent };
       const fail = (): never => {
         signal?.throwIfAborted();
         throw onLost();

@@ -1,6 +1,6 @@
 // One daemon to a state folder.
 
-import { randomBytes } from "node:crypto";
+import { createHash, randomBytes } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { API_VERSION } from "../client/address.ts";
@@ -28,14 +28,20 @@ export function acquire(stateDir: string) {
   const [addressFile, identityFile] = [join(stateDir, "daemon.json"), join(stateDir, "identity")];
   const [saved, port] = readIfThere(identityFile)?.split(" ") ?? [];
   const identity: Identity = { token: saved || randomBytes(32).toString("base64url"), port: Number(port) || undefined };
+  // It follows from the owner's token, so the two are changed together. That one cannot be worked out from it.
+  const readToken = createHash("sha256").update(`read ${identity.token}`).digest("base64url");
+  const readTokenFile = join(stateDir, "read-token");
+  const shareReadToken = () => readIfThere(readTokenFile) === readToken || replaceFileSync(readTokenFile, readToken);
   let address = "";
   const isAnnounced = () => readIfThere(addressFile) === address;
   return {
     ...identity,
+    readToken,
     async announce(url: string, port: number, lasting: boolean): Promise<void> {
       const { token } = identity;
       // The old file's block is freed first, for the new one to fit on a full disk.
       rmSync(addressFile, { force: true });
+      shareReadToken();
       address = JSON.stringify({ url, token, ...(await identify(process.pid)), lasting, api: API_VERSION });
       replaceFileSync(addressFile, address);
       if (!saved || port !== identity.port) replaceFileSync(identityFile, `${token} ${port}`);
@@ -46,8 +52,10 @@ export function acquire(stateDir: string) {
         if (isAnnounced()) return true;
         lock?.release();
         lock = take();
-        if (lock) replaceFileSync(addressFile, address);
-        return lock !== null;
+        if (!lock) return false;
+        shareReadToken();
+        replaceFileSync(addressFile, address);
+        return true;
       } catch {
         return false;
       }

@@ -7,6 +7,7 @@ import { serveApi } from "../api/server.ts";
 import type { LaunchOrder } from "../client/launch.ts";
 import { handlersOf } from "../commands/handlers.ts";
 import { messageOf } from "../contract/refusal.ts";
+import { actorOf } from "../machines/driver/context.ts";
 import { replaceFile } from "../os/files.ts";
 import { DIST } from "../os/install.ts";
 import { openProject } from "../project/open.ts";
@@ -37,6 +38,8 @@ export async function startDaemon({ project: place, flags, persistent }: LaunchO
       journal: store.journal,
       status: () => statusOf(project),
       caughtUp: () => heartbeatFile.caughtUp(HEARTBEAT_PATIENCE_MS),
+      noteRefused: (taskId, route) =>
+        actorOf(driver.getSnapshot().context, taskId)?.send({ type: "overstepped", route }),
       keepAlive() {
         if (persistent) return () => {};
         driver.send({ type: "client.came" });
@@ -46,7 +49,7 @@ export async function startDaemon({ project: place, flags, persistent }: LaunchO
     {
       address: listener.address,
       ports: listener.ports(lock.port),
-      access: new Access(lock.token, listener.names),
+      access: new Access({ owner: lock.token, reader: lock.readToken }, listener.names),
       webDir: join(DIST, "web"),
       onFault: (error) => health.report("api", `A request failed: ${messageOf(error)}`, 60_000),
     },

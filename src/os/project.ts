@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { chmodSync, mkdirSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { messageOf, Refusal } from "../contract/refusal.ts";
@@ -9,12 +9,25 @@ export interface Project {
   root: string;
   /** Outside the checkout, because agents run `git clean`. */
   stateDir: string;
+  /** Set if this process was started by the agent or the reviewer of one of its tasks: that task's id. */
+  agentOf?: string;
 }
 
 export function findProject(cwd = process.cwd(), env = process.env): Project {
   const root = gitRoot(cwd) ?? cwd;
+  const { UNWEDGE_SUPERVISOR: supervisor, UNWEDGE_PROJECT: project = root } = env;
+  // An agent reaches only the daemon that runs it.
+  if (supervisor && env.UNWEDGE_CALLER === "agent")
+    return { root, stateDir: supervisor, agentOf: env.UNWEDGE_TASK_ID ?? "?" };
+  if (supervisor && isWorkspace(root, supervisor, env)) return { root: project, stateDir: supervisor };
   if (env.UNWEDGE_STATE_DIR) return { root, stateDir: resolve(env.UNWEDGE_STATE_DIR) };
   return { root, stateDir: join(stateHome(env), `${slug(basename(root))}-${shortHash(root)}`) };
+}
+
+/** A hook or a check runs in a workspace, which is in the state folder and is no project of its own. */
+function isWorkspace(root: string, stateDir: string, env: NodeJS.ProcessEnv): boolean {
+  const isRedirected = env.UNWEDGE_STATE_DIR && resolve(env.UNWEDGE_STATE_DIR) !== stateDir;
+  return !isRedirected && existsSync(stateDir) && root.startsWith(`${realpathSync(stateDir)}/`);
 }
 
 /** Any text as a safe part of a file's or a branch's name. */

@@ -53,7 +53,13 @@ export async function prepareWrapper(
 ) {
   const { program, leaseMs } = launch;
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
-  const env = { ...withoutNesting(given), ...launch.env, PWD: run.cwd, [MARKER]: run.id } as Env;
+  const env = {
+    ...withoutNesting(given),
+    ...launch.env,
+    PWD: run.cwd,
+    [MARKER]: run.id,
+    UNWEDGE_SUPERVISOR: paths.stateDir,
+  } as Env;
   checkRunnable(argv[0] ?? "", env.PATH, run.cwd);
   const needs = { command: argv, cwd: run.cwd, env, like: run.dialect.like, stateDir: paths.stateDir };
   const sandbox = launch.sandbox ? await workerSandboxFor({ ...launch.sandbox, ...needs }, files.path("sandbox")) : [];

@@ -165,7 +165,7 @@ export function sourceWorker({ environments, host, root }: JobServices, loop: Lo
       program: { shell },
       stdin: "",
       owner: loop.id,
-      env: { UNWEDGE_PROJECT: root },
+      env: { UNWEDGE_PROJECT: root, UNWEDGE_CALLER: "owner" },
       pane: null,
       leaseMs: null,
     },

@@ -42,7 +42,12 @@ function backendOf(handlers) {
 }
 
 async function serve(backend, ports = []) {
-  const api = await serveApi(backend, { address: "127.0.0.1", ports, access: new Access(token, []), onFault() {} });
+  const api = await serveApi(backend, {
+    address: "127.0.0.1",
+    ports,
+    access: new Access({ owner: token, reader: "reader" }, []),
+    onFault() {},
+  });
   onTestFinished(() => void api.close());
   return { ...api, url: `http://127.0.0.1:${api.port}` };
 }

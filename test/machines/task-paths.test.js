@@ -302,6 +302,7 @@ testPaths("iteration", {
   steering: scenario(MERGING, {
     tell: TELL,
     budgets: { type: "budgets", budgets: { cost: 5 } },
+    overstepped: { type: "overstepped", route: "stop" },
     overspend: order("cost"),
   }),
   "commands to work that waits": scenario({ approve: true }, COMMANDS, { atRest: true }),

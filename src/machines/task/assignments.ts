@@ -123,6 +123,11 @@ function launched(profile: Profile, { sandbox }: Job): Profile {
   return sandbox ? { ...profile, sandboxed: true } : profile;
 }
 
+/** `unwedge run -- COMMAND`, with no agent and no prompt, keeps the rights of whoever ran it. */
+function isUsersCommand({ immediate, agents, prompt }: Job): boolean {
+  return immediate && agents[0].name === PLAIN && !prompt;
+}
+
 function closingRole({ ending }: TaskFacts) {
   return ending?.status === "succeeded" ? "afterSuccess" : "afterFailure";
 }
@@ -133,6 +138,7 @@ function shellOf(task: TaskInput, role: Role, shell: string): Assignment {
   const env = {
     UNWEDGE_TASK_ID: job.id,
     UNWEDGE_TASK_TITLE: job.title,
+    UNWEDGE_CALLER: usesModel(role) && !(role === "task" && isUsersCommand(job)) ? "agent" : "owner",
     UNWEDGE_ATTEMPT: String(attempt),
     UNWEDGE_ITERATION: String(facts.iteration),
     UNWEDGE_BRANCH: workspace?.worktree?.branch ?? "",

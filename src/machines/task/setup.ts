@@ -67,6 +67,8 @@ type TaskEvent =
   | { type: "refused" }
   | { type: `${LockName}.granted` }
   | { type: "drain" }
+  /** Its agent or reviewer has called a route that is the owner's, and was refused. */
+  | { type: "overstepped"; route: string }
   | { type: "budgets"; budgets: Partial<Budgets> }
   /** From the driver or the lease. Every running state takes it. */
   | { type: "stop"; stop: Stop };

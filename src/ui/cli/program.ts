@@ -103,7 +103,9 @@ export async function program(argv: string[]): Promise<number> {
     .option("--event <name>", "only this kind")
     .addOption(new Option(...JSON_FLAG).hideHelp());
   add("tui", "Watch and steer in the terminal");
-  add("open", "Open the dashboard in the browser").option("--print", "print the sign-in link instead");
+  add("open", "Open the dashboard in the browser")
+    .option("--print", "print the sign-in link instead")
+    .option("--read-only", "sign in as a reader, who can change nothing");
   add("attach", "Watch one task live, read-only")
     .argument(...ID)
     .addOption(new Option("--in-pane <state-dir>").hideHelp())

@@ -1,5 +1,21 @@
 import type { Notice } from "../../contract/notice.ts";
+import type { RouteName } from "../../contract/routes-types.ts";
 import { plural, someFiles } from "../../text/text.ts";
+
+/** What a call of the route is for, where its name does not say. */
+const ATTEMPTS: Record<string, string> = {
+  submit: "add a task",
+  startLoop: "start a loop",
+  stopLoop: "stop the loop",
+  setLoop: "change the loop's limits",
+  setTask: "change a task's budgets",
+  cancel: "kill a task",
+  approve: "approve a task",
+  stop: "stop the daemon",
+  ticket: "open the dashboard",
+} satisfies Partial<Record<RouteName, string>>;
+
+const attemptAt = (route: string) => ATTEMPTS[route] ?? route;
 
 /** A notice as a sentence, with no full stop. */
 export function describeNotice(notice: Notice): string {
@@ -22,6 +38,8 @@ export function describeNotice(notice: Notice): string {
       return `Its pull request has ${plural(notice.count, "commit")} of ${notice.target} that had not been pushed`;
     case "no-forge-check":
       return "No check ran on its pull request";
+    case "overstepped":
+      return `Its agent tried to steer unwedge, and was refused: ${notice.routes.map(attemptAt).join(", ")}`;
     case "cost-unknown":
       return "Its cost is not known. Give its model `prices` in unwedge.yaml";
     case "queue-not-told":

@@ -40,7 +40,7 @@ export function App({ link }: { link: Link }) {
   if (!status) return stale;
   const live: Live = {
     ...state,
-    ...{ client, status, actors, route, start },
+    ...{ client, status, actors, route, start, readOnly: link.readOnly },
     now: Date.parse(status.now),
     second: Math.floor((state.updatedAt ?? 0) / 1000),
   };

@@ -6,6 +6,7 @@ import {
   type Transport,
   Unreachable,
 } from "../../client/transport.ts";
+import type { Session } from "./sign-in.ts";
 
 const PROOF_MS = 5000;
 
@@ -17,10 +18,12 @@ export class Link implements Transport {
   readonly client: Client;
   /** Whether something answers here that does not hold the token. */
   stranger = false;
+  readonly readOnly: boolean;
   readonly #token: string;
   #proof: Promise<void> | null = null;
 
-  constructor(token: string) {
+  constructor({ token, readOnly }: Session) {
+    this.readOnly = readOnly;
     this.#token = token;
     this.client = createClient(this);
   }
@@ -83,8 +86,10 @@ export class Link implements Transport {
     const response = await fetch(`/healthz?challenge=${challenge}`, { signal: AbortSignal.timeout(PROOF_MS) }).catch(
       () => null,
     );
-    const answer: { proof?: string } | null | undefined = await response?.json().catch(() => null);
-    const proven = answer?.proof === (await hmac(this.#token, challenge));
+    const answer: { proof?: string; readerProof?: string } | null | undefined = await response
+      ?.json()
+      .catch(() => null);
+    const proven = answer?.[this.readOnly ? "readerProof" : "proof"] === (await hmac(this.#token, challenge));
     // A proxy answers 502 for a daemon that is merely down.
     this.stranger = !proven && response !== null && response.status < 500;
     if (!proven) throw new Error("no proof");

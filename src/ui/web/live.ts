@@ -18,6 +18,8 @@ export interface Live extends DashboardState {
   /** Changes once a second while connected. Use it to refetch what changes with no journal row, such as output. */
   second: number;
   route: Route;
+  /** Whether the page is a reader's. `ActionButtons` then draws nothing, so no other view need ask. */
+  readOnly: boolean;
   /** Opens the action's dialog, or runs it if it has none. */
   start(action: Action): void;
 }

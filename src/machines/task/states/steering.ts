@@ -2,7 +2,7 @@
 
 import { assertEvent } from "xstate";
 import type { RunFacts } from "../../worker/facts.ts";
-import { liveWorker, noteStop } from "../actions.ts";
+import { liveWorker, noteStop, withFacts } from "../actions.ts";
 import { budgetsLeft, profileOf, withBudgets } from "../job.ts";
 import { rejected } from "../resting.ts";
 import { taskSetup } from "../setup.ts";
@@ -32,11 +32,23 @@ const changeBudgets = enqueueActions(({ context, event, enqueue, self }) => {
   enqueue.sendTo("worker", { type: "budgets", budgets });
 });
 
+/** One notice lists each route once, however often the agent tries. */
+const noteOverstep = assign(({ context, event }) => {
+  assertEvent(event, "overstepped");
+  const { notices } = context.facts;
+  const earlier = notices.find((notice) => notice.kind === "overstepped");
+  const routes = [...new Set([...(earlier?.routes ?? []), event.route])];
+  return withFacts(context, {
+    notices: [...notices.filter((notice) => notice !== earlier), { kind: "overstepped", routes }],
+  });
+});
+
 /** A stop is only noted here. Each state obeys it at the first point at which that is safe. */
 export const steering = {
   stop: { actions: noteStop },
   cancel: { actions: cancel },
   tell: { guard: "takesMessages", actions: keepMessage },
   budgets: { actions: changeBudgets },
+  overstepped: { actions: noteOverstep },
   drain: { actions: assign({ draining: true }) },
 } as const;

@@ -4,13 +4,15 @@ import { findProgram } from "../../../os/files.ts";
 import { connection, type Invocation } from "../invocation.ts";
 import { print, say } from "../terminal.ts";
 
-export default async function open({ options }: Invocation<{ print?: boolean }>): Promise<undefined> {
-  await openDashboard(connection(), Boolean(options.print));
+export default async function open({
+  options,
+}: Invocation<{ print?: boolean; readOnly?: boolean }>): Promise<undefined> {
+  await openDashboard(connection(), Boolean(options.print), options.readOnly);
 }
 
 /** Opens and prints a sign-in link. Its one-time ticket is in the URL's fragment, which no server or log sees. */
-export async function openDashboard(daemon: Connection, printOnly: boolean): Promise<void> {
-  const { ticket } = await daemon.client.ticket();
+export async function openDashboard(daemon: Connection, printOnly: boolean, readOnly = false): Promise<void> {
+  const { ticket } = await daemon.client.ticket({ readOnly });
   const link = `${(await daemon.address()).url}/#ticket=${ticket}`;
   const opener = findProgram(
     process.env.BROWSER || (process.platform === "darwin" ? "open" : "xdg-open"),

@@ -2,6 +2,7 @@ import { findDaemon } from "../../../client/address.ts";
 import { Connection } from "../../../client/connection.ts";
 import { type LaunchOrder, launchDaemon } from "../../../client/launch.ts";
 import { pause } from "../../../client/retry.ts";
+import { REFUSED_TO_AGENT } from "../../../contract/callers.ts";
 import { Refusal } from "../../../contract/refusal.ts";
 import { findProject } from "../../../os/project.ts";
 import type { ServeSettings } from "../../../settings/config.ts";
@@ -17,6 +18,7 @@ export default async function serve({
 }: Invocation<{ detach?: boolean }, ServeSettings>): Promise<undefined> {
   warnIfPid1();
   const order: LaunchOrder = { project: findProject(), flags: settings, persistent: true };
+  if (order.project.agentOf) throw new Refusal(403, REFUSED_TO_AGENT);
   if (options.detach) return void print(await onceFree(order, launchDaemon));
   // The process table shows arguments to every user, and a queue's URL may hold a password.
   if (settings.queue) process.title = "unwedge serve";

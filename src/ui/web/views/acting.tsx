@@ -13,7 +13,8 @@ const WAITING = "Waiting for the daemon…";
 
 /** With `keyed`, their keys work too. A list of many tasks leaves that off, since a key could mean any of them. */
 export function ActionButtons({ actions, keyed = true }: { actions: Action[]; keyed?: boolean }) {
-  const { connected, start } = useLive();
+  const { connected, start, readOnly } = useLive();
+  if (readOnly) return null;
   return actions.map((action) => (
     <button
       key={action.id}

@@ -10,7 +10,7 @@ import { Dialog } from "./dialog.tsx";
 import { Facts } from "./facts.tsx";
 
 export function Header() {
-  const { status, hosts, connected } = useLive();
+  const { status, hosts, connected, readOnly } = useLive();
   const { loop, runs, queue, intake } = status;
   const project = status.project.split("/").at(-1);
   const title = `${connected ? `${runs.active} active` : "stale"} · ${project} · unwedge`;
@@ -23,6 +23,7 @@ export function Header() {
         <img src="/assets/icon.svg" alt="" width={26} height={26} />
         unwedge <span class="soft">{project}</span>
         <Badge word={connected ? "live" : "stale"} />
+        {readOnly && <Badge word="read-only" />}
       </h1>
       <Facts
         look={connected ? "figures" : "figures stale"}
