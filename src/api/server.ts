@@ -108,7 +108,11 @@ function requestListener(backend: Backend, { access, webDir, onFault }: ApiOptio
 function serverHandlers(backend: Backend, access: Access): Handlers<ServerRoute> {
   const unopened = new Set<() => void>();
   return {
-    health: ({ query: { challenge } }) => ({ ok: true, ...(challenge && access.prove(challenge)) }),
+    health({ query: { challenge, stay } }) {
+      // A client that comes and goes starts the idle time afresh.
+      if (stay) backend.keepAlive()();
+      return { ok: true, ...(challenge && access.prove(challenge)) };
+    },
     ticket({ body }) {
       // An idle daemon stays until the link is opened, and if that is late, to serve a page that says what to do.
       const release = backend.keepAlive();

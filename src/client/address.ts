@@ -25,9 +25,13 @@ type Presence = { daemon: "running" | "unresponsive"; address: Address } | { dae
 
 /**
  * Finds a project's daemon. `daemon.json` may be stale, and its port a stranger's, so whoever answers must prove that
- * it holds the token before it is sent one.
+ * it holds the token before it is sent one. With `stay`, an idle daemon does not exit before the next request.
  */
-export async function findDaemon(stateDir: string, timeoutMs = 2000, signal?: AbortSignal): Promise<Presence> {
+export async function findDaemon(
+  stateDir: string,
+  timeoutMs = 2000,
+  { signal, stay = false }: { signal?: AbortSignal; stay?: boolean } = {},
+): Promise<Presence> {
   const address = readAddress(stateDir);
   if (!address) return { daemon: "stopped" };
   const challenge = randomBytes(16).toString("hex");
@@ -36,7 +40,8 @@ export async function findDaemon(stateDir: string, timeoutMs = 2000, signal?: Ab
   const timer = setTimeout(abort, timeoutMs);
   signal?.addEventListener("abort", abort);
   try {
-    const response = await send(`${address.url}/healthz?challenge=${challenge}`, { signal: giveUp.signal });
+    const url = `${address.url}/healthz?challenge=${challenge}${stay ? "&stay=1" : ""}`;
+    const response = await send(url, { signal: giveUp.signal });
     const { proof } = JSON.parse(await textOf(response, 4096));
     if (proof === createHmac("sha256", address.token).update(challenge).digest("hex"))
       return { daemon: "running", address };

@@ -54,7 +54,7 @@ export class Connection {
   async #find(signal?: AbortSignal): Promise<Address> {
     for (const began = performance.now(); ; await pause(50, signal)) {
       signal?.throwIfAborted();
-      const presence = await findDaemon(this.project.stateDir, undefined, signal);
+      const presence = await findDaemon(this.project.stateDir, undefined, { signal, stay: this.#starts !== "never" });
       signal?.throwIfAborted();
       if (presence.daemon === "running") {
         this.#lostAt = null;

@@ -350,7 +350,10 @@ export const ROUTES = {
     summary:
       "Liveness. `proof` is the HMAC-SHA256 of `challenge` under the token, and `readerProof` under the read token.",
     schemas: (s) => ({
-      query: s.object({ challenge: s.string().max(128).optional() }),
+      query: s.object({
+        challenge: s.string().max(128).optional(),
+        stay: s.string().optional().describe("a request follows, so an idle daemon is not to exit just now"),
+      }),
       reply: s.object({ ok: s.boolean(), proof: s.string().optional(), readerProof: s.string().optional() }),
     }),
   },

@@ -75,8 +75,6 @@ test("a task that waits for approval holds no slot, and only the commit that was
   expect((await box.cli(["approve", id, "--commit", commit])).stderr).toContain("has changed");
 
   await box.exec("sh", ["-c", "echo unseen >extra.txt"], { cwd: worktree });
-  await box.cli(["approve", id]);
-  await waits(id, 2);
   expect((await box.cli(["diff", id, "--stat"])).stdout).toMatch(/extra.txt.*work.txt/s);
   await box.cli(["approve", id]);
   expect(await box.ended(id)).toMatchObject({ landed: true, runs: { length: 2 } });
@@ -127,15 +125,6 @@ test("a loop that repeats a prompt halts while a pass waits for approval", async
   await box.api("/loop", { agent: "author", prompt: "Go.", land: "merge", approve: true, maxIterations: 5 });
   await until(async () => (await box.api("/status")).lastLoop?.stopped);
   expect(await box.api("/status")).toMatchObject({ lastLoop: { stopped: "waiting" }, approvals: { length: 1 } });
-});
-
-test("work in place that is approved succeeds, and does not wait again", async () => {
-  const { box, add, waits } = project("");
-  await box.serve();
-  const id = await add({ approve: true, workspace: "inplace", land: undefined });
-  await waits(id);
-  await box.cli(["approve", id]);
-  expect((await box.ended(id)).status).toBe("succeeded");
 });
 
 test("a plan in three phases goes through verify, review and approval, with the daemon killed at each", async () => {

@@ -55,7 +55,7 @@ describe("a task's actions", () => {
     for (const [action, [route, body]] of Object.entries(ROUTES))
       if (!actions.includes(action))
         await expect(box.api(`/tasks/${id}/${route}`, body), action).rejects.toThrow("409");
-    expect((await box.json(["ls"])).find((task) => task.id === id).actions).toEqual(actions);
+    expect((await box.json(["ls"])).tasks.find((task) => task.id === id).actions).toEqual(actions);
     const [first] = state.actions;
     expect((await box.cli([first, id])).exitCode).toBe(0);
   });

@@ -80,7 +80,7 @@ describe("the report", () => {
     const ids = Array.from({ length: 56 }, (_, index) => `t${index}`);
     for (const id of ids) await box.add({ id, agent: "claude", prompt: id, workspace: "inplace" });
     for (const id of ids) await box.ended(id);
-    expect(await printed(box, "report")).toMatch(/unwedge retry t0 .*Tasks: 1 failed, 55 succeeded.*\$2\.75/s);
+    expect(await printed(box, "report")).toMatch(/unwedge retry t0 .*Tasks: 55 succeeded, 1 failed.*\$2\.75/s);
   });
 
   test("has the tasks that were added during the loop and after it", async () => {
@@ -101,7 +101,9 @@ describe("the report", () => {
 describe("a loop's progress", () => {
   test("counts an item as done once a retry has landed it, and counts what that cost", async () => {
     const box = await project(["one", "two"]);
-    const flags = agent(box, `touch $item; ${says("Done.")}`);
+    // A resumed session reports its cost so far.
+    const ends = `if [ $try = 1 ]; then ${says("Done.")}; else ${says("Done.", { total_cost_usd: 0.5 })}; fi`;
+    const flags = agent(box, `touch $item; ${ends}`);
     await runPlan(box, flags, MERGE, "--retries", "0", "--verify", "[ $UNWEDGE_ATTEMPT = 2 ] || [ ! -e two ]");
     expect(await progressOf(box)).toEqual({ total: 2, done: 1, failed: 1, left: 0 });
     expect(await act(box, "retry", (await tasksOf(box)).two.id)).toMatchObject({ landed: true });

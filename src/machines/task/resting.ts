@@ -48,7 +48,9 @@ export function approved(facts: TaskFacts, work: Work): TaskFacts {
     (verdicts, gate) => withVerdict({ work, verdicts }, gate, { passed: true, detail: "approved", byPerson: true }),
     facts.verdicts,
   );
-  return { ...facts, work, verdicts, waiting: null, spent: { ...facts.spent, attempts: 0 } };
+  // Work that the target has since broken gets its retries afresh. A person's own edit buys no attempt, which might undo it.
+  const attempts = work.id === facts.work?.id ? 0 : facts.spent.attempts;
+  return { ...facts, work, verdicts, waiting: null, spent: { ...facts.spent, attempts } };
 }
 
 /** Turns down the work, if there is any. No later loop then lands it: only `retry` and `approve` can. */

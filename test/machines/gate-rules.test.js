@@ -1,0 +1,75 @@
+// The gates' finer rules. A gate is a pure function, so these need no machine.
+
+import { expect, test } from "vitest";
+import { askNextGate, GATES, subjectOf } from "../../src/machines/gates/index.ts";
+import { approved } from "../../src/machines/task/resting.ts";
+import { claimOf, collected, IN_LOOP, jobOf, WORKTREE } from "./support/facts.js";
+
+const { work: WORK } = collected();
+const ASKED = { verify: "check", review: "codex", land: "merge", retries: 0, planItem: { text: "Work." } };
+const gate = (name) => GATES.find((one) => one.name === name);
+const verdict = (name, passed = true) => ({ gate: name, on: subjectOf(gate(name), WORK), passed, detail: "" });
+const trial = (role, more) => ({ role, on: WORK.tip, failure: null, exitCode: 0, output: "", ...more });
+const RED = trial("verify", { failure: "exit code 1", exitCode: 1 });
+
+function taskWith({ request, job, facts, files } = {}) {
+  const claim = claimOf(jobOf("a", { ...ASKED, ...request }, { expectsChange: true, ...job }), {
+    workspace: WORKTREE,
+    work: WORK,
+    ...facts,
+  });
+  return { ...claim, findings: collected(files).findings };
+}
+
+function judge(name, { trials = [], ...given }) {
+  const task = taskWith(given);
+  return gate(name).judge({ ...task, work: task.facts.work, trials });
+}
+
+test.each([
+  ["docs", "docs/deep/a.md", "fail"],
+  ["*.lock", "deep/yarn.lock", "fail"],
+  ["./ci/", "ci/.run", "fail"],
+  ["ci/run", "deep/ci/run", "pass"],
+])("--protect %s, given a change to %s: %s", (glob, path, result) => {
+  expect(judge("protected", { request: { protect: [glob] }, files: [path] }).result).toBe(result);
+});
+
+test("work for an item that was edited goes on in its first round, and waits for a person in a later one", () => {
+  const inRound = (round) => judge("item", { facts: { round, work: { ...WORK, item: "edited" } } }).result;
+  expect([inRound(0), inRound(1)]).toEqual(["pass", "hold"]);
+});
+
+test("a red check is run again alone if another ran beside it, and without the change before a loop gives up", () => {
+  expect(judge("check", { trials: [{ ...RED, overlapped: true }] }).trial).toMatchObject({ turn: "alone" });
+  expect(judge("check", { trials: [RED], job: IN_LOOP }).trial).toMatchObject({ role: "baseline" });
+  const trials = [RED, { ...RED, role: "baseline" }];
+  expect(judge("check", { trials, job: IN_LOOP }).ending).toMatchObject({ reason: "verify", cause: "red-target" });
+});
+
+test.each([
+  ["gives no verdict", { output: "Looks fine." }],
+  ["only quotes one", { output: "VERDICT: PASS\nis what I would say, if it worked." }],
+  ["fails after giving one", { output: "VERDICT: PASS", failure: "exit code 1" }],
+])("a reviewer that %s is asked once more, and passes nothing", (_, ending) => {
+  const once = trial("review", ending);
+  expect(judge("review", { trials: [once] }).result).toBe("trial");
+  expect(judge("review", { trials: [once, once] }).ending).toMatchObject({ cause: "no-verdict" });
+});
+
+test("a gate is asked again once what it judged has changed, and earlier trials do not count", () => {
+  const passed = ["secrets", "change", "item", "check", "review"].map((name) => verdict(name));
+  const next = (change, verdicts = passed, trials = []) =>
+    askNextGate(taskWith({ facts: { work: { ...WORK, ...change }, verdicts, trials } }));
+  expect(next({})).toBeNull();
+  expect(next({ tip: "other" }).gate.name).toBe("secrets");
+  expect(next({ id: "other" }).gate.name).toBe("change");
+  expect(next({ item: "gone" }).gate.name).toBe("item");
+  expect(next({}, passed.slice(0, 3), [trial("verify", { on: "other" })]).result).toBe("trial");
+});
+
+test("a person overrules a reviewer, a missing item and a lack of change, and no other gate", () => {
+  const { facts } = taskWith({ facts: { verdicts: GATES.map(({ name }) => verdict(name, false)) } });
+  const overruled = approved(facts, WORK).verdicts.flatMap(({ gate, passed }) => (passed ? gate : []));
+  expect(overruled).toEqual(["change", "item", "review", "approval"]);
+});
