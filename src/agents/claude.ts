@@ -3,6 +3,7 @@ import { COMPACTION, contentText, list, num, obj, option, stateIn, str, toolCall
 import { messageUsage, reportedUsage, resultUsage } from "./claude-usage.ts";
 import type { AgentEvent, Fault, ToolCall } from "./events.ts";
 import { classify } from "./faults.ts";
+import { claudeWindows, LAST_EPOCH_SECOND } from "./usage-windows.ts";
 
 const PERMISSIONS = {
   edit: ["--permission-mode", "acceptEdits"],
@@ -16,9 +17,6 @@ const WAITS = new Map<string, ToolCall["waits"]>([
   ["Sleep", "sleep"],
   ["ScheduleWakeup", "sleep"],
 ]);
-
-/** A reset time above this is not in seconds, and is ignored. */
-const LAST_EPOCH_SECOND = 9_999_999_999;
 
 export const claude: Adapter = {
   printsDeltas: true,
@@ -67,8 +65,11 @@ export const claude: Adapter = {
         return [{ type: "answered", id: str(line.request_id) ?? str(obj(line.response).request_id) ?? "" }];
       case "rate_limit_event": {
         // An account that pays for extra usage is "rejected" too, and goes on working.
-        const { status, resetsAt, isUsingOverage } = obj(line.rate_limit_info);
-        return status === "rejected" && !isUsingOverage ? limit(resetsAt) : [];
+        const info = obj(line.rate_limit_info);
+        return [
+          ...claudeWindows(info),
+          ...(info.status === "rejected" && !info.isUsingOverage ? limit(info.resetsAt) : []),
+        ];
       }
       default:
         return [];

@@ -1,4 +1,4 @@
-import type { Reason, Usage } from "../contract/run.ts";
+import type { Reason, Usage, UsageWindow } from "../contract/run.ts";
 import type { OpenRequest } from "./live/types.ts";
 
 export interface Fault {
@@ -48,6 +48,7 @@ type StreamEvent =
   /** The agent gives up, whatever its result goes on to say. */
   | { type: "abort"; fault: Fault }
   | { type: "limit"; resetAt: number }
+  | { type: "windows"; windows: UsageWindow[] }
   /** A request to a person. Without an `id`, any progress answers it. `callId` is the call that it holds up. */
   | { type: "waiting"; prompt: string; id?: string; callId?: string; request?: LiveRequest }
   /** `id` is a request's `id` or `callId`. Without one, the latest request is meant. */

@@ -1,3 +1,5 @@
+import { instantsAt, offsetOf } from "../text/time-of-day.ts";
+
 const MINUTE = 60_000;
 const DAY = 24 * 60 * MINUTE;
 /** Limits are lifted late, and clocks differ: a time of day this recent has just passed, and is not tomorrow's. */
@@ -55,10 +57,7 @@ function onTheClock({ year, month, day, hour, minute, half }: Record<string, str
   const hours = half ? (Number(hour) % 12) + (half.toLowerCase() === "pm" ? 12 : 0) : Number(hour);
   if (Number(hour) > (half ? 12 : 23) || Number(minute) > 59) return null;
   const today = new Date(now + offsetOf(now, zone));
-  const at = (y: number, m: number, d: number) => {
-    const asUtc = Date.UTC(y, m, d, hours, Number(minute ?? 0));
-    return asUtc - offsetOf(asUtc - offsetOf(asUtc, zone), zone);
-  };
+  const at = (y: number, m: number, d: number) => instantsAt(Date.UTC(y, m, d, hours, Number(minute ?? 0)), zone)[0];
   const thisYear = today.getUTCFullYear();
   const candidates = month
     ? (year ? [Number(year)] : [thisYear - 1, thisYear, thisYear + 1]).map((y) =>
@@ -66,11 +65,4 @@ function onTheClock({ year, month, day, hour, minute, half }: Record<string, str
       )
     : [-1, 0, 1].map((days) => at(thisYear, today.getUTCMonth(), today.getUTCDate() + days));
   return candidates.find((time) => time > now - (month ? 30 * DAY : JUST_PAST)) ?? candidates[0] ?? null;
-}
-
-/** How far the zone's clocks are ahead of UTC at that instant. */
-function offsetOf(instant: number, timeZone: string | undefined): number {
-  const name = new Intl.DateTimeFormat("en-US", { timeZone, timeZoneName: "longOffset" }).format(instant);
-  const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d\d):(\d\d)/.exec(name) ?? [];
-  return (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * MINUTE;
 }

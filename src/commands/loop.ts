@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { checkSandbox } from "../actors/task/sandbox.ts";
+import type { Profile } from "../agents/profile.ts";
 import type { LoopRequest } from "../contract/loop.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { Caller } from "../contract/task.ts";
@@ -9,18 +10,20 @@ import { newLoop } from "../machines/driver/facts.ts";
 import { intakeOf } from "../machines/driver/observe.ts";
 import { summarise } from "../machines/driver/rules.ts";
 import { tallyOf } from "../machines/driver/tally.ts";
+import { timeZoneOf } from "../os/time-zone.ts";
 import type { OpenProject } from "../project/project.ts";
 import { currentDefaults, inMultiplexer } from "../scheduler/jobs.ts";
 import { readSource } from "../scheduler/sources/read.ts";
 import { secretNamesOf } from "../secrets/missing.ts";
 import { refuseContradiction, resolveLanding } from "../settings/landing.ts";
 import { resolveLoop } from "../settings/loop.ts";
-import { resolveProfile } from "../settings/resolve.ts";
+import { resolveJob, resolveProfile } from "../settings/resolve.ts";
 import { resolveSettings } from "../settings/setting.ts";
 import { SETTINGS } from "../settings/table/index.ts";
 import { newId } from "../text/ids.ts";
 import type { Command } from "./command.ts";
 import { daemonIsStopping, sendOrRefuse, statusAfter, withEnvironment } from "./command.ts";
+import { reserveWarning } from "./foresee.ts";
 import { refuseOtherProject } from "./other-project.ts";
 import { pinTarget } from "./target.ts";
 
@@ -67,7 +70,15 @@ export const dismissLoop: Command<"dismissLoop"> = (project) => {
 async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller">, caller: Caller | undefined) {
   const defaults = currentDefaults(project);
   const asked = { ...given, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
-  const { request, source, rules, concurrency } = resolveLoop(asked, defaults.config, defaults.serve, project.root);
+  const now = { epoch: Date.now(), zone: caller && timeZoneOf(caller.env) };
+  const { request, concurrency, ...definition } = resolveLoop(
+    asked,
+    defaults.config,
+    defaults.serve,
+    project.root,
+    now,
+  );
+  const { source } = definition;
   const layers = [request, defaults.serve, defaults.config];
   refuseContradiction(layers);
   const { land, target } = resolveLanding(layers);
@@ -82,8 +93,7 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
     startedAt: Date.now(),
     request: { ...request, branch, secretNames: secretNamesOf(caller?.env) },
     defaults,
-    source,
-    rules,
+    ...definition,
     concurrency: concurrency ?? project.driver.getSnapshot().context.concurrency,
   });
   const tally = tallyOf(new Map(), 0);
@@ -91,7 +101,17 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
     resolveProfile(request, defaults);
     await readSource(project, { ...loop, tally }, null);
   }
-  return { loop, tally, warnings };
+  if (loop.rules.reserve) {
+    for (const profile of agentsOf(project, loop)) warnings.push((await reserveWarning(profile, env)) ?? "");
+  }
+  return { loop, tally, warnings: warnings.filter(Boolean) };
+}
+
+/** The loop's agent and its fallback. None if it leaves each task to name its own. */
+function agentsOf({ host, root }: OpenProject, { id, request, defaults }: LoopFacts): Profile[] {
+  if (!(request.command ?? request.agent ?? defaults.serve.agent ?? defaults.config.agent)) return [];
+  return resolveJob({ id, title: "", request }, defaults, { host, root, inMultiplexer: false, needsWorktree: false })
+    .agents;
 }
 
 /** A loop's request, without what depends on where and when it was typed. */

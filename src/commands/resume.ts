@@ -2,6 +2,7 @@ import { Refusal } from "../contract/refusal.ts";
 import { intakeOf, isPaused } from "../machines/driver/observe.ts";
 import { refreshedDefaults } from "../scheduler/jobs.ts";
 import { refuseIfSecretsMissing } from "../secrets/missing.ts";
+import { rulesOnResume } from "../settings/loop.ts";
 import type { Command } from "./command.ts";
 import { daemonIsStopping, sendOrRefuse, statusAfter } from "./command.ts";
 
@@ -21,7 +22,8 @@ export const resume: Command<"resume"> = async (project, { body }) => {
   await config.refresh();
   project.store.requireFolder();
   environments.keep(loop.id, { caller: caller?.env, extra });
-  const event = { type: "loop.resume", defaults: refreshedDefaults(project, loop.defaults) } as const;
+  const defaults = refreshedDefaults(project, loop.defaults);
+  const event = { type: "loop.resume", defaults, rules: rulesOnResume(loop, Date.now()) } as const;
   sendOrRefuse(driver, event, () => new Refusal(409, "The loop is no longer halted."));
   store.db.commit();
   await environments.sync(loop.id);

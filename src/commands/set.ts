@@ -16,6 +16,7 @@ const RULE_OF_SETTING = {
   maxCost: "costUsd",
   maxFailures: "failures",
   maxIdle: "idle",
+  reserve: "reserve",
 } satisfies Record<string, keyof StopRules>;
 
 export const setTask: Command<"setTask"> = async (project, { params: { id }, body: { budgets, priority } }) => {

@@ -56,6 +56,11 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
   lost: passing("The machine restarted, or something killed the run's wrapper. `unwedge retry` queues the task again."),
   cancelled: { fault: "nobody", retry: "never", advice: "`unwedge retry` queues the task again." },
   "taken-over": { fault: "nobody", retry: "never", advice: "`unwedge retry` hands it back." },
+  "cut-short": {
+    fault: "nobody",
+    retry: "never",
+    advice: "Its work is kept. `unwedge resume`, or the next loop on its plan, goes on from it.",
+  },
   internal: {
     fault: "nobody",
     retry: "never",

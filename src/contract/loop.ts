@@ -14,6 +14,7 @@ export const LoopChanges = LoopRequest.pick({
   maxCost: true,
   maxFailures: true,
   maxIdle: true,
+  reserve: true,
 });
 
 export const Stopped = z.enum([
@@ -26,6 +27,8 @@ export const Stopped = z.enum([
   "auth",
   "cancelled",
   "waiting",
+  "stop-at",
+  "reserve",
 ]);
 
 export const LoopSummary = z.object({
@@ -35,6 +38,9 @@ export const LoopSummary = z.object({
   iterations: z.int(),
   usage: Usage,
   startedAt: time,
+  startAt: time.nullish().describe("the start that it still waits for"),
+  stopAt: time.nullish(),
+  reserve: z.number().nullish().describe("the percentage of each usage window that it leaves"),
   elapsedMs: z.number(),
   warnings: z.array(z.string()),
   progress: z

@@ -90,11 +90,15 @@ export const Row = z.discriminatedUnion("event", [
   row("pull-request", "A task has pushed its work to its pull request.", { taskId: z.string(), url: z.string() }),
   row("message", "A person has said something to a task.", { taskId: z.string(), messageId: z.string() }),
   row("task-set", "A task's budgets or priority were changed.", { taskId: z.string() }),
-  row("parked", "An agent is at a usage limit or cannot reach its provider, and gets no tasks until then.", {
-    agent: z.string(),
-    until: time,
-    detail: z.string(),
-  }),
+  row(
+    "parked",
+    "An agent is at a usage limit or a loop's reserve, or cannot reach its provider, and gets no tasks until then.",
+    {
+      agent: z.string(),
+      until: time,
+      detail: z.string(),
+    },
+  ),
   row("loop-ended", "A loop is done, or has halted.", { loop: LoopSummary }),
 ]);
 

@@ -35,6 +35,13 @@ export const Usage = z.object({
 
 export const time = z.iso.datetime();
 
+/** A period in which a subscription allows so much use, as its agent last reported it. */
+export const UsageWindow = z.object({
+  name: z.string().describe("such as `five_hour` or `seven_day`"),
+  usedPercent: z.number(),
+  resetsAt: time,
+});
+
 /** What the operating system shows of the processes of a quiet tool call or command. */
 export const Evidence = z.object({
   state: z.enum(["working", "idle", "unknown"]),
@@ -136,6 +143,7 @@ export type Role = z.infer<typeof Role>;
 export type Outcome = z.infer<typeof Outcome>;
 export type Reason = z.infer<typeof Reason>;
 export type Usage = z.infer<typeof Usage>;
+export type UsageWindow = z.infer<typeof UsageWindow>;
 export type Evidence = z.infer<typeof Evidence>;
 export type RunRequest = z.infer<typeof RunRequest>;
 export type Rescue = z.infer<typeof Rescue>;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { LoopSummary } from "./loop.ts";
-import { Run, time, Usage } from "./run.ts";
+import { Run, time, Usage, UsageWindow } from "./run.ts";
 
 export const Phase = z.enum([
   "idle",
@@ -32,6 +32,9 @@ export const Status = z.object({
   lastLoop: LoopSummary.nullable().describe("the loop that works now, or else the latest"),
   halted: z.boolean().describe("whether that loop has halted, and waits to be resumed or dismissed"),
   parked: z.array(z.object({ agent: z.string(), until: time })),
+  windows: z
+    .array(UsageWindow.extend({ agent: z.string(), atReserve: z.boolean().describe("the loop waits for its reset") }))
+    .describe("the agents' usage windows that have yet to reset"),
   usage: Usage.describe("of all runs since the latest loop started; with none, since the daemon did"),
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
   approvals: z.array(z.string()).describe("the ids of the tasks that wait for a person's approval"),

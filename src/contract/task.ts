@@ -74,6 +74,7 @@ export const Cause = z.enum([
   "loop-stopped",
   "dependencies",
   "taken-over",
+  "cut-short",
 ]);
 
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);

@@ -1,4 +1,4 @@
-import type { Usage } from "./run.ts";
+import type { Usage, UsageWindow } from "./run.ts";
 
 export const NO_USAGE: Usage = { inputTokens: null, outputTokens: null, cachedTokens: null, costUsd: null };
 
@@ -31,3 +31,12 @@ export function isUnpriced(usage: Usage): boolean {
 
 export const UNPRICED =
   "The agent reported no cost, so the limit on spend does not hold. Give its model `prices` in unwedge.yaml";
+
+/** An agent's windows, with those that it has just reported in place of their earlier figures. */
+export function withWindows(known: UsageWindow[] = [], reported: UsageWindow[]): UsageWindow[] {
+  return [...new Map([...known, ...reported].map((window) => [window.name, window])).values()];
+}
+
+export function describeUse({ agent, name, usedPercent }: UsageWindow & { agent: string }): string {
+  return `${agent} has used ${Math.round(usedPercent)}% of its ${name.replaceAll("_", "-")} window`;
+}

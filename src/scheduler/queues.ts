@@ -78,8 +78,10 @@ export class Queues {
     if (left.length === 0) return;
     store.db.commit(() => {
       for (const { id, facts } of left) {
-        if (facts?.attempt) store.tasks.move(id, "cancelled", null);
-        else store.tasks.remove(id);
+        if (facts?.attempt) {
+          store.tasks.move(id, "cancelled", null);
+          store.tasks.writeFacts(id, { ...facts, ending: failedAs("cancelled", "its loop had stopped", "cut-short") });
+        } else store.tasks.remove(id);
       }
     });
     for (const { id } of left) environments.forget(id);

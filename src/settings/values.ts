@@ -2,12 +2,14 @@
 
 import * as z from "zod";
 import { messageOf } from "../contract/refusal.ts";
+import { parseMoment } from "../text/time-of-day.ts";
 import type { Parser } from "../text/units.ts";
 
 /** Text that can be passed in an argument or an environment variable, neither of which can hold a NUL. */
 export const word = z.string().refine((text) => !text.includes("\0"), "expected text without a NUL character");
 export const filledWord = word.min(1, "expected text that is not empty");
 export const pattern = z.string().superRefine(acceptedBy((source: string) => new RegExp(source)));
+export const moment = z.string("expected a time, such as 23:00 or 7am").superRefine(acceptedBy(parseMoment));
 export const commandLine = z
   .array(word, 'expected a list of words, such as ["npm", "test"]')
   .refine((argv) => Boolean(argv[0]), "expected a program as the first word");

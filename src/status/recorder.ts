@@ -69,7 +69,12 @@ export class Recorder {
     const { context, status } = driver;
     // A driver that has stopped is in no state to say whether it is paused, and a pause must outlast the daemon.
     if (status === "active") this.#paused = isPaused(driver);
-    const facts = { iteration: context.iteration, paused: this.#paused, parks: parksOf(context) };
+    const facts = {
+      iteration: context.iteration,
+      paused: this.#paused,
+      parks: parksOf(context),
+      windows: context.windows,
+    };
     if (this.#changed(this, [JSON.stringify(facts), context.loop, status]) || always)
       this.#store.saveNote("driver", { ...facts, loop: timedLoop(context) });
   }

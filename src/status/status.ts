@@ -2,7 +2,7 @@ import { RunState } from "../contract/run.ts";
 import type { Status } from "../contract/status.ts";
 import { addUsage } from "../contract/usage.ts";
 import { closedAgents, concurrencyOf, liveUsage, loopNow } from "../machines/driver/context.ts";
-import { intakeOf, parksOf, workersOf } from "../machines/driver/observe.ts";
+import { intakeOf, parksOf, windowsOf, workersOf } from "../machines/driver/observe.ts";
 import { isHalted, summarise } from "../machines/driver/rules.ts";
 import { presentWorker } from "../machines/worker/present.ts";
 import type { OpenProject } from "../project/project.ts";
@@ -41,6 +41,7 @@ export function statusOf(project: OpenProject): Status {
     parked: Object.entries(parksOf(context)).flatMap(([agent, { until }]) =>
       closed.includes(agent) ? { agent, until: isoTime(until) } : [],
     ),
+    windows: windowsOf(context),
     usage: addUsage(context.usage, liveUsage(context.tasks)),
     degraded: [
       ...(store.db.failure ? [store.db.failure] : []),

@@ -53,6 +53,12 @@ export const parseDollars: Parser = (input) => {
   return dollars;
 };
 
+export const parsePercent: Parser = (input) => {
+  const percent = Number(/^(\d+(?:\.\d+)?)%$/.exec(normalise(input))?.[1]);
+  if (!(percent < 100)) throw expected("a share below 100%, such as 20%", input);
+  return percent;
+};
+
 /** Also accepts `off`, which reads as null. */
 export function orOff(parse: Parser): Parser<number | null> {
   return (input) => (normalise(input) === "off" ? null : parse(input));

@@ -94,7 +94,7 @@ function fieldsOf(json) {
   return Object.keys(json).flatMap((key) => [(value) => Reflect.set(json, key, value), ...fieldsOf(json[key])]);
 }
 
-const NUMBERS = /Tokens$|^(costUsd|durationMs|resetAt|tasks|bytes)$/;
+const NUMBERS = /Tokens$|^(costUsd|durationMs|resetAt|usedPercent|tasks|bytes)$/;
 const FLAGS =
   /^(failed|launched|yields|partial|pending|logged|setsExitCode|endsInResult|summed|rough|startsTurn|handled|resumable|cancelErasesTurn|provisional|historyFollows)$/;
 const OBJECTS = /^(usage|before|fault|call|request)$/;
@@ -107,6 +107,7 @@ function expectWellFormed(events) {
     Object.entries(object).flatMap(([key, value]) => {
       if (value === undefined || value === null || OPAQUE.test(key)) return [];
       if (NUMBERS.test(key)) return Number.isFinite(value) && value >= 0 ? [] : [key];
+      if (key === "windows") return value.flatMap(wrong);
       if (OBJECTS.test(key) && typeof value === "object") return wrong(value);
       return typeof value === (FLAGS.test(key) ? "boolean" : "string") ? [] : [key];
     });

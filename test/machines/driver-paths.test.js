@@ -47,9 +47,9 @@ function scenario(input, moves, waits) {
     }),
     moves: { ...ENDING, ...moves },
     waits: ["nextTurn", ...waits],
-    view: ({ tasks, loop, parks, clients }) => [
+    view: ({ tasks, loop, parks, clients, windows, backlog }) => [
       tasks.map(inputOf).map(({ job, startAt }) => [job.id, startAt]),
-      ...[clients, [...parks.keys()]],
+      ...[clients, [...parks.keys()], windows, backlog],
       loop && [loop.stop !== null, loop.ended, Math.min(loop.iterations, 1), loop.open],
     ],
     holds,
@@ -204,6 +204,23 @@ const scenarios = {
       ...fed("dry"),
       spent: from("a", "spent"),
       attempted: from("a", "attempted", { usage: A_DOLLAR }),
+    },
+    [],
+  ),
+  "a start and a stop": scenario(
+    withLoop("plan", { stopAt: 1000 }, { startAt: 100 }),
+    { ...fed("waiting"), "a claimed": claims(A, ({ loop }) => loop.iterations === 0 && !loop.startAt && !loop.stop) },
+    ["untilStart", "untilWrapUp", "untilStop"],
+  ),
+  "a reserve": scenario(
+    { ...withLoop("plan", { reserve: 20, timeMs: 5000 }), inherited: [A] },
+    {
+      ...fed("waiting"),
+      "one left": ends("claim", { claims: [], more: false, backlog: 1, nextDueAt: null }),
+      reported: from("a", "windows", {
+        agent: "claude",
+        windows: [{ name: "seven_day", usedPercent: 90, resetsAt: "2000-01-01T00:00:00Z" }],
+      }),
     },
     [],
   ),

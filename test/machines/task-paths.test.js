@@ -224,6 +224,8 @@ testPaths("iteration", {
     {
       answered: only("task", () => ({ type: "answered" })),
       spent: { type: "spent" },
+      windows: { type: "windows", agent: "claude", windows: [] },
+      wrapUp: { type: "wrapUp", leftMs: 1000 },
       uncollected: throws("collect"),
       unchanged: ends("collect", collected([])),
     },
@@ -255,6 +257,7 @@ testPaths("iteration", {
       "sent back": trialEnds({ output: "No.\nVERDICT: FAIL" }),
       "no verdict": trialEnds(red({ output: "" })),
       spent: only("review", () => ({ type: "spent" })),
+      windows: only("review", () => ({ type: "windows", agent: "codex", windows: [] })),
       cancel: CANCEL,
       overspend: order("cost"),
     },

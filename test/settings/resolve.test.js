@@ -34,7 +34,7 @@ test("the first layer that has a setting wins, key by key within a section", () 
 test("protected paths add up over all layers, and one string is a list of one", () => {
   const config = parseConfig("protect: file\nloop:\n  protect: [section]\n", "");
   const serve = { protect: ["serve"] };
-  const loop = resolveLoop({ prompt: "Work.", protect: ["loop"] }, config, serve, "/repo").request;
+  const loop = resolveLoop({ prompt: "Work.", protect: ["loop"] }, config, serve, "/repo", { epoch: 0 }).request;
   const all = ["loop", "section", "serve", "file"];
   expect(jobOf({ protect: ["task"] }, { config, serve, loop }).protect).toEqual(["task", ...all]);
   expect(jobOf({ protect: [] }, { config, serve, loop }).protect).toEqual(all);

@@ -12,7 +12,7 @@ export const SILENCE = { silent: true };
 
 /**
  * Listens on a Unix socket, which a network namespace does not hide. The nth request gets the nth step of `script`:
- * `{ text }`, `{ tool, input }`, `{ status, headers, error }` or `SILENCE`. The last step repeats.
+ * `{ text }`, `{ tool, input }`, `{ status, headers, error }` or `SILENCE`. Any may have `headers`. The last step repeats.
  */
 export async function modelServer(path, script) {
   const requests = [];
@@ -28,7 +28,7 @@ export async function modelServer(path, script) {
       response.writeHead(step.status, { "content-type": "application/json", ...step.headers });
       return response.end(JSON.stringify({ type: "error", error: step.error }));
     }
-    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.writeHead(200, { "content-type": "text/event-stream", ...step.headers });
     for (const event of stream(step, `r${requests.length}`, model)) {
       if (event.type) response.write(`event: ${event.type}\n`);
       response.write(`data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`);

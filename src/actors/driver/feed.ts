@@ -1,20 +1,26 @@
 import type { Feed, FeedInput } from "../../machines/driver/effects.ts";
 import type { LoopFacts } from "../../machines/driver/facts.ts";
+import { tooLateToStart } from "../../machines/driver/schedule.ts";
 import { command } from "../../scheduler/at-rest.ts";
 import { queuedTask } from "../../scheduler/jobs.ts";
 import type { Candidate } from "../../scheduler/sources/candidates.ts";
 import { readSource } from "../../scheduler/sources/read.ts";
 import { workOfLoop } from "../../settings/loop.ts";
+import { PAST_TASKS, type PastTask, usualMsOf } from "../../store/history.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
 import type { EffectDependencies } from "../dependencies.ts";
+
+const ORIGINS = { queue: null, repeat: "repeat", plan: "plan", command: "source" };
 
 /** Moves a loop's next tasks from its source to the queue. */
 export async function feed(project: EffectDependencies, { loop, runId, peek }: FeedInput): Promise<Feed> {
   const { store, queues, health } = project;
   const overQueue = loop.source.kind === "queue";
   const scope = overQueue ? null : loop.id;
+  const usualMs = loop.rules.stopAt && usualMsOf(store.db.all<PastTask>(PAST_TASKS, ORIGINS[loop.source.kind]));
   const known = () => ({
     ...loop.outlook,
+    usualMs,
     unticked: [],
     skipped: [],
     heldBack: [],
@@ -35,8 +41,9 @@ export async function feed(project: EffectDependencies, { loop, runId, peek }: F
   if (found.passedOver?.length && loop.outlook.passedOver.length === 0)
     for (const warning of found.passedOver) health.warn(warning);
   if (candidates.length > 0) {
-    if (!peek) await enqueue(project, loop, candidates);
-    return { ...known(), ...found, result: peek ? "waiting" : "queued" };
+    const holds = peek || tooLateToStart({ ...loop, outlook: known() }, Date.now());
+    if (!holds) await enqueue(project, loop, candidates);
+    return { ...known(), ...found, result: holds ? "waiting" : "queued" };
   }
 
   // The loop waits for a queued task only if that can start without a person's doing anything.

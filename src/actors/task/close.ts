@@ -108,7 +108,8 @@ async function tidyInPlace(project: EffectDependencies, task: TaskInput): Promis
     return job.listed
       ? { savedRefs: withRef(await saveWork(workspace.cwd, null, attemptRunId, ownPaths(project, workspace.cwd))) }
       : {};
-  if ((await project.takeovers.isTakenOver(job.id)) || (facts.work && ending?.status === "cancelled")) return {};
+  const goesOnLater = ending?.cause === "cut-short" || (facts.work && ending?.status === "cancelled");
+  if (goesOnLater || (await project.takeovers.isTakenOver(job.id))) return {};
 
   // A retry must not take what others change from now on for this task's own work.
   const startAfresh = { before: null, work: null, session: null, feedback: NO_FEEDBACK };

@@ -5,6 +5,7 @@ import { retryFault } from "../codex.ts";
 import { callOf, itemCompleted } from "../codex-items.ts";
 import type { AgentEvent, Fault, LiveRequest } from "../events.ts";
 import { classify } from "../faults.ts";
+import { codexWindows } from "../usage-windows.ts";
 import { failedTurn, idText, methodNotFound, questionsText } from "./protocol.ts";
 
 export function parseCodex(line: Json): AgentEvent[] {
@@ -67,7 +68,7 @@ function notification(method: unknown, params: Json): AgentEvent[] {
     case "thread/tokenUsage/updated":
       return [usageOf(obj(params.tokenUsage))];
     case "account/rateLimits/updated":
-      return limit(obj(params.rateLimits));
+      return [...codexWindows(obj(params.rateLimits)), ...limit(obj(params.rateLimits))];
     default:
       return [];
   }

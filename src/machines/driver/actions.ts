@@ -3,16 +3,26 @@
 import type { DoneActorEvent } from "xstate";
 import { assertEvent } from "xstate";
 import type { Stopped } from "../../contract/loop.ts";
-import { addUsage, NO_USAGE } from "../../contract/usage.ts";
+import { addUsage, describeUse, NO_USAGE } from "../../contract/usage.ts";
 import { formatDuration } from "../../text/units.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { runEndedRow } from "../worker/present.ts";
 import type { DriverContext } from "./context.ts";
-import { actorOf, actorsOfLoop, endedTasks, liveUsage, loopNow, NO_LEFTOVERS, withLoopTask } from "./context.ts";
+import {
+  actorOf,
+  actorsOfLoop,
+  endedTasks,
+  lastingReserve,
+  liveUsage,
+  loopNow,
+  NO_LEFTOVERS,
+  withLoopTask,
+} from "./context.ts";
 import type { Feed } from "./effects.ts";
 import type { Loop, LoopFacts } from "./facts.ts";
 import { pollMsOf } from "./facts.ts";
 import { afterFailure, afterLastTask, afterSkipping, overCost, resume, stop, summarise, without } from "./rules.ts";
+import { stopAtOf, tooLateToStart } from "./schedule.ts";
 import { driverSetup, stopTasks, wake } from "./setup.ts";
 
 const { assign, enqueueActions } = driverSetup;
@@ -38,7 +48,11 @@ export const resumeLoop = assign(({ context, event }) => {
   assertEvent(event, "loop.resume");
   const { environment } = context;
   const loop = loopNow(context);
-  const resumed = loop && { ...resume(loop, environment.time.epoch()), defaults: event.defaults };
+  const resumed = loop && {
+    ...resume(loop, environment.time.epoch()),
+    defaults: event.defaults,
+    rules: event.rules ?? loop.rules,
+  };
   return { loop: resumed, loopClock: environment.time.now(), writesHeartbeat: true };
 });
 
@@ -62,13 +76,14 @@ export const beginScan = assign(({ context }) => {
 
 export const takeFeed = assign(({ context, event }) => {
   const { loop, sourceScan } = context;
-  const { unticked, heldBack, awaitingApproval, skipped, ended, planSize, passedOver } = (event as DoneActorEvent<Feed>)
-    .output;
+  const { unticked, heldBack, awaitingApproval, skipped, ended, planSize, passedOver, usualMs } = (
+    event as DoneActorEvent<Feed>
+  ).output;
   // A task that still has its actor will report its own end.
   const open = loop?.open.filter((id) => !ended.includes(id) || actorOf(context, id)) ?? [];
   return {
     sourceScan: { ...sourceScan, unticked, heldBack, awaitingApproval },
-    loop: loop && { ...afterSkipping(loop, skipped), open, outlook: { planSize, passedOver } },
+    loop: loop && { ...afterSkipping(loop, skipped), open, outlook: { planSize, passedOver, usualMs } },
   };
 });
 
@@ -138,8 +153,41 @@ export const interruptLoop = enqueueActions(({ event, enqueue }) => {
 
 export const timeOutLoop = enqueueActions(({ context, enqueue }) => {
   const detail = `the loop's ${formatDuration(context.loop?.rules.timeMs ?? 0)} ran out`;
-  enqueue(stopLoop("max-time", detail));
-  enqueue(stopTasks(actorsOfLoop, { reason: "cancelled", detail }));
+  enqueue(cutShort("max-time", detail));
+});
+
+/** Stops the loop and its running tasks. The next loop goes on from their work. */
+export const cutShort = (stopped: Stopped, detail: string) =>
+  enqueueActions(({ enqueue }) => {
+    enqueue(stopLoop(stopped, detail));
+    enqueue(stopTasks(actorsOfLoop, { reason: "cancelled", detail, cause: "cut-short" }));
+  });
+
+/** The loop's time, and its stop rules, count from here. */
+export const beginAsScheduled = assign(({ context: { loop, environment } }) => {
+  if (!loop?.startAt) return {};
+  const resumed = { ...loop.resumed, at: environment.time.epoch() };
+  return { loop: { ...loop, startAt: undefined, resumed }, loopClock: environment.time.now() };
+});
+
+export const wrapUp = enqueueActions(({ context, enqueue }) => {
+  const leftMs = stopAtOf(context.loop) - context.environment.time.epoch();
+  if (leftMs <= 0) return;
+  for (const task of actorsOfLoop(context)) {
+    enqueue.sendTo(task, { type: "wrapUp", leftMs });
+    // A task that went back to the general queue would only be claimed again.
+    if (context.loop?.source.kind !== "queue") enqueue.sendTo(task, { type: "drain" });
+  }
+});
+
+export const stopForLackOfTime = changeLoop((loop, { environment }) =>
+  stop(loop, "stop-at", tooLateToStart(loop, environment.time.epoch()) ?? ""),
+);
+
+export const stopAtReserve = changeLoop((loop, context) => {
+  const window = lastingReserve(context);
+  if (!window) return loop;
+  return stop(loop, "reserve", `${describeUse(window)}, which does not reset before the loop's time is up`);
 });
 
 export const endLoop = enqueueActions(({ context, enqueue }) => {

@@ -15,6 +15,7 @@ import type { Claim, ClaimFilter, ClaimInput, Leftovers } from "./effects.ts";
 import type { DriverFacts, Loop, LoopFacts } from "./facts.ts";
 import type { ParkActor } from "./park.ts";
 import { atMostIterations, isHalted, iterationsLeftOf } from "./rules.ts";
+import { atReserve, type Reserved, stopAtOf, timeLeftMs, tooLateToStart, wrapUpAt } from "./schedule.ts";
 import { type LoopTasks, tallyOf } from "./tally.ts";
 
 /** Tasks that start together share their transactions, but the watchdog must not wait long for them. */
@@ -41,7 +42,7 @@ export interface DriverInput {
   sourceWorker(loop: LoopFacts, runId: string): Assignment;
 }
 
-export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration" | "loop"> {
+export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration" | "loop" | "windows"> {
   /** One for each claimed task, oldest first. */
   tasks: TaskActor[];
   /** One for each parked agent, by its name. */
@@ -71,11 +72,12 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
 }
 
 export function newContext(input: DriverInput, locks: DriverContext["locks"]): DriverContext {
-  const { iteration = 0, loop = null } = input.saved ?? {};
+  const { iteration = 0, loop = null, windows = {} } = input.saved ?? {};
   return {
     ...input,
     iteration,
     loop,
+    windows,
     tasks: [],
     parks: new Map(),
     locks,
@@ -129,11 +131,31 @@ export function liveUsage(tasks: AnyActorRef[]): Usage {
 }
 
 /** The agents that no further task may start with. */
-export function closedAgents({ parks }: DriverContext): string[] {
-  return [...parks].flatMap(([agent, park]) => {
+export function closedAgents({ parks, loop, windows, environment }: DriverContext): string[] {
+  const parked = [...parks].flatMap(([agent, park]) => {
     const snapshot = park.getSnapshot();
     return snapshot.matches("parked") || snapshot.matches("trial") ? agent : [];
   });
+  return [...parked, ...atReserve(loop, windows, environment.time.epoch()).map(({ agent }) => agent)];
+}
+
+/** The window that keeps the loop from working, if no agent that is waited for comes back before the loop would stop. */
+export function lastingReserve(context: DriverContext): Reserved | undefined {
+  const loop = timedLoop(context);
+  // A window that has just reset still counts here, since its agent is about to be given a task.
+  const reserved = atReserve(loop, context.windows, loop?.resumed.at ?? 0);
+  if (!loop || reserved.length === 0) return undefined;
+  const end = Math.min(stopAtOf(loop), context.environment.time.epoch() + timeLeftMs(loop));
+  const parkedUntil = [...context.parks].flatMap(([name, park]) =>
+    reserved.some(({ agent }) => agent === name) ? [] : park.getSnapshot().context.until,
+  );
+  const returns = [...reserved.map(({ resetsAt }) => Date.parse(resetsAt)), ...parkedUntil];
+  return returns.every((time) => time >= end || time < loop.resumed.at) ? reserved[0] : undefined;
+}
+
+/** Whether the loop, though it has not stopped, begins no further task. */
+export function isClosed(loop: LoopFacts, { environment }: DriverContext): boolean {
+  return atMostIterations(loop) || tooLateToStart(loop, environment.time.epoch()) !== null;
 }
 
 export function concurrencyOf({ loop, concurrency }: DriverContext): number {
@@ -156,19 +178,22 @@ export function nextClaim(context: DriverContext): ClaimInput {
 function claimFilter(context: DriverContext): ClaimFilter {
   const { loop } = context;
   const stopping = loop !== null && (loop.ended ? isHalted(loop) : loop.stop !== null);
-  const full = loop !== null && !loop.ended && atMostIterations(loop);
+  const full = loop !== null && !loop.ended && (loop.startAt !== undefined || isClosed(loop, context));
+  const wrapsUp = context.environment.time.epoch() >= wrapUpAt(loop);
   // A loop over the queue has every queued task for its work, so what stops it holds them all back.
   const scope = loop?.source.kind === "queue" ? "all" : "loop";
   return {
     closedLanes: closedAgents(context),
-    loopId: loop && !loop.stop ? loop.id : null,
+    loopId: loop && !loop.stop && !wrapsUp ? loop.id : null,
     holdNew: stopping || full ? scope : "none",
   };
 }
 
 /** The loop with its time brought up to date. */
 export function timedLoop({ loop, loopClock, environment }: DriverContext): LoopFacts | null {
-  return loop && !loop.ended ? { ...loop, elapsedMs: loop.elapsedMs + environment.time.now() - loopClock } : loop;
+  return loop && !loop.ended && !loop.startAt
+    ? { ...loop, elapsedMs: loop.elapsedMs + environment.time.now() - loopClock }
+    : loop;
 }
 
 export function loopNow(context: DriverContext): Loop | null {

@@ -1,4 +1,5 @@
 import type { LoopRequest, Stopped } from "../../contract/loop.ts";
+import type { UsageWindow } from "../../contract/run.ts";
 import type { Defaults } from "../../settings/resolve.ts";
 import type { StoredRequest } from "../task/job.ts";
 import type { Tally } from "./tally.ts";
@@ -14,6 +15,9 @@ export type Source =
 export interface StopRules {
   iterations: number | null;
   timeMs: number | null;
+  stopAt?: number;
+  /** The percentage of each usage window to leave. */
+  reserve?: number | null;
   costUsd: number | null;
   failures: number | null;
   /** Whether a failure counts only if it has the same cause as the last, and that is not the task's own difficulty. */
@@ -27,6 +31,8 @@ export interface Outlook {
   planSize: { total: number; doneByOthers: number } | null;
   /** Sentences about what looks like work, and is not run. */
   passedOver: string[];
+  /** How long this project's tasks usually take. Only a loop with a stop time asks. */
+  usualMs?: number;
 }
 
 export const NO_OUTLOOK: Outlook = { planSize: null, passedOver: [] };
@@ -40,7 +46,10 @@ export interface LoopFacts {
   source: Source;
   rules: StopRules;
   concurrency: number | null;
+  /** When it was asked for. */
   startedAt: number;
+  /** Set while it waits for its start. */
+  startAt?: number;
   elapsedMs: number;
   iterations: number;
   /** The time of the start or the last `resume`, and the counters as they stood then. The stop rules count from there. */
@@ -83,11 +92,16 @@ export interface DriverFacts {
   iteration: number;
   paused: boolean;
   parks: Record<string, Park>;
+  /** By agent. */
+  windows: Record<string, UsageWindow[]>;
   loop: LoopFacts | null;
 }
 
 export function newLoop(
-  definition: Pick<LoopFacts, "id" | "request" | "defaults" | "source" | "rules" | "concurrency" | "startedAt">,
+  definition: Pick<
+    LoopFacts,
+    "id" | "request" | "defaults" | "source" | "rules" | "concurrency" | "startedAt" | "startAt"
+  >,
 ): LoopFacts {
   return {
     ...definition,

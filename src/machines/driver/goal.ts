@@ -1,7 +1,8 @@
-import { and, assign, not, stateIn } from "xstate";
+import { and, assign, not, or, stateIn } from "xstate";
 import { messageOf } from "../../contract/refusal.ts";
 import * as act from "./actions.ts";
-import { afterLastIteration, atMostIterations, stop } from "./rules.ts";
+import { isClosed } from "./context.ts";
+import { afterLastIteration, stop } from "./rules.ts";
 import { driverSetup, wake } from "./setup.ts";
 
 /** Keeps the queue supplied from the loop's source. */
@@ -60,7 +61,7 @@ const working = driverSetup.createStateConfig({
         input: ({ context }) => ({
           loop: act.loopOf(context),
           runId: context.sourceScan.runId,
-          peek: atMostIterations(act.loopOf(context)),
+          peek: isClosed(act.loopOf(context), context),
         }),
         onDone: [
           {
@@ -85,10 +86,20 @@ const working = driverSetup.createStateConfig({
     sourceFailed: { after: { sourceRetry: "supplied" } },
     withheld: {
       description:
-        "There is more work, but it waits for a parked agent or another task, or the iterations are used up.",
+        "There is more work, but it waits for an agent or another task, or the iterations or the time are used up.",
       always: [
         { guard: "taskEndedSinceScan", target: "supplied" },
         { guard: "lastIterationEnded", target: "#ending", actions: act.changeLoop(afterLastIteration) },
+        {
+          guard: and(["tooLateToStart", or(["allEnded", and(["wrapUpIsDue", "noneRunning"])])]),
+          target: "#ending",
+          actions: act.stopForLackOfTime,
+        },
+        {
+          guard: and([stateIn("#open"), "noTasks", "reserveOutlastsLoop"]),
+          target: "#ending",
+          actions: act.stopAtReserve,
+        },
       ],
       on: {
         started: "supplied",
@@ -141,8 +152,17 @@ export const goal = driverSetup.createStateConfig({
         spent: { actions: act.enforceMaxCost },
         attempted: { actions: [act.addSpend, act.enforceMaxCost] },
       },
-      initial: "working",
+      initial: "scheduled",
       states: {
+        scheduled: {
+          id: "scheduled",
+          description: "It waits for its start, if it was given one.",
+          always: [
+            { guard: "stopRuleHolds", target: "ending" },
+            { guard: "startIsDue", target: "working", actions: act.beginAsScheduled },
+          ],
+          after: { untilStart: { target: "scheduled", reenter: true } },
+        },
         working,
         ending: {
           id: "ending",
@@ -165,19 +185,6 @@ export const goal = driverSetup.createStateConfig({
         "loop.set": { actions: act.amendLoop },
         "loop.dismiss": { target: "none", actions: [act.changeLoop((loop) => ({ ...loop, dismissed: true })), wake] },
       },
-    },
-  },
-});
-
-/** The loop's `maxTime`. It has a region of its own, so that its timer can be set again without disturbing the loop. */
-export const deadline = driverSetup.createStateConfig({
-  initial: "off",
-  states: {
-    off: { always: { guard: stateIn("#active"), target: "counting" } },
-    counting: {
-      always: { guard: not(stateIn("#active")), target: "off" },
-      after: { maxTime: { actions: act.timeOutLoop } },
-      on: { "loop.set": { guard: stateIn("#active"), target: "off" } },
     },
   },
 });

@@ -9,6 +9,7 @@ import type { DriverContext } from "./context.ts";
 import { closedAgents } from "./context.ts";
 import type { Park } from "./facts.ts";
 import type { Driver, DriverSnapshot } from "./machine.ts";
+import { atReserve } from "./schedule.ts";
 
 /** Undefined during a short step of a task that has no phase of its own. */
 export function phaseOf(driver: DriverSnapshot): Phase | undefined {
@@ -44,6 +45,20 @@ export function parksOf({ parks }: DriverContext): Record<string, Park> {
       const { until, strikes, trial } = context;
       return status === "active" ? [[agent, { until, strikes, trial }]] : [];
     }),
+  );
+}
+
+export function windowsOf({ loop, windows, environment }: DriverContext): Status["windows"] {
+  const now = environment.time.epoch();
+  const reserved = atReserve(loop, windows, now);
+  return Object.entries(windows).flatMap(([agent, all]) =>
+    all
+      .filter(({ resetsAt }) => Date.parse(resetsAt) > now)
+      .map((window) => ({
+        agent,
+        ...window,
+        atReserve: reserved.some((one) => one.agent === agent && one.name === window.name),
+      })),
   );
 }
 

@@ -1,8 +1,10 @@
 import { assertEvent, not } from "xstate";
+import { describeUse, withWindows } from "../../contract/usage.ts";
 import { reopensAt } from "../task/retries.ts";
 import { actorOf, closedAgents } from "./context.ts";
 import type { Park } from "./facts.ts";
 import { parkedRow } from "./park.ts";
+import { atReserve } from "./schedule.ts";
 import { driverSetup, wake } from "./setup.ts";
 
 const { assign, enqueueActions } = driverSetup;
@@ -52,6 +54,20 @@ const tellParks = enqueueActions(({ context, event, enqueue }) => {
   for (const park of context.parks.values()) if (park.getSnapshot().can(event)) enqueue.sendTo(park, event);
 });
 
+/** An agent that is down to the loop's reserve is closed as a parked one is, but only for as long as that loop works. */
+const noteWindows = enqueueActions(({ context: { windows, loop, environment }, event, enqueue }) => {
+  assertEvent(event, "windows");
+  const { agent } = event;
+  const known = (Object.hasOwn(windows, agent) && windows[agent]) || [];
+  const latest = withWindows(known, event.windows);
+  enqueue.assign({ windows: { ...windows, [agent]: latest } });
+  const [before, now] = [known, latest].map((all) => atReserve(loop, { [agent]: all }, environment.time.epoch())[0]);
+  if (now && now.name !== before?.name) {
+    const detail = `${describeUse(now)}, and --reserve leaves the rest`;
+    enqueue({ type: "record", params: { event: "parked", agent, until: now.resetsAt, detail } });
+  }
+});
+
 const forgetPark = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "xstate.done.actor.park.*");
   enqueue.stopChild(event.actorId);
@@ -61,7 +77,7 @@ const forgetPark = enqueueActions(({ context, event, enqueue }) => {
 /** The driver's region that keeps tasks away from an agent that cannot work. Each such agent has a park.ts actor. */
 export const parking = driverSetup.createStateConfig({
   entry: restoreParks,
-  on: { admit: { actions: admit }, interrupted: { actions: parkAgent } },
+  on: { admit: { actions: admit }, interrupted: { actions: parkAgent }, windows: { actions: noteWindows } },
   initial: "allOpen",
   states: {
     allOpen: { always: { guard: "anyParked", target: "someParked" } },

@@ -129,6 +129,9 @@ export function summarise(loop: Loop): LoopSummary {
     iterations,
     usage: tally.usage,
     startedAt: isoTime(loop.startedAt),
+    startAt: isoTime(loop.startAt ?? null),
+    stopAt: isoTime(loop.rules.stopAt ?? null),
+    reserve: loop.rules.reserve ?? null,
     elapsedMs: Math.round(loop.elapsedMs),
     warnings: [
       ...(loop.polled?.problem ? [loop.polled.problem] : []),

@@ -13,12 +13,13 @@ import type { Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
 import type { DriverContext, DriverInput, TaskActor } from "./context.ts";
-import { actorsOfLoop, closedAgents, endedTasks, freeSlots, jobOf, loopNow } from "./context.ts";
+import { actorsOfLoop, closedAgents, endedTasks, freeSlots, jobOf, lastingReserve, loopNow } from "./context.ts";
 import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
 import type { LoopFacts, StopRules } from "./facts.ts";
 import { pollMsOf } from "./facts.ts";
 import { parkMachine } from "./park.ts";
 import { atMostIterations, isHalted, progressOf } from "./rules.ts";
+import { stopAtOf, timeLeftMs, tooLateToStart, wrapUpAt } from "./schedule.ts";
 
 /** What the API, and the process's signals, may ask of the driver. */
 type DriverCommand =
@@ -34,7 +35,7 @@ type DriverCommand =
   | { type: "resume" }
   | { type: "loop.start"; loop: LoopFacts }
   /** Go on with a halted loop, under the settings that hold now. */
-  | { type: "loop.resume"; defaults: Defaults }
+  | { type: "loop.resume"; defaults: Defaults; rules?: StopRules }
   | { type: "loop.stop"; now: boolean }
   | { type: "loop.dismiss" }
   /** Change the latest loop, unless it is done. */
@@ -60,6 +61,8 @@ type DriverEvent =
   | { type: "wake" }
   /** A slot is free, and the queue has nothing for it. */
   | { type: "starved" };
+
+const msUntil = ({ environment }: DriverContext, epochMs = 0) => Math.max(0, epochMs - environment.time.epoch());
 
 /** The driver's vocabulary: its children, effects, conditions and timers. */
 export const driverSetup = setup({
@@ -112,6 +115,13 @@ export const driverSetup = setup({
     polls: ({ context }) => pollMsOf(context.loop) !== undefined,
     allEnded: ({ context }) => context.loop?.open.length === 0,
     lastIterationEnded: ({ context: { loop } }) => loop?.open.length === 0 && atMostIterations(loop),
+    startIsDue: ({ context }) => msUntil(context, context.loop?.startAt) === 0,
+    wrapUpIsDue: ({ context }) => msUntil(context, wrapUpAt(context.loop)) === 0,
+    stopIsDue: ({ context }) => msUntil(context, stopAtOf(context.loop)) === 0,
+    tooLateToStart: ({ context: { loop, environment } }) =>
+      loop !== null && tooLateToStart(loop, environment.time.epoch()) !== null,
+    reserveOutlastsLoop: ({ context }) =>
+      context.backlog > 0 && context.nextDueAt === null && lastingReserve(context) !== undefined,
     noneRunning: ({ context }) => actorsOfLoop(context).length === 0,
     succeeded: (_, run: RunFacts) => run.end?.outcome === "succeeded",
     queuedSome: (_, feed: Feed) => feed.result === "queued",
@@ -129,8 +139,11 @@ export const driverSetup = setup({
     },
     maxTime: ({ context }) => {
       const loop = loopNow(context);
-      return loop ? Math.max(0, (loop.rules.timeMs ?? Infinity) - (loop.elapsedMs - loop.resumed.elapsedMs)) : Infinity;
+      return loop ? timeLeftMs(loop) : Infinity;
     },
+    untilStart: ({ context }) => msUntil(context, context.loop?.startAt),
+    untilWrapUp: ({ context }) => msUntil(context, wrapUpAt(context.loop)),
+    untilStop: ({ context }) => msUntil(context, stopAtOf(context.loop)),
     /** Lets the event loop turn between two claims, so that a burst of spawns cannot stall the watchdog. */
     nextTurn: 0,
     sourceRetry: ({ context: { loop } }) => (loop?.polled && pollMsOf(loop)) || 2000,

@@ -112,11 +112,20 @@ const takeRun = enqueueActions(({ context, event, enqueue }) => {
   if (run.role === "task" && succeeded) enqueue(tellDriver(() => ({ type: "trial.passed" })));
 });
 
+const passOnWindows = enqueueActions(({ event, enqueue }) => {
+  assertEvent(event, "windows");
+  enqueue(tellDriver(() => event));
+});
+
 /** The parts of a state that runs one process under a worker, and goes to `next` once its run has ended. */
 export const runsWorker = (step: Step, assignment: (context: TaskContext) => Assignment, next: string) =>
   ({
     entry: nameRun(step),
-    on: { stop: { actions: stopWorker }, spent: { actions: tellDriver(() => ({ type: "spent" })) } },
+    on: {
+      stop: { actions: stopWorker },
+      spent: { actions: tellDriver(() => ({ type: "spent" })) },
+      windows: { actions: passOnWindows },
+    },
     invoke: {
       id: "worker",
       src: "worker",

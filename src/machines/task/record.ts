@@ -124,7 +124,13 @@ export const TaskFacts = z.object({
   /** A task that waits holds no slot, process or actor. It is claimed at `until` or, if null, once a person has acted. */
   waiting: z.object({ for: z.enum(["approval", "checks"]), until: z.number().nullable() }).nullable(),
   /** An order to stop that has yet to be carried out. */
-  stop: z.object({ reason: z.enum(["cancelled", "lease-lost", "cost", "internal"]), detail: z.string() }).nullable(),
+  stop: z
+    .object({
+      reason: z.enum(["cancelled", "lease-lost", "cost", "internal"]),
+      detail: z.string(),
+      cause: z.literal("cut-short").optional(),
+    })
+    .nullable(),
   /** How the task ends, unless it is tried again. */
   ending: Ending.nullable(),
   notices: z.array(Notice),

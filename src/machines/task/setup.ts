@@ -27,7 +27,7 @@ interface ActorInput extends TaskInput {
   startAt: Stage;
   /** The run that was live under an earlier daemon, until a worker has seen it to its end. */
   adopted: RunFacts | null;
-  /** Whether the daemon has been told to stop once its running attempts are through. */
+  /** Whether it is to start no further attempt, since its daemon or its loop is about to stop. */
   draining: boolean;
 }
 
@@ -54,7 +54,7 @@ export type TaskCommand =
   | { type: "approve"; work: Work }
   /** With `redo`, the agent runs even if the work is finished. */
   | { type: "retry"; redo: boolean }
-  /** A later loop has come to the task's item, and would land its work rather than pay for it again. */
+  /** A later loop has come to the task's item, and would go on from its work rather than pay for it again. */
   | { type: "takeUp" }
   | { type: "takeOver" };
 
@@ -69,6 +69,8 @@ type TaskEvent =
   | { type: "drain" }
   /** Its agent or reviewer has called a route that is the owner's, and was refused. */
   | { type: "overstepped"; route: string }
+  /** Its loop stops in so long. */
+  | { type: "wrapUp"; leftMs: number }
   | { type: "budgets"; budgets: Partial<Budgets> }
   /** From the driver or the lease. Every running state takes it. */
   | { type: "stop"; stop: Stop };
@@ -84,6 +86,7 @@ export type TaskReport =
   | { type: "trial.ended" }
   /** The live run has used more. */
   | { type: "spent" }
+  | Extract<WorkerReport, { type: "windows" }>
   /** A model's run has ended. `unpriced` means that its cost is not known. */
   | { type: "attempted"; usage: Usage; unpriced: boolean }
   /** The daemon is stopping, and all that is left of the task is to save its result. */
@@ -113,7 +116,8 @@ export const taskSetup = setup({
   guards: {
     takesMessages: ({ context }) => context.facts.agent !== PLAIN,
     canBeApproved: ({ context }) => canBeApproved(context.facts),
-    isWorthTakingUp: ({ context: { facts } }) => hasFinishedWork(facts) && !isRejected(facts),
+    isWorthTakingUp: ({ context: { facts } }) =>
+      (hasFinishedWork(facts) || facts.ending?.cause === "cut-short") && !isRejected(facts),
     waitsFor: ({ context }, what: string) => context.facts.waiting?.for === what,
 
     wasIn: ({ context }, stage: Stage) => context.startAt === stage,

@@ -160,7 +160,7 @@ export const killAsStuck = orderKill(() => failure({ reason: "spawn", message: "
 
 export const killAsTold = orderKill((_, event) => {
   assertEvent(event, "stop");
-  return { outcome: "killed", ...event.stop };
+  return { outcome: "killed", reason: event.stop.reason, detail: event.stop.detail };
 });
 
 /** Orders the end of a process that stays after its result. The result still decides the outcome. */

@@ -111,6 +111,8 @@ export interface ExitReport {
 export interface Stop {
   reason: "cancelled" | "lease-lost" | "cost" | "internal";
   detail: string;
+  /** Set if its loop's time has run out, which is no verdict on the task. */
+  cause?: "cut-short";
 }
 
 export interface PaneChoice {

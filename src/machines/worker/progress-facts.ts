@@ -1,7 +1,7 @@
 // What a run's output has shown so far. Numbers named `…Ms` are run time, as in facts.ts.
 
 import type { Fault, ToolCall } from "../../agents/events.ts";
-import type { Usage } from "../../contract/run.ts";
+import type { Usage, UsageWindow } from "../../contract/run.ts";
 import type { BudgetName } from "../../settings/budgets.ts";
 
 export interface Progress {
@@ -45,6 +45,8 @@ export interface Progress {
   /** Whether the CLI will exit 1 for an error that it has reported, even if it recovers. */
   exitCodeSet: boolean;
   resetAt: number | null;
+  /** As the agent last reported them. */
+  windows?: UsageWindow[];
   /** `final`: a live session's turn has ended, so text that still arrives does not take the result back. */
   result: { fault: Fault | null; ms: number; final?: boolean } | null;
   /** Why a live session has no result though a turn has ended. It is cleared when the model is next heard. */

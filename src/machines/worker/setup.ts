@@ -3,7 +3,7 @@ import { setup } from "xstate";
 import { isFinished } from "../../agents/live/conversation.ts";
 import type { Answer } from "../../agents/live/types.ts";
 import type { Entry } from "../../contract/row.ts";
-import type { Activity, ProcessSample, Rescue, RunState, Usage } from "../../contract/run.ts";
+import type { Activity, ProcessSample, Rescue, RunState, Usage, UsageWindow } from "../../contract/run.ts";
 import type { BudgetName, Budgets } from "../../settings/budgets.ts";
 import { ongoing, promised } from "../effect.ts";
 import type { Time } from "../time.ts";
@@ -78,7 +78,8 @@ export interface WorkerMeta {
   activity: Activity;
 }
 
-export type WorkerReport = { type: "answered" } | { type: "spent"; usage: Usage };
+export type WorkerReport =
+  { type: "answered" } | { type: "spent"; usage: Usage } | { type: "windows"; agent: string; windows: UsageWindow[] };
 
 /** Milliseconds since the run started, on the watchdog's clock. */
 export function runTime({ time, run }: WorkerContext): number {

@@ -2,6 +2,7 @@
 
 import type { AgentEvent, Fault } from "../../agents/events.ts";
 import { seenFrom } from "../../agents/live/threads.ts";
+import { withWindows } from "../../contract/usage.ts";
 import { oneLine } from "../../text/text.ts";
 import { isoTime } from "../../text/units.ts";
 import type { Fold } from "./fold.ts";
@@ -156,6 +157,9 @@ const HANDLERS: Handlers = {
   },
   limit({ draft }, { resetAt }) {
     draft.resetAt = resetAt;
+  },
+  windows({ draft }, { windows }) {
+    draft.windows = withWindows(draft.windows, windows);
   },
   waiting: ({ draft, batch }, event) => openRequest(draft, event, batch.ms),
   answered: ({ draft }, { id }) => answerRequest(draft, id),

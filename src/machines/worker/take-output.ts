@@ -26,6 +26,8 @@ export const takeOutput = workerSetup.enqueueActions(({ context, event, enqueue 
   const report = (news: WorkerReport) => context.parent && enqueue.sendTo(context.parent, news);
   if (progress.last && !before.progress.last) report({ type: "answered" });
   if (progress.meter !== before.progress.meter) report({ type: "spent", usage: usageOf(run) });
+  if (progress.windows && progress.windows !== before.progress.windows)
+    report({ type: "windows", agent: run.agent, windows: progress.windows });
   enqueue.raise({ type: "observed" });
 });
 

@@ -1,8 +1,10 @@
 import * as z from "zod";
 import { LIKES } from "../../agents/names.ts";
-import { orOff, parseCount, parseDollars, parsePeriod, parseSize } from "../../text/units.ts";
+import { parseMoment } from "../../text/time-of-day.ts";
+import { orOff, parseCount, parseDollars, parsePercent, parsePeriod, parseSize } from "../../text/units.ts";
 import { type Rows, schemaOf } from "../setting.ts";
 import {
+  moment,
   NotifyTarget,
   pattern,
   price,
@@ -50,6 +52,26 @@ export const loop = {
     about: "done when this stands alone on a line of the final message",
   },
   concurrency: { ...concurrency, defaultNote: "the daemon's", about: "tasks at a time" },
+  startAt: {
+    schema: moment,
+    parse: parseMoment,
+    flag: "--start-at <time>",
+    example: "23:00",
+    about: "wait until then: 23:00, 11pm, or an ISO 8601 date",
+  },
+  stopAt: {
+    schema: moment,
+    parse: parseMoment,
+    flag: "--stop-at <time>",
+    example: "7am",
+    about: "be done by then, and keep what is unfinished",
+  },
+  reserve: {
+    ...quantity(orOff(parsePercent)),
+    flag: "--reserve <n%>",
+    example: "20%",
+    about: "leave this much of each of the agent's usage windows",
+  },
   maxIterations: {
     ...count,
     flag: "--max-iterations <n>",
@@ -61,6 +83,7 @@ export const loop = {
     ...quantity(orOff(parsePeriod)),
     flag: "--max-time <time>",
     default: "8h",
+    defaultNote: "8h; off with --stop-at",
     about: "stop, and cancel what runs, after this long",
   },
   maxCost: {

@@ -80,6 +80,7 @@ export function toFormat3(sqlite: Sqlite.Database): void {
     if (driver.loop) joinTasks(sqlite, driver.loop);
     return {
       ...driver,
+      windows: {},
       loop: driver.loop && { ...driver.loop, usage: undefined, succeeded: undefined, failed: undefined },
     };
   };

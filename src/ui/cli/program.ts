@@ -122,7 +122,7 @@ export async function program(argv: string[]): Promise<number> {
     .option("--request <id>", "which request, if several are open");
   add("set", "Change a task's budgets or priority, or the loop's limits and concurrency", [
     ...(["queueEntry.priority", "loop.concurrency", "loop.maxIterations", "loop.maxTime", "loop.maxCost"] as const),
-    ...(["loop.maxFailures", "loop.maxIdle", "agent.budgets"] as const),
+    ...(["loop.maxFailures", "loop.maxIdle", "loop.reserve", "agent.budgets"] as const),
   ])
     .argument("[id]", "a queued or running task; without it, the loop")
     .option(...JSON_FLAG);

@@ -3,6 +3,7 @@ import type { Status } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
 import { oneLine, plainText, plural } from "../../text/text.ts";
 import { formatDuration } from "../../text/units.ts";
+import { windowLines } from "../format/clock.ts";
 import { rescueSentence, rescuesOf, rescueTotals } from "../format/live.ts";
 import { type Need, needsOf } from "../format/needs.ts";
 import { spendOf } from "../format/run.ts";
@@ -36,7 +37,11 @@ export function reportLines(report: Report, status: Status, width = lineWidth())
     ...(report.tasks.length > 0 ? [[paint("bold", `Tasks: ${tallyOf(report.tasks)}`)]] : []),
     ...report.tasks.map((task) => taskLines(task, width)),
   ];
-  return [...blocks.flatMap((lines) => [...lines, ""]), ...closingLines(report, status.intake, width)];
+  return [
+    ...blocks.flatMap((lines) => [...lines, ""]),
+    ...windowLines(status, Date.now()),
+    ...closingLines(report, status.intake, width),
+  ];
 }
 
 /** Groups the needs that read the same. The loop's halt comes first, since nothing goes on without it. */

@@ -68,6 +68,7 @@ function byCreation(a: Task, b: Task): number {
 
 const BEFORE_RESUMING: Partial<Record<NonNullable<LoopSummary["stopped"]>, string>> = {
   auth: "Sign the agent in, or add credit. Then go on:",
+  reserve: "Once the window has reset, go on:",
   failures: "Once the cause is mended, go on:",
   waiting: "Once they are given, go on:",
 };

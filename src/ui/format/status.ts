@@ -4,6 +4,7 @@ import type { LoopSummary } from "../../contract/loop.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Host, Status } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
+import { formatMoment } from "../../text/time-of-day.ts";
 import { formatDuration } from "../../text/units.ts";
 import { withFullStop } from "./task.ts";
 
@@ -18,7 +19,7 @@ export interface Alert {
 
 /** The most serious first. */
 export function alertsOf(status: Status, hosts: Host[], now: number): Alert[] {
-  const { degraded, intake, queue, parked, host } = status;
+  const { degraded, intake, queue, parked, host, windows = [] } = status;
   const halt = haltOf(status);
   const pause =
     hosts.length > 1
@@ -31,6 +32,13 @@ export function alertsOf(status: Status, hosts: Host[], now: number): Alert[] {
     ...when(halt, "halted", halt ?? ""),
     ...when(intake === "draining", "draining", "Draining: the daemon stops once its running tasks end."),
     ...when(intake === "dormant" && queue.pending > 0 && !halt, "dormant", "The queue is not being worked."),
+    ...windows.flatMap(({ agent, atReserve, resetsAt }) =>
+      when(
+        atReserve,
+        "parked",
+        `${agent} is at the loop's reserve for ${formatDuration(Date.parse(resetsAt) - now)} more.`,
+      ),
+    ),
     ...parked.flatMap(({ agent, until }) =>
       when(true, "parked", `${agent} is parked for ${formatDuration(Date.parse(until) - now)} more.`),
     ),
@@ -55,7 +63,9 @@ export function haltOf(status: LoopStatus): string | null {
 /** How a loop stands, in a word or two. Null while it is at work. */
 export function restOf(lastLoop: LoopSummary, intake: Status["intake"]): string | null {
   if (lastLoop.stopped) return lastLoop.stopped === "done" ? "Done" : `Halted (${lastLoop.stopped})`;
-  return isInterrupted({ intake, lastLoop }) ? "Interrupted" : intake === "paused" ? "Paused" : null;
+  if (isInterrupted({ intake, lastLoop })) return "Interrupted";
+  if (intake === "paused") return "Paused";
+  return lastLoop.startAt ? `Waiting until ${formatMoment(lastLoop.startAt)}` : null;
 }
 
 /** What needs a person, for a monitor's one line. */

@@ -57,7 +57,7 @@ export function loopOf(kind, rules = {}, more = {}) {
 }
 
 export function driverFacts(more) {
-  return { iteration: 0, paused: false, parks: {}, loop: null, ...more };
+  return { iteration: 0, paused: false, parks: {}, windows: {}, loop: null, ...more };
 }
 
 /** What is collected of a change to these files. */

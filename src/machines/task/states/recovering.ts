@@ -11,7 +11,7 @@ import { type TaskContext, taskSetup } from "../setup.ts";
 const endIfStopped = taskSetup.assign(({ context }) => {
   const { stop, ending, work } = context.facts;
   if (!stop || (stop.reason === "cost" && (ending || work))) return {};
-  return withFacts(context, { ending: failedAs(stop.reason, stop.detail) });
+  return withFacts(context, { ending: failedAs(stop.reason, stop.detail, stop.cause) });
 });
 
 function takePostMortem(context: TaskContext, postMortem: PostMortem) {

@@ -1,5 +1,7 @@
 import type { DoneActorEvent } from "xstate";
 import { and, assertEvent, assign, not, or } from "xstate";
+import { formatDuration } from "../../../text/units.ts";
+import { deliveriesOf } from "../../worker/deliveries.ts";
 import { adopts, failAs, liveWorker, runsWorker, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
 import { attemptOf, setupOf } from "../assignments.ts";
 import type { Collected, Prepared } from "../effects.ts";
@@ -44,6 +46,17 @@ const passMessage = taskSetup.enqueueActions(({ context, event, enqueue, self })
       type: "stop",
       stop: { reason: "cancelled", detail: "it was interrupted for a message" },
     });
+});
+
+const WRAP_UP_ID = "wrap-up";
+
+/** Only a live agent can hear this. It is not one of the task's messages, since no attempt is to be made for its sake. */
+const askToWrapUp = taskSetup.enqueueActions(({ event, enqueue, self }) => {
+  assertEvent(event, "wrapUp");
+  const text = `Time is nearly up: you will be stopped in ${formatDuration(event.leftMs)}. Start nothing new, and leave the files in a state that work can go on from. Then give your final message. If the task is not finished, say "STATUS: partial" and what remains.`;
+  const said = { type: "tell", id: WRAP_UP_ID, text, interrupt: false };
+  const worker = liveWorker(self)?.getSnapshot();
+  if (worker?.can(said) && !deliveriesOf(worker.context.run)[WRAP_UP_ID]) enqueue.sendTo("worker", said);
 });
 
 const takeWork = taskSetup.assign(({ context, event }) => {
@@ -152,6 +165,7 @@ export const working = taskSetup.createStateConfig({
       on: {
         ...attemptWorker.on,
         tell: { guard: "takesMessages", actions: passMessage },
+        wrapUp: { actions: askToWrapUp },
         answered: { actions: tellDriver(() => ({ type: "trial.passed" })) },
       },
     },

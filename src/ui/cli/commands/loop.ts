@@ -4,6 +4,7 @@ import { subscribe } from "../../../client/subscribe.ts";
 import type { LoopRequest } from "../../../contract/loop.ts";
 import type { Row } from "../../../contract/row.ts";
 import type { Status } from "../../../contract/status.ts";
+import { scheduleLines, windowLines } from "../../format/clock.ts";
 import { rescueSentence } from "../../format/live.ts";
 import { liveLine, sentenceOf, spendOf } from "../../format/run.ts";
 import { isInterrupted } from "../../format/status.ts";
@@ -38,6 +39,8 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
 
   const { id } = await started;
   let status = await untilAnswered(client.status);
+  for (const text of scheduleLines(status.lastLoop, Date.now())) line.say(text);
+  if (status.lastLoop?.reserve) for (const text of windowLines(status, Date.now())) line.say(text);
   if (status.intake === "paused")
     line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
   // The output of tasks that run side by side would be interleaved.

@@ -4,6 +4,7 @@ import type { Host, Status } from "../../../contract/status.ts";
 import { findProject } from "../../../os/project.ts";
 import { plainText, plural } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
+import { scheduleLines, windowLines } from "../../format/clock.ts";
 import { requestLines } from "../../format/live.ts";
 import { spendOf } from "../../format/run.ts";
 import { alertsOf, troublesOf } from "../../format/status.ts";
@@ -55,6 +56,8 @@ function overview(live: Status, hosts: Host[]): string[] {
     [`Daemon ${tone("running")} (pid ${loop.pid}, up ${formatDuration(uptimeMs)})`, summaryOf(live), spendOf(usage)]
       .filter(Boolean)
       .join(" · "),
+    ...scheduleLines(live.lastLoop, Date.now()),
+    ...windowLines(live, Date.now()),
     ...notes.map((note) => paint("yellow", plainText(note))),
   ];
 }
