@@ -38,6 +38,7 @@ export function createServices(given: Pick<Services, keyof Project | "host" | "f
   const environments = new Environments(stateDir);
   onShortage((error) => health.shortOf(error));
   const heartbeatFile = new HeartbeatFile(
+    root,
     () => heartbeatPath(root, config.current),
     (error) =>
       error

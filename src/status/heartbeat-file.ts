@@ -1,7 +1,8 @@
-import { mkdir, writeFile } from "node:fs/promises";
+import { access, mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Heartbeat } from "../contract/status.ts";
+import { isWithin } from "../git/paths.ts";
 import { replaceFile, sizeOf } from "../os/files.ts";
 
 /**
@@ -9,14 +10,16 @@ import { replaceFile, sizeOf } from "../os/files.ts";
  * meanwhile, nobody could read any but the last, so only it is written.
  */
 export class HeartbeatFile {
+  readonly #root: string;
   readonly #path: () => string;
   readonly #onResult: (error: unknown) => void;
   #unwritten: Heartbeat | null = null;
   /** The last of the writes that are under way or waiting. */
   #writing: Promise<void> | null = null;
 
-  /** `onResult` gets null after a write that worked. */
-  constructor(path: () => string, onResult: (error: unknown) => void) {
+  /** `root` is the project's folder. `onResult` gets null after a write that worked. */
+  constructor(root: string, path: () => string, onResult: (error: unknown) => void) {
+    this.#root = root;
     this.#path = path;
     this.#onResult = onResult;
   }
@@ -42,15 +45,17 @@ export class HeartbeatFile {
   async #replace(): Promise<void> {
     const [path, content] = [this.#path(), `${JSON.stringify(this.#unwritten)}\n`];
     this.#unwritten = null;
-    await prepareFolder(dirname(path));
+    await prepareFolder(dirname(path), this.#root);
     await replaceFile(path, content, 0o644);
   }
 }
 
 /** An agent's `git clean` may remove the folder at any time. A folder of the user's own is never made to ignore itself. */
-async function prepareFolder(dir: string): Promise<void> {
+async function prepareFolder(dir: string, root: string): Promise<void> {
   const ignore = join(dir, ".gitignore");
   if (sizeOf(ignore) > 0) return;
+  // A project that has been moved or deleted must not come back as an empty folder.
+  if (isWithin(dir, root)) await access(root);
   const made = await mkdir(dir, { recursive: true });
   if (made !== undefined || basename(dir) === ".selfbuild") await writeFile(ignore, "*\n");
 }
