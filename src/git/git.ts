@@ -1,7 +1,8 @@
 // Runs git on a repository that we name. It never searches for one.
 
 import { existsSync } from "node:fs";
-import { despiteShortage } from "../os/shortage.ts";
+import { execa } from "execa";
+import { checkRoomToSpawn, despiteShortage } from "../os/shortage.ts";
 import { oneLine } from "../text/text.ts";
 import { launch } from "./launcher.ts";
 import { joinFields, splitFields } from "./paths.ts";
@@ -26,6 +27,8 @@ export interface GitOptions {
   /** Run the repository's hooks, with this environment in place of ours. */
   hookEnv?: NodeJS.ProcessEnv;
   timeoutMs?: number;
+  /** Leave out our own settings, so that `git config` gives the user's. */
+  withoutOverrides?: boolean;
 }
 
 /** No watchdog covers our git, so it does nothing that could hang. An optional lock would make the agent's git fail. */
@@ -76,14 +79,15 @@ function isAnswer(exitCode: number | null): boolean {
 export function tryGit(checkout: Checkout, args: string[], options: GitOptions = {}) {
   return despiteShortage(async () => {
     if (!existsSync(checkout.root)) throw new Error(`${checkout.root} no longer exists`);
+    const { timeoutMs = QUERY_TIMEOUT_MS } = options;
     const { exitCode, stdout, stderr, timedOut } = await launch({
-      argv: ["git", ...FLAGS, ...NO_HOOKS, ...args],
+      argv: ["git", ...(options.withoutOverrides ? [] : [...FLAGS, ...NO_HOOKS]), ...args],
       cwd: checkout.root,
       env: environment(checkout, options),
       input: options.input,
-      timeoutMs: QUERY_TIMEOUT_MS,
+      timeoutMs,
     });
-    const problem = timedOut ? `it was stopped after ${QUERY_TIMEOUT_MS / 1000} s` : complaint(stderr);
+    const problem = timedOut ? `it was stopped after ${timeoutMs / 1000} s` : complaint(stderr);
     if (!isAnswer(exitCode)) throw new Error(`git ${args[0]} failed: ${problem || "it was killed"}`);
     return { ok: exitCode === 0, stdout, problem };
   });
@@ -97,6 +101,39 @@ export async function gitBytes(checkout: Checkout, args: string[], options?: Git
 
 export async function git(checkout: Checkout, args: string[], options?: GitOptions): Promise<string> {
   return (await gitBytes(checkout, args, options)).toString().replace(/\n$/, "");
+}
+
+/** For output that is too large to hold. git waits while the reader does, and is ended if the reader stops. */
+export async function* gitStream(checkout: Checkout, args: string[]): AsyncGenerator<Buffer> {
+  await despiteShortage(async () => checkRoomToSpawn(2));
+  const child = execa("git", [...FLAGS, ...NO_HOOKS, ...args], {
+    cwd: checkout.root,
+    env: environment(checkout, {}),
+    extendEnv: false,
+    detached: true,
+    stdin: "ignore",
+    buffer: { stdout: false },
+    timeout: WRITE_TIMEOUT_MS,
+    reject: false,
+  });
+  try {
+    yield* child.stdout;
+    const { failed, stderr } = await child;
+    if (failed) throw new Error(`git ${args[0]} failed: ${complaint(stderr) || "it was killed"}`);
+  } finally {
+    child.kill();
+  }
+}
+
+/** A setting as the user's own git sees it in `env`. Null if it is not set. */
+export async function userSetting(
+  checkout: Checkout,
+  name: string,
+  { type, env }: { type?: "bool" | "path"; env?: NodeJS.ProcessEnv } = {},
+): Promise<string | null> {
+  const args = ["config", ...(type ? [`--type=${type}`] : []), "--get", name];
+  const { ok, stdout } = await tryGit(checkout, args, { hookEnv: env, withoutOverrides: true });
+  return ok ? stdout.toString().replace(/\n$/, "") : null;
 }
 
 /** The output of a command that is given `-z`. */
@@ -152,8 +189,8 @@ export async function isAncestor(checkout: Checkout, ancestor: string, of: strin
 }
 
 /** Variables that give commits an author where the user has set none. */
-export async function identity(checkout: Checkout): Promise<Record<string, string>> {
-  if (await ask(checkout, ["var", "GIT_COMMITTER_IDENT"])) return {};
+export async function identity(checkout: Checkout, env?: NodeJS.ProcessEnv): Promise<Record<string, string>> {
+  if ((await tryGit(checkout, ["var", "GIT_COMMITTER_IDENT"], { hookEnv: env })).ok) return {};
   const [name, email] = ["unwedge", "unwedge@localhost"];
   return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
 }

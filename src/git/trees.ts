@@ -51,7 +51,7 @@ export async function stage(checkout: Checkout, entries: StatusEntry[], { env }:
 }
 
 /** Gives `work` the options with which git uses an empty index of its own. */
-async function withScratchIndex<T>(checkout: Checkout, work: (options: GitOptions, file: string) => Promise<T>) {
+export async function withScratchIndex<T>(checkout: Checkout, work: (options: GitOptions, file: string) => Promise<T>) {
   const file = join(checkout.gitDir, `index.unwedge-${randomUUID()}`);
   try {
     return await work({ env: { GIT_INDEX_FILE: file } }, file);

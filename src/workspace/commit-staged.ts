@@ -1,0 +1,124 @@
+// Commits the work in a workspace's index by the project's rules: its hooks, its style of message, and its signing.
+
+import { recentCommits } from "../git/commit-convention.ts";
+import { candidateMessages, isOwnMessage } from "../git/commit-message.ts";
+import { type Checkout, git, gitFields, identity, idOf, write } from "../git/git.ts";
+import { type HookName, type HookResult, type HookSetting, type Hooks, NO_HOOKS, projectHooks } from "../git/hooks.ts";
+import { commitAsUser, signsCommits } from "../git/signing.ts";
+import { stage, status } from "../git/trees.ts";
+import type { Secrets } from "../secrets/secrets.ts";
+import { plainText } from "../text/text.ts";
+
+const HOOK_OUTPUT_CHARS = 4000;
+
+export interface CommitRules extends HookSetting {
+  /** The task's whole change is the difference between this commit and the index. */
+  base: string;
+  id: string;
+  title: string;
+  summary: string | null;
+  /** A subject that the agent proposed in its report. */
+  subject?: string | null;
+  signoff: boolean;
+  gitHooks: boolean;
+  secrets: Secrets;
+}
+
+/** What is needed to land the work later, with no workspace and no hook. */
+export interface LandingCommit {
+  /** As the hooks left it. */
+  message: string;
+  /** Whether the agent's own commits are worth keeping, as a second parent, and break no rule by being kept. */
+  keepsCommits: boolean;
+}
+
+/** `refusal` is for the agent, in the hook's words. */
+export type CommitResult = { landing: LandingCommit } | { refusal: string };
+
+/** Commits to HEAD's branch, unless that has the work already. A merge in progress is concluded. */
+export async function commitStaged(workspace: Checkout, rules: CommitRules): Promise<CommitResult> {
+  const { repo, base, target, title, env, secrets } = rules;
+  const [hooks, paths, written, log, signedOffBy] = await Promise.all([
+    rules.gitHooks ? projectHooks(rules) : NO_HOOKS,
+    gitFields(workspace, ["diff-index", "--cached", "--name-only", "-z", base, "--"]),
+    agentMessages(workspace, base, title),
+    recentCommits(repo, target),
+    rules.signoff ? committer(workspace, rules) : null,
+  ]);
+  if (paths.length > 0 && hooks.has("pre-commit")) {
+    const result = await runPreCommit(hooks, workspace, base, paths);
+    if (!result.ok) return { refusal: refusalOf("pre-commit", result, secrets) };
+  }
+
+  // The agent's commits have been through none of these rules, so under any of them the work lands as one commit.
+  const keepsCommits =
+    written.length > 1 && !hooks.has("commit-msg") && !rules.signoff && !(await signsCommits(repo, env));
+  // The first commit is usually the work itself, and the last may answer a hook's refusal.
+  const likeliest = keepsCommits ? [] : [...written.slice(0, 1), ...written.slice(-1)];
+  const candidates = candidateMessages({ ...rules, written: likeliest, log, paths, signedOffBy });
+  const message = await firstAccepted(hooks, candidates, secrets);
+  if (typeof message !== "string") return message;
+  if (await commitIndex(workspace, message, rules)) await hooks.run("post-commit");
+  return { landing: { message, keepsCommits } };
+}
+
+/** The messages of the commits that the agent made itself, oldest first. */
+async function agentMessages(workspace: Checkout, base: string, title: string): Promise<string[]> {
+  const flags = ["-z", "--no-show-signature", "--first-parent", "--no-merges", "--reverse", "--format=%B"];
+  const messages = await gitFields(workspace, ["log", ...flags, "HEAD", `^${base}`, "--"]);
+  return messages.filter((message) => !isOwnMessage(message, title));
+}
+
+async function committer(workspace: Checkout, { env }: CommitRules): Promise<string> {
+  const options = { hookEnv: env, env: await identity(workspace, env) };
+  return (await git(workspace, ["var", "GIT_COMMITTER_IDENT"], options)).replace(/(?<=>) \d+ \S+$/, "");
+}
+
+/**
+ * With HEAD at the base, the hook sees the whole change as staged, also what the agent committed past it. What it rewrites
+ * is staged. A formatter that fails because it rewrote something gets a second run, as a person would give it.
+ */
+async function runPreCommit(hooks: Hooks, workspace: Checkout, base: string, paths: string[]): Promise<HookResult> {
+  const changed = new Set(paths);
+  const runOnce = async () => {
+    const result = await hooks.run("pre-commit", { head: base });
+    const entries = await status(workspace, ["-uno", "--ignore-submodules=all"]);
+    const rewritten = entries.filter(({ path, code }) => code[1] !== " " && changed.has(path));
+    await stage(workspace, rewritten);
+    return { ...result, rewrote: rewritten.length > 0 };
+  };
+  const first = await runOnce();
+  return first.ok || first.timedOut || !first.rewrote ? first : runOnce();
+}
+
+/** The first message that the hooks accept, as they leave it. If there is none, what they said of the best. */
+async function firstAccepted(hooks: Hooks, candidates: string[], secrets: Secrets) {
+  let best: string | undefined;
+  for (const message of candidates.map((candidate) => secrets.mask(candidate))) {
+    const prepared = await hooks.run("prepare-commit-msg", { message });
+    // commitizen's hook wants a terminal on which to ask for the message, and there is a message already.
+    if (!prepared.ok && !prepared.output.includes("/dev/tty"))
+      return { refusal: refusalOf("prepare-commit-msg", prepared, secrets) };
+    const judged = await hooks.run("commit-msg", { message: prepared.ok ? prepared.message : message });
+    if (judged.ok) return secrets.mask(judged.message);
+    best ??= `${refusalOf("commit-msg", judged, secrets)}\nThe subject was: ${message.split("\n")[0]}`;
+    if (judged.timedOut) break;
+  }
+  return { refusal: `${best}\nCommit the work yourself, with a message that the hook accepts.` };
+}
+
+function refusalOf(hook: HookName, { output }: HookResult, secrets: Secrets): string {
+  return `the ${hook} hook refused the commit:\n${plainText(secrets.mask(output)).trim().slice(-HOOK_OUTPUT_CHARS)}`;
+}
+
+/** Says whether there was anything to commit. */
+async function commitIndex(workspace: Checkout, message: string, { env }: CommitRules): Promise<boolean> {
+  const tree = await git(workspace, ["write-tree"]);
+  const [head = "", headTree] = (await git(workspace, ["rev-parse", "HEAD", "HEAD^{tree}"])).split("\n");
+  const merged = await idOf(workspace, "MERGE_HEAD");
+  if (tree === headTree && !merged) return false;
+  const commit = await commitAsUser(workspace, { tree, parents: merged ? [head, merged] : [head], message, env });
+  await write(workspace, ["update-ref", "-m", "commit", "HEAD", commit, head]);
+  if (merged) await write(workspace, ["merge", "--quit"]);
+  return true;
+}
