@@ -1,11 +1,18 @@
-import { readFile } from "node:fs/promises";
+// Finds the secrets that a change adds. No file is held whole, however large it is.
+
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Secrets } from "../secrets/secrets.ts";
-import { type Checkout, git, gitBytes, tryGit } from "./git.ts";
+import { type Checkout, git, gitBytes, gitStream, idOf } from "./git.ts";
 import { ABSENT, type Difference, GITLINK } from "./trees.ts";
 
-const BATCH_BYTES = 32 * 2 ** 20;
+const BATCH_BYTES = 2 ** 20;
+const BLOCK_BYTES = 2 ** 17;
 const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:((\w\w)(\w\w)\w+)\n/;
+
+type Content = AsyncIterable<Buffer> | Buffer[];
 
 interface Blob {
   id: string;
@@ -29,8 +36,8 @@ export async function secretsInCommits(checkout: Checkout, secrets: Secrets, bas
   const objects = (await git(checkout, ["rev-list", "--objects", ...range])).matchAll(/^(\w+) (.+)$/gm);
   const blobs = Array.from(objects, ([, id = "", path = ""]) => ({ id, path }));
   const log = ["log", "--no-show-signature", "--format=%B", "--name-only", "--no-renames", "--diff-filter=A", "-z"];
-  const inLog = secrets.maskBytes(await gitBytes(checkout, [...log, ...range]));
-  const inMessage = inLog || secrets.maskBytes(await gitBytes(checkout, ["rev-list", "--format=%B", ...range]));
+  const inLog = secrets.areIn(await gitBytes(checkout, [...log, ...range]));
+  const inMessage = inLog || secrets.areIn(await gitBytes(checkout, ["rev-list", "--format=%B", ...range]));
   const files = await scan(checkout, secrets, base, blobs);
   return files.length === 0 && inMessage ? ["a commit's message or file names"] : files;
 }
@@ -38,32 +45,55 @@ export async function secretsInCommits(checkout: Checkout, secrets: Secrets, bas
 async function scan(checkout: Checkout, secrets: Secrets, base: string, objects: Blob[]): Promise<string[]> {
   const found: string[] = [];
   for await (const { path, content } of contentsOf(checkout, objects)) {
-    if (!secrets.maskBytes(Buffer.from(content))) continue;
+    const lines = await linesWithSecrets(content, secrets);
+    if (lines.size === 0) continue;
     // A secret on a line that the file already had is not the task's doing.
-    const before = await withLfsContent(
-      checkout,
-      (await tryGit(checkout, ["cat-file", "blob", `${base}:${path}`])).stdout,
-    );
-    const old = new Set(linesOf(before));
-    if (linesOf(content).some((line) => !old.has(line) && secrets.maskBytes(Buffer.from(line, "latin1"))))
-      found.push(secrets.mask(path));
+    const id = await idOf(checkout, `${base}:${path}`);
+    for await (const before of contentsOf(checkout, id ? [{ id, path }] : []))
+      for (const line of await linesWithSecrets(before.content, secrets)) lines.delete(line);
+    if (lines.size > 0) found.push(secrets.mask(path));
   }
   return found;
 }
 
-function linesOf(content: Buffer): string[] {
-  return content.toString("latin1").split(/\r?\n/);
+/** A digest of each line that holds a secret. */
+async function linesWithSecrets(content: Content, secrets: Secrets): Promise<Set<string>> {
+  const digests = new Set<string>();
+  for await (const block of blocksOf(content, secrets.reach)) {
+    if (!secrets.areIn(block)) continue;
+    for (const line of block.toString("latin1").split(/\r?\n/))
+      if (secrets.areIn(Buffer.from(line, "latin1"))) digests.add(createHash("sha1").update(line).digest("base64"));
+  }
+  return digests;
 }
 
-/** Reads the blobs among `objects`, a few megabytes at a time. */
-async function* contentsOf(checkout: Checkout, objects: Blob[]) {
+/** Cuts content into blocks of whole lines. A longer line than a block is cut into parts that share `overlap` bytes. */
+async function* blocksOf(content: Content, overlap: number): AsyncGenerator<Buffer> {
+  const size = BLOCK_BYTES + overlap;
+  let pending = Buffer.alloc(0);
+  for await (const chunk of content) {
+    pending = Buffer.concat([pending, chunk]);
+    while (pending.length > size) {
+      const end = pending.lastIndexOf("\n", size - 1) + 1;
+      yield pending.subarray(0, end || size);
+      pending = pending.subarray(end || BLOCK_BYTES);
+      // The watchdog shares this thread.
+      await setImmediate();
+    }
+  }
+  yield pending;
+}
+
+/** Reads the blobs among `objects`: the small ones in batches, and each large one as a stream. */
+async function* contentsOf(checkout: Checkout, objects: Blob[]): AsyncGenerator<{ path: string; content: Content }> {
   if (objects.length === 0) return;
   const idsOf = (some: Blob[]) => ({ input: some.map(({ id }) => `${id}\n`).join("") });
   const kinds = (await git(checkout, ["cat-file", "--batch-check"], idsOf(objects))).split("\n");
-  const waiting = objects.flatMap((object, at) => {
+  const blobs = objects.flatMap((object, at) => {
     const [, type, size] = kinds[at]?.split(" ") ?? [];
     return type === "blob" ? { ...object, size: Number(size) } : [];
   });
+  const waiting = blobs.filter(({ size }) => size <= BATCH_BYTES);
   while (waiting.length > 0) {
     let [count, bytes] = [0, 0];
     while (count < waiting.length && bytes < BATCH_BYTES) bytes += waiting[count++]?.size ?? 0;
@@ -72,14 +102,17 @@ async function* contentsOf(checkout: Checkout, objects: Blob[]) {
     let at = 0;
     for (const { path, size } of batch) {
       const start = output.indexOf("\n", at) + 1;
-      yield { path, content: await withLfsContent(checkout, output.subarray(start, start + size)) };
+      yield { path, content: withLfsContent(checkout, output.subarray(start, start + size)) };
       at = start + size + 1;
     }
   }
+  for (const { id, path } of blobs.filter(({ size }) => size > BATCH_BYTES))
+    yield { path, content: gitStream(checkout, ["cat-file", "blob", id]) };
 }
 
 /** For a file in Git LFS, the content that its pointer stands for. */
-async function withLfsContent({ commonDir }: Checkout, blob: Buffer): Promise<Buffer> {
+function withLfsContent({ commonDir }: Checkout, blob: Buffer): Content {
   const [, id, first = "", second = ""] = LFS_POINTER.exec(blob.toString("latin1", 0, 200)) ?? [];
-  return id ? readFile(join(commonDir, "lfs/objects", first, second, id)).catch(() => blob) : blob;
+  const file = id && join(commonDir, "lfs/objects", first, second, id);
+  return file && existsSync(file) ? createReadStream(file) : [blob];
 }

@@ -11,7 +11,7 @@ import { checkRoomToSpawn, despiteShortage, noteShortage } from "../os/shortage.
 import type { FolderTrouble } from "../os/state-folder.ts";
 import { send, type Tree } from "../os/tree.ts";
 import type { Env } from "../secrets/environments.ts";
-import { Secrets } from "../secrets/secrets.ts";
+import type { Secrets } from "../secrets/secrets.ts";
 import { survivorWarnings } from "./describe-tree.ts";
 import { OutputFollower } from "./follower.ts";
 import { type OrderDependencies, RunOrders } from "./orders.ts";
@@ -54,9 +54,9 @@ export class LiveRun implements Tailed {
   /** Why its output cannot be read, once that has been reported. */
   #outputLost: string | undefined;
 
-  constructor(input: RunInput, env: Env, dependencies: RunDependencies, report: (event: ProcessEvent) => void) {
+  constructor(input: RunInput, secrets: Secrets, dependencies: RunDependencies, report: (event: ProcessEvent) => void) {
     const { run } = input;
-    this.secrets = new Secrets(env);
+    this.secrets = secrets;
     this.#input = input;
     this.#dependencies = dependencies;
     this.#report = report;

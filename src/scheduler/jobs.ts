@@ -111,7 +111,7 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const { id, request } = task;
   const loop = loopOf(task, latest);
   const settings = store.tasks.job(id) ?? resolveOnce(services, task, loop, latest);
-  const secrets = new Secrets(environments.of(id));
+  const secrets = environments.secretsOf(id);
   const shells = [settings.verify, ...Object.values(settings.hooks)].filter((shell) => shell !== undefined);
   const resumed = request.resume ? store.runs.lastOfSession(request.resume) : undefined;
   const facts = store.tasks.get(id)?.facts;
@@ -149,7 +149,7 @@ export function sessionUsageAfter({ progress, sessionUsage }: RunFacts): Usage {
 export function sourceWorker({ environments, host, root }: JobServices, loop: LoopFacts, id: string): Assignment {
   const layers = [loop.request, loop.defaults.serve, loop.defaults.config];
   const shell = loop.source.kind === "command" ? loop.source.command : "";
-  const title = new Secrets(environments.of(loop.id)).mask(shell);
+  const title = environments.secretsOf(loop.id).mask(shell);
   return {
     spec: {
       ...shellSpec(title, resolveBudgets(layers)),

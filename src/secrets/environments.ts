@@ -1,9 +1,11 @@
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { readIfThere, removeFileSync, replaceFileSync, syncFile } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
 import { leaseFile } from "../os/run-files.ts";
 import { despiteShortage } from "../os/shortage.ts";
+import { NO_PROJECT_SECRETS, type ProjectSecrets, Secrets } from "./secrets.ts";
 
 export type Env = Record<string, string | undefined>;
 
@@ -53,8 +55,24 @@ export class Environments {
     return { ...caller, ...extra };
   }
 
+  /** What to mask in the output of a task or a loop, and to keep out of its commits. */
+  secretsOf(owner: string): Secrets {
+    return new Secrets(this.of(owner), this.projectSecrets(owner));
+  }
+
+  projectSecrets(owner: string): ProjectSecrets {
+    const kept = readIfThere(this.#path(owner, "secrets"));
+    return kept ? JSON.parse(kept) : NO_PROJECT_SECRETS;
+  }
+
+  keepProjectSecrets(owner: string, secrets: ProjectSecrets): void {
+    if (isDeepStrictEqual(secrets, this.projectSecrets(owner))) return;
+    replaceFileSync(this.#path(owner, "secrets"), JSON.stringify(secrets));
+  }
+
   forget(owner: string): void {
     removeFileSync(this.#path(owner));
+    removeFileSync(this.#path(owner, "secrets"));
     removeFileSync(leaseFile(this.#stateDir, owner));
     removeFileSync(summaryFile(this.#stateDir, owner));
   }
@@ -67,8 +85,8 @@ export class Environments {
     for (const name of names) if (!wanted.has(name.slice(0, 24))) rmSync(join(dir, name), { force: true });
   }
 
-  #path(owner: string): string {
-    return join(this.#stateDir, "tasks", `${shortHash(owner, 24)}.env`);
+  #path(owner: string, kind: "env" | "secrets" = "env"): string {
+    return join(this.#stateDir, "tasks", `${shortHash(owner, 24)}.${kind}`);
   }
 }
 

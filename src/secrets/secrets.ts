@@ -8,8 +8,30 @@ const SHORTEST = 8;
 /** How many bytes of colour codes and lines of JSON may lie between the first of a secret and the last. */
 const WIDEST_SPLIT = 64 * 1024;
 
+type Variables = Record<string, string | undefined>;
+
+/** What a project adds to the secrets of an environment, and takes from them. */
+export interface ProjectSecrets {
+  /** The secret values of the `.env` files that are copied into a workspace. */
+  copied: string[];
+  /** Values that the target's files already hold, which are therefore no secrets. */
+  committed: string[];
+}
+
+export const NO_PROJECT_SECRETS: ProjectSecrets = { copied: [], committed: [] };
+
 export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !NOT_THE_SECRET.test(name);
+}
+
+/** The values of the variables that are named like secrets, line by line, and the passwords in URLs. */
+export function secretValues(env: Variables): string[] {
+  const values = Object.entries(env).flatMap(([name, value = ""]) => {
+    const named = isSecretName(name) && !/^\/(\w[\w.-]*\/)+[\w.-]*\.\w+$/.test(value);
+    const inUrl = /^[\w+]+:\/\/[^/@:]*:([^/\n]+)@/.exec(value)?.[1] ?? "";
+    return [inUrl, ...(named ? value.split(/\r?\n/) : [])];
+  });
+  return values.filter((value) => value.length >= SHORTEST);
 }
 
 /**
@@ -21,15 +43,10 @@ export class Secrets {
   /** The same, with one character for each byte. */
   readonly #bytes: string[];
 
-  constructor(env: Record<string, string | undefined>) {
-    const values = Object.entries(env).flatMap(([name, value = ""]) => {
-      const named = isSecretName(name) && !/^\/(\w[\w.-]*\/)+[\w.-]*\.\w+$/.test(value);
-      const inUrl = /^[\w+]+:\/\/[^/@:]*:([^/]+)@/.exec(value)?.[1] ?? "";
-      return [inUrl, ...(named ? value.split(/\r?\n/) : [])];
-    });
+  constructor(env: Variables, project: ProjectSecrets = NO_PROJECT_SECRETS) {
     const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
-    const forms = values
-      .filter((value) => value.length >= SHORTEST)
+    const forms = [...secretValues(env), ...project.copied]
+      .filter((value) => !project.committed.includes(value))
       .flatMap((value) => [value, inJson(value), inJson(inJson(value))]);
     this.#texts = [...new Set(forms)].sort((a, b) => b.length - a.length);
     this.#bytes = this.#texts.map((text) => Buffer.from(text).toString("latin1"));
@@ -40,11 +57,12 @@ export class Secrets {
     return this.#bytes.reduce((most, secret) => Math.max(most, secret.length + WIDEST_SPLIT), 0);
   }
 
+  areIn(bytes: Buffer): boolean {
+    return showsAny(bytes.toString("latin1"), this.#bytes);
+  }
+
   mask(text: string): string {
-    if (this.#texts.length === 0) return text;
-    const visible = visiblePart(text);
-    const shows = (secret: string) => visible.includes(secret) || (visible !== text && text.includes(secret));
-    if (!this.#texts.some(shows)) return text;
+    if (!showsAny(text, this.#texts)) return text;
     const bytes = Buffer.from(text);
     this.maskBytes(bytes);
     return bytes.toString();
@@ -105,4 +123,10 @@ export class Secrets {
     }
     return most;
   }
+}
+
+function showsAny(text: string, secrets: string[]): boolean {
+  if (secrets.length === 0) return false;
+  const visible = visiblePart(text);
+  return secrets.some((secret) => visible.includes(secret) || (visible !== text && text.includes(secret)));
 }

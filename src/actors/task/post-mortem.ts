@@ -12,7 +12,6 @@ import { lostMsOf, runEndedRow } from "../../machines/worker/present.ts";
 import type { Services } from "../../project/services.ts";
 import { sessionUsageAfter } from "../../scheduler/jobs.ts";
 import { shareLimit } from "../../scheduler/shared-limits.ts";
-import { Secrets } from "../../secrets/secrets.ts";
 import { commitUnfinished } from "../../workspace/commit.ts";
 import { saveWork } from "../../workspace/save-work.ts";
 import { clearWorktreeLocks, pushBranch } from "../../workspace/worktree.ts";
@@ -81,7 +80,7 @@ async function keepWork(project: EffectDependencies, task: TaskInput, name: stri
   if (worktree) await clearWorktreeLocks(worktree);
   const savedRef = name ? await saveWork(workspace.cwd, worktree, name, ownPaths(project, workspace.cwd)) : null;
   if (worktree && job.leaseMs !== null && ending?.reason !== "secret") {
-    await commitUnfinished(worktree, job.title, new Secrets(project.environments.of(job.id)));
+    await commitUnfinished(worktree, job.title, project.environments.secretsOf(job.id));
     await pushBranch(worktree);
   }
   return savedRef;

@@ -9,7 +9,7 @@ import { LiveRun, type RunDependencies } from "../../process/live-run.ts";
 import { findIdleCause, memoryOver, readCounters } from "../../process/measure.ts";
 import { scrub } from "../../process/output.ts";
 import type { Environments } from "../../secrets/environments.ts";
-import { Secrets } from "../../secrets/secrets.ts";
+import type { Secrets } from "../../secrets/secrets.ts";
 
 /** The worker machine's effects on processes. Live runs are kept here, so that they outlast an actor that throws. */
 export class Runs {
@@ -29,7 +29,8 @@ export class Runs {
   readonly actors = {
     process: fromCallback<ProcessOrder, RunInput>(({ input, sendBack, receive }) => {
       const env = this.#environments.of(input.launch.owner);
-      const live = new LiveRun(input, env, this.#dependencies, (event: ProcessEvent) => {
+      const secrets = this.#environments.secretsOf(input.launch.owner);
+      const live = new LiveRun(input, secrets, this.#dependencies, (event: ProcessEvent) => {
         if (event.type === "unspawnable") this.#forget(input.run.id);
         sendBack(event);
       });
@@ -84,7 +85,7 @@ export class Runs {
 
   /** The secrets to mask in a run's output. Null once it has ended, and its files are clean. */
   secretsOf(run: RunFacts): Secrets | null {
-    return run.end ? null : (this.#live.get(run.id)?.secrets ?? new Secrets(this.#environments.of(run.taskId)));
+    return run.end ? null : (this.#live.get(run.id)?.secrets ?? this.#environments.secretsOf(run.taskId));
   }
 
   /** Ends the processes of a run that no actor watches any more. */
@@ -101,7 +102,7 @@ export class Runs {
       .catch(() => tree.end("SIGKILL", AbortSignal.timeout(10_000)))
       .catch(() => {});
     this.#forget(run.id);
-    await scrub(files, new Secrets(this.#environments.of(run.taskId)));
+    await scrub(files, this.#environments.secretsOf(run.taskId));
   }
 
   #of(id: string): LiveRun {
