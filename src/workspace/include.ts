@@ -1,7 +1,7 @@
 // Copies the ignored files that `.worktreeinclude` names from the user's checkout into a workspace.
 
 import { constants, existsSync } from "node:fs";
-import { appendFile, copyFile, lstat, mkdir, readdir, readlink, rm, symlink, utimes } from "node:fs/promises";
+import { copyFile, lstat, mkdir, readdir, readlink, rm, symlink, utimes } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import ignore from "ignore";
 import picomatch from "picomatch";
@@ -68,7 +68,6 @@ export async function copyIncluded(repo: Checkout, workspace: Checkout, earlier:
     // The content is copied, since through a link an agent would edit the user's own file.
     await copy(realPath(join(repo.root, path)), join(workspace.root, path));
   }
-  await exclude(workspace, copied);
   return copied;
 }
 
@@ -100,13 +99,6 @@ async function copy(from: string, to: string): Promise<void> {
   if (!source?.isFile()) return;
   await copyFile(from, to, constants.COPYFILE_FICLONE);
   await utimes(to, source.atimeMs / 1000, source.mtimeMs / 1000);
-}
-
-/** The rule that ignores a file in the checkout may be uncommitted, or the agent may delete it. */
-async function exclude({ commonDir }: Checkout, paths: string[]): Promise<void> {
-  if (paths.length === 0) return;
-  await mkdir(join(commonDir, "info"), { recursive: true });
-  await appendFile(join(commonDir, "info/exclude"), `\n${paths.map((path) => `${patternFor(path)}\n`).join("")}`);
 }
 
 /** The gitignore pattern that matches this path and no other. */

@@ -22,7 +22,13 @@ export const PACKAGE_MANAGERS: PackageManager[] = [
     beside: ".yarnrc.yml",
     install: "yarn install --immutable",
   },
-  { language: "javascript", name: "yarn", lockFiles: ["yarn.lock"], install: "yarn install --frozen-lockfile" },
+  {
+    language: "javascript",
+    name: "yarn",
+    lockFiles: ["yarn.lock"],
+    // Yarn 1's flag alone misses a change to the manifest of one of a monorepo's packages.
+    install: "yarn install --frozen-lockfile && yarn check --integrity",
+  },
   {
     language: "javascript",
     name: "bun",
@@ -36,7 +42,8 @@ export const PACKAGE_MANAGERS: PackageManager[] = [
     name: "poetry",
     lockFiles: ["poetry.lock"],
     // Poetry would otherwise install into an active environment, which all workspaces and the user share.
-    install: "env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --sync",
+    // Its versions share no flag that removes what the lock file no longer has.
+    install: "rm -rf .venv && env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
   },
 ];
 

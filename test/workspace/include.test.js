@@ -26,7 +26,7 @@ test("each copy undoes what the last task did to the files, and follows the chec
   sh(`printf '${IGNORED}' >.gitignore; printf '.env*\ncerts\n' >.worktreeinclude
     echo A=1 >../shared; ln -s ../shared .env; echo B=1 >.env.old; mkdir certs; echo c >certs/a`);
   const copied = await copyIncluded(repo, workspace);
-  expect(sh("git status --porcelain; cat .env .env.old certs/a", workspace.root)).toBe("A=1\nB=1\nc");
+  expect(sh("cat .env .env.old certs/a", workspace.root)).toBe("A=1\nB=1\nc");
 
   sh("echo A=2 >.env; echo x >certs/extra; ln -sf $OUT/outside certs/a", workspace.root);
   sh("rm .env.old");
