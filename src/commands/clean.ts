@@ -4,12 +4,16 @@ import type { Command } from "./command.ts";
 
 export const clean: Command<"clean"> = async ({ store, takeovers, root, stateDir }) => {
   const takenOver = await takeovers.taskIds();
-  const busy = [...store.tasks.unendedIds(), ...takenOver].map((id) => store.tasks.get(id));
-  // A task that is making its worktree has not recorded where that is yet.
-  if (busy.some((task) => task?.status === "running" && !task.facts?.workspace))
+  // A task that is being given its workspace has not recorded its branch yet.
+  const isStarting = (id: string) =>
+    store.tasks.get(id)?.status === "running" && !store.tasks.get(id)?.facts?.workspace;
+  if (store.tasks.unendedIds().some(isStarting))
     throw new Refusal(409, "A task is just starting. Try again in a moment.");
-  const inUse = new Set(busy.map((task) => task?.facts?.workspace?.worktree?.path));
+  const inUse = (holder: string) => {
+    const task = store.tasks.get(store.tasks.idOfBranch(holder) ?? holder);
+    return task ? task.endedAt === null || takenOver.includes(task.id) : store.tasks.unendedIds().some(isStarting);
+  };
   // A worktree whose task has been forgotten has no notes, and keeps none.
-  const keeperOf = (path: string) => store.tasks.noteKeeper(store.tasks.idOfWorktree(path) ?? "");
-  return { worktrees: await cleanWorktrees(root, stateDir, (path) => inUse.has(path), keeperOf) };
+  const keeperOf = (branch: string) => store.tasks.noteKeeper(store.tasks.idOfBranch(branch) ?? "");
+  return { worktrees: await cleanWorktrees(root, stateDir, inUse, keeperOf) };
 };

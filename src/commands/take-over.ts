@@ -7,6 +7,7 @@ import { hasGates, profileOf } from "../machines/task/job.ts";
 import { identify } from "../os/processes.ts";
 import { command } from "../scheduler/at-rest.ts";
 import { claimedJob } from "../scheduler/jobs.ts";
+import { hasFolder } from "../workspace/workspace.ts";
 import { cancelTask } from "./cancel.ts";
 import type { Command } from "./command.ts";
 
@@ -22,7 +23,7 @@ export const takeOver: Command<"takeOver"> = async (project, { params: { id }, b
   const { facts, lease } = record ?? {};
   if (!record || !facts?.workspace || !lease)
     throw refusal(`Task ${id} has not run on this host, so there is nothing to take over here.`);
-  const { cwd } = facts.workspace;
+  const { cwd, worktree } = facts.workspace;
   const job = claimedJob(project, store.tasks.withRequest(record), lease, null);
   const profile = profileOf(job, facts);
   if (profile.dialect.like === "acp")
@@ -31,7 +32,7 @@ export const takeOver: Command<"takeOver"> = async (project, { params: { id }, b
     );
   if (!interactiveCommand(profile, undefined))
     throw refusal(`Task ${id} is a plain command, which has no session. Use \`unwedge kill\`.`);
-  if (!existsSync(cwd)) throw refusal(`The workspace ${cwd} is gone.`);
+  if (!existsSync(cwd) || (worktree && !hasFolder(worktree))) throw refusal(`The workspace ${cwd} is gone.`);
   const rival = store.runs.unfinished().find((run) => run.cwd === cwd && run.taskId !== id && run.dialect.like);
   if (rival) throw refusal(`Run ${rival.id} is writing in ${cwd} too. Wait for it, or kill it.`);
 

@@ -5,7 +5,6 @@ import { Refusal } from "../contract/refusal.ts";
 import { PLAIN } from "../contract/run.ts";
 import { actorOf } from "../machines/driver/context.ts";
 import { newMessage } from "../machines/task/messages.ts";
-import { wasSetAside } from "../machines/task/record.ts";
 import type { OpenProject } from "../project/project.ts";
 import { stayingInPlace } from "../scheduler/jobs.ts";
 import { Secrets } from "../secrets/secrets.ts";
@@ -62,6 +61,5 @@ function sessionFor({ store }: OpenProject, { id, endedAt, facts }: TaskRecord) 
   const last = store.runs
     .ofTask(id)
     .findLast(({ role, progress }) => role === "task" && progress.session.id && progress.last);
-  // A session would take work that has been set aside for being still there.
-  return last && !wasSetAside(facts) ? resumableSession(last) : null;
+  return last ? resumableSession(last) : null;
 }

@@ -93,6 +93,12 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     common: true,
     advice: "Run the setup command by hand in a fresh clone.",
   },
+  "broke-setup": {
+    fault: "agent",
+    retry: "with feedback",
+    needsAgent: true,
+    advice: "The setup passes on the target, and fails on the task's work. A retry is shown its output.",
+  },
 
   secret: {
     fault: "agent",

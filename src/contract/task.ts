@@ -68,6 +68,7 @@ export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty
 export const Cause = z.enum([
   "red-target",
   "check-cannot-run",
+  "broke-setup",
   "denied",
   "no-verdict",
   "review-ignored",

@@ -34,6 +34,7 @@ export async function compare(checkout: Checkout, from: string, to: string, plan
     insertions: total("insertions"),
     deletions: total("deletions"),
     secretIn: [],
+    leftOut: [],
     problem: null,
   };
   return { change, changed };

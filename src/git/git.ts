@@ -19,6 +19,8 @@ export interface Checkout {
   gitDir: string;
   /** Holds the objects and branches, which all of a repository's worktrees share. */
   commonDir: string;
+  /** Variables for every git command here, such as one that names another index. */
+  env?: NodeJS.ProcessEnv;
 }
 
 export interface GitOptions {
@@ -51,16 +53,17 @@ const HARMLESS = /^GIT_(AUTHOR_|COMMITTER_|CONFIG_|SSH|SSL_|HTTP_|PROXY_|LFS_|AS
 /** For a command that makes or finds a repository, where `cwd` is all that it is given. */
 export const NO_REPOSITORY = { GIT_DIR: undefined, GIT_WORK_TREE: undefined };
 
-function environment({ root, gitDir }: Checkout, { env, hookEnv }: GitOptions): NodeJS.ProcessEnv {
+function environment(checkout: Checkout, { env, hookEnv }: GitOptions): NodeJS.ProcessEnv {
   const inherited = Object.entries(hookEnv ?? process.env).filter(
     ([name]) => !name.startsWith("GIT_") || HARMLESS.test(name),
   );
   return {
     ...Object.fromEntries(inherited),
     ...(hookEnv ? {} : { LC_ALL: "C" }),
-    GIT_DIR: gitDir,
-    GIT_WORK_TREE: root,
+    GIT_DIR: checkout.gitDir,
+    GIT_WORK_TREE: checkout.root,
     GIT_TERMINAL_PROMPT: "0",
+    ...checkout.env,
     ...env,
   };
 }

@@ -9,6 +9,7 @@ import { MARKER } from "../os/processes.ts";
 import { type GuardOrders, leaseFile, type RunFiles } from "../os/run-files.ts";
 import { workerSandboxFor } from "../sandbox/bubblewrap.ts";
 import { type Env, withoutNesting } from "../secrets/environments.ts";
+import { envAt } from "../workspace/pool.ts";
 import { noteOf, writeLines } from "./stdin.ts";
 import { LIVE_WRAPPER, ONE_SHOT_WRAPPER } from "./wrapper.ts";
 
@@ -54,7 +55,7 @@ export async function prepareWrapper(
   const { program, leaseMs } = launch;
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
   const env = {
-    ...withoutNesting(given),
+    ...envAt(run.cwd, paths.stateDir, withoutNesting(given)),
     ...launch.env,
     PWD: run.cwd,
     [MARKER]: run.id,

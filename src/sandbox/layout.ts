@@ -2,10 +2,11 @@
 
 import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import type { Like } from "../agents/names.ts";
 import { stateOf } from "../agents/registry.ts";
 import { codeOf } from "../contract/refusal.ts";
+import { ownRepositoryAt } from "../git/own-repository.ts";
 import { isWithin, realPath } from "../git/paths.ts";
 import type { Confinement } from "../machines/worker/effects.ts";
 import { findProgram, gitRoot } from "../os/files.ts";
@@ -13,7 +14,8 @@ import { stateHome } from "../os/project.ts";
 import { herdrSocket } from "../panes/herdr.ts";
 import type { Env } from "../secrets/environments.ts";
 import { CONFIG_FILE } from "../settings/config-file.ts";
-import { ignoreFolder, repositoryLayout } from "./repository.ts";
+import { workspaceAround } from "../workspace/pool.ts";
+import { ignoreFolder, ownRepositoryLayout, repositoryLayout } from "./repository.ts";
 
 export interface Needs extends Confinement {
   command: string[];
@@ -39,9 +41,12 @@ export interface Layout {
 export async function layoutOf(needs: Needs): Promise<Layout> {
   const { command, cwd, env, like, project, stateDir } = needs;
   const home = env.HOME || homedir();
-  const own = ownCheckout(cwd, stateDir);
+  const own = workspaceAround(cwd, stateDir);
   const workspace = own ?? realPath(gitRoot(cwd) ?? cwd);
-  const repository = await repositoryLayout(workspace, own ? { branch: needs.branch } : "all");
+  const ownGit = own && ownRepositoryAt(own);
+  const repository = ownGit
+    ? await ownRepositoryLayout(ownGit, stateDir)
+    : await repositoryLayout(workspace, own ? { branch: needs.branch } : "all");
   const agent = stateOf(like, env, home);
   const states = [stateDir, stateHome(), stateHome(env), join(home, ".local/state/unwedge")];
   const further = needs.write.map((path) => resolve(project, path.replace(/^~(?=\/|$)/, home)));
@@ -64,12 +69,6 @@ export async function layoutOf(needs: Needs): Promise<Layout> {
     hidden: [...states, ...commandSockets(env)],
     named: [cwd, project, findProgram(command[0] ?? "", env.PATH, cwd) ?? "", ...command, ...variables],
   };
-}
-
-/** The root of the worktree, or of the throwaway checkout, that holds `cwd`. Null for work in place. */
-export function ownCheckout(cwd: string, stateDir: string): string | null {
-  const [path, state] = [realPath(cwd), realPath(stateDir)];
-  return isWithin(path, state) ? join(state, ...relative(state, path).split("/").slice(0, 2)) : null;
 }
 
 /** `changeable` are folders that a task may write, and where it could have put a link to any place that it liked. */

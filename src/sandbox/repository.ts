@@ -4,16 +4,33 @@ import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { checkoutAt, linkedWorktrees } from "../git/checkout.ts";
 import { ask, type Checkout } from "../git/git.ts";
+import { INHERITED_CONFIG, INHERITED_REFS } from "../git/own-repository.ts";
 import { isWithin, realPath } from "../git/paths.ts";
 import { readIfThere } from "../os/files.ts";
+import { entryOf, mirrorsIn } from "../workspace/pool.ts";
+
+/** What does not exist cannot be guarded. These files mean to git what their absence does. */
+const AS_IF_ABSENT = { commondir: ".\n", "config.worktree": "" };
 
 /** The refs that a task may move: all of them in place, and in a checkout of our own at most its branch. */
 type Movable = "all" | { branch: string | null };
 
-export async function repositoryLayout(
-  root: string,
-  movable: Movable,
-): Promise<Record<"writable" | "readable" | "guarded", string[]>> {
+type RepositoryLayout = Record<"writable" | "readable" | "guarded", string[]>;
+
+/** A workspace's own repository is the task's to change, but for what our git, outside the sandbox, would run or trust. */
+export async function ownRepositoryLayout({ root, gitDir }: Checkout, stateDir: string): Promise<RepositoryLayout> {
+  const user = await checkoutAt(entryOf(root)?.repo ?? root);
+  writeMissing(gitDir);
+  const guarded = ["config", "hooks", "objects/info", INHERITED_CONFIG, INHERITED_REFS, ...Object.keys(AS_IF_ABSENT)];
+  return {
+    writable: [gitDir],
+    // The submodules' repositories are in the user's.
+    readable: [mirrorsIn(stateDir), user.commonDir],
+    guarded: guarded.map((name) => join(gitDir, name)),
+  };
+}
+
+export async function repositoryLayout(root: string, movable: Movable): Promise<RepositoryLayout> {
   if (!existsSync(join(root, ".git"))) return { writable: [], readable: [], guarded: [] };
   const checkout = await checkoutAt(root);
   const { gitDir, commonDir } = checkout;
@@ -27,11 +44,8 @@ export async function repositoryLayout(
     join(gitDir, "modules"),
     ...["hooks", "info", "worktrees", "unwedge"].map((name) => join(commonDir, name)),
   ];
-  // What does not exist cannot be guarded. These files mean to git what their absence does.
-  const files = { commondir: ".\n", "config.worktree": "" };
   for (const folder of [...writable, ...folders]) mkdirSync(folder, { recursive: true });
-  for (const [name, text] of Object.entries(files))
-    if (!existsSync(join(gitDir, name))) writeFileSync(join(gitDir, name), text);
+  writeMissing(gitDir);
 
   const hooksPath = movable === "all" ? await hooksPathOf(checkout) : null;
   return {
@@ -40,7 +54,7 @@ export async function repositoryLayout(
     guarded: [
       ...link,
       ...folders,
-      ...["gitdir", ...Object.keys(files)].map((name) => join(gitDir, name)),
+      ...["gitdir", ...Object.keys(AS_IF_ABSENT)].map((name) => join(gitDir, name)),
       join(commonDir, "config"),
       ...(hooksPath && !isWithin(root, hooksPath) ? [hooksPath] : []),
     ],
@@ -54,6 +68,11 @@ export async function ignoreFolder(root: string, name: string): Promise<void> {
   if (checkout.gitDir !== join(root, ".git") && !(await linksBack(checkout))) return;
   const exclude = join(checkout.commonDir, "info", "exclude");
   if (!readIfThere(exclude)?.split("\n").includes(`${name}/`)) appendFileSync(exclude, `\n${name}/\n`);
+}
+
+function writeMissing(gitDir: string): void {
+  for (const [name, text] of Object.entries(AS_IF_ABSENT))
+    if (!existsSync(join(gitDir, name))) writeFileSync(join(gitDir, name), text);
 }
 
 /** git locks a ref with a file beside it, so a branch can be opened only with its whole folder. */

@@ -10,7 +10,7 @@ import type { LoopFacts } from "../machines/driver/facts.ts";
 import type { Assignment } from "../machines/task/assignments.ts";
 import { shellSpec } from "../machines/task/assignments.ts";
 import type { Job, ResolvedJob, StoredRequest } from "../machines/task/job.ts";
-import { type Lease, wasSetAside } from "../machines/task/record.ts";
+import type { Lease } from "../machines/task/record.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { gitRoot } from "../os/files.ts";
 import type { Services } from "../project/services.ts";
@@ -112,7 +112,7 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const loop = loopOf(task, latest);
   const settings = store.tasks.job(id) ?? resolveOnce(services, task, loop, latest);
   const secrets = environments.secretsOf(id);
-  const shells = [settings.verify, ...Object.values(settings.hooks)].filter((shell) => shell !== undefined);
+  const shells = [settings.verify, ...Object.values(settings.hooks)].filter((shell) => typeof shell === "string");
   const resumed = request.resume ? store.runs.lastOfSession(request.resume) : undefined;
   const facts = store.tasks.get(id)?.facts;
   const dependencies = dependenciesOf(store, request);
@@ -211,5 +211,5 @@ function placeOf(services: JobServices, task: QueuedTask, latest: LoopFacts | nu
 
 /** The setting that keeps a task with the work that it left in the checkout, even if the concurrency has risen since. */
 export function stayingInPlace({ facts }: TaskRecord): { workspace?: "inplace" } {
-  return facts?.workspace && !facts.workspace.worktree && !wasSetAside(facts) ? { workspace: "inplace" } : {};
+  return facts?.workspace && !facts.workspace.worktree ? { workspace: "inplace" } : {};
 }

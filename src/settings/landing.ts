@@ -17,6 +17,12 @@ export function resolveLanding(layers: Settings[]) {
   return { land, target, workspace: "worktree" } as const;
 }
 
+/** What a loop over a plan or a source is given in a git repository, where no layer says otherwise. */
+export function defaultsForListedWork(layers: Settings[]): Pick<Settings, "workspace" | "land"> {
+  if (rankOf("workspace", layers) < Infinity) return {};
+  return rankOf("land", layers) < Infinity ? { workspace: "worktree" } : { workspace: "worktree", land: "merge" };
+}
+
 /** Refuses work for which one layer asks both to write in the checkout, and to be kept out of it. */
 export function refuseContradiction(layers: Settings[]): void {
   const needs = settingThatNeedsBranch(layers);

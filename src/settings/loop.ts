@@ -3,9 +3,11 @@ import type { LoopRequest } from "../contract/loop.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { LoopFacts, Source, StopRules } from "../machines/driver/facts.ts";
 import type { StoredRequest } from "../machines/task/job.ts";
+import { gitRoot } from "../os/files.ts";
 import { instantOf, type Moment } from "../text/time-of-day.ts";
 import { isoTime } from "../text/units.ts";
 import type { Config } from "./config.ts";
+import { defaultsForListedWork } from "./landing.ts";
 import type { Settings } from "./schema.ts";
 import { mergeLayers, resolveSettings } from "./setting.ts";
 import { LAYERED, SETTINGS } from "./table/index.ts";
@@ -38,8 +40,10 @@ export function resolveLoop(
     sourceOf(given, given.cwd ?? root) ??
     sourceOf({ promptFile, plan, source: command }, root) ??
     (given.command ? { kind: "repeat" } : { kind: "queue" });
-  if (source.kind === "plan" || source.kind === "command")
+  if (source.kind === "plan" || source.kind === "command") {
     request.retries ??= serve.retries ?? config.retries ?? RETRIES_OF_A_LISTED_TASK;
+    if (gitRoot(given.cwd ?? root)) Object.assign(request, defaultsForListedWork([request, serve, config]));
+  }
   const settings = resolveSettings(SETTINGS.loop, [request]);
   if (given.poll !== undefined && source.kind !== "command")
     throw new Refusal(400, "--poll says how often to ask --source for tasks. Give that too.", "poll");

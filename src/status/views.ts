@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Notice } from "../contract/notice.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { Run } from "../contract/run.ts";
@@ -24,6 +23,7 @@ import { waitingFor } from "../store/task-record.ts";
 import { waitingTask } from "../store/waiting.ts";
 import { isoTime } from "../text/units.ts";
 import { describeNotice } from "../ui/format/notices.ts";
+import { hasFolder } from "../workspace/workspace.ts";
 
 type ViewServices = Pick<Services, "store" | "clock"> & { takeovers: Pick<Takeovers, "has"> };
 
@@ -106,7 +106,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     warnings: notices.map(describeNotice),
     branch: worktree?.branch ?? null,
     target: worktree?.target ?? null,
-    worktree: worktree && existsSync(worktree.path) ? worktree.path : null,
+    worktree: worktree && hasFolder(worktree) ? worktree.path : null,
     landed: Boolean(facts?.landings.length),
     commit: commits.at(-1) ?? null,
     commits,

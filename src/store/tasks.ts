@@ -101,9 +101,11 @@ export class TaskStore {
     };
   }
 
-  idOfWorktree(path: string): string | undefined {
-    return this.#db.one<{ id: string }>("SELECT id FROM tasks WHERE facts ->> '$.workspace.worktree.path' = ?", path)
-      ?.id;
+  idOfBranch(branch: string): string | undefined {
+    return this.#db.one<{ id: string }>(
+      "SELECT id FROM tasks WHERE facts ->> '$.workspace.worktree.branch' = ?",
+      branch,
+    )?.id;
   }
 
   saveProgress(facts: SavedTask, lease: Lease): void {

@@ -16,20 +16,21 @@ import {
   tryWrite,
   write,
 } from "../git/git.ts";
-import { pathFrom, statOf, textOf } from "../git/paths.ts";
+import { isWithin, pathFrom, statOf, textOf } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { secretsInChange, secretsInCommits } from "../git/secret-scan.ts";
 import { planAt } from "../git/ticks.ts";
-import { type StatusEntry, stage, status, treeOfFiles } from "../git/trees.ts";
+import { type StatusEntry, stage, treeOfFiles } from "../git/trees.ts";
 import type { PlanItem } from "../plan/item.ts";
 import { withTicksAndSettingsOf } from "../plan/restore-settings.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { plainText, someOf } from "../text/text.ts";
 import { filesWithMarkers, unresolvedAmong } from "./conflicts.ts";
-import { untouchedLeftovers } from "./leftovers.ts";
+import { generatedFolders, leftOutTest, uncommittedWork, untouchedLeftovers } from "./leftovers.ts";
 import { isMerging, undoInterruptedMerge } from "./merge-target.ts";
 import type { Change, Worktree } from "./model.ts";
 import { describeNestedWork, statusWithIgnored } from "./nested.ts";
+import { entryOf } from "./pool.ts";
 import {
   clearLocks,
   inWorktree,
@@ -37,6 +38,7 @@ import {
   note,
   type OpenWorktree,
   ownCommits,
+  sharedWith,
   tipOf,
   updateBase,
 } from "./workspace.ts";
@@ -60,18 +62,20 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
     note(task, { beforeSetup: null });
     const plan = pathFrom(task.repo.root, options.planItem?.file);
     const target = (worktree.target && (await findBranch(task.repo, worktree.target))?.commit) || undefined;
-    const problem = (await returnToBranch(task)) ?? (await commitFiles(task, plan, target, options));
-    const tip = await tipOf(task);
+    const astray = await returnToBranch(task);
+    const { problem, leftOut } = astray
+      ? { problem: astray, leftOut: [] }
+      : await commitFiles(task, plan, target, options);
+    let tip = await tipOf(task);
     const { landing } = task.notes;
     // A task that has landed and is run again starts a new change.
     if (landing && target && landing.tip !== tip && (await isAncestor(task, landing.commit, target)))
       moveBase(task, landing.tip, { landing: null });
-    await updateBase(task, tip, target);
+    tip = await updateBase(task, tip, target, plan);
 
     const { merge, base } = task.notes;
     const from = merge && isMerging(task) ? merge.commit : base;
-    const to =
-      problem && problem.reason !== "land" ? await treeOfFiles(task, await workAmong(task, await status(task))) : tip;
+    const to = problem && problem.reason !== "land" ? await treeOfFiles(task, await uncommittedWork(task)) : tip;
     const { change, changed } = await compare(task, from, to, plan);
     const foundBefore = changed
       .filter(({ after }) => task.notes.secretFiles.includes(after.id))
@@ -86,7 +90,7 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
     const secretIn = [...new Set(inFiles), ...(inHistory && problem ? ["an earlier commit"] : [])];
     const secretFiles = changed.filter(({ path }) => inFiles.includes(path)).map(({ after }) => after.id);
     note(task, { ...(inHistory && problem ? {} : { secretFiles }), ...(problem ? {} : { merge: null }) });
-    return { ...change, to: kept, secretIn, problem };
+    return { ...change, to: kept, secretIn, leftOut, problem };
   });
 }
 
@@ -119,40 +123,31 @@ async function returnToBranch(task: OpenWorktree): Promise<Change["problem"]> {
   return null;
 }
 
-async function workAmong(task: OpenWorktree, entries: StatusEntry[]): Promise<StatusEntry[]> {
-  const leftovers = await untouchedLeftovers(task);
-  return entries.filter(({ path, code }) => code !== "!!" && !leftovers.has(path));
-}
-
 async function commitFiles(
   task: OpenWorktree,
   plan: string | null,
   target: string | undefined,
   options: CommitOptions,
-): Promise<Change["problem"]> {
-  await updateBase(task, "HEAD", target);
-  const base = (isMerging(task) && task.notes.merge?.commit) || task.notes.base;
+): Promise<Pick<Change, "problem" | "leftOut">> {
+  const base = (isMerging(task) && task.notes.merge?.commit) || (await sharedWith(task, "HEAD", target));
   if (plan) await undoAgentTicks(task, base, plan);
   const entries = await statusWithIgnored(task);
-  const conflict = (paths: string[]) =>
-    ({
-      reason: "conflict",
-      detail: `conflicts are left in ${someOf(paths)}. Resolve each, and \`git add\` it`,
-    }) as const;
   const unresolved = await unresolvedAmong(task, entries);
-  if (unresolved.length > 0) return conflict(unresolved);
+  if (unresolved.length > 0) return { problem: conflictsIn(unresolved), leftOut: [] };
 
   const nested = await describeNestedWork(task, entries);
-  const leftovers = await untouchedLeftovers(task);
-  note(task, { leftovers: task.notes.leftovers.filter(([path]) => leftovers.has(path)) });
-  await stage(
-    task,
-    entries.filter(({ path }) => !leftovers.has(path)),
-  );
-  await unstageLeftovers(task, base, leftovers);
+  const leftOut = await stageWork(task, base, entries);
   const marked = await filesWithMarkers(task, base);
-  if (marked.length > 0) return conflict(marked);
+  const problem = marked.length > 0 ? conflictsIn(marked) : await commitIndex(task, options);
+  const ofNested = nested ? ({ reason: "land", detail: `${nested}. It is kept in ${task.root}` } as const) : null;
+  return { problem: problem ?? ofNested, leftOut };
+}
 
+function conflictsIn(paths: string[]): Change["problem"] {
+  return { reason: "conflict", detail: `conflicts are left in ${someOf(paths)}. Resolve each, and \`git add\` it` };
+}
+
+async function commitIndex(task: OpenWorktree, options: CommitOptions): Promise<Change["problem"]> {
   if (
     isMerging(task) ||
     (await ask(task, ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"])) === null
@@ -170,7 +165,7 @@ async function commitFiles(
     if (!ok && !options.gitHooks) throw new Error(`git commit failed: ${complaint(said)}`);
     if (!ok) return { reason: "hook", detail: `a git hook refused the commit:\n${said.slice(-HOOK_OUTPUT_CHARS)}` };
   }
-  return nested ? { reason: "land", detail: `${nested}. It is kept in ${task.root}` } : null;
+  return null;
 }
 
 /** Only our tick counts, and it is made when the task lands. Only the user's settings count. */
@@ -186,18 +181,28 @@ async function undoAgentTicks(task: OpenWorktree, base: string, plan: string): P
   if (restored !== text) await writeFile(join(task.root, plan), restored);
 }
 
-/** The agent may have added or committed setup's leftovers along with its own files. */
-async function unstageLeftovers(task: OpenWorktree, base: string, leftovers: Set<string>): Promise<void> {
-  if (leftovers.size === 0) return;
+/** Makes the index hold the task's work and nothing else. Resolves to the caches and builds of the agent's that it left out. */
+async function stageWork(task: OpenWorktree, base: string, entries: StatusEntry[]): Promise<string[]> {
+  const untouched = await untouchedLeftovers(task);
+  note(task, { leftovers: task.notes.leftovers.filter(([path]) => untouched.has(path)) });
+  // The agent may have added or committed such files along with its own.
   const staged = await gitFields(task, ["diff-index", "--cached", "--name-only", "-z", base, "--"]);
-  const paths = staged.filter((path) => leftovers.has(path));
-  if (paths.length > 0) note(task, { hasLeftovers: true });
-  await resetPaths(task, base, paths);
+  const generated = await generatedFolders(task, entries, staged);
+  const isLeftOut = await leftOutTest(task, generated);
+  await stage(
+    task,
+    entries.filter(({ path }) => !isLeftOut(path)),
+  );
+  const unwanted = staged.filter(isLeftOut);
+  if (unwanted.length > 0) note(task, { hasLeftovers: true });
+  await resetPaths(task, base, unwanted);
+  const ofSetup = entryOf(task.root)?.setupOutput ?? [];
+  return generated.filter((folder) => !ofSetup.some((output) => isWithin(folder, output)));
 }
 
 /** Replaces the branch's commits with one, so that a secret which has been removed is not in its history either. */
 async function squash(task: OpenWorktree, tip: string, title: string): Promise<string> {
-  await saveFiles(task, `${basename(task.root)}-with-secret`, [], true);
+  await saveFiles(task, `${basename(task.branch)}-with-secret`, [], true);
   const commit = await commitTree(task, `${tip}^{tree}`, [task.notes.base], title);
   await write(task, ["update-ref", task.ref, commit, tip]);
   return commit;

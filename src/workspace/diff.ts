@@ -1,17 +1,13 @@
 // A task's change as a person or a reviewing agent reads it.
 
-import { existsSync, mkdirSync } from "node:fs";
-import { join, relative } from "node:path";
 import { compare } from "../git/change.ts";
-import { checkoutAround, checkoutAt, inTurn } from "../git/checkout.ts";
-import { type Checkout, commitTree, git, gitBytes, idOf } from "../git/git.ts";
-import { realPath } from "../git/paths.ts";
+import { checkoutAround, checkoutAt } from "../git/checkout.ts";
+import { type Checkout, git, gitBytes, idOf } from "../git/git.ts";
 import { differences, treeOfFiles } from "../git/trees.ts";
 import { shortHash } from "../os/project.ts";
 import { uncommittedWork } from "./leftovers.ts";
 import type { Change, Workspace, Worktree } from "./model.ts";
-import { addWorktree, inWorktree, startOf } from "./workspace.ts";
-import { deleteCheckout, fill } from "./worktree.ts";
+import { besideAgent, hasFolder, startOf } from "./workspace.ts";
 
 /** Two git trees or commits. */
 type Range = Pick<Change, "from" | "to">;
@@ -24,14 +20,14 @@ export async function diffBetween(workspace: Workspace, { from, to }: Range, sta
 
 /** The change in a worktree as it is now, committed or not. `commit` is null if some of it is not committed. */
 export async function presentWork(worktree: Worktree): Promise<Range & { commit: string | null }> {
-  if (!existsSync(worktree.path)) {
+  if (!hasFolder(worktree)) {
     const repo = await checkoutAt(worktree.repo);
     const commit = await idOf(repo, `refs/heads/${worktree.branch}`);
     if (!commit) throw new Error(`Its worktree and its branch ${worktree.branch} are both gone`);
     const from = worktree.keeper.read()?.base ?? (await startOf(repo, worktree.branch, worktree.target));
     return { from, to: commit, commit };
   }
-  return inWorktree(worktree, async (task) => {
+  return besideAgent(worktree, async (task) => {
     const uncommitted = await uncommittedWork(task);
     const from = task.notes.base;
     if (uncommitted.length > 0) return { from, to: await treeOfFiles(task, uncommitted), commit: null };
@@ -60,30 +56,7 @@ export async function describeChange(workspace: Workspace, { from, to }: Range):
   return (await compare(await repositoryOf(workspace), from, to, null)).change;
 }
 
-/** Checks the work out in a folder of its own, on no branch, and returns the directory to work in. */
-export async function openCopy(workspace: Workspace, { to }: Range, stateDir: string): Promise<string> {
-  const repo = await repositoryOf(workspace);
-  const root = copyFolder(workspace, stateDir);
-  await inTurn(root, async () => {
-    await deleteCheckout(repo, root);
-    const commit = await commitTree(repo, `${to}^{tree}`, [], "The work under review");
-    await fill(await addWorktree(repo, root, ["--detach", commit]), repo);
-  });
-  const cwd = join(root, relative(realPath(workspace.worktree?.path ?? repo.root), realPath(workspace.cwd)));
-  mkdirSync(cwd, { recursive: true });
-  return cwd;
-}
-
-export async function closeCopy(workspace: Workspace, stateDir: string): Promise<void> {
-  const root = copyFolder(workspace, stateDir);
-  await inTurn(root, async () => deleteCheckout(await repositoryOf(workspace), root));
-}
-
-function copyFolder({ cwd }: Workspace, stateDir: string): string {
-  return join(realPath(stateDir), "reviews", shortHash(cwd));
-}
-
-async function repositoryOf({ cwd, worktree }: Workspace): Promise<Checkout> {
+export async function repositoryOf({ cwd, worktree }: Workspace): Promise<Checkout> {
   const repo = worktree ? await checkoutAt(worktree.repo) : await checkoutAround(cwd);
   if (!repo) throw new Error(`${cwd} is in no git repository`);
   return repo;

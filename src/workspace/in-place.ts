@@ -1,25 +1,28 @@
-// For tasks that work in the user's own checkout: what they changed, and how to take it back.
+// For tasks that work in the user's own checkout: what they changed, and what it held before.
 
-import { basename, join } from "node:path";
+import { constants } from "node:fs";
+import { cp } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { compare } from "../git/change.ts";
-import { checkoutAround, unfinishedCommand } from "../git/checkout.ts";
-import { type Checkout, git, idOf, resetPaths, write } from "../git/git.ts";
-import { awaitIndex } from "../git/move-branch.ts";
-import { isWithin, pathFrom } from "../git/paths.ts";
-import { savedRef, saveTree } from "../git/saved.ts";
+import { checkoutAround, linkedWorktrees } from "../git/checkout.ts";
+import { type Checkout, commitTree, git, idOf } from "../git/git.ts";
+import { isWithin, pathFrom, realPath } from "../git/paths.ts";
 import { gitlinks } from "../git/submodules.ts";
 import {
+  ABSENT,
   differences,
   GITLINK,
-  revertFiles,
   type StatusEntry,
   status,
   type TreeEntry,
   treeOfFiles,
   treeWith,
 } from "../git/trees.ts";
+import { ignoredPaths } from "./include.ts";
 import type { Change } from "./model.ts";
 import { repositoryWork } from "./nested.ts";
+
+const COPY_LIMIT_MS = 120_000;
 
 export interface InPlaceOptions {
   /** Our own files and folders, as given to `snapshot`. */
@@ -77,53 +80,30 @@ export async function describeInPlace(cwd: string, before: string, options: InPl
   return change;
 }
 
-/**
- * Saves the files to a ref, and puts them back to the snapshot `before`. The plan, our own paths, ignored files, nested
- * repositories and commits stay. Returns the ref, or null if there was nothing to put back.
- */
-export async function restoreInPlace(
-  cwd: string,
-  before: string,
-  name: string,
-  options: InPlaceOptions = {},
-): Promise<string | null> {
-  const checkout = await checkoutOfSnapshot(cwd, before);
-  const plan = pathFrom(checkout.root, options.planFile);
-  const isOwn = ownPathTest(checkout, options.ownPaths);
-  const look = async () => {
-    const tree = await treeOfFiles(checkout, await changedFiles(checkout, options.ownPaths));
-    const changed = (await differences(checkout, before, tree)).filter(
-      ({ path, before, after }) => path !== plan && !isOwn(path) && before.mode !== GITLINK && after.mode !== GITLINK,
-    );
-    return { tree, changed };
-  };
-  let now = await look();
-  // If a crash cut an earlier call short, its ref is the one that has all of the work.
-  const earlier = (await idOf(checkout, savedRef(name))) && savedRef(name);
-  if (now.changed.length === 0) return earlier;
-  const ref = await saveTree(checkout, name, now.tree);
-  // The rules for ignoring go back first, so that a file which they hid before the task is not taken for a new one.
-  const rules = now.changed.filter(({ path }) => basename(path) === ".gitignore");
-  const paths = new Set(now.changed.map(({ path }) => path));
-  if (rules.length > 0) {
-    await revertFiles(checkout, before, rules);
-    now = await look();
-    if (now.changed.some(({ path }) => !paths.has(path))) await saveTree(checkout, name, now.tree);
-  }
-  await revertFiles(checkout, before, now.changed);
-  await unstage(checkout, paths);
-  return earlier ?? ref;
+/** A commit of the snapshot `before`. A snapshot has a digest in place of a changed submodule's commit, which is put back. */
+export async function commitOfSnapshot(checkout: Checkout, before: string): Promise<string> {
+  const head = await idOf(checkout, "HEAD");
+  const links = (head ? await differences(checkout, head, before) : []).filter(({ after }) => after.mode === GITLINK);
+  const entries = links.map(({ before }) => (before.mode === ABSENT ? { ...before, mode: "0" } : before));
+  const tree = entries.length > 0 ? await treeWith(checkout, before, entries) : before;
+  return commitTree(checkout, tree, head ? [head] : [], "The files before the task");
 }
 
-/** What the task staged would otherwise be in the next commit that anyone makes. */
-async function unstage(checkout: Checkout, paths: Set<string>): Promise<void> {
-  const staged = (await status(checkout, ["-uno"])).filter(({ path, code }) => paths.has(path) && code[0] !== " ");
-  if (staged.length === 0 || !(await awaitIndex(checkout))) return;
-  await resetPaths(
-    checkout,
-    "HEAD",
-    staged.map(({ path }) => path),
+/** A check in place may need any file that git ignores there. They are copied, since it could write through a link. */
+export async function copyIgnored(checkout: Checkout, to: string, stateDir: string): Promise<void> {
+  const skipped = [realPath(stateDir), ...linkedWorktrees(checkout).map(({ root }) => root)].filter(
+    (dir) => !isWithin(checkout.root, dir),
   );
-  // A merge that was concluded without its files would count as merged.
-  if (unfinishedCommand(checkout) === "merge") await write(checkout, ["merge", "--quit"]);
+  const deadline = Date.now() + COPY_LIMIT_MS;
+  const filter = (path: string) => Date.now() < deadline && !skipped.some((dir) => isWithin(path, dir));
+  const options = {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+  };
+  // A socket cannot be copied, and a file may have gone.
+  for (const path of await ignoredPaths(checkout))
+    await cp(resolve(checkout.root, path), resolve(to, path), { ...options, filter }).catch(() => {});
+  if (Date.now() >= deadline) throw new Error(`The ignored files in ${checkout.root} are too large to copy`);
 }

@@ -1,15 +1,16 @@
-// Keeps what the setup hook and the check leave in a worktree out of its commits.
+// Keeps out of a task's commits what is not its work: the setup's leftovers, included files, caches and builds.
 
 import { rm } from "node:fs/promises";
-import { basename } from "node:path";
-import { git, write } from "../git/git.ts";
+import { basename, dirname } from "node:path";
+import { gitFields, write } from "../git/git.ts";
 import { digestOf, joinFields, onDisk, removeFiles } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { type StatusEntry, status } from "../git/trees.ts";
-import type { Worktree } from "./model.ts";
+import { buildFoldersAmong, cacheFolderOf } from "./caches.ts";
 import { nestedWork, statusWithIgnored } from "./nested.ts";
-import { clearLocks, inWorktree, note, type OpenWorktree } from "./workspace.ts";
+import { entryOf, noteSaved } from "./pool.ts";
+import { note, type OpenWorktree } from "./workspace.ts";
 
 export async function digestsOf(root: string, paths: Iterable<string>): Promise<[string, string][]> {
   const digests: [string, string][] = [];
@@ -25,69 +26,73 @@ export async function untouchedLeftovers(task: OpenWorktree): Promise<Set<string
   return untouched;
 }
 
-/** Uncommitted changes, other than setup's leftovers. */
-export async function uncommittedWork(task: OpenWorktree): Promise<StatusEntry[]> {
-  const leftovers = await untouchedLeftovers(task);
-  return (await status(task)).filter(({ path }) => !leftovers.has(path));
+/** The folders of caches and builds that the task has made. `staged` are paths that differ between the index and the base. */
+export async function generatedFolders(task: OpenWorktree, entries: StatusEntry[], staged: string[] = []) {
+  const untracked = entries.flatMap(({ path, code }) => (code === "??" ? path : []));
+  const caches = [...untracked, ...staged].flatMap((path) => cacheFolderOf(path) ?? []);
+  const folders = [...new Set([...caches, ...buildFoldersAmong(untracked.filter((path) => !cacheFolderOf(path)))])];
+  if (folders.length === 0) return [];
+  const base = task.notes.merge?.commit ?? task.notes.base;
+  const tracked = new Set(await gitFields(task, ["ls-tree", "-r", "-d", "-z", "--name-only", base]));
+  return folders.filter((folder) => !tracked.has(folder)).sort();
 }
 
-/** Call this before the setup hook runs, so that an earlier attempt's work is not taken for the hook's. */
-export function beforeSetup(worktree: Worktree): Promise<void> {
-  return inWorktree(worktree, async (task) => {
-    if (task.notes.beforeSetup) return;
-    const leftovers = new Map(task.notes.leftoverRepositories);
-    const nested = (await nestedWork(task, await statusWithIgnored(task))).filter(
-      ({ path, digest }) => leftovers.get(path) !== digest,
-    );
-    note(task, { beforeSetup: [...(await uncommittedWork(task)), ...nested].map(({ path }) => path) });
+/** Resolves to a test of whether a path is kept out of the task's commits. */
+export async function leftOutTest(task: OpenWorktree, generated: string[]): Promise<(path: string) => boolean> {
+  const paths = new Set([...(await untouchedLeftovers(task)), ...generated, ...(entryOf(task.root)?.included ?? [])]);
+  const isLeftOut = (path: string): boolean => path !== "." && (paths.has(path) || isLeftOut(dirname(path)));
+  return isLeftOut;
+}
+
+/** The uncommitted changes that are the task's work. */
+export async function uncommittedWork(task: OpenWorktree, known?: StatusEntry[]): Promise<StatusEntry[]> {
+  const entries = (known ?? (await status(task))).filter(({ code }) => code !== "!!");
+  if (entries.length === 0) return [];
+  const isLeftOut = await leftOutTest(task, await generatedFolders(task, entries));
+  return entries.filter(({ path }) => !isLeftOut(path));
+}
+
+/** Saves edits that are about to be removed, and notes that, so that the task names them when it ends. */
+export async function saveEdits(task: OpenWorktree, name: string, edits: StatusEntry[], evenIfNone = false) {
+  const ref = await saveFiles(task, `${basename(task.branch)}-${name}`, edits, evenIfNone);
+  if (ref) noteSaved(task.root, { kind: "uncommitted", ref, files: edits.map(({ path }) => path) });
+  return ref;
+}
+
+/** Call this before the setup runs, so that an earlier attempt's work is not taken for the setup's. */
+export async function beforeSetup(task: OpenWorktree): Promise<void> {
+  if (task.notes.beforeSetup) return;
+  const leftovers = new Map(task.notes.leftoverRepositories);
+  const entries = await statusWithIgnored(task);
+  const nested = (await nestedWork(task, entries)).filter(({ path, digest }) => leftovers.get(path) !== digest);
+  note(task, { beforeSetup: [...(await uncommittedWork(task, entries)), ...nested].map(({ path }) => path) });
+}
+
+/** Call this once the setup has run. What it left is committed only if the agent then changes it. */
+export async function noteLeftovers(task: OpenWorktree): Promise<void> {
+  if (!task.notes.beforeSetup) return;
+  const earlier = new Set(task.notes.beforeSetup);
+  const entries = await statusWithIgnored(task);
+  const isInCache = (path: string, code: string) => code === "??" && cacheFolderOf(path) !== null;
+  const files = entries.filter(({ path, code }) => code !== "!!" && !earlier.has(path) && !isInCache(path, code));
+  const nested = (await nestedWork(task, entries)).filter(({ path }) => !earlier.has(path));
+  note(task, {
+    beforeSetup: null,
+    leftovers: await digestsOf(
+      task.root,
+      files.map(({ path }) => path),
+    ),
+    leftoverRepositories: nested.map(({ path, digest }) => [path, digest]),
   });
 }
 
-/** Call this once the setup hook has succeeded. What it left is committed only if the agent then changes it. */
-export function noteSetup(worktree: Worktree): Promise<void> {
-  return inWorktree(worktree, async (task) => {
-    if (!task.notes.beforeSetup) return;
-    const earlier = new Set(task.notes.beforeSetup);
-    const entries = await statusWithIgnored(task);
-    const files = entries.filter(({ path, code }) => code !== "!!" && !earlier.has(path));
-    const nested = (await nestedWork(task, entries)).filter(({ path }) => !earlier.has(path));
-    note(task, {
-      beforeSetup: null,
-      leftovers: await digestsOf(
-        task.root,
-        files.map(({ path }) => path),
-      ),
-      leftoverRepositories: nested.map(({ path, digest }) => [path, digest]),
-    });
-  });
-}
-
-/** Puts the files back to the committed work after a check. Ignored files and setup's leftovers stay. */
-export function discardCheckLeftovers(worktree: Worktree, committed: string): Promise<void> {
-  return inWorktree(worktree, async (task) => {
-    const { leftovers } = task.notes;
-    clearLocks(task, task.branch);
-    if ((await git(task, ["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${committed}\n${task.ref}`) {
-      await saveFiles(task, `${basename(task.root)}-check`, await status(task), true);
-      await write(task, ["symbolic-ref", "HEAD", task.ref]);
-      await write(task, ["reset", "--quiet", committed, "--"]);
-    }
-    const entries = await discardUncommitted(task);
-    note(task, {
-      leftovers: await digestsOf(
-        task.root,
-        leftovers.map(([path]) => path),
-      ),
-      leftoverRepositories: (await nestedWork(task, entries)).map(({ path, digest }) => [path, digest]),
-    });
-  });
-}
-
-/** Puts all but setup's leftovers and nested repositories back to HEAD, which ends any merge. Returns the status after that. */
-export async function discardUncommitted(task: OpenWorktree, endMerge = false): Promise<StatusEntry[]> {
+/** Puts the task's own files back to HEAD, which ends any merge. */
+export async function discardUncommitted(task: OpenWorktree, endMerge = false): Promise<void> {
   const kept = new Set(task.notes.leftovers.map(([path]) => path));
   let entries = await statusWithIgnored(task);
-  const unwanted = () => entries.filter(({ path, code, isFolder }) => code !== "!!" && !isFolder && !kept.has(path));
+  const isLeftOut = await leftOutTest(task, await generatedFolders(task, entries));
+  const unwanted = () =>
+    entries.filter(({ path, code, isFolder }) => code !== "!!" && !isFolder && !kept.has(path) && !isLeftOut(path));
   if (endMerge || entries.some(({ code }) => !" ?!".includes(code.charAt(0)))) {
     await write(task, ["reset", "--quiet"]);
     entries = await statusWithIgnored(task);
@@ -104,7 +109,6 @@ export async function discardUncommitted(task: OpenWorktree, endMerge = false): 
     task.root,
     unwanted().flatMap(({ path, code }) => (code === "??" ? path : [])),
   );
-  return entries;
 }
 
 /** Gives up the leftovers of setup at these paths, which a merge is about to change. */

@@ -11,7 +11,7 @@ import { updateSubmodules } from "../git/submodules.ts";
 import { mergePlans, planAt } from "../git/ticks.ts";
 import { differences, isUnmerged, stage, status } from "../git/trees.ts";
 import { someOf } from "../text/text.ts";
-import { digestsOf, discardUncommitted, dropLeftovers, uncommittedWork } from "./leftovers.ts";
+import { digestsOf, discardUncommitted, dropLeftovers, saveEdits, uncommittedWork } from "./leftovers.ts";
 import type { CaughtUp, Conflict, Landing, Worktree } from "./model.ts";
 import { clearLocks, inWorktree, moveBase, note, type OpenWorktree, tipOf, updateBase } from "./workspace.ts";
 
@@ -69,7 +69,7 @@ export async function mergeTarget(
   const { base } = task.notes;
   const message = `Merge ${target.name} into ${task.branch}`;
   const uncommitted = await uncommittedWork(task);
-  await saveFiles(task, `${basename(task.root)}-before-merge`, uncommitted);
+  await saveEdits(task, "before-merge", uncommitted);
   if (task.notes.leftovers.length > 0)
     await dropLeftovers(task, new Set((await differences(task, base, target.commit)).map(({ path }) => path)));
   if (uncommitted.length + task.notes.leftovers.length > 0) await discardUncommitted(task);
@@ -128,7 +128,7 @@ export async function undoInterruptedMerge(task: OpenWorktree): Promise<void> {
 
 async function undoMerge(task: OpenWorktree, merging: string): Promise<void> {
   clearLocks(task, task.branch);
-  await saveFiles(task, `${basename(task.root)}-merge`, await uncommittedWork(task));
+  await saveFiles(task, `${basename(task.branch)}-merge`, await uncommittedWork(task));
   note(task, { merge: { commit: merging, conflicts: null } });
   await discardUncommitted(task, true);
   if (await isAncestor(task, merging, "HEAD")) moveBase(task, merging, { merge: null });

@@ -32,7 +32,7 @@ export const WorktreeNotes = z.object({
   beforeSetup: z.array(z.string()).nullable().default(null),
   /** Files that the setup hook left. */
   leftovers: Digests.default([]),
-  /** Repositories within the worktree that the setup hook or a check made or changed. */
+  /** Repositories within the worktree that the setup hook made or changed. */
   leftoverRepositories: Digests.default([]),
   /** The ids of the files that held a secret. A retry from a shell that lacks the secret could not find it again. */
   secretFiles: z.array(z.string()).default([]),
@@ -69,6 +69,8 @@ export interface Change {
   deletions: number;
   /** The files to which it adds a secret, in any of its commits. */
   secretIn: string[];
+  /** The folders of caches and builds that were kept out of it. */
+  leftOut: string[];
   /** Why the change cannot be verified and landed as it is. */
   problem: null | { reason: "conflict" | "hook" | "land"; detail: string };
 }

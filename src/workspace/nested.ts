@@ -5,11 +5,13 @@ import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { linkedWorktrees } from "../git/checkout.ts";
 import { ask, type Checkout, git, idOf } from "../git/git.ts";
+import { withObjectsOf } from "../git/objects.ts";
 import { digestOf, isWithin } from "../git/paths.ts";
 import { gitlinks, repositoryAt, submoduleNames } from "../git/submodules.ts";
 import { differences, type StatusEntry, status, treeOfFiles } from "../git/trees.ts";
 import { entriesOf } from "../git/writers.ts";
 import { shortHash } from "../os/project.ts";
+import { restingGitDir } from "./own-git.ts";
 import type { OpenWorktree } from "./workspace.ts";
 
 /** How far into an ignored folder a repository is looked for. Such folders can be huge. */
@@ -26,8 +28,10 @@ export function statusWithIgnored(checkout: Checkout): Promise<StatusEntry[]> {
   return status(checkout, ["-uall", "--ignored=matching", "--ignore-submodules=dirty"]);
 }
 
-export function nestedWorktrees(checkout: Checkout): Checkout[] {
-  return linkedWorktrees(checkout).filter(({ root }) => root.startsWith(`${checkout.root}/`) && existsSync(root));
+/** Those that were added to the user's repository, and those that the agent added to the workspace's own. */
+export function nestedWorktrees(task: Checkout): Checkout[] {
+  const all = [task, { ...task, commonDir: restingGitDir(task.root) }].flatMap(linkedWorktrees);
+  return all.filter(({ root }) => root.startsWith(`${task.root}/`) && existsSync(root));
 }
 
 /** `entries` are from `statusWithIgnored`. */
@@ -36,7 +40,12 @@ export async function nestedWork(task: OpenWorktree, entries: StatusEntry[]): Pr
   const add = (path: string, kind: NestedWork["kind"], digest: string | null) =>
     digest && found.push({ path, kind, digest });
   const worktrees = nestedWorktrees(task);
-  for (const nested of worktrees) add(relative(task.root, nested.root), "worktree", await worktreeWork(task, nested));
+  for (const nested of worktrees)
+    add(
+      relative(task.root, nested.root),
+      "worktree",
+      await worktreeWork(withObjectsOf(nested.commonDir, task), nested),
+    );
 
   const names = await submoduleNames(task);
   for (const { path } of await gitlinks(task)) {
@@ -57,7 +66,7 @@ export async function nestedWork(task: OpenWorktree, entries: StatusEntry[]): Pr
   return found;
 }
 
-/** Says what is in the way, leaving out what the setup hook or a check left. Null if nothing is. */
+/** Says what is in the way, leaving out what the setup left. Null if nothing is. */
 export async function describeNestedWork(task: OpenWorktree, entries: StatusEntry[]): Promise<string | null> {
   const leftovers = new Map(task.notes.leftoverRepositories);
   const work = (await nestedWork(task, entries)).filter(({ path, digest }) => leftovers.get(path) !== digest);
@@ -97,7 +106,7 @@ export async function repositoryWork(root: string, known: string | null): Promis
 }
 
 /** A nested worktree's tree, or null if the task has taken in its work: by a merge, by cherry-picks, or by copying its files. */
-async function worktreeWork(task: OpenWorktree, nested: Checkout): Promise<string | null> {
+async function worktreeWork(task: Checkout, nested: Checkout): Promise<string | null> {
   const [uncommitted, head] = [await status(nested), await idOf(nested, "HEAD")];
   const tree = await treeOfFiles(nested, uncommitted);
   const fork = head && (await ask(task, ["merge-base", "HEAD", head]));

@@ -1,5 +1,6 @@
 import { checkoutAround } from "../git/checkout.ts";
-import { saveFiles } from "../git/saved.ts";
+import { saveFiles, saveTree } from "../git/saved.ts";
+import { treeOfFiles } from "../git/trees.ts";
 import { changedFiles } from "./in-place.ts";
 import { uncommittedWork } from "./leftovers.ts";
 import type { Worktree } from "./model.ts";
@@ -18,4 +19,11 @@ export async function saveWork(
   if (worktree) return inWorktree(worktree, async (task) => saveFiles(task, name, await uncommittedWork(task)));
   const checkout = await checkoutAround(cwd);
   return checkout && saveFiles(checkout, name, await changedFiles(checkout, ownPaths));
+}
+
+/** Saves the user's checkout as it is, even if all of that is committed. */
+export async function saveCheckout(cwd: string, name: string, ownPaths: string[]): Promise<string> {
+  const checkout = await checkoutAround(cwd);
+  if (!checkout) throw new Error(`${cwd} is in no git repository`);
+  return saveTree(checkout, name, await treeOfFiles(checkout, await changedFiles(checkout, ownPaths)));
 }

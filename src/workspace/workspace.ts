@@ -1,12 +1,26 @@
 // A task's worktree as the git steps use it.
 
-import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { z } from "zod";
-import { checkoutAt, findBranch, inTurn, linkedWorktrees, rememberCheckout } from "../git/checkout.ts";
-import { ask, type Checkout, git, isAncestor, write } from "../git/git.ts";
-import { realPath } from "../git/paths.ts";
+import { checkoutAt, findBranch, forgetCheckout, inTurn, linkedWorktrees, rememberCheckout } from "../git/checkout.ts";
+import { ask, type Checkout, commitTree, git, isAncestor, write } from "../git/git.ts";
+import { gitCryptKeys, ownRepositoryAt } from "../git/own-repository.ts";
+import { isWithin, realPath } from "../git/paths.ts";
+import { newestContained } from "./base.ts";
 import { type NoteKeeper, type Worktree, WorktreeNotes } from "./model.ts";
+import { bringWorkHome, restingGitDir } from "./own-git.ts";
+import { isHeldBy, privateFolder } from "./pool.ts";
 
 export interface OpenWorktree extends Checkout {
   /** The user's checkout. */
@@ -41,26 +55,64 @@ export function ownCommits({ base, earlierBases }: WorktreeNotes, tip: string): 
   return ["--ignore-missing", tip, ...[base, ...earlierBases].map((commit) => `^${commit}`), "--"];
 }
 
-/** Moves the base forward if the branch has taken in more of the target, through our merge or the agent's own. */
-export async function updateBase(task: OpenWorktree, tip: string, target: string | undefined): Promise<void> {
+/**
+ * Moves the base forward if the work has taken in more of the target, through our merge or the agent's own. Resolves to the
+ * branch's tip, which is a new commit if the old one descends from commits whose changes it lacks.
+ */
+export async function updateBase(task: OpenWorktree, tip: string, target?: string, plan: string | null = null) {
   const { merge } = task.notes;
   if (merge && (await isAncestor(task, merge.commit, tip))) moveBase(task, merge.commit, { merge: null });
   const { base } = task.notes;
-  if (!target || target === base) return;
-  const shared = await ask(task, ["merge-base", tip, target]);
-  if (!shared || (await isAncestor(task, shared, base))) return;
-  if ((await isAncestor(task, base, shared)) || !(await isAncestor(task, base, tip))) moveBase(task, shared);
+  const shared = await sharedWith(task, tip, target);
+  if (shared === base) return tip;
+  const contained = await newestContained(task, base, shared, tip, plan);
+  let newTip = tip;
+  if (contained !== shared) {
+    const message = await git(task, ["log", "-1", "--no-show-signature", "--format=%B", tip, "--"]);
+    newTip = await commitTree(task, `${tip}^{tree}`, [contained], message);
+    await write(task, ["update-ref", task.ref, newTip, tip]);
+  }
+  if (contained !== base) moveBase(task, contained);
+  return newTip;
 }
 
-/** Runs one step on a worktree, after any other. A worktree that has lost its link to the repository is mended first. */
+/** The newest commit of the target in the history of `tip`, if that is later than the base. Otherwise the base. */
+export async function sharedWith(task: OpenWorktree, tip: string, target: string | undefined): Promise<string> {
+  const { base } = task.notes;
+  const shared = target && target !== base && (await ask(task, ["merge-base", tip, target]));
+  if (!shared || (await isAncestor(task, shared, base))) return base;
+  return (await isAncestor(task, base, shared)) || !(await isAncestor(task, base, tip)) ? shared : base;
+}
+
+/** Whether a task still has its workspace. Once its work has landed, the same folder may be another task's. */
+export function hasFolder({ path, branch }: Pick<Worktree, "path" | "branch">): boolean {
+  return existsSync(path) && isHeldBy(path, branch);
+}
+
+/** Runs one step on a worktree, after any other. Call it only while no agent is at work there. */
 export function inWorktree<T>(worktree: Worktree, step: (task: OpenWorktree) => Promise<T>): Promise<T> {
+  return inTurn(worktree.path, async () => step(await takeWorktree(worktree)));
+}
+
+/** As `inWorktree`, for a step that only reads the files. It does not see what an agent at work has committed or staged. */
+export function besideAgent<T>(worktree: Worktree, step: (task: OpenWorktree) => Promise<T>): Promise<T> {
   return inTurn(worktree.path, async () => step(await loadWorktree(worktree)));
 }
 
-export async function loadWorktree(worktree: Worktree): Promise<OpenWorktree> {
+/** Opens a worktree with all that its agent did. One that has lost its link to the repository is mended. */
+export async function takeWorktree(worktree: Worktree): Promise<OpenWorktree> {
+  const task = await loadWorktree(worktree);
+  if (ownRepositoryAt(task.root)) clearLocks(task, task.branch);
+  await bringWorkHome(task);
+  relink(task);
+  return task;
+}
+
+async function loadWorktree(worktree: Worktree): Promise<OpenWorktree> {
   const { path, branch, target, keeper } = worktree;
   const repo = await checkoutAt(worktree.repo);
-  if (!existsSync(path)) throw new Error(`The worktree ${path} has been removed. What was committed is on ${branch}`);
+  if (!hasFolder(worktree))
+    throw new Error(`The worktree ${path} has been removed. What was committed is on ${branch}`);
   const root = realPath(path);
   const checkout = rememberCheckout(
     linkedWorktrees(repo).find((linked) => linked.root === root) ?? (await register(repo, root, branch)),
@@ -69,7 +121,6 @@ export async function loadWorktree(worktree: Worktree): Promise<OpenWorktree> {
     clearLocks(checkout, branch);
     await write(checkout, ["read-tree", "HEAD"]);
   }
-  relink(checkout);
   const notes = keeper.read() ?? writeNotes(keeper, { target, base: await startOf(repo, branch, target) });
   return { ...checkout, repo, branch, ref: `refs/heads/${branch}`, notes, keeper };
 }
@@ -81,24 +132,36 @@ export function clearLocks({ gitDir, commonDir }: Checkout, branch: string): voi
     if (existsSync(`${lock}.lock`)) rmSync(`${lock}.lock`, { force: true });
 }
 
-/** Adds a worktree with no files. One at a time, since git reads all of them to add one, and fails on one that is half made. */
-export function addWorktree(repo: Checkout, root: string, args: string[]): Promise<Checkout> {
+/**
+ * Makes a folder of files a linked worktree, with no index yet. git only adds empty ones, so one is added and repointed. One
+ * at a time, since git reads all of them to add one, and fails on one that is half made.
+ */
+export function register(repo: Checkout, root: string, branch: string): Promise<Checkout> {
   return inTurn(`worktrees of ${repo.commonDir}`, async () => {
-    await write(repo, ["worktree", "add", "--quiet", "--no-checkout", "--force", "--force", root, ...args]);
-    const added = linkedWorktrees(repo).find((linked) => linked.root === root);
+    const scratch = join(privateFolder(root), basename(root));
+    rmSync(scratch, { recursive: true, force: true });
+    await write(repo, ["worktree", "add", "--quiet", "--no-checkout", "--force", "--force", scratch, branch]);
+    const added = linkedWorktrees(repo).find((linked) => linked.root === scratch);
     if (!added) throw new Error(`git did not make the worktree ${root}`);
-    return added;
+    const keys = gitCryptKeys(repo);
+    if (keys) symlinkSync(keys, join(added.gitDir, "git-crypt"));
+    writeFileSync(join(added.gitDir, "gitdir"), `${join(root, ".git")}\n`);
+    rmSync(scratch, { recursive: true, force: true });
+    // Without a `.git` there, `git worktree prune` would forget it again.
+    if (!existsSync(join(root, ".git"))) relink({ ...added, root });
+    return { ...added, root };
   });
 }
 
-/** Makes a folder a worktree again after `git worktree prune` forgot it. git only adds empty ones, so one is added and repointed. */
-async function register(repo: Checkout, root: string, branch: string): Promise<Checkout> {
-  const scratch = `${root}.new`;
-  rmSync(scratch, { recursive: true, force: true });
-  const added = await addWorktree(repo, scratch, [branch]);
-  writeFileSync(join(added.gitDir, "gitdir"), `${join(root, ".git")}\n`);
-  rmSync(scratch, { recursive: true, force: true });
-  return { ...added, root };
+/** Makes the user's repository forget a worktree, and those within it. The files stay. */
+export async function unregister(repo: Checkout, root: string): Promise<void> {
+  await inTurn(`worktrees of ${repo.commonDir}`, async () => {
+    for (const linked of linkedWorktrees(repo))
+      if (isWithin(linked.root, root) || isWithin(linked.root, privateFolder(root)))
+        await rm(linked.gitDir, { recursive: true, force: true, maxRetries: 3 });
+  });
+  for (const gitDir of [join(root, ".git"), restingGitDir(root)]) await rm(gitDir, { recursive: true, force: true });
+  forgetCheckout(root);
 }
 
 /** Restores a worktree's `.git` file. A repository that was made in its place is moved into the git folder, not deleted. */

@@ -1,25 +1,23 @@
-// Makes a task's worktree, and pushes its branch.
+// Gives a task a workspace from the pool, and pushes its branch.
 
 import { existsSync, mkdirSync } from "node:fs";
-import { rename, rm } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
-import {
-  checkoutAround,
-  checkoutAt,
-  defaultRemote,
-  forgetCheckout,
-  inTurn,
-  linkedWorktrees,
-  requireBranch,
-} from "../git/checkout.ts";
-import { type Checkout, complaint, idOf, runScript, write } from "../git/git.ts";
-import { isWithin, realPath } from "../git/paths.ts";
+import { rm } from "node:fs/promises";
+import { basename, join, relative } from "node:path";
+import { checkoutAround, checkoutAt, defaultRemote, inTurn, requireBranch } from "../git/checkout.ts";
+import { type Checkout, idOf, write } from "../git/git.ts";
+import { realPath } from "../git/paths.ts";
 import { updateSubmodules } from "../git/submodules.ts";
+import { copyIndex } from "../git/trees.ts";
 import { entriesOf } from "../git/writers.ts";
 import { shortHash, slug } from "../os/project.ts";
+import { fill, includeFiles, indexOf } from "./fill.ts";
+import { beforeSetup, noteLeftovers } from "./leftovers.ts";
 import type { NoteKeeper, Workspace, Worktree } from "./model.ts";
-import { DELETE_FOLDER, noteFreshFiles, takeFromSpare } from "./spares.ts";
-import { addWorktree, clearLocks, inWorktree, loadWorktree, note, startOf, writeNotes } from "./workspace.ts";
+import { putOwnGitInPlace } from "./own-git.ts";
+import { assignPorts, borrow, discard, entryOf, listPool, updateEntry } from "./pool.ts";
+import { type SetupSettings, setupAt } from "./setup.ts";
+import { beginSetup, endSetup } from "./setup-state.ts";
+import { besideAgent, clearLocks, inWorktree, note, register, startOf, unregister, writeNotes } from "./workspace.ts";
 
 interface WorktreeRequest {
   id: string;
@@ -33,79 +31,83 @@ interface WorktreeRequest {
   keeper: NoteKeeper;
 }
 
-/** Makes a task's worktree, finds it again, or remakes it from its branch. */
+/** Finds a task's workspace again, or else lends it one, at its branch if it has one already. */
 export async function openWorktree(request: WorktreeRequest, earlier?: Workspace["worktree"]): Promise<Workspace> {
+  const { stateDir, target, keeper } = request;
   const repo = earlier ? await checkoutAt(earlier.repo) : await checkoutAround(request.cwd);
   if (!repo)
     throw new Error(
       `A worktree needs a git repository, and ${request.cwd} is in none. Run \`git init\`, or use --workspace inplace`,
     );
-  const name = `${slug(request.title)}-${shortHash(request.id + request.salt)}`;
-  const worktree = {
-    path: earlier?.path ?? join(realPath(request.stateDir), "worktrees", name),
-    repo: repo.root,
-    branch: earlier?.branch ?? `unwedge/${name}`,
-    target: request.target,
-  };
-  await inTurn(worktree.path, async () => {
-    const { keeper } = request;
-    const notes = keeper.read();
-    const isWhole = (notes ? !notes.incomplete : earlier) && entriesOf(worktree.path).length > 0;
-    if (isWhole) note(await loadWorktree({ ...worktree, keeper }), { target: worktree.target });
-    else await create(repo, { ...worktree, keeper });
-  });
-  const cwd = join(worktree.path, relative(repo.root, realPath(request.cwd)));
+  const branch = earlier?.branch ?? `unwedge/${slug(request.title)}-${shortHash(request.id + request.salt)}`;
+  const unpooled = join(realPath(stateDir), "worktrees", basename(branch));
+  const held = listPool(stateDir).find(({ holder }) => holder === branch)?.root ?? unpooled;
+  const notes = keeper.read();
+  const isWhole = (notes ? !notes.incomplete : earlier) && entriesOf(held).length > 0;
+  if (!isWhole && existsSync(unpooled)) await unregister(repo, unpooled).then(() => discard(repo, unpooled));
+  const path = isWhole ? held : await lend(repo, branch, request, earlier?.path);
+  const worktree = { path, repo: repo.root, branch, target };
+  if (isWhole) await inWorktree({ ...worktree, keeper }, async (task) => note(task, { target }));
+  const cwd = join(path, relative(repo.root, realPath(request.cwd)));
   mkdirSync(cwd, { recursive: true });
   return { cwd, worktree };
 }
 
-async function create(repo: Checkout, { path, branch, target, keeper }: Worktree): Promise<void> {
-  const exists = await idOf(repo, `refs/heads/${branch}`);
-  const earlier = exists ? keeper.read() : null;
-  const tip = async () => (target ? (await requireBranch(repo, target)).commit : idOf(repo, "HEAD"));
-  const base = earlier?.base ?? (exists ? await startOf(repo, branch, target) : await tip());
+/** An agent's session belongs to its folder, so a task that is opened again gets its `lastPath` if that is idle. */
+async function lend(repo: Checkout, branch: string, request: WorktreeRequest, lastPath?: string): Promise<string> {
+  const { stateDir, target, keeper } = request;
+  const tip = await idOf(repo, `refs/heads/${branch}`);
+  const earlier = tip ? keeper.read() : null;
+  const start = async () => (target ? (await requireBranch(repo, target)).commit : idOf(repo, "HEAD"));
+  const base = earlier?.base ?? (tip ? await startOf(repo, branch, target) : await start());
   if (!base) throw new Error(`${repo.root} has no commit yet to start a worktree from. Make one`);
   const notes = { ...earlier, target, base, beforeSetup: [], leftovers: [], leftoverRepositories: [] };
+  // Before the task holds a folder, whose files are another task's until it has been filled.
   writeNotes(keeper, { ...notes, incomplete: true });
-  await deleteCheckout(repo, path);
-  try {
-    await rm(join(repo.commonDir, "refs/heads", `${branch}.lock`), { force: true }).catch(() => {});
-    if (!exists) await write(repo, ["update-ref", "--create-reflog", `refs/heads/${branch}`, base, ""]);
-    const checkout = await addWorktree(repo, realPath(path), [branch]);
-    await takeFromSpare(checkout);
-    await fill(checkout, repo);
-    await noteFreshFiles(checkout);
-  } catch (error) {
-    await deleteCheckout(repo, path);
-    throw error;
-  }
-  writeNotes(keeper, { ...notes, incomplete: false });
-}
-
-/** Writes the files of a worktree that was added without them. */
-export async function fill(checkout: Checkout, repo: Checkout): Promise<void> {
-  await write(checkout, ["reset", "--quiet", "--hard"]);
-  await updateSubmodules(checkout, repo.root);
-}
-
-/** Deletes a worktree and those within it. It is renamed first, so that a crash cannot leave what looks like deleted files. */
-export async function deleteCheckout(repo: Checkout, path: string): Promise<void> {
-  const root = realPath(path);
-  await deleteFolder(repo, `${root}.removed`);
-  if (existsSync(root)) await rename(root, `${root}.removed`);
-  await inTurn(`worktrees of ${repo.commonDir}`, async () => {
-    for (const linked of linkedWorktrees(repo))
-      if (isWithin(linked.root, root)) await rm(linked.gitDir, { recursive: true, force: true, maxRetries: 3 });
+  const root = borrow({ stateDir, repo, kind: "agent", holder: branch, prefers: (idle) => idle.root === lastPath });
+  await inTurn(root, async () => {
+    try {
+      await unregister(repo, root);
+      await rm(join(repo.commonDir, "refs/heads", `${branch}.lock`), { force: true }).catch(() => {});
+      if (!tip) await write(repo, ["update-ref", "--create-reflog", `refs/heads/${branch}`, base, ""]);
+      await fill(repo, root, tip ?? base);
+      const linked = await register(repo, root, branch);
+      await copyIndex(indexOf(root), join(linked.gitDir, "index"));
+      await updateSubmodules(linked, repo.root);
+    } catch (error) {
+      await unregister(repo, root);
+      await discard(repo, root);
+      throw error;
+    }
   });
-  await deleteFolder(repo, `${root}.removed`);
-  forgetCheckout(root);
+  writeNotes(keeper, { ...notes, incomplete: false });
+  return root;
 }
 
-/** `rm` is several times as quick as Node, and leaves our threads free. */
-async function deleteFolder(repo: Checkout, folder: string): Promise<void> {
-  if (!existsSync(folder)) return;
-  const { exitCode, output } = await runScript({ ...repo, root: dirname(folder) }, DELETE_FOLDER, [folder]);
-  if (exitCode !== 0) throw new Error(`${folder} could not be deleted: ${complaint(output)}`);
+/** Makes a workspace ready for an attempt. Resolves to the setup that has to run first, if any. `afterSetup` comes next. */
+export function beforeAttempt(worktree: Worktree, settings: SetupSettings): Promise<string | null> {
+  return inWorktree(worktree, async (task) => {
+    const { repo, root, branch, notes } = task;
+    if (!entryOf(root)) updateEntry(root, { repo: repo.root, holder: branch });
+    // During a conflict the files have what the target brought, and the branch does not yet.
+    const setup = setupAt(task, notes.merge?.commit ?? task.ref, settings);
+    const [wanted] = await Promise.all([setup, includeFiles(repo, root), assignPorts(root)]);
+    const command = await beginSetup(root, wanted);
+    if (command) await beforeSetup(task);
+    await putOwnGitInPlace(task);
+    return command;
+  });
+}
+
+/** Whatever the workspace has gained by now is not the agent's. `passed` is how the setup went, if one ran. */
+export function afterSetup(worktree: Worktree, passed: boolean): Promise<void> {
+  return besideAgent(worktree, async (task) => {
+    const entry = entryOf(task.root);
+    if (entry && !entry.pendingSetup && entry.setupOutput.length === 0) note(task, { beforeSetup: null });
+    await noteLeftovers(task);
+    await endSetup(task.root, passed);
+    if (entry && !entry.readyAt) updateEntry(task.root, { readyAt: Date.now() });
+  });
 }
 
 /** Removes git's lock files. Call this only once the worktree's processes are gone, so that they belong to nobody. */

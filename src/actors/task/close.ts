@@ -8,24 +8,27 @@ import { secrets } from "../../machines/gates/secrets.ts";
 import type { Closing } from "../../machines/task/effects.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import { hasLanded, NO_FEEDBACK, type TaskFacts } from "../../machines/task/record.ts";
-import { gitRoot } from "../../os/files.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { outputTail } from "../../process/output.ts";
 import { releasePlan } from "../../scheduler/sources/plan-guard.ts";
 import { plainText } from "../../text/text.ts";
 import { describeChange, presentWork } from "../../workspace/diff.ts";
-import { type InPlaceOptions, restoreInPlace } from "../../workspace/in-place.ts";
+import type { InPlaceOptions } from "../../workspace/in-place.ts";
 import { tickOnDisk } from "../../workspace/land.ts";
 import { abortMerge } from "../../workspace/merge-target.ts";
 import type { Worktree } from "../../workspace/model.ts";
+import { entryOf } from "../../workspace/pool.ts";
 import { removeWorktree } from "../../workspace/remove.ts";
-import { saveWork } from "../../workspace/save-work.ts";
+import { saveCheckout, saveWork } from "../../workspace/save-work.ts";
+import { returnLent } from "../../workspace/scratch.ts";
+import { writtenInCheckout } from "../../workspace/stray-writes.ts";
 import { changesSince, saveDeletedUntracked } from "../../workspace/uncommitted.ts";
+import { hasFolder } from "../../workspace/workspace.ts";
 import { pushBranch } from "../../workspace/worktree.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { changeOf, summaryOf } from "./collect.ts";
 import { tidyAfterSandbox } from "./sandbox.ts";
-import { fingerprintOf, ownPaths, workspaceOf, worktreeOf } from "./task-files.ts";
+import { fingerprintOf, mostIdle, ownPaths, workspaceOf, worktreeOf } from "./task-files.ts";
 
 const FINAL_MESSAGE_BYTES = 8192;
 
@@ -39,10 +42,12 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
     work.catch((error) => {
       notices.push({ kind: "other", text: messageOf(error) });
       project.health.warn(messageOf(error), { taskId: job.id });
+      return undefined;
     });
 
   tidyAfterSandbox(project);
-  const there = workspace !== null && existsSync(workspace.cwd);
+  const there =
+    workspace !== null && existsSync(workspace.cwd) && (!workspace.worktree || hasFolder(workspace.worktree));
   const after = there && before?.fingerprint && job.loop?.watchesChanges ? await fingerprintOf(project, task) : null;
   const snapshot = there && !workspace.worktree && before?.tree;
   const since = snapshot ? await orWarn(changesSince(workspace.cwd, snapshot, inPlaceOptions(project, task))) : null;
@@ -54,15 +59,15 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
   const change =
     there && !facts.work && facts.attemptRunId ? await unfinishedChange(project, task).catch(() => null) : facts.change;
   const worktree = workspace?.worktree && worktreeOf(project, task);
-  if (there && worktree) await orWarn(tidyWorktree(task, worktree));
-  // Also if the folder is gone, since a crash may have come between removing it and deleting its branch.
-  const delivered = succeeded && (hasLanded(facts) || facts.pullRequest !== null);
-  if (delivered && worktree) await orWarn(removeWorktree(worktree, project.stateDir));
-  const inPlace = there && !worktree ? await orWarn(tidyInPlace(project, task)) : undefined;
+  const tidied = worktree
+    ? await tidyWorktree(project, task, worktree, orWarn)
+    : there
+      ? await orWarn(tidyInPlace(project, task))
+      : undefined;
   return {
     changed: after === null ? null : after !== before?.fingerprint,
     markerSeen: succeeded && (await saidDone(project, task).catch(() => false)),
-    facts: { change, ...inPlace, notices: [...facts.notices, ...(inPlace?.notices ?? []), ...notices] },
+    facts: { change, ...tidied, notices: [...facts.notices, ...(tidied?.notices ?? []), ...notices] },
   };
 }
 
@@ -91,12 +96,42 @@ function inPlaceOptions(project: EffectDependencies, task: TaskInput): InPlaceOp
   return { planFile: task.job.planItem?.file, ownPaths: ownPaths(project, workspaceOf(task).cwd) };
 }
 
-async function tidyWorktree({ job, facts }: TaskInput, worktree: Worktree): Promise<void> {
-  if (facts.ending?.reason === "conflict") await abortMerge(worktree);
-  if (job.leaseMs !== null && hasPassed(facts, secrets)) await pushBranch(worktree);
+/** A workspace whose work has been delivered goes back to the pool. `orWarn` turns a step's failure into a notice. */
+async function tidyWorktree(
+  project: EffectDependencies,
+  task: TaskInput,
+  worktree: Worktree,
+  orWarn: <T>(work: Promise<T>) => Promise<T | undefined>,
+): Promise<Partial<TaskFacts>> {
+  const { job, facts } = task;
+  const there = hasFolder(worktree);
+  // It is only advice, and is looked for while the rest is done.
+  const strays = strayWrites(project, task, worktree).catch(() => []);
+  await orWarn(returnLent(project.stateDir, job.id, mostIdle(project)));
+  if (there && facts.ending?.reason === "conflict") await orWarn(abortMerge(worktree));
+  if (there && job.leaseMs !== null && hasPassed(facts, secrets)) await orWarn(pushBranch(worktree));
+  // Also if the folder is gone, since a crash may have come between giving it back and deleting its branch.
+  const delivered = facts.ending?.status === "succeeded" && (hasLanded(facts) || facts.pullRequest !== null);
+  const removal = delivered ? await orWarn(removeWorktree(worktree, mostIdle(project))) : undefined;
+  const saved = removal?.saved ?? ((there && entryOf(worktree.path)?.saved) || []);
+  const named = saved.flatMap(({ kind, ref, files }) =>
+    kind === "git" || files.length === 0 ? [] : { kind: `${kind}-saved` as const, files, ref },
+  );
+  return {
+    savedRefs: [...new Set([...facts.savedRefs, ...saved.map(({ ref }) => ref)])],
+    notices: [...(await strays), ...named],
+  };
 }
 
-/** In place, one item's work is the next one's starting point. Good work is backed up, and failed work set aside. */
+async function strayWrites(project: EffectDependencies, { job }: TaskInput, { repo }: Worktree): Promise<Notice[]> {
+  const attempts = project.store.runs.ofTask(job.id).filter(({ role }) => role === "task");
+  const periods = attempts.map(({ startedAt, end }): [number, number] => [startedAt, end?.at ?? Infinity]);
+  const options = { planFile: job.planItem?.file, ownPaths: ownPaths(project, job.cwd) };
+  const files = periods.length > 0 ? await writtenInCheckout(repo, periods, options) : [];
+  return files.length > 0 ? [{ kind: "written-in-checkout", files }] : [];
+}
+
+/** In place, one item's work is the next one's starting point. It is backed up, and never undone: some may be the user's. */
 async function tidyInPlace(project: EffectDependencies, task: TaskInput): Promise<Partial<TaskFacts>> {
   const { job, facts } = task;
   const { ending, attemptRunId, before } = facts;
@@ -113,11 +148,12 @@ async function tidyInPlace(project: EffectDependencies, task: TaskInput): Promis
 
   // A retry must not take what others change from now on for this task's own work.
   const startAfresh = { before: null, work: null, session: null, feedback: NO_FEEDBACK };
-  if ((await changeOf(project, task))?.files.length === 0)
-    return { ...startAfresh, work: ending?.reason === "no-change" ? facts.work : null };
-  if (!wouldFailNextItem(task) || !hadWorkspaceToItself(project, task)) return {};
-  const ref = await restoreInPlace(workspace.cwd, before.tree, attemptRunId, inPlaceOptions(project, task));
-  return { ...startAfresh, savedRefs: withRef(ref), notices: [{ kind: "set-aside", ref }] };
+  const change = await changeOf(project, task);
+  if (change?.files.length === 0) return { ...startAfresh, work: ending?.reason === "no-change" ? facts.work : null };
+  if (!change || !wouldFailNextItem(task)) return {};
+  const ref = await saveCheckout(workspace.cwd, attemptRunId, ownPaths(project, workspace.cwd));
+  const files = change.files.map(({ path }) => path);
+  return { savedRefs: withRef(ref), notices: [{ kind: "left-in-checkout", files, ref }] };
 }
 
 function wouldFailNextItem({ job, facts: { ending } }: TaskInput): boolean {
@@ -125,15 +161,6 @@ function wouldFailNextItem({ job, facts: { ending } }: TaskInput): boolean {
   // After these the loop halts, and its `resume` goes on with the work where it is.
   const halts = failureOf(ending)?.stopsLoop || ending.reason === "cost" || ending.reason === "internal";
   return ending.reason === "protected" || (Boolean(job.verify) && !halts);
-}
-
-/** Whether all that changed in the checkout can be put down to this task, and none to another task or a person. */
-function hadWorkspaceToItself({ store }: EffectDependencies, { job, facts }: TaskInput): boolean {
-  const [first] = store.runs.ofTask(job.id);
-  if (!first || facts.round > 0) return false;
-  const repository = gitRoot(first.cwd);
-  const others = store.runs.alongside({ ...first, end: null });
-  return !others.some(({ role, cwd }) => role !== "source" && gitRoot(cwd) === repository);
 }
 
 /** The marker counts only on a line of its own in the final message, and not where that merely repeats the prompt. */

@@ -11,13 +11,14 @@ import { failedAs, type TaskFacts, type Work } from "../../machines/task/record.
 import { stateOfItem } from "../../plan/plan.ts";
 import { Secrets } from "../../secrets/secrets.ts";
 import { commitWork } from "../../workspace/commit.ts";
-import { idOfChange } from "../../workspace/diff.ts";
+import { idOfChange, repositoryOf } from "../../workspace/diff.ts";
 import { describeInPlace } from "../../workspace/in-place.ts";
 import { catchUp } from "../../workspace/merge-target.ts";
 import type { Change, Workspace } from "../../workspace/model.ts";
+import { setupAt } from "../../workspace/setup.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { withHookEnv } from "./sandbox.ts";
-import { fingerprintOf, ownPaths, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
+import { fingerprintOf, ownPaths, setupSettingsOf, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
 
 const isTest = picomatch(
   ["**/{test,tests,spec,specs,__tests__}/**", "**/*[._-]{test,spec}.*", "**/test_*.*", "**/*{Test,Tests}.*"],
@@ -34,7 +35,12 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   const attempt = facts.attemptRunId ? project.store.runs.get(facts.attemptRunId) : undefined;
   const { files = [], secretIn = [], problem = null } = change ?? {};
   const collected: Collected = {
-    work: { id: await workIdOf(workspace, change, facts.work), tip: change?.to ?? null, item: await itemNow(task) },
+    work: {
+      id: await workIdOf(workspace, change, facts.work),
+      tip: change?.to ?? null,
+      item: await itemNow(task),
+      ...(change && (await needsSetupTried(task, change)) && { changesSetup: true }),
+    },
     change: change && summaryOf(change, await noticesOf(job, workspace.cwd, change)),
     findings: {
       files,
@@ -76,6 +82,15 @@ export async function workIdOf(workspace: Workspace, range: Pick<Change, "from" 
   return range.to === known?.tip ? known.id : idOfChange(workspace, range);
 }
 
+/** Work that breaks the setup would fail every task after it. A verify command would show that, and this task has none. */
+async function needsSetupTried(task: TaskInput, { from, to, files }: Change): Promise<boolean> {
+  const workspace = workspaceOf(task);
+  if (!workspace.worktree || task.job.land === "keep" || task.job.verify || files.length === 0) return false;
+  const repo = await repositoryOf(workspace);
+  const [before, after] = await Promise.all([from, to].map((commit) => setupAt(repo, commit, setupSettingsOf(task))));
+  return Boolean(before && after) && before?.digest !== after?.digest;
+}
+
 /** What has become of the task's item. Only work that is to land is asked about, and not once some of it has. */
 export async function itemNow({ job: { planItem, land }, facts }: TaskInput): Promise<Work["item"]> {
   const worktree = facts.workspace?.worktree;
@@ -102,5 +117,6 @@ async function noticesOf({ verify }: Job, cwd: string, change: Change): Promise<
     ["tests-changed", cut],
     ["check-changed", ofCheck],
   ] as const;
-  return found.flatMap(([kind, files]) => (files.length > 0 ? { kind, files } : []));
+  const notices: Notice[] = found.flatMap(([kind, files]) => (files.length > 0 ? { kind, files } : []));
+  return change.leftOut.length > 0 ? [...notices, { kind: "left-out", folders: change.leftOut }] : notices;
 }

@@ -14,12 +14,11 @@ import { sharedLimit } from "../../scheduler/shared-limits.ts";
 import { guardPlan } from "../../scheduler/sources/plan-guard.ts";
 import { mergeDependencies } from "../../workspace/dependencies.ts";
 import { snapshot } from "../../workspace/in-place.ts";
-import { beforeSetup, noteSetup } from "../../workspace/leftovers.ts";
 import type { Workspace } from "../../workspace/model.ts";
-import { openWorktree } from "../../workspace/worktree.ts";
+import { afterSetup, beforeAttempt, openWorktree } from "../../workspace/worktree.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { catchUpWithRemote, checkForge } from "./pull-request/prepare.ts";
-import { fingerprintOf, ownPaths, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
+import { fingerprintOf, ownPaths, setupSettingsOf, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
 
 export const NO_WAITING_ON_SHARED_QUEUE =
   "--approve does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";
@@ -28,9 +27,21 @@ export async function prepare(project: EffectDependencies, task: TaskInput, sign
   const { job, facts } = task;
   const [profile, env] = [profileOf(job, facts), project.environments.of(job.id)];
   const limitedUntil = ignoresParking(task) ? null : await sharedLimit(profile, env);
-  if (limitedUntil) return { workspace: facts.workspace, live: false, limitedUntil };
+  if (limitedUntil) return { workspace: facts.workspace, live: false, session: null, setup: null, limitedUntil };
   const workspace = await openWorkspace(project, task, signal);
-  return { workspace, live: await runsLive(profile, env), limitedUntil };
+  const opened = { ...task, facts: { ...facts, workspace } };
+  const setup = workspace.worktree
+    ? await beforeAttempt(worktreeOf(project, opened), setupSettingsOf(opened))
+    : (!facts.setUp && job.hooks.setup) || null;
+  // A session knows its files by their paths, where another task's may be by now.
+  const hasMoved = facts.workspace?.worktree && facts.workspace.cwd !== workspace.cwd;
+  return {
+    workspace,
+    live: await runsLive(profile, env),
+    session: hasMoved ? null : facts.session,
+    setup,
+    limitedUntil,
+  };
 }
 
 async function openWorkspace(project: EffectDependencies, task: TaskInput, signal: AbortSignal): Promise<Workspace> {
@@ -64,7 +75,6 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
   if (startsPullRequest) await catchUpWithRemote(project, task, worktree);
   if (!earlier && job.dependencies.length > 0)
     await mergeDependencies(worktree, job.dependencies, { lands: job.land === "merge", shared: job.leaseMs !== null });
-  if (job.hooks.setup && !facts.setUp) await beforeSetup(worktree);
   return workspace;
 }
 
@@ -74,7 +84,7 @@ export async function noteBefore(
 ): Promise<NonNullable<TaskFacts["before"]>> {
   const { job, facts } = task;
   const { cwd, worktree } = workspaceOf(task);
-  if (worktree && job.hooks.setup) await noteSetup(worktreeOf(project, task));
+  if (worktree) await afterSetup(worktreeOf(project, task), facts.setUp);
   await guardPlan(project.store, job, facts);
   if (facts.before) return facts.before;
   // Only --protect cannot do without the snapshot. All else is advice, and no reason to refuse the task.

@@ -9,10 +9,10 @@ import type { TaskInput } from "../../machines/task/model.ts";
 import type { Services } from "../../project/services.ts";
 import { requireBubblewrap } from "../../sandbox/bubblewrap.ts";
 import { withConfinedHooks } from "../../sandbox/git-hooks.ts";
-import { ownCheckout } from "../../sandbox/layout.ts";
 import type { Env } from "../../secrets/environments.ts";
 import { CONFIG_FILE } from "../../settings/config-file.ts";
 import type { Worktree } from "../../workspace/model.ts";
+import { workspaceAround } from "../../workspace/pool.ts";
 
 /** Refuses work that asks for a sandbox where there can be none, while the user is looking. */
 export async function checkSandbox({ sandbox }: Pick<Job, "sandbox">, env: Env): Promise<void> {
@@ -37,7 +37,7 @@ export function tidyAfterSandbox({ store, root, stateDir }: Pick<Services, "stor
   const placeholder = join(root, CONFIG_FILE);
   try {
     if (!statSync(placeholder).isDirectory()) return;
-    if (store.runs.unfinished().every(({ cwd }) => ownCheckout(cwd, stateDir))) rmdirSync(placeholder);
+    if (store.runs.unfinished().every(({ cwd }) => workspaceAround(cwd, stateDir))) rmdirSync(placeholder);
   } catch {
     // There is none.
   }

@@ -1,12 +1,16 @@
 // Where a task's files are, for the effects that work on them.
 
 import { writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { dirname, relative } from "node:path";
 import type { TaskInput } from "../../machines/task/model.ts";
 import type { Services } from "../../project/services.ts";
+import { daemonConcurrency } from "../../scheduler/concurrency.ts";
 import { heartbeatPath } from "../../settings/config-file.ts";
 import { fingerprint } from "../../workspace/fingerprint.ts";
 import type { Workspace, Worktree } from "../../workspace/model.ts";
+import type { SetupSettings } from "../../workspace/setup.ts";
+
+const FEWEST_IDLE = 4;
 
 type Places = Pick<Services, "root" | "stateDir" | "config">;
 
@@ -19,6 +23,17 @@ export function worktreeOf({ store }: Pick<Services, "store">, task: TaskInput):
   const { worktree } = workspaceOf(task);
   if (!worktree) throw new Error("the task has no worktree");
   return { ...worktree, keeper: store.tasks.noteKeeper(task.job.id) };
+}
+
+/** For a task that has a worktree. */
+export function setupSettingsOf(task: TaskInput): SetupSettings {
+  const { cwd, worktree } = workspaceOf(task);
+  return { folder: relative(worktree?.path ?? cwd, cwd), setup: task.job.hooks.setup, setupWhen: task.job.setupWhen };
+}
+
+/** How many idle workspaces each of the pool's sets may keep. */
+export function mostIdle(project: Pick<Services, "flags" | "config" | "store">): number {
+  return Math.max(FEWEST_IDLE, daemonConcurrency(project), project.store.note("driver")?.loop?.concurrency ?? 0);
 }
 
 /** The paths that unwedge itself writes to, and that are therefore never a task's change. */

@@ -1,73 +1,122 @@
-// Gives a gate's trial a folder to run in, and reads what came of it.
+// Lends a gate's trial a workspace to run in, and reads what came of it.
 
+import { mkdirSync } from "node:fs";
+import { join, relative } from "node:path";
 import { messageOf } from "../../contract/refusal.ts";
+import { commitTree } from "../../git/git.ts";
+import { realPath } from "../../git/paths.ts";
 import type { TrialInput, TrialOutcome, TrialPlace } from "../../machines/task/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { outputTail } from "../../process/output.ts";
-import { Secrets } from "../../secrets/secrets.ts";
 import { plainText } from "../../text/text.ts";
-import { closeBaseline, openBaseline } from "../../workspace/baseline.ts";
-import { closeCopy, diffBetween, openCopy } from "../../workspace/diff.ts";
-import { discardCheckLeftovers } from "../../workspace/leftovers.ts";
+import { diffBetween, repositoryOf } from "../../workspace/diff.ts";
+import { ignoredWork } from "../../workspace/ignored.ts";
+import { checkoutOfSnapshot, commitOfSnapshot, copyIgnored } from "../../workspace/in-place.ts";
+import { statusWithIgnored } from "../../workspace/nested.ts";
+import { entryOf, workspaceAround } from "../../workspace/pool.ts";
+import { type Lent, lendAtCommit, returnLent } from "../../workspace/scratch.ts";
+import { setupAt } from "../../workspace/setup.ts";
+import { endSetup } from "../../workspace/setup-state.ts";
+import { besideAgent } from "../../workspace/workspace.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { interruptionOf } from "./post-mortem.ts";
-import { workspaceOf, worktreeOf } from "./task-files.ts";
+import { mostIdle, setupSettingsOf, workspaceOf, worktreeOf } from "./task-files.ts";
 
 const OUTPUT_BYTES = 6000;
 
-/** A run that an earlier daemon left keeps the folder that it has. */
-export async function openTrial(project: EffectDependencies, task: TrialInput): Promise<TrialPlace> {
+export async function openTrial(project: EffectDependencies, task: TrialInput): Promise<TrialPlace | null> {
   const { job, facts, trial } = task;
-  const { stateDir, environments } = project;
   const workspace = workspaceOf(task);
-  const adoptedIn = runOf(project, task)?.cwd;
-  if (trial.where === "workspace") return { cwd: workspace.cwd, diff: "" };
-  if (trial.where === "base") {
-    const source = workspace.worktree ? worktreeOf(project, task) : null;
-    return {
-      cwd: adoptedIn ?? (await openBaseline(workspace.cwd, source, facts.before?.tree ?? null, stateDir)),
-      diff: "",
-    };
-  }
-  if (!facts.change)
+  if (trial.where === "work" && !workspace.worktree) return { cwd: workspace.cwd, diff: "", setup: null };
+  // The workspace is the trial's already if its setup has just ended, or an earlier daemon left a run there.
+  const run = runOf(project, task);
+  if (run?.role === "setup" && run.end && !(await noteSetup(project, run))) return null;
+  if (run) return { cwd: run.cwd, diff: "", setup: run.role === "setup" && !run.end ? run.title : null };
+
+  if (trial.where === "copy" && !facts.change)
     throw new Error(`--review needs a git repository to see the change, and ${workspace.cwd} is in none`);
-  const diff = new Secrets(environments.of(job.id)).mask(await diffBetween(workspace, facts.change));
-  return { cwd: adoptedIn ?? (await openCopy(workspace, facts.change, stateDir)), diff };
+  const diff = trial.where === "copy" && facts.change ? await diffBetween(workspace, facts.change) : "";
+  const { root, setup } = await lend(project, task);
+  const ownRoot = workspace.worktree?.path ?? (await repositoryOf(workspace)).root;
+  const cwd = join(root, relative(realPath(ownRoot), realPath(workspace.cwd)));
+  mkdirSync(cwd, { recursive: true });
+  return { cwd, diff: project.environments.secretsOf(job.id).mask(diff), setup };
+}
+
+async function lend(project: EffectDependencies, task: TrialInput): Promise<Lent> {
+  const { job, facts, trial } = task;
+  const workspace = workspaceOf(task);
+  const { stateDir } = project;
+  const repo = await repositoryOf(workspace);
+  const loan = { stateDir, repo, holder: job.id, afresh: trial.afresh };
+  if (trial.where === "copy") {
+    const commit = await commitTree(repo, `${facts.change?.to}^{tree}`, [], "The work under review");
+    return lendAtCommit({ ...loan, kind: "scratch", commit, setup: null, afresh: true });
+  }
+  if (workspace.worktree) {
+    const { branch, keeper } = worktreeOf(project, task);
+    const commit = trial.where === "base" ? keeper.read()?.base : facts.work?.tip;
+    if (!commit) throw new Error(`${branch} has no commit to check`);
+    const setup = await setupAt(repo, commit, setupSettingsOf(task));
+    return lendAtCommit({ ...loan, kind: "check", commit, branch, setup });
+  }
+  const before = facts.before?.tree;
+  if (!before) throw new Error(`There is no record of the files in ${workspace.cwd} as they were before the task`);
+  const commit = await commitOfSnapshot(await checkoutOfSnapshot(workspace.cwd, before), before);
+  const setup = job.hooks.setup ? { command: job.hooks.setup, digest: before } : null;
+  const lent = await lendAtCommit({ ...loan, kind: "scratch", commit, setup, afresh: true });
+  await copyIgnored(repo, lent.root, stateDir);
+  return lent;
+}
+
+/** Tells the pool how a setup went. Resolves to whether it passed. */
+async function noteSetup({ stateDir }: EffectDependencies, { cwd, end }: RunFacts): Promise<boolean> {
+  const [root, passed] = [workspaceAround(cwd, stateDir), end?.outcome === "succeeded"];
+  if (root) await endSetup(root, passed);
+  return passed;
 }
 
 export async function closeTrial(project: EffectDependencies, task: TrialInput): Promise<TrialOutcome | null> {
-  await tidy(project, task);
   const run = runOf(project, task);
-  if (!run?.end) return null;
-  const { outcome, detail, exitCode, at } = run.end;
-  const passed = outcome === "succeeded";
-  const isReviewer = "profile" in task.trial.program;
+  const hasOutcome = run?.end && !(run.role === "setup" && (await noteSetup(project, run)));
+  const outcome = hasOutcome ? await outcomeOf(project, task, run) : null;
+  // A baseline for work in place has a copy of every ignored file, which is not worth keeping.
+  const isCopyOfCheckout = task.trial.where === "base" && !workspaceOf(task).worktree;
+  await returnLent(project.stateDir, task.job.id, isCopyOfCheckout ? 0 : mostIdle(project)).catch((error) =>
+    project.health.warn(messageOf(error), { taskId: task.job.id }),
+  );
+  return outcome;
+}
+
+async function outcomeOf(project: EffectDependencies, task: TrialInput, run: RunFacts): Promise<TrialOutcome> {
+  const { role, program, where } = task.trial;
+  const { outcome, detail, exitCode = null, at: endedAt = 0 } = run.end ?? {};
+  const failure = outcome === "succeeded" ? null : (detail ?? "it did not run");
+  const plain = { role, endedAt, exitCode, failure, output: "", overlapped: false, interruption: null };
+  if ("profile" in program) {
+    const interruption = failure ? interruptionOf(project, task, run) : null;
+    return { ...plain, output: await messageOfReviewer(project, run), interruption };
+  }
+  if (!failure) return plain;
+  const root = where === "work" && workspaceOf(task).worktree ? workspaceAround(run.cwd, project.stateDir) : null;
   return {
-    role: run.role,
-    endedAt: at,
-    exitCode,
-    failure: passed ? null : (detail ?? "it did not run"),
-    output: isReviewer
-      ? await messageOfReviewer(project, run)
-      : passed
-        ? ""
-        : await tailOf(project, run, "stdout", "stderr"),
-    overlapped: !passed && project.store.runs.alongside(run).some(({ role }) => role === "verify"),
-    interruption: isReviewer && !passed ? interruptionOf(project, task, run) : null,
+    ...plain,
+    output: await tailOf(project, run, "stdout", "stderr"),
+    overlapped: project.store.runs.alongside(run).some(({ role }) => role === "verify"),
+    ...(run.role === "setup" && { setupFailed: true, failure: `\`${run.title}\` failed: ${failure}` }),
+    ...(root && !entryOf(root)?.isFresh && { wasWarm: true }),
+    ...(root && { lacked: await ignoredFilesOf(project, task) }),
   };
 }
 
-async function tidy(project: EffectDependencies, task: TrialInput): Promise<void> {
-  const { job, facts, trial } = task;
-  const workspace = workspaceOf(task);
-  // A throwaway checkout that stays behind does the work no harm.
-  const warn = (error: unknown) => project.health.warn(messageOf(error), { taskId: job.id });
-  if (trial.where === "copy") await closeCopy(workspace, project.stateDir).catch(warn);
-  else if (trial.where === "base")
-    await closeBaseline(workspace, facts.before?.tree ?? null, project.stateDir).catch(warn);
-  else if (workspace.worktree && facts.work?.tip)
-    await discardCheckLeftovers(worktreeOf(project, task), facts.work.tip);
+function ignoredFilesOf(project: EffectDependencies, task: TrialInput): Promise<string[]> {
+  const work = besideAgent(worktreeOf(project, task), async (open) => ignoredWork(open, await statusWithIgnored(open)));
+  // It is only advice, and a person may have removed the worktree.
+  return work.then(
+    ({ files, bulk }) => [...files, ...bulk],
+    () => [],
+  );
 }
 
 function runOf({ store }: EffectDependencies, { facts: { run } }: TrialInput): RunFacts | undefined {

@@ -39,6 +39,13 @@ function afterTask(loop: LoopFacts, { facts, closing, postMortem }: TaskContext)
     const failed = { ...loop, note: reason === "verify" ? feedback.toMend : null };
     const { stopsLoop: stopped, common } = failureOf(ending) ?? {};
     if (stopped) return stop(failed, stopped, stopped === "auth" ? `${agent}: ${detail}` : (detail ?? ""));
+    // The next item would start from the failed one's files, which only a person can tell from their own.
+    if (facts.notices.some(({ kind }) => kind === "left-in-checkout"))
+      return stop(
+        failed,
+        "failures",
+        "an item failed, and its changes are still in your checkout. Keep or remove them first",
+      );
     const why = `${reason}: ${detail}`;
     if (!loop.rules.needsCommonCause) return afterFailure(failed, why);
     const commonCause = common || postMortem?.unanswered ? `${ending.cause ?? reason}` : undefined;

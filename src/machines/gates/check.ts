@@ -1,7 +1,7 @@
-import { shellLine } from "../../text/text.ts";
+import { someOf } from "../../text/text.ts";
 import { failedAs, type TrialResult } from "../task/record.ts";
 import { mayRetry } from "../task/retries.ts";
-import { fail, type Gate, type Judged, pass, run, type Trial } from "./gate.ts";
+import { fail, type Gate, type Judged, type Judgement, pass, run, type Trial } from "./gate.ts";
 
 /** What a shell's exit code means when it could not run a program at all. */
 const CANNOT_RUN = new Map<number | null, string>([
@@ -9,31 +9,49 @@ const CANNOT_RUN = new Map<number | null, string>([
   [127, "a program is not found"],
 ]);
 
-/** The verify command passes. A failure counts against the work only once its surroundings have been ruled out. */
+/** With no verify command, all that is tried is the setup. */
+const NOTHING = { shell: ":", title: "the setup" };
+
+/** The setup and the verify command pass. A failure counts against the work only once its surroundings have been ruled out. */
 export const check: Gate = {
   name: "check",
-  appliesTo: ({ job }) => Boolean(job.verify),
+  appliesTo: ({ job, facts }) => Boolean(job.verify || facts.work?.changesSetup),
   subject: ({ id, tip }) => tip ?? id,
   judge(task) {
-    const { verify: shell = "", titles } = task.job;
-    const title = titles[shell] ?? shell;
-    const trial: Trial = { role: "verify", program: { shell, title }, where: "workspace", turn: "shared" };
+    const { verify, titles } = task.job;
+    const program = verify ? { shell: verify, title: titles[verify] ?? verify } : NOTHING;
+    const trial: Trial = { role: "verify", program, where: "work", turn: "shared" };
     const checks = task.trials.filter(({ role }) => role === "verify");
     const last = checks.at(-1);
     if (!last) return run(trial);
-    if (last.failure === null) return pass(`\`${title}\` passed`);
-    // It may share a port or a database with the check that ran beside it.
-    if (last.overlapped && checks.length === 1) return run({ ...trial, turn: "alone" });
+    if (last.failure === null) return pass(verify ? `\`${program.title}\` passed` : "the setup passed");
+    // Its workspace may be out of date, or it may share a port or a database with the check that ran beside it.
+    if (checks.length === 1 && (last.wasWarm || last.overlapped)) return run({ ...trial, turn: "alone", afresh: true });
 
     const baseline = task.trials.find(({ role }) => role === "baseline");
-    if (!baseline && isWorthBaseline(task, last)) return run(baselineOf(task, title));
-    const ending = endingOf(`\`${title}\` failed: ${last.failure}`, last, baseline);
+    const onBase: Trial = { role: "baseline", program, where: "base", turn: "alone" };
+    if (last.setupFailed) return baseline ? setupFailure(last, baseline) : run({ ...onBase, program: NOTHING });
+    if (!baseline && isWorthBaseline(task, last)) return run(onBase);
+    const ending = endingOf(`\`${program.title}\` failed: ${last.failure}`, last, baseline);
     return fail(
       ending,
-      `The previous attempt did not pass verification: ${ending.detail}. Fix that. The check's output ended with:\n\n${last.output}\n`,
+      `The previous attempt did not pass verification: ${ending.detail}. Fix that.${ofIgnored(last)} The check's output ended with:\n\n${last.output}\n`,
     );
   },
 };
+
+function setupFailure(failed: TrialResult, baseline: TrialResult): Judgement {
+  if (baseline.setupFailed) return fail(failedAs("setup", `${failed.failure}. It fails without the task's change too`));
+  return fail(
+    failedAs("setup", `${failed.failure}. It passes without the task's change`, "broke-setup"),
+    `The project's setup fails on a fresh checkout of your work, and passes without your change: ${failed.failure}. Fix that. If you changed a manifest, bring its lock file up to date.${ofIgnored(failed)} The setup's output ended with:\n\n${failed.output}\n`,
+  );
+}
+
+function ofIgnored({ lacked = [] }: TrialResult): string {
+  if (lacked.length === 0) return "";
+  return ` It ran on what was committed, and git ignores these files that you wrote, so it lacked them: ${someOf(lacked, 20)}. If the work needs one, move it or change .gitignore.`;
+}
 
 /**
  * Whether to run the check without the task's change: if it seems unable to run at all, or if a loop is about to blame
@@ -46,15 +64,9 @@ function isWorthBaseline(task: Judged, failed: TrialResult): boolean {
   return CANNOT_RUN.has(failed.exitCode) || (task.job.loop !== null && !mayRetry(task, failedAs("verify", null)));
 }
 
-/** Its checkout is new, and so is set up first. A failed setup says nothing about the check, so it reads as a pass. */
-function baselineOf({ job: { verify = "", hooks } }: Judged, title: string): Trial {
-  const shell = hooks.setup ? `${shellLine(["/bin/sh", "-c", hooks.setup])} || exit 0\n${verify}` : verify;
-  return { role: "baseline", program: { shell, title }, where: "base", turn: "alone" };
-}
-
 /** The baseline's checkout may fail for reasons of its own, so only the same exit code counts. */
 function endingOf(detail: string, { exitCode }: TrialResult, baseline: TrialResult | undefined) {
-  if (!baseline?.failure || baseline.exitCode !== exitCode) return failedAs("verify", detail);
+  if (!baseline?.failure || baseline.setupFailed || baseline.exitCode !== exitCode) return failedAs("verify", detail);
   const why = CANNOT_RUN.get(exitCode);
   return why
     ? failedAs(

@@ -34,8 +34,13 @@ export type Judgement =
 export interface Trial {
   role: Role;
   program: { shell: string; title: string } | { profile: Profile; prompt(diff: string): string };
-  /** The task's own workspace, or a throwaway checkout: of the files before its change, or a copy of its work. */
-  where: "workspace" | "base" | "copy";
+  /**
+   * A workspace that no agent wrote in, set up at the work's commit or at the one before its change. For work in place, `work` is
+   * the checkout itself. A `copy` of the work is not set up.
+   */
+  where: "work" | "base" | "copy";
+  /** Delete all that earlier setups and checks have left there, and set it up again. */
+  afresh?: true;
   /** For a command that may share a port or a database with other tasks' checks: beside those, or alone. */
   turn?: "shared" | "alone";
   /** In epoch milliseconds. */

@@ -64,8 +64,10 @@ function promptOf({ job, facts, messages }: TaskInput, resumesSession: boolean):
   return /^\s*[/!]/.test(prompt) ? `The user says:\n\n${prompt}` : prompt;
 }
 
-export function setupOf(task: TaskInput): Assignment {
-  return shellOf(task, "setup", task.job.hooks.setup ?? "");
+/** By default it runs in the task's own workspace. */
+export function setupOf(task: TaskInput, command: string, cwd?: string): Assignment {
+  const { spec, launch } = shellOf(task, "setup", command);
+  return { spec: { ...spec, cwd: cwd ?? spec.cwd }, launch };
 }
 
 /** A reviewer starts afresh each time, and spends from the task's own budgets. */

@@ -7,7 +7,9 @@ import type { Findings, TaskInput } from "./model.ts";
 import type { PullRequestStatus } from "./pull-request.ts";
 import type { Interruption, TaskFacts, TrialResult, Work } from "./record.ts";
 
-export interface Prepared extends Pick<TaskFacts, "workspace" | "live"> {
+export interface Prepared extends Pick<TaskFacts, "workspace" | "live" | "session"> {
+  /** The setup command, if the workspace needs it run. */
+  setup: string | null;
   /** Set if another project has found the agent's login to be at its usage limit until then. */
   limitedUntil: number | null;
 }
@@ -26,6 +28,8 @@ export interface TrialInput extends TaskInput {
 export interface TrialPlace {
   cwd: string;
   diff: string;
+  /** The setup command, if it has to run there first. */
+  setup: string | null;
 }
 
 export type TrialOutcome = Omit<TrialResult, "on">;
@@ -58,7 +62,8 @@ export const taskEffects = {
   /** Notes what the setup hook left, and how the workspace is before the first attempt. */
   noteBefore: promised<TaskInput, NonNullable<TaskFacts["before"]>>(),
   collect: promised<TaskInput, Collected>(),
-  openTrial: promised<TrialInput, TrialPlace>(),
+  /** It is asked again after the workspace's setup, and resolves to null if that failed. */
+  openTrial: promised<TrialInput, TrialPlace | null>(),
   /** Resolves to null if the trial's process was never started. */
   closeTrial: promised<TrialInput, TrialOutcome | null>(),
   land: promised<TaskInput, Landing>(),

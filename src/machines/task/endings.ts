@@ -18,7 +18,7 @@ export function afterRun({ job, facts: before }: TaskInput, run: RunFacts): Task
     case "attempt":
       return afterAttempt(job, facts, run);
     case "setup":
-      return { ...facts, setUp: passed, ending: passed ? null : failedAs("setup", failure) };
+      return { ...facts, setUp: passed, ending: passed || mayMendSetup(facts) ? null : failedAs("setup", failure) };
     case "hook":
       if (passed || reason === "cancelled") return facts;
       return { ...facts, failedHook: { kind: "hook-failed", hook: run.role, runId: run.id, detail: failure } };
@@ -26,6 +26,11 @@ export function afterRun({ job, facts: before }: TaskInput, run: RunFacts): Task
       // What a trial's result means is for its gate to say.
       return facts;
   }
+}
+
+/** In a worktree where an agent has worked, its own change may be what breaks the setup. So it runs without one. */
+function mayMendSetup({ workspace, attemptRunId }: TaskFacts): boolean {
+  return Boolean(workspace?.worktree) && attemptRunId !== null;
 }
 
 function afterSpending(facts: TaskFacts, run: RunFacts): TaskFacts {

@@ -22,7 +22,7 @@ const claim = Stage.options.map((stage) => ({ guard: { type: "wasIn", params: st
  */
 export const taskMachine = taskSetup.createMachine({
   id: "iteration",
-  context: ({ input }) => ({ ...input, findings: null, place: null, postMortem: null, closing: null }),
+  context: ({ input }) => ({ ...input, setup: null, findings: null, place: null, postMortem: null, closing: null }),
   initial: "queued",
   states: {
     queued: {

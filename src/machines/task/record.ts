@@ -35,6 +35,8 @@ export const Work = z.object({
   tip: z.string().nullable(),
   /** What has become of its item in the plan. */
   item: z.enum(["same", "edited", "gone"]),
+  /** Set if it is to land with no verify command, and changes what the setup depends on. */
+  changesSetup: z.literal(true).optional(),
 });
 
 /** A failure that waiting can mend. */
@@ -59,6 +61,12 @@ export const TrialResult = z.object({
   output: z.string(),
   /** Whether another task's check ran at the same time. */
   overlapped: z.boolean(),
+  /** Set if it never ran, and `failure` and `output` are those of its workspace's setup. */
+  setupFailed: z.literal(true).optional(),
+  /** Set if its workspace still held what an earlier setup or check had left. */
+  wasWarm: z.literal(true).optional(),
+  /** The ignored files that the agent wrote, which it lacked. */
+  lacked: z.array(z.string()).optional(),
   interruption: Interruption.nullable(),
 });
 
@@ -98,7 +106,7 @@ export const TaskFacts = z.object({
   retryAt: z.number(),
 
   workspace: Workspace.nullable(),
-  /** Whether the `setup` hook has passed. */
+  /** Whether its latest setup has passed. */
   setUp: z.boolean(),
   /** The workspace before the first attempt: a fingerprint, and for work in place in a repository, a git tree. */
   before: z.object({ fingerprint: z.string().nullable(), tree: z.string().nullable() }).nullable(),
@@ -215,9 +223,4 @@ export function hasLanded({ landings, attempt, work }: TaskFacts): boolean {
 /** Whether the lease is from a queue that several hosts share. */
 export function isShared(lease: Lease | null): boolean {
   return lease !== null && lease.durationMs !== null;
-}
-
-/** Whether its work in place was taken out of the checkout when it failed. */
-export function wasSetAside({ notices }: TaskFacts): boolean {
-  return notices.some(({ kind }) => kind === "set-aside");
 }

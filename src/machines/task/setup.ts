@@ -33,6 +33,8 @@ interface ActorInput extends TaskInput {
 
 /** Beside its input, it holds the latest answers of its effects. None of those is stored. */
 export interface TaskContext extends ActorInput {
+  /** The setup that the task's own workspace needs. */
+  setup: string | null;
   findings: Findings | null;
   place: TrialPlace | null;
   postMortem: PostMortem | null;
@@ -134,7 +136,9 @@ export const taskSetup = setup({
     limitedElsewhere: (_, { limitedUntil }: Prepared) => Boolean(limitedUntil),
     // A workspace that cannot take in the work of earlier tasks is this one task's trouble.
     lacksDependencies: ({ context: { job, facts } }) => !facts.workspace && job.dependencies.length > 0,
-    needsSetup: ({ context: { job, facts } }) => Boolean(job.hooks.setup) && !facts.setUp,
+    needsSetup: ({ context }) => context.setup !== null,
+    hasPlace: ({ context }) => context.place !== null,
+    placeNeedsSetup: ({ context }) => Boolean(context.place?.setup),
     hasWork: ({ context }) => context.facts.work !== null,
 
     // After a restart, nothing shows that work which no commit or tree holds is still what the gates have seen.

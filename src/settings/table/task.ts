@@ -206,7 +206,7 @@ export const queued = {
   workspace: {
     schema: z.enum(["inplace", "worktree"]),
     flag: "--workspace <kind>",
-    defaultNote: "a worktree when agents run in parallel",
+    defaultNote: "a worktree for a plan, a source or parallel agents",
     example: "worktree",
     about: "where to work",
   },
@@ -214,7 +214,7 @@ export const queued = {
     schema: z.enum(["keep", "merge", "pr"]),
     flag: "--land <how>",
     default: "keep",
-    defaultNote: "keep; merge with --approve",
+    defaultNote: "keep; merge for a plan, a source or --approve",
     example: "merge",
     about: "what becomes of a worktree's branch",
   },
@@ -239,9 +239,21 @@ export const queued = {
     about: "unwedge's commits run the repository's git hooks",
     negatedAbout: "unwedge's commits skip them",
   },
+  setupWhen: {
+    schema: globs,
+    addsUp: true,
+    default: [],
+    example: ["schema/**"],
+    about: "more files whose change makes the setup run again",
+  },
   hooks: {
     rows: {
-      setup: { schema: text, example: "npm ci", about: "a shell command to run before the first attempt" },
+      setup: {
+        schema: z.union([text, z.literal(false)], "expected a shell command, or false"),
+        defaultNote: "in a workspace, chosen from the lock file",
+        example: "npm ci",
+        about: "a shell command that makes a workspace ready, or false for none",
+      },
       afterSuccess: { schema: text, about: "a shell command to run once a task has succeeded" },
       afterFailure: { schema: text, about: "a shell command to run once a task has failed" },
     },

@@ -32,8 +32,16 @@ export function describeNotice(notice: Notice): string {
       return `Attempt ${notice.attempt} gave a good result and then failed (${notice.detail}), so the check decided`;
     case "untracked-deleted":
       return `Files that were in no commit were deleted while it ran (${someFiles(notice.files)}). They are saved as ${notice.ref}`;
-    case "set-aside":
-      return `Its changes were taken out of the checkout, so that they fail no later task${notice.ref ? `. They are saved as ${notice.ref}` : ""}`;
+    case "left-in-checkout":
+      return `It failed, and what changed while it ran is still in your checkout (${someFiles(notice.files)}). A copy is saved as ${notice.ref}`;
+    case "written-in-checkout":
+      return `Files in your checkout changed while it ran: ${someFiles(notice.files)}. If you did not change them, an agent wrote outside its workspace`;
+    case "left-out":
+      return `These look like caches or builds, and were left out of its commit: ${someFiles(notice.folders.map((folder) => `${folder}/`))}. Add them to .gitignore`;
+    case "ignored-saved":
+      return `It wrote files that git ignores, so they did not land: ${someFiles(notice.files)}. They are saved as ${notice.ref}`;
+    case "uncommitted-saved":
+      return `Its worktree had changes that were not part of its work: ${someFiles(notice.files)}. They are saved as ${notice.ref}`;
     case "unpushed-commits":
       return `Its pull request has ${plural(notice.count, "commit")} of ${notice.target} that had not been pushed`;
     case "no-forge-check":

@@ -3,7 +3,7 @@ import { and, assign, not, or } from "xstate";
 import { check } from "../../gates/check.ts";
 import { askNextGate, subjectOf, withVerdict } from "../../gates/index.ts";
 import { acquireLock, adopts, announceAttempt, failAs, releaseLock, runsWorker, withFacts } from "../actions.ts";
-import { trialOf } from "../assignments.ts";
+import { setupOf, trialOf } from "../assignments.ts";
 import type { TrialInput, TrialOutcome } from "../effects.ts";
 import { failedAs } from "../record.ts";
 import { type TaskContext, taskSetup, wantedTrial } from "../setup.ts";
@@ -56,6 +56,7 @@ const repeatStop = taskSetup.enqueueActions(({ context: { facts }, enqueue }) =>
   if (facts.stop) enqueue.raise({ type: "stop", stop: facts.stop });
 });
 
+const setupWorker = runsWorker("trial", (task) => setupOf(task, task.place?.setup ?? "", task.place?.cwd), "opening");
 const trialWorker = runsWorker("trial", (task) => trialOf(task, wantedTrial(task), task.place), "closing");
 
 /** Runs the process that a gate has asked for: the check, the check without the task's change, or a reviewer. */
@@ -76,21 +77,26 @@ const trial = taskSetup.createStateConfig({
       on: { "checks.granted": "opening" },
     },
     opening: {
-      description: "Its throwaway checkout is made, if it has one.",
+      description: "It is lent a workspace, unless it runs in place.",
       invoke: {
         id: "openTrial",
         src: "openTrial",
         input: trialInput,
-        onDone: [
-          { guard: and(["mustStop", not(adopts("trial"))]), target: "closing" },
-          { target: "running", actions: assign(({ event }) => ({ place: event.output })) },
-        ],
+        onDone: { target: "opened", actions: assign(({ event }) => ({ place: event.output })) },
         onError: failAs("land"),
       },
     },
+    opened: {
+      always: [
+        { guard: or([not("hasPlace"), and(["mustStop", not(adopts("trial"))])]), target: "closing" },
+        { guard: "placeNeedsSetup", target: "settingUp" },
+        { target: "running" },
+      ],
+    },
+    settingUp: { ...setupWorker, entry: [setupWorker.entry, repeatStop] },
     running: { ...trialWorker, entry: [trialWorker.entry, repeatStop] },
     closing: {
-      description: "What it left is removed, and its result is read.",
+      description: "Its result is read, and its workspace goes back to the pool.",
       invoke: {
         id: "closeTrial",
         src: "closeTrial",

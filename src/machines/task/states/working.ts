@@ -120,9 +120,10 @@ export const working = taskSetup.createStateConfig({
           },
           {
             target: "prepared",
-            actions: assign(({ context, event: { output } }) =>
-              withFacts(context, { workspace: output.workspace, live: output.live }),
-            ),
+            actions: assign(({ context, event: { output } }) => ({
+              setup: output.setup,
+              ...withFacts(context, { workspace: output.workspace, live: output.live, session: output.session }),
+            })),
           },
         ],
         onError: [{ guard: "lacksDependencies", ...failAs("spawn", "dependencies") }, failAs("spawn")],
@@ -135,7 +136,11 @@ export const working = taskSetup.createStateConfig({
         { target: "notingBefore" },
       ],
     },
-    setup: { meta: { phase: "preflight" }, ...runsWorker("setup", setupOf, "prepared") },
+    setup: {
+      meta: { phase: "preflight" },
+      ...runsWorker("setup", (task) => setupOf(task, task.setup ?? ""), "prepared"),
+      exit: assign({ setup: null }),
+    },
     notingBefore: {
       description: "Whatever is in the workspace now is not the task's change.",
       invoke: {
