@@ -3,7 +3,6 @@ import { LIMITS } from "../contract/limits.ts";
 import { messageOf, Refusal } from "../contract/refusal.ts";
 import { hasLanded } from "../machines/task/record.ts";
 import type { OpenProject } from "../project/project.ts";
-import { Secrets } from "../secrets/secrets.ts";
 import { diffBetween, presentWork } from "../workspace/diff.ts";
 import { snapshot } from "../workspace/in-place.ts";
 import type { Workspace } from "../workspace/model.ts";
@@ -25,7 +24,7 @@ export const diff: Command<"diff"> = async (project, { params: { id }, query: { 
       409,
       `It holds a secret, so only --stat is shown. For all of it: git diff ${found.from} ${found.to}`,
     );
-  const masked = new Secrets(project.environments.of(id)).mask(text);
+  const masked = project.environments.secretsOf(id).mask(text);
   return { commit: found.commit, diff: masked && `${masked}\n` };
 };
 

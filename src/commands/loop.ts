@@ -21,6 +21,7 @@ import { resolveJob, resolveProfile } from "../settings/resolve.ts";
 import { resolveSettings } from "../settings/setting.ts";
 import { SETTINGS } from "../settings/table/index.ts";
 import { newId } from "../text/ids.ts";
+import { checkWorkspace } from "./check-workspace.ts";
 import type { Command } from "./command.ts";
 import { daemonIsStopping, sendOrRefuse, statusAfter, withEnvironment } from "./command.ts";
 import { reserveWarning } from "./foresee.ts";
@@ -81,13 +82,17 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const { source } = definition;
   const layers = [request, defaults.serve, defaults.config];
   refuseContradiction(layers);
-  const { land, target } = resolveLanding(layers);
+  const { land, target, workspace } = resolveLanding(layers);
   const warnings: string[] = [];
   const planFile = source.kind === "plan" ? source.file : undefined;
   const cwd = request.cwd ?? project.root;
   const env = project.environments.merge({ caller: caller?.env });
   await checkSandbox(resolveSettings(SETTINGS.task, layers), env);
   const branch = await pinTarget({ cwd, land, target, env }, (warning) => warnings.push(warning), planFile);
+  if (workspace === "worktree") {
+    const work = { ...resolveSettings(SETTINGS.queued, layers), cwd, env };
+    warnings.push(...(await checkWorkspace(project, work, "file" in source && source.file ? [source.file] : [])));
+  }
   const loop = newLoop({
     id: newId(),
     startedAt: Date.now(),

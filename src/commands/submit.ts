@@ -8,6 +8,7 @@ import { checkAfter } from "../scheduler/dependencies.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../scheduler/jobs.ts";
 import { refuseContradiction } from "../settings/landing.ts";
 import { newId } from "../text/ids.ts";
+import { checkWorkspace } from "./check-workspace.ts";
 import type { Command } from "./command.ts";
 import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
 import { refuseOtherProject } from "./other-project.ts";
@@ -45,9 +46,10 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   }
   // An agent's task may yet get a worktree, if the concurrency has risen by the time that it is claimed.
   if (job.workspace === "worktree" || (task.agent !== PLAIN && !work.now)) {
-    task.request.branch = await pinTarget({ ...job, env: project.environments.merge(env) }, (warning) =>
-      health.warn(warning, { taskId: id }),
-    );
+    const given = { ...job, env: project.environments.merge(env) };
+    const warn = (warning: string) => health.warn(warning, { taskId: id });
+    task.request.branch = await pinTarget(given, warn);
+    if (job.workspace === "worktree") for (const warning of await checkWorkspace(project, given)) warn(warning);
     if (store.tasks.get(id)) return accepted(project, id);
   }
 

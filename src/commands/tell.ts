@@ -22,7 +22,10 @@ export const tell: Command<"tell"> = async (project, { params: { id: taskId }, b
   const refusal = (why: string) => new Refusal(409, `Task ${taskId} ${why}.`, "id");
   if ((await ownRecord(project, taskId)).agent === PLAIN) throw refusal("is a plain command, which takes no message");
   await refuseIfTakenOver(project, taskId, "Say it in that session");
-  const secrets = new Secrets({ ...environments.of(taskId), ...caller?.env, ...extra });
+  const secrets = new Secrets(
+    { ...environments.of(taskId), ...caller?.env, ...extra },
+    environments.projectSecrets(taskId),
+  );
   const event = { type: "tell", message: newMessage(id, body.text, secrets.mask(body.text)), interrupt } as const;
   const isEnding = () => refusal("is ending. Say it again once it has, which reopens it");
   const busy = actorOf(driver.getSnapshot().context, taskId);

@@ -119,6 +119,12 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     needsAgent: true,
     advice: "The agent finished, but the check failed. A retry is shown the check's output.",
   },
+  "git-hook": {
+    fault: "agent",
+    retry: "with feedback",
+    needsAgent: true,
+    advice: "A retry is shown the hook's words. If the hook cannot run unattended, use --no-git-hooks.",
+  },
   "red-target": {
     fault: "nobody",
     retry: "with feedback",

@@ -69,6 +69,7 @@ export const Cause = z.enum([
   "red-target",
   "check-cannot-run",
   "broke-setup",
+  "git-hook",
   "denied",
   "no-verdict",
   "review-ignored",

@@ -44,8 +44,8 @@ export interface HookSetting {
   env: Env;
   /** Calls `work` while the workspace has a repository of its own, where a hook cannot reach the user's stash or refs. */
   inOwnGit<T>(work: (workspace: Checkout) => Promise<T>): Promise<T>;
-  /** The words to put before a hook, so that it runs in the task's sandbox. */
-  sandbox(root: string): Promise<string[]>;
+  /** Puts a hook's command in the task's sandbox, if it has one. */
+  confine(command: string[]): Promise<string[]>;
 }
 
 interface HookInput {
@@ -177,13 +177,13 @@ async function copyFromTarget({ repo, target }: HookSetting, { kind, folder }: S
 
 async function runHook(
   workspace: Checkout,
-  { repo, env, sandbox }: HookSetting,
+  { repo, env, confine }: HookSetting,
   { kind }: Source,
   hook: string,
   { head = "", message }: HookInput,
 ): Promise<HookResult> {
   const isHusky = kind === "husky";
-  const command = [...(await sandbox(workspace.root)), ...(isHusky ? huskyCommand(hook) : [hook])];
+  const command = await confine(isHusky ? huskyCommand(hook) : [hook]);
   const file = join(workspace.gitDir, "COMMIT_EDITMSG");
   if (message !== undefined) {
     await writeNew(file, message);

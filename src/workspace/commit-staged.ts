@@ -8,6 +8,7 @@ import { commitAsUser, signsCommits } from "../git/signing.ts";
 import { stage, status } from "../git/trees.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { plainText } from "../text/text.ts";
+import type { Accepted, WorktreeNotes } from "./model.ts";
 
 const HOOK_OUTPUT_CHARS = 4000;
 
@@ -24,16 +25,8 @@ export interface CommitRules extends HookSetting {
   secrets: Secrets;
 }
 
-/** What is needed to land the work later, with no workspace and no hook. */
-export interface LandingCommit {
-  /** As the hooks left it. */
-  message: string;
-  /** Whether the agent's own commits are worth keeping, as a second parent, and break no rule by being kept. */
-  keepsCommits: boolean;
-}
-
 /** `refusal` is for the agent, in the hook's words. */
-export type CommitResult = { landing: LandingCommit } | { refusal: string };
+export type CommitResult = { accepted: Accepted } | { refusal: string };
 
 /** Commits to HEAD's branch, unless that has the work already. A merge in progress is concluded. */
 export async function commitStaged(workspace: Checkout, rules: CommitRules): Promise<CommitResult> {
@@ -58,8 +51,23 @@ export async function commitStaged(workspace: Checkout, rules: CommitRules): Pro
   const candidates = candidateMessages({ ...rules, written: likeliest, log, paths, signedOffBy });
   const message = await firstAccepted(hooks, candidates, secrets);
   if (typeof message !== "string") return message;
-  if (await commitIndex(workspace, message, rules)) await hooks.run("post-commit");
-  return { landing: { message, keepsCommits } };
+  const { tip, isNew } = await commitIndex(workspace, message, rules);
+  if (isNew) await hooks.run("post-commit");
+  return { accepted: { tip, message, keepsCommits } };
+}
+
+/**
+ * Makes a commit that stands for all of a task's work, with the message that the rules accepted. It is on no branch. Work that
+ * an earlier release committed has no such message.
+ */
+export function commitAccepted(
+  repo: Checkout & { notes: Pick<WorktreeNotes, "accepted"> },
+  tree: string,
+  parents: string[],
+  task: Pick<CommitRules, "id" | "title" | "summary" | "env">,
+): Promise<string> {
+  const [plain = ""] = candidateMessages({ ...task, written: [], log: [], paths: [], signedOffBy: null });
+  return commitAsUser(repo, { tree, parents, message: repo.notes.accepted?.message ?? plain, env: task.env });
 }
 
 /** The messages of the commits that the agent made itself, oldest first. */
@@ -111,14 +119,13 @@ function refusalOf(hook: HookName, { output }: HookResult, secrets: Secrets): st
   return `the ${hook} hook refused the commit:\n${plainText(secrets.mask(output)).trim().slice(-HOOK_OUTPUT_CHARS)}`;
 }
 
-/** Says whether there was anything to commit. */
-async function commitIndex(workspace: Checkout, message: string, { env }: CommitRules): Promise<boolean> {
+async function commitIndex(workspace: Checkout, message: string, { env }: CommitRules) {
   const tree = await git(workspace, ["write-tree"]);
   const [head = "", headTree] = (await git(workspace, ["rev-parse", "HEAD", "HEAD^{tree}"])).split("\n");
   const merged = await idOf(workspace, "MERGE_HEAD");
-  if (tree === headTree && !merged) return false;
+  if (tree === headTree && !merged) return { tip: head, isNew: false };
   const commit = await commitAsUser(workspace, { tree, parents: merged ? [head, merged] : [head], message, env });
   await write(workspace, ["update-ref", "-m", "commit", "HEAD", commit, head]);
   if (merged) await write(workspace, ["merge", "--quit"]);
-  return true;
+  return { tip: commit, isNew: true };
 }

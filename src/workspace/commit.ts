@@ -4,18 +4,7 @@ import { rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { compare } from "../git/change.ts";
 import { branchOf, findBranch, unfinishedCommand } from "../git/checkout.ts";
-import {
-  ask,
-  commitTree,
-  complaint,
-  gitFields,
-  identity,
-  idOf,
-  isAncestor,
-  resetPaths,
-  tryWrite,
-  write,
-} from "../git/git.ts";
+import { ask, gitFields, idOf, isAncestor, resetPaths, write } from "../git/git.ts";
 import { isWithin, pathFrom, statOf, textOf } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { secretsInChange, secretsInCommits } from "../git/secret-scan.ts";
@@ -23,13 +12,14 @@ import { planAt } from "../git/ticks.ts";
 import { type StatusEntry, stage, treeOfFiles } from "../git/trees.ts";
 import type { PlanItem } from "../plan/item.ts";
 import { withTicksAndSettingsOf } from "../plan/restore-settings.ts";
-import type { Secrets } from "../secrets/secrets.ts";
-import { plainText, someOf } from "../text/text.ts";
+import { someOf } from "../text/text.ts";
+import { type CommitRules, commitAccepted, commitStaged } from "./commit-staged.ts";
 import { filesWithMarkers, unresolvedAmong } from "./conflicts.ts";
 import { generatedFolders, leftOutTest, uncommittedWork, untouchedLeftovers } from "./leftovers.ts";
 import { isMerging, undoInterruptedMerge } from "./merge-target.ts";
 import type { Change, Worktree } from "./model.ts";
 import { describeNestedWork, statusWithIgnored } from "./nested.ts";
+import { inOwnGit } from "./own-git.ts";
 import { entryOf } from "./pool.ts";
 import {
   clearLocks,
@@ -43,14 +33,7 @@ import {
   updateBase,
 } from "./workspace.ts";
 
-const HOOK_OUTPUT_CHARS = 4000;
-
-interface CommitOptions {
-  title: string;
-  gitHooks: boolean;
-  /** The whole environment for the repository's hooks. */
-  env: NodeJS.ProcessEnv;
-  secrets: Secrets;
+export interface CommitOptions extends Omit<CommitRules, "repo" | "base" | "target" | "inOwnGit"> {
   planItem?: PlanItem;
 }
 
@@ -86,7 +69,7 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
       (task.notes.secretFiles.length > 0 ||
         (await secretsInCommits(task, options.secrets, base, ownCommits(task.notes, tip))).length > 0);
     // While there is a problem the branch cannot be rewritten, so its history is refused like its files.
-    const kept = inHistory && !problem ? await squash(task, tip, options.title) : to;
+    const kept = inHistory && !problem ? await squash(task, tip, options) : to;
     const secretIn = [...new Set(inFiles), ...(inHistory && problem ? ["an earlier commit"] : [])];
     const secretFiles = changed.filter(({ path }) => inFiles.includes(path)).map(({ after }) => after.id);
     note(task, { ...(inHistory && problem ? {} : { secretFiles }), ...(problem ? {} : { merge: null }) });
@@ -95,13 +78,9 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
 }
 
 /** Commits what an attempt that failed has left, so that another host can go on from the pushed branch. */
-export async function commitUnfinished(worktree: Worktree, title: string, secrets: Secrets): Promise<void> {
-  const { problem, secretIn } = await commitWork(worktree, {
-    title: `Unfinished: ${title}`,
-    gitHooks: false,
-    env: {},
-    secrets,
-  });
+export async function commitUnfinished(worktree: Worktree, options: CommitOptions): Promise<void> {
+  const title = `Unfinished: ${options.title}`;
+  const { problem, secretIn } = await commitWork(worktree, { ...options, title, summary: null, gitHooks: false });
   if (secretIn.length > 0)
     throw new Error(`${worktree.branch} is not pushed, since there is a secret in ${someOf(secretIn)}`);
   if (problem) throw new Error(problem.detail);
@@ -138,7 +117,7 @@ async function commitFiles(
   const nested = await describeNestedWork(task, entries);
   const leftOut = await stageWork(task, base, entries);
   const marked = await filesWithMarkers(task, base);
-  const problem = marked.length > 0 ? conflictsIn(marked) : await commitIndex(task, options);
+  const problem = marked.length > 0 ? conflictsIn(marked) : await commitByRules(task, base, target ?? base, options);
   const ofNested = nested ? ({ reason: "land", detail: `${nested}. It is kept in ${task.root}` } as const) : null;
   return { problem: problem ?? ofNested, leftOut };
 }
@@ -147,25 +126,20 @@ function conflictsIn(paths: string[]): Change["problem"] {
   return { reason: "conflict", detail: `conflicts are left in ${someOf(paths)}. Resolve each, and \`git add\` it` };
 }
 
-async function commitIndex(task: OpenWorktree, options: CommitOptions): Promise<Change["problem"]> {
-  if (
-    isMerging(task) ||
-    (await ask(task, ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"])) === null
-  ) {
-    const { ok, output } = await tryWrite(
-      task,
-      ["commit", "--quiet", "--allow-empty", "--allow-empty-message", "--cleanup=whitespace", "--file=-"],
-      {
-        input: options.title,
-        env: await identity(task),
-        ...(options.gitHooks ? { hookEnv: options.env } : {}),
-      },
-    );
-    const said = plainText(options.secrets.mask(output)).trim();
-    if (!ok && !options.gitHooks) throw new Error(`git commit failed: ${complaint(said)}`);
-    if (!ok) return { reason: "hook", detail: `a git hook refused the commit:\n${said.slice(-HOOK_OUTPUT_CHARS)}` };
-  }
+/** Work that the project's rules have accepted is not put to them again. */
+async function commitByRules(task: OpenWorktree, base: string, target: string, options: CommitOptions) {
+  const { accepted } = task.notes;
+  const isAccepted = accepted && !isMerging(task) && accepted.tip === (await tipOf(task)) && !(await hasStaged(task));
+  if (isAccepted) return null;
+  const rules = { ...options, repo: task.repo, base, target };
+  const result = await commitStaged(task, { ...rules, inOwnGit: (work) => inOwnGit(task, work) });
+  if ("refusal" in result) return { reason: "hook", detail: result.refusal } as const;
+  note(task, { accepted: result.accepted });
   return null;
+}
+
+async function hasStaged(task: OpenWorktree): Promise<boolean> {
+  return (await ask(task, ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"])) === null;
 }
 
 /** Only our tick counts, and it is made when the task lands. Only the user's settings count. */
@@ -201,9 +175,9 @@ async function stageWork(task: OpenWorktree, base: string, entries: StatusEntry[
 }
 
 /** Replaces the branch's commits with one, so that a secret which has been removed is not in its history either. */
-async function squash(task: OpenWorktree, tip: string, title: string): Promise<string> {
+async function squash(task: OpenWorktree, tip: string, options: CommitOptions): Promise<string> {
   await saveFiles(task, `${basename(task.branch)}-with-secret`, [], true);
-  const commit = await commitTree(task, `${tip}^{tree}`, [task.notes.base], title);
+  const commit = await commitAccepted(task, `${tip}^{tree}`, [task.notes.base], options);
   await write(task, ["update-ref", task.ref, commit, tip]);
   return commit;
 }

@@ -13,7 +13,7 @@ import {
   unfinishedCommand,
   withLandingLock,
 } from "../git/checkout.ts";
-import { type Checkout, commitTree, complaint, isAncestor, tryGit, tryWrite } from "../git/git.ts";
+import { type Checkout, complaint, isAncestor, tryGit, tryWrite } from "../git/git.ts";
 import { awaitIndex, type EditedPlan, finishInterruptedMoves, moveCheckedOutBranch } from "../git/move-branch.ts";
 import { pathFrom, textOf } from "../git/paths.ts";
 import { mergePlans, planAt, storePlan } from "../git/ticks.ts";
@@ -22,7 +22,8 @@ import { readIfThere } from "../os/files.ts";
 import type { PlanItem } from "../plan/item.ts";
 import { tick, tickInText } from "../plan/plan.ts";
 import { someOf } from "../text/text.ts";
-import { keepsAgentCommits, type LandOptions, messageFor, withTick } from "./landing-commit.ts";
+import { commitAccepted } from "./commit-staged.ts";
+import { keepsAgentCommits, type LandOptions, withTick } from "./landing-commit.ts";
 import { earlierConflict, mergeTarget, standing } from "./merge-target.ts";
 import type { Landing, Worktree } from "./model.ts";
 import { inWorktree, note, type OpenWorktree, tipOf } from "./workspace.ts";
@@ -119,8 +120,8 @@ async function tryLanding(task: OpenWorktree, target: Branch, options: LandOptio
     }
   }
 
-  const parents = (await keepsAgentCommits(task, tip, target, options.title)) ? [target.commit, tip] : [target.commit];
-  const commit = await commitTree(task, tree, parents, await messageFor(task, options));
+  const parents = (await keepsAgentCommits(task, target)) ? [target.commit, tip] : [target.commit];
+  const commit = await commitAccepted(task, tree, parents, options);
   note(task, { landing: { commit, tip } });
   if (!checkout) {
     // Unlike update-ref, a fetch refuses to move a branch that has just been checked out.

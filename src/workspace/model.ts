@@ -20,6 +20,16 @@ export type Workspace = z.infer<typeof Workspace>;
 /** Paths, each with a digest of what it held. */
 const Digests = z.array(z.tuple([z.string(), z.string()]));
 
+/** Work that the project's rules have accepted: what is needed to land it later, with no workspace and no hook. */
+const Accepted = z.object({
+  tip: z.string(),
+  /** As the hooks left it. */
+  message: z.string(),
+  /** Whether the agent's own commits are worth keeping, as a second parent, and break no rule by being kept. */
+  keepsCommits: z.boolean(),
+});
+export type Accepted = z.infer<typeof Accepted>;
+
 /** What the git steps must remember of a worktree. They write it in mid-step, before a change that a crash could cut short. */
 export const WorktreeNotes = z.object({
   target: z.string().nullable(),
@@ -38,6 +48,7 @@ export const WorktreeNotes = z.object({
   secretFiles: z.array(z.string()).default([]),
   /** The branch's commits hold setup's leftovers, so they must not become part of the target's history. */
   hasLeftovers: z.boolean().default(false),
+  accepted: Accepted.nullable().default(null),
   /** Our merge of the target. `conflicts` is set once it is left for the agent. */
   merge: z.object({ commit: z.string(), conflicts: Digests.nullable() }).nullable().default(null),
   /** The commit made for the target, and the branch's tip that it was made from. Noted before the target moves. */

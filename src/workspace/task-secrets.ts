@@ -8,31 +8,30 @@ import { secretsInEnvFiles } from "../secrets/env-files.ts";
 import type { Environments } from "../secrets/environments.ts";
 import { secretValues } from "../secrets/secrets.ts";
 import { includedPaths } from "./include.ts";
+import type { Workspace } from "./model.ts";
 
 interface TaskPlace {
   /** In the user's checkout. */
   cwd: string;
-  /** Null stands for HEAD. */
-  target: string | null;
-  inWorkspace: boolean;
+  worktree: Workspace["worktree"];
 }
 
 /** Call this before any process of the task starts. */
 export async function learnSecrets(environments: Environments, taskId: string, place: TaskPlace): Promise<void> {
-  const { cwd, target, inWorkspace } = place;
+  const { cwd, worktree } = place;
   const ofEnvironment = secretValues(environments.of(taskId));
-  if (!inWorkspace && ofEnvironment.length === 0) return;
+  if (!worktree && ofEnvironment.length === 0) return;
   // Work in place needs no git. Where git cannot answer, every value stays a secret.
   const repo = await checkoutAround(cwd).catch(() => null);
   if (!repo) return;
-  const included = inWorkspace ? await includedPaths(repo) : [];
+  const included = worktree ? await includedPaths(repo) : [];
   // A workspace may still hold the values of an earlier copy.
   const { copied: earlier } = environments.projectSecrets(taskId);
   const copied = [
     ...new Set([...earlier, ...(await secretsInEnvFiles(included.map((path) => join(repo.root, path))))]),
   ];
   const values = [...new Set([...ofEnvironment, ...copied])];
-  const commit = values.length > 0 && (await idOf(repo, target ? `refs/heads/${target}` : "HEAD"));
+  const commit = values.length > 0 && (await idOf(repo, worktree?.target ? `refs/heads/${worktree.target}` : "HEAD"));
   const committed = commit ? await valuesHeldAt(repo, commit, values).catch(() => []) : [];
   environments.keepProjectSecrets(taskId, { copied, committed });
 }

@@ -5,7 +5,7 @@ import { innermostMeta } from "../../src/machines/meta.ts";
 import { isWaiting, newMessage } from "../../src/machines/task/messages.ts";
 import { hasLanded, Stage } from "../../src/machines/task/record.ts";
 import { newRun } from "../../src/machines/worker/actions.ts";
-import { assignmentOf, claimOf, collected, IN_PLACE, jobOf, order, WORKTREE } from "./support/facts.js";
+import { assignmentOf, claimOf, collected, jobOf, order, prepared, WORKTREE } from "./support/facts.js";
 import { ends, testPaths, throws, when } from "./support/paths.js";
 
 const SUCCEEDED = { status: "succeeded", reason: null, detail: null };
@@ -49,7 +49,7 @@ const red = (more) => ({ exitCode: 1, failure: "exit code 1", ...more });
 /** With these moves alone, every step goes well. */
 const SMOOTH = {
   admitted: { type: "admitted", agent: "claude" },
-  prepared: ends("prepare", ({ job }) => ({ workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE })),
+  prepared: ends("prepare", prepared),
   noted: ends("noteBefore", { fingerprint: null, tree: "tree" }),
   succeeded: runEnds("succeeded", null, 0),
   collected: ends("collect", collected()),
@@ -238,6 +238,14 @@ testPaths("iteration", {
       overlapped: trialEnds(red({ overlapped: true }), "verify"),
       unclosed: throws("closeTrial"),
       unopened: throws("openTrial"),
+      stop: order("cancelled"),
+    },
+  ),
+  "a check whose workspace needs its setup": scenario(
+    { verify: "check", workspace: "worktree", retries: 0 },
+    {
+      cold: when(({ facts }) => facts.run?.step !== "trial", ends("openTrial", { cwd: "/scratch", setup: "install" })),
+      "setup failed": when(({ facts }) => facts.run?.step === "trial", ends("openTrial", null)),
       stop: order("cancelled"),
     },
   ),

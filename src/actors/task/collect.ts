@@ -9,15 +9,16 @@ import type { Job } from "../../machines/task/job.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import { failedAs, type TaskFacts, type Work } from "../../machines/task/record.ts";
 import { stateOfItem } from "../../plan/plan.ts";
-import { Secrets } from "../../secrets/secrets.ts";
-import { commitWork } from "../../workspace/commit.ts";
+import { withoutNesting } from "../../secrets/environments.ts";
+import { type CommitOptions, commitWork } from "../../workspace/commit.ts";
 import { idOfChange, repositoryOf } from "../../workspace/diff.ts";
 import { describeInPlace } from "../../workspace/in-place.ts";
 import { catchUp } from "../../workspace/merge-target.ts";
 import type { Change, Workspace } from "../../workspace/model.ts";
+import { envAt } from "../../workspace/pool.ts";
 import { setupAt } from "../../workspace/setup.ts";
 import type { EffectDependencies } from "../dependencies.ts";
-import { withHookEnv } from "./sandbox.ts";
+import { confineHook } from "./sandbox.ts";
 import { fingerprintOf, ownPaths, setupSettingsOf, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
 
 const isTest = picomatch(
@@ -53,8 +54,8 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   // A secret comes before all else, and is for its gate to refuse.
   if (secretIn.length > 0) return collected;
   // A repository's own hook is one more check, and the agent can mend what it objects to.
-  if (problem)
-    return { ...collected, ending: failedAs(problem.reason === "hook" ? "verify" : problem.reason, problem.detail) };
+  if (problem?.reason === "hook") return { ...collected, ending: failedAs("verify", problem.detail, "git-hook") };
+  if (problem) return { ...collected, ending: failedAs(problem.reason, problem.detail) };
   if (!workspace.worktree || job.land !== "merge" || !job.verify) return collected;
 
   // What has landed meanwhile is taken in now, so that one check is enough unless more lands.
@@ -65,16 +66,22 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
 
 /** Commits the work, if it is in a worktree. Null outside git, and for a task whose changes nobody asks about. */
 export async function changeOf(project: EffectDependencies, task: TaskInput): Promise<Change | null> {
-  const { title, gitHooks, planItem, id } = task.job;
+  const { planItem } = task.job;
   const { cwd, worktree } = workspaceOf(task);
-  if (worktree) {
-    const secrets = new Secrets(project.environments.of(id));
-    return withHookEnv(project, task, worktree, (env) =>
-      commitWork(worktreeOf(project, task), { title, planItem, gitHooks, env, secrets }),
-    );
-  }
+  if (worktree) return commitWork(worktreeOf(project, task), commitOptionsOf(project, task));
   const tree = task.facts.before?.tree;
   return tree ? describeInPlace(cwd, tree, { planFile: planItem?.file, ownPaths: ownPaths(project, cwd) }) : null;
+}
+
+/** For a task that has a worktree. */
+export function commitOptionsOf(project: EffectDependencies, task: TaskInput): CommitOptions {
+  const { environments, stateDir } = project;
+  const { id, title, gitHooks, signoff, planItem } = task.job;
+  const cwd = worktreeOf(project, task).path;
+  const env = envAt(cwd, stateDir, withoutNesting(environments.of(id)));
+  const confine = (command: string[]) => confineHook(task, { command, cwd, env, stateDir });
+  const secrets = environments.secretsOf(id);
+  return { id, title, summary: task.facts.summary, planItem, gitHooks, signoff, env, confine, secrets };
 }
 
 export async function workIdOf(workspace: Workspace, range: Pick<Change, "from" | "to"> | null, known: Work | null) {

@@ -21,9 +21,8 @@ export function feedbackAfter(
     const toMend = `The work is done, but other changes have landed meanwhile: ${detail}. The merge is in progress in the workspace. Resolve its conflicts so that both sides' changes are kept, and remove every conflict marker. Do not start the task again, and do not abort the merge.`;
     return { toMend, stopped: null };
   }
-  // A git hook has refused the commit.
-  if (reason === "verify" && !feedback.toMend)
-    return { toMend: `The previous attempt did not pass verification: ${detail}. Fix that.`, stopped: null };
+  if (ending.cause === "git-hook")
+    return { toMend: `The previous attempt's work is not accepted, since ${detail}\n\nFix that.`, stopped: null };
   if (work || run?.id !== attempt.id || attempt.agent === PLAIN) return feedback;
   // A message that interrupted the attempt says all that the next one needs.
   if (reason === "cancelled" && !stop) return { ...feedback, stopped: null };

@@ -16,6 +16,7 @@ import { commitUnfinished } from "../../workspace/commit.ts";
 import { saveWork } from "../../workspace/save-work.ts";
 import { clearWorktreeLocks, pushBranch } from "../../workspace/worktree.ts";
 import type { EffectDependencies } from "../dependencies.ts";
+import { commitOptionsOf } from "./collect.ts";
 import { feedbackAfter } from "./feedback.ts";
 import { ownPaths, worktreeOf, writeSummary } from "./task-files.ts";
 
@@ -80,7 +81,7 @@ async function keepWork(project: EffectDependencies, task: TaskInput, name: stri
   if (worktree) await clearWorktreeLocks(worktree);
   const savedRef = name ? await saveWork(workspace.cwd, worktree, name, ownPaths(project, workspace.cwd)) : null;
   if (worktree && job.leaseMs !== null && ending?.reason !== "secret") {
-    await commitUnfinished(worktree, job.title, project.environments.secretsOf(job.id));
+    await commitUnfinished(worktree, commitOptionsOf(project, task));
     await pushBranch(worktree);
   }
   return savedRef;

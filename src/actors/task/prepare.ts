@@ -15,6 +15,7 @@ import { guardPlan } from "../../scheduler/sources/plan-guard.ts";
 import { mergeDependencies } from "../../workspace/dependencies.ts";
 import { snapshot } from "../../workspace/in-place.ts";
 import type { Workspace } from "../../workspace/model.ts";
+import { learnSecrets } from "../../workspace/task-secrets.ts";
 import { afterSetup, beforeAttempt, openWorktree } from "../../workspace/worktree.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { catchUpWithRemote, checkForge } from "./pull-request/prepare.ts";
@@ -29,6 +30,7 @@ export async function prepare(project: EffectDependencies, task: TaskInput, sign
   const limitedUntil = ignoresParking(task) ? null : await sharedLimit(profile, env);
   if (limitedUntil) return { workspace: facts.workspace, live: false, session: null, setup: null, limitedUntil };
   const workspace = await openWorkspace(project, task, signal);
+  await learnSecrets(project.environments, job.id, { cwd: job.cwd, worktree: workspace.worktree });
   const opened = { ...task, facts: { ...facts, workspace } };
   const setup = workspace.worktree
     ? await beforeAttempt(worktreeOf(project, opened), setupSettingsOf(opened))

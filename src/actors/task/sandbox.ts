@@ -7,11 +7,10 @@ import { confinementOf } from "../../machines/task/assignments.ts";
 import type { Job } from "../../machines/task/job.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import type { Services } from "../../project/services.ts";
-import { requireBubblewrap } from "../../sandbox/bubblewrap.ts";
-import { withConfinedHooks } from "../../sandbox/git-hooks.ts";
+import { requireBubblewrap, sandboxFor } from "../../sandbox/bubblewrap.ts";
+import type { Needs } from "../../sandbox/layout.ts";
 import type { Env } from "../../secrets/environments.ts";
 import { CONFIG_FILE } from "../../settings/config-file.ts";
-import type { Worktree } from "../../workspace/model.ts";
 import { workspaceAround } from "../../workspace/pool.ts";
 
 /** Refuses work that asks for a sandbox where there can be none, while the user is looking. */
@@ -20,16 +19,11 @@ export async function checkSandbox({ sandbox }: Pick<Job, "sandbox">, env: Env):
   await requireBubblewrap(env).catch((error) => Promise.reject(new Refusal(400, `${messageOf(error)}.`, "sandbox")));
 }
 
-/** Runs a git step with the environment for the repository's hooks, which are confined if the task is. */
-export function withHookEnv<T>(
-  { environments, stateDir }: Pick<Services, "environments" | "stateDir">,
-  task: TaskInput,
-  { path: cwd }: Pick<Worktree, "path">,
-  step: (env: Env) => Promise<T>,
-): Promise<T> {
-  const [env, confinement] = [environments.of(task.job.id), confinementOf(task)];
-  if (!confinement || !task.job.gitHooks) return step(env);
-  return withConfinedHooks({ ...confinement, command: ["git"], cwd, env, like: null, stateDir }, step);
+/** A git hook runs the task's code, such as its tests, so it is confined if the task is. */
+export async function confineHook(task: TaskInput, needs: Pick<Needs, "command" | "cwd" | "env" | "stateDir">) {
+  const confinement = confinementOf(task);
+  const sandbox = confinement ? await sandboxFor({ ...confinement, ...needs, like: null }, ["--die-with-parent"]) : [];
+  return [...sandbox, ...needs.command];
 }
 
 /** Removes the empty folder that a sandbox keeps in place of a missing unwedge.yaml, once no run is at work in place. */

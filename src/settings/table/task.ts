@@ -234,10 +234,15 @@ export const queued = {
   gitHooks: {
     schema: z.boolean(),
     flag: "--git-hooks",
-    default: false,
-    initial: true,
+    default: true,
     about: "unwedge's commits run the repository's git hooks",
-    negatedAbout: "unwedge's commits skip them",
+    negatedAbout: "unwedge's commits skip the repository's git hooks",
+  },
+  signoff: {
+    schema: z.boolean(),
+    flag: "--signoff",
+    default: false,
+    about: "add a Signed-off-by line to unwedge's commits",
   },
   setupWhen: {
     schema: globs,

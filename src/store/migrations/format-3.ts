@@ -14,6 +14,7 @@ const TABLES = `
   -- A task that has succeeded once need not change anything more.
   UPDATE requests SET body = json_set(body, '$.allowNoChange', json('true'))
     WHERE task_id IN (SELECT id FROM tasks WHERE facts ->> '$.succeededBefore');
+  UPDATE settings SET job = json_set(job, '$.setupWhen', json('[]'), '$.signoff', json('false')) WHERE job IS NOT NULL;
   -- Approved work lands, unless it was asked to be kept.
   UPDATE settings SET job = json_set(job, '$.land', 'merge')
     WHERE job ->> '$.approve' AND job ->> '$.land' = 'keep' AND job ->> '$.workspace' = 'worktree'

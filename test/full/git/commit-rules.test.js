@@ -20,7 +20,14 @@ git add -A; git -c core.hooksPath=/dev/null commit -q --allow-empty -m Rules`);
   const base = sh("git rev-parse HEAD");
   const inWorkspace = (script) => sh(script, workspace.root);
   const task = { id: "7", title: "Add a", summary: "Did it.", signoff: false, gitHooks: true };
-  const place = { repo, base, target: base, env, inOwnGit: (step) => step(workspace), sandbox: async () => [] };
+  const place = {
+    repo,
+    base,
+    target: base,
+    env,
+    inOwnGit: (step) => step(workspace),
+    confine: async (command) => command,
+  };
   const work = (script, more) => {
     inWorkspace(`${script}\ngit add -A`);
     return commitStaged(workspace, { ...task, ...place, secrets: new Secrets({ KEY: "made-up-key" }), ...more });
@@ -56,13 +63,13 @@ test.each([
   const refused = await work(`${disarm}; echo debugger >app.js; git add .; git commit -qm Mine`);
   expect(refused).toEqual({ refusal: "the pre-commit hook refused the commit:\n+debugger" });
   expect(inWorkspace("git log -1 --format=%s; git status --porcelain --ignored")).toBe("Mine");
-  expect(await work("true", { gitHooks: false })).toHaveProperty("landing");
-  expect(await work("echo fine >app.js")).toHaveProperty("landing");
+  expect(await work("true", { gitHooks: false })).toHaveProperty("accepted");
+  expect(await work("echo fine >app.js")).toHaveProperty("accepted");
 });
 
 test.each(["true", "exit 1"])("what a formatter rewrites is committed, if it then does `%s`", async (then) => {
   const { work, inWorkspace } = await project(hook(".git/hooks/pre-commit", `grep -q A a || { echo A >a; ${then}; }`));
-  expect(await work("echo a >a")).toHaveProperty("landing");
+  expect(await work("echo a >a")).toHaveProperty("accepted");
   expect(inWorkspace("git show HEAD:a; git status --porcelain")).toBe("A");
 });
 
@@ -70,7 +77,7 @@ test("the message is the first that the hook accepts, as the hook leaves it", as
   const { work, box } = await project(`${hook(".git/hooks/commit-msg", `${NEEDS_A_TYPE}; echo "Seen: yes" >>"$1"`)}
 ${hook(".git/hooks/prepare-commit-msg", "exec </dev/tty")}
 ${hook(".git/hooks/post-commit", "git log -1 --format=%s >>$OUT/committed")}`);
-  const messageOf = async (...args) => (await work(...args)).landing.message;
+  const messageOf = async (...args) => (await work(...args)).accepted.message;
   expect(await messageOf("echo 1 >a")).toBe("feat: add a\n\nDid it.\n\nUnwedge-Task: 7\nSeen: yes\n");
   expect(await messageOf("echo 2 >a; git commit -qam wip")).toMatch(/^feat: add a\n/);
   expect(await messageOf("echo 3 >a; git commit -qam 'fix: use made-up-key'")).toMatch(/^fix: use \*{11}\n/);
@@ -85,14 +92,17 @@ test("a hook that accepts no message of ours is quoted to the agent, whose own m
     hook(".git/hooks/commit-msg", 'grep -q ^SHOP- "$1" || { echo Name a ticket; exit 1; }'),
   );
   expect((await work("echo 1 >a")).refusal).toMatch(/Name a ticket\nThe subject was: Add a\nCommit the work yourself/);
-  expect((await work("git commit -qm 'SHOP-1 Add a'")).landing.message).toMatch(/^SHOP-1 Add a\n/);
+  expect((await work("git commit -qm 'SHOP-1 Add a'")).accepted.message).toMatch(/^SHOP-1 Add a\n/);
 });
 
 test("the agent's commits are kept only where no rule could be broken by that", async () => {
   const { work } = await project();
   const twice = "echo 1 >a; git add a; git commit -qm One; echo 2 >a; git commit -qam Two";
-  expect((await work(twice)).landing).toEqual({ keepsCommits: true, message: expect.stringMatching(/^Add a\n/) });
-  expect((await work("true", { signoff: true })).landing.keepsCommits).toBe(false);
+  expect((await work(twice)).accepted).toMatchObject({
+    keepsCommits: true,
+    message: expect.stringMatching(/^Add a\n/),
+  });
+  expect((await work("true", { signoff: true })).accepted.keepsCommits).toBe(false);
 });
 
 const sshKey = (passphrase) => `ssh-keygen -q -t ed25519 -N '${passphrase}' -f ~/key

@@ -60,6 +60,12 @@ export function driverFacts(more) {
   return { iteration: 0, paused: false, parks: {}, windows: {}, loop: null, ...more };
 }
 
+/** A workspace that needs its setup until that has passed. */
+export function prepared({ job, facts }) {
+  const workspace = job.workspace === "inplace" ? IN_PLACE : WORKTREE;
+  return { workspace, live: false, session: facts.session, setup: (!facts.setUp && job.hooks.setup) || null };
+}
+
 /** What is collected of a change to these files. */
 export function collected(paths = ["a.txt"], findings = {}) {
   const files = paths.map((path) => ({ path, status: "added", deletions: 0 }));

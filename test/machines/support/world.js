@@ -17,7 +17,7 @@ import { Environments } from "../../../src/secrets/environments.ts";
 import { Health } from "../../../src/status/health.ts";
 import { Views } from "../../../src/status/views.ts";
 import { Store } from "../../../src/store/store.ts";
-import { collected, driverFacts, IN_PLACE, WORKTREE } from "./facts.js";
+import { collected, driverFacts, IN_PLACE, prepared } from "./facts.js";
 import { Processes } from "./processes.js";
 
 const MOST_STEPS = 2000;
@@ -243,15 +243,16 @@ export class World {
   #taskEffects() {
     const { queues, services } = this;
     const usual = {
-      prepare: ({ job }) => {
+      prepare: ({ job, facts }) => {
         this.#branchOf(job.id).admitted = { row: this.journal.length, at: this.clock.epoch() };
-        return { workspace: job.workspace === "inplace" ? IN_PLACE : WORKTREE, live: false };
+        return prepared({ job, facts });
       },
       noteBefore: () => ({ fingerprint: null, tree: "tree" }),
       collect: this.collect,
       openTrial: ({ trial, facts }) => ({
-        cwd: trial.where === "workspace" ? facts.workspace.cwd : "/scratch",
+        cwd: trial.where === "work" ? facts.workspace.cwd : "/scratch",
         diff: "",
+        setup: null,
       }),
       // For a trial in place, the real one has no use for git.
       closeTrial: ({ job, facts, trial }) => {
@@ -259,7 +260,7 @@ export class World {
         return closeTrial(services, {
           job,
           facts: { ...facts, workspace: IN_PLACE },
-          trial: { ...trial, where: "workspace" },
+          trial: { ...trial, where: "work" },
         });
       },
       land: ({ job }) => this.#land(job),
