@@ -4,7 +4,7 @@ import { recentCommits } from "../git/commit-convention.ts";
 import { candidateMessages, isOwnMessage } from "../git/commit-message.ts";
 import { type Checkout, git, gitFields, identity, idOf, write } from "../git/git.ts";
 import { type HookName, type HookResult, type HookSetting, type Hooks, NO_HOOKS, projectHooks } from "../git/hooks.ts";
-import { commitAsUser, signsCommits } from "../git/signing.ts";
+import { commitAsUser } from "../git/signing.ts";
 import { stage, status } from "../git/trees.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { plainText } from "../text/text.ts";
@@ -43,17 +43,14 @@ export async function commitStaged(workspace: Checkout, rules: CommitRules): Pro
     if (!result.ok) return { refusal: refusalOf("pre-commit", result, secrets) };
   }
 
-  // The agent's commits have been through none of these rules, so under any of them the work lands as one commit.
-  const keepsCommits =
-    written.length > 1 && !hooks.has("commit-msg") && !rules.signoff && !(await signsCommits(repo, env));
   // The first commit is usually the work itself, and the last may answer a hook's refusal.
-  const likeliest = keepsCommits ? [] : [...written.slice(0, 1), ...written.slice(-1)];
+  const likeliest = [...written.slice(0, 1), ...written.slice(-1)];
   const candidates = candidateMessages({ ...rules, written: likeliest, log, paths, signedOffBy });
   const message = await firstAccepted(hooks, candidates, secrets);
   if (typeof message !== "string") return message;
   const { tip, isNew } = await commitIndex(workspace, message, rules);
   if (isNew) await hooks.run("post-commit");
-  return { accepted: { tip, message, keepsCommits } };
+  return { accepted: { tip, message } };
 }
 
 /**

@@ -23,7 +23,7 @@ import type { PlanItem } from "../plan/item.ts";
 import { tick, tickInText } from "../plan/plan.ts";
 import { someOf } from "../text/text.ts";
 import { commitAccepted } from "./commit-staged.ts";
-import { keepsAgentCommits, type LandOptions, withTick } from "./landing-commit.ts";
+import { type LandOptions, withTick } from "./landing-commit.ts";
 import { earlierConflict, mergeTarget, standing } from "./merge-target.ts";
 import type { Landing, Worktree } from "./model.ts";
 import { inWorktree, note, type OpenWorktree, tipOf } from "./workspace.ts";
@@ -120,8 +120,7 @@ async function tryLanding(task: OpenWorktree, target: Branch, options: LandOptio
     }
   }
 
-  const parents = (await keepsAgentCommits(task, target)) ? [target.commit, tip] : [target.commit];
-  const commit = await commitAccepted(task, tree, parents, options);
+  const commit = await commitAccepted(task, tree, [target.commit], options);
   note(task, { landing: { commit, tip } });
   if (!checkout) {
     // Unlike update-ref, a fetch refuses to move a branch that has just been checked out.

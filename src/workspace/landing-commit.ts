@@ -1,7 +1,6 @@
-// The tree and parents of the one commit with which a task lands.
+// The tree of the one commit with which a task lands.
 
 import type { Branch } from "../git/checkout.ts";
-import { ask } from "../git/git.ts";
 import { planAt, storePlan } from "../git/ticks.ts";
 import { treeWithFile } from "../git/trees.ts";
 import type { PlanItem } from "../plan/item.ts";
@@ -36,11 +35,4 @@ export async function withTick(
     onTarget && onTarget.id !== plan.id ? await withTicksAndSettingsOf(plan.text, onTarget.text) : plan.text;
   const text = item ? await tickInText(unticked, item, true, onTarget?.text) : unticked;
   return text === plan.text ? tree : treeWithFile(task, tree, await storePlan(task, plan, text));
-}
-
-/** Whether the agent made commits of its own, and they can be a second parent without bringing in anything else. */
-export async function keepsAgentCommits(task: OpenWorktree, target: Branch): Promise<boolean> {
-  const { base, earlierBases, hasLeftovers, accepted } = task.notes;
-  if (hasLeftovers || !accepted?.keepsCommits) return false;
-  return (await ask(task, ["rev-list", "--max-count=1", base, ...earlierBases, `^${target.commit}`, "--"])) === "";
 }

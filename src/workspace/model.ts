@@ -25,8 +25,6 @@ const Accepted = z.object({
   tip: z.string(),
   /** As the hooks left it. */
   message: z.string(),
-  /** Whether the agent's own commits are worth keeping, as a second parent, and break no rule by being kept. */
-  keepsCommits: z.boolean(),
 });
 export type Accepted = z.infer<typeof Accepted>;
 

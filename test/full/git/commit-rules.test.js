@@ -95,16 +95,6 @@ test("a hook that accepts no message of ours is quoted to the agent, whose own m
   expect((await work("git commit -qm 'SHOP-1 Add a'")).accepted.message).toMatch(/^SHOP-1 Add a\n/);
 });
 
-test("the agent's commits are kept only where no rule could be broken by that", async () => {
-  const { work } = await project();
-  const twice = "echo 1 >a; git add a; git commit -qm One; echo 2 >a; git commit -qam Two";
-  expect((await work(twice)).accepted).toMatchObject({
-    keepsCommits: true,
-    message: expect.stringMatching(/^Add a\n/),
-  });
-  expect((await work("true", { signoff: true })).accepted.keepsCommits).toBe(false);
-});
-
 const sshKey = (passphrase) => `ssh-keygen -q -t ed25519 -N '${passphrase}' -f ~/key
   git config --global gpg.format ssh; git config --global user.signingKey ~/key`;
 const gpgKey = (passphrase) =>

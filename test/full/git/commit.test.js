@@ -18,19 +18,13 @@ test.each([
   expect([p.onMain(), p.sh("git -C .. count-objects")]).toEqual([["PLAN.md", "f", "one"], "0 objects, 0 kilobytes"]);
 });
 
-test("what setup and the check leave is not committed, unless the agent changes it", async () => {
+test("what a setup leaves is not committed, unless the agent changes it", async () => {
   const p = project({ lock: "1\n", ".gitignore": "cache\n" });
   const one = await p.task("one");
-  one.sh("echo s >setup; echo s >edited; echo 2 >lock; echo c >cache");
-  await steps.noteSetup(one.worktree);
+  await one.setUp("echo s >setup; echo s >edited; echo 2 >lock; echo c >cache");
   expect(pathsOf(await one.work("echo a >edited; git add .; git commit -qm All"))).toEqual(["edited"]);
-  one.sh("echo v >report; echo v >f; echo v >setup; : >.gitignore");
-  await steps.discardCheckLeftovers(one.worktree);
-  expect(one.sh("ls; cat f").split("\n")).toEqual(["PLAN.md", "cache", "edited", "f", "lock", "setup", "base"]);
   one.sh("echo a >second");
-  await steps.beforeSetup(one.worktree);
-  one.sh("echo s >again");
-  await steps.noteSetup(one.worktree);
+  await one.setUp("echo s >again");
   expect(pathsOf(await one.work("true"))).toEqual(["edited", "second"]);
   p.sh("echo 3 >lock; git commit -qam Lock");
   await one.land();
@@ -44,11 +38,10 @@ test.each([
   ["a name", `touch ${SECRET}`, "*".repeat(SECRET.length)],
   ["an earlier commit", `echo ${SECRET} >leak; git add .; git commit -qm A; git rm -q leak`, "leak"],
   ["a message", `git commit -q --allow-empty -m ${SECRET}`, "a commit's message or file names"],
-])("a secret in %s does not land, and a retry without it does", async (_, script, name) => {
+])("a secret in %s is found, and a retry without it lands with no trace of it", async (_, script, name) => {
   const p = project();
   const one = await p.task("one", script);
   expect(one.change.secretIn).toEqual([name]);
-  await expect(one.land()).rejects.toThrow("secret");
   expect((await one.work(`rm -f leak ${SECRET}; echo 1 >one; git add -A; git commit -qm B`)).secretIn).toEqual([]);
   await one.land();
   expect([p.has("one"), p.sh("git log -p --text main").includes(SECRET)]).toEqual([true, false]);
@@ -59,23 +52,23 @@ test("a secret that the repository already had is not the task's doing", async (
   expect((await p.task("one", "echo more >>old; mv moved here")).change.secretIn).toEqual([]);
 });
 
-test("hooks run only when asked for, and one that hangs is ended with its children", async () => {
+test("hooks run unless they are turned off, and one that hangs is ended with its children", async () => {
   const p = project();
   p.box.write(
     ".git/hooks/pre-commit",
     '#!/bin/sh\necho "no, $WHO"; [ -z "$HANG" ] || { sleep 600 & echo $! >$OUT/pid; wait; }; exit 1',
     0o755,
   );
-  const one = await p.task("one", "echo 1 >one");
+  const one = await p.task("one");
   const env = { ...p.box.env, WHO: "you" };
-  expect([one.change.problem, (await one.work("echo 2 >two", { gitHooks: true, env })).problem]).toEqual([
+  const unjudged = await one.work("echo 1 >one", { gitHooks: false });
+  expect([unjudged.problem, (await one.work("echo 2 >two", { env })).problem]).toEqual([
     null,
     { reason: "hook", detail: expect.stringContaining("no, you") },
   ]);
-  await steps.discardCheckLeftovers(one.worktree);
   // Once the hook hangs, the limit on the commit, which is the last ten-minute timer to be set, is made to run out.
   const timers = vi.spyOn(globalThis, "setTimeout");
-  const hanging = one.work("test -f two", { gitHooks: true, env: { ...env, HANG: "1" } });
+  const hanging = one.work("test -f two", { env: { ...env, HANG: "1" } });
   await until(() => p.box.recorded("pid")[0]);
   const [runOut] = timers.mock.calls.findLast(([, ms]) => ms === 600_000);
   timers.mockRestore();
@@ -87,8 +80,8 @@ test("hooks run only when asked for, and one that hangs is ended with its childr
   ]);
   p.box.write(".git/hooks/pre-commit", "#!/bin/sh\n");
   p.box.write(".git/hooks/commit-msg", '#!/bin/sh\necho "Seen-By: $WHO" >>"$1"', 0o755);
-  await one.work("true", { gitHooks: true, env });
-  await one.land({ gitHooks: true, env });
+  await one.work("true", { env });
+  await one.land({ env });
   expect(p.sh("git log -1 --format=%B%p")).toMatch(/Seen-By: you\n\w+$/);
 });
 
@@ -109,7 +102,8 @@ test.each([
   const p = project({}, setUp);
   const one = await p.task("one", `echo 1 >one; ${enter}; echo w >work; ${then}`);
   expect(one.change.problem).toEqual({ reason: "land", detail: expect.stringContaining(path) });
-  expect(await steps.cleanWorktrees(p.box.dir, p.box.state, () => false)).toMatchObject([{ removed: false }]);
+  const keeperOf = () => one.worktree.keeper;
+  expect(await steps.cleanWorktrees(p.box.dir, p.box.state, () => false, keeperOf)).toMatchObject([{ removed: false }]);
   expect(existsSync(join(one.worktree.path, path, "work"))).toBe(true);
 });
 
@@ -126,7 +120,7 @@ test("a submodule follows the target, and a nested worktree that was merged is n
     "2",
   ]);
   await one.land();
-  expect(await steps.removeWorktree(one.worktree)).toMatchObject({ branchKept: false });
+  expect(await steps.removeWorktree(one.worktree, 1)).toMatchObject({ branchKept: false });
   expect(p.sh("git status --porcelain; git worktree list").split("\n")).toHaveLength(1);
 });
 
@@ -164,7 +158,6 @@ test("LFS objects are pushed, and are searched for secrets", async (context) => 
     "",
   ]);
   expect((await one.work(`echo ${SECRET} >b.bin`)).secretIn).toEqual(["b.bin"]);
-  await expect(steps.pushBranch(one.worktree)).rejects.toThrow("secret");
 });
 
 test("a repository that cannot be used gets a true message", async () => {

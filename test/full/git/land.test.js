@@ -21,17 +21,19 @@ test("parallel tasks that tick the plan themselves land as one commit each, with
   const first = await one.land();
   expect([first, await one.land()]).toEqual([landed, first]);
   expect(p.sh("git log -1 --format=%B%p")).toMatch(/^one\n\nDid one.\n\nUnwedge-Task: id-one\n\w+$/);
-  const check = { hasCheck: true };
-  expect([await two.land(check), await two.land(check)]).toEqual([{ result: "behind" }, { result: "behind" }]);
-  await steps.discardCheckLeftovers(two.worktree);
-  expect(await two.land(check)).toEqual(landed);
-  expect(p.log()).toEqual(["two", "one", "Start"]);
-  expect(p.sh("git log --format=%s HEAD^2")).toContain("Mine");
+  const stale = { ...two.landing(), hasCheck: true };
+  expect([await two.land(stale), await two.land(stale)]).toEqual([{ result: "behind" }, { result: "behind" }]);
+  expect(await two.land({ hasCheck: true })).toEqual(landed);
+  expect(p.log()).toEqual(["Mine", "one", "Start"]);
   expect([p.box.read("PLAN.md"), p.sh("git status --porcelain")]).toEqual([
     "- [x] one\n- [x] two (done)\n- [ ] three\n",
     "",
   ]);
-  expect(await steps.removeWorktree(one.worktree)).toEqual({ savedRef: null, branchKept: false, hadWork: true });
+  expect(await steps.removeWorktree(one.worktree, 1)).toMatchObject({
+    savedRef: null,
+    branchKept: false,
+    hadWork: true,
+  });
 });
 
 test("work that has passed is checked again only if the target has brought more than ticks", async () => {
@@ -45,10 +47,7 @@ test("work that has passed is checked again only if the target has brought more 
   expect([await one.land(landing("one")), await two.land(landing("two"))]).toEqual([landed, { result: "behind" }]);
   // Ticks do not excuse a check that is still owed.
   p.sh("sed -i.b 's/\\[x\\] three/[ ] three/' docs/PLAN.md; rm docs/PLAN.md.b; git commit -qam Untick");
-  expect([await two.land(landing("two")), await two.land(landing("two"))]).toMatchObject(
-    Array(2).fill({ result: "behind" }),
-  );
-  await steps.discardCheckLeftovers(two.worktree);
+  expect(await two.land({ ...landing("two"), passed: two.change.to })).toEqual({ result: "behind" });
   expect([await two.land(landing("two")), p.box.read("docs/PLAN.md")]).toEqual([
     landed,
     "- [x] one\n- [x] two\n- [ ] three\n",
@@ -62,7 +61,6 @@ test("work that catches up before its check lands without another, or meets its 
   await one.land();
   const caughtUp = await steps.catchUp(two.worktree, p.plan);
   expect([caughtUp, two.sh("cat f")]).toEqual([{ result: "current", commit: two.sh("git rev-parse HEAD") }, "1"]);
-  await steps.discardCheckLeftovers(two.worktree);
   expect(await two.land({ hasCheck: true })).toEqual(landed);
   const conflict = { result: "conflict", files: ["f"] };
   expect([await steps.catchUp(three.worktree), await steps.catchUp(three.worktree)]).toMatchObject([
@@ -136,7 +134,7 @@ test("an empty change lands only its tick, and a task that has landed can land a
   const p = project();
   const idle = await p.task("idle", "true");
   expect(await idle.land()).toEqual({ result: "landed", commit: null });
-  expect(await steps.removeWorktree(idle.worktree)).toMatchObject({ branchKept: false, hadWork: false });
+  expect(await steps.removeWorktree(idle.worktree, 1)).toMatchObject({ branchKept: false, hadWork: false });
   const one = await p.task("one", "echo 1 >one");
   await one.land();
   expect((await one.work("echo 2 >one")).files).toMatchObject([{ path: "one", status: "modified" }]);
@@ -153,8 +151,8 @@ test("a worktree of the last release finishes, even from the middle of its merge
   const path = join(p.box.state, "worktrees/old");
   p.sh(`git worktree add -q -b unwedge/old ${path} HEAD; echo m >mine; git add .; git commit -qm Mine; cd ${path}
     echo 1 >one; git add .; git commit -qm one; git update-ref refs/worktree/unwedge-merge main; git merge -q --no-commit main`);
-  const worktree = { path, repo: p.box.dir, branch: "unwedge/old", target: "main" };
-  const land = () => steps.land(worktree, p.optionsFor("one"));
+  const worktree = { path, repo: p.box.dir, branch: "unwedge/old", target: "main", keeper: p.request("one").keeper };
+  const land = () => steps.land(worktree, { ...p.optionsFor("one"), passed: p.sh("git rev-parse unwedge/old") });
   expect([await land(), await land(), p.log()]).toEqual([{ result: "behind" }, landed, ["one", "Mine", "Start"]]);
 });
 
@@ -170,6 +168,8 @@ test("a checkout that git cannot finish updating is put back", async () => {
 
 test("a plan that git does not track is ticked on disk", async () => {
   const p = project({}, "git rm -q --cached PLAN.md; echo PLAN.md >.gitignore");
-  await (await p.task("one", "echo 1 >one")).land();
+  const one = await p.task("one", "echo 1 >one");
+  await one.land();
+  await steps.tickOnDisk(one.worktree, p.optionsFor("one").planItem);
   expect([p.box.read("PLAN.md"), p.onMain()]).toEqual([PLAN.replace("[ ]", "[x]"), [".gitignore", "f", "one"]]);
 });

@@ -32,27 +32,40 @@ export function project(files = {}, setUp = null) {
     target: "main",
     stateDir: box.state,
     salt: "",
+    keeper: steps.keeperAt(join(box.base, `notes-${title}`)),
   });
   const optionsFor = (title) => ({
     id: `id-${title}`,
     title,
     summary: `Did ${title}.`,
     planItem: { file: plan, text: title, occurrence: 0 },
-    gitHooks: false,
+    gitHooks: true,
     env,
   });
 
   /** Opens a task's worktree. With `script`, an agent runs it there, and its work is committed. */
   async function task(title, script) {
     const workspace = await steps.openWorktree(request(title));
-    const { worktree } = workspace;
-    const options = { ...optionsFor(title), secrets: new Secrets({ API_KEY: SECRET }) };
+    const worktree = { ...workspace.worktree, keeper: request(title).keeper };
+    const options = {
+      ...optionsFor(title),
+      secrets: new Secrets({ API_KEY: SECRET }),
+      confine: async (words) => words,
+    };
     const self = {
       workspace,
       worktree,
       sh: (script) => sh(script, worktree.path),
-      land: (more) => steps.land(worktree, { ...options, ...more }),
-      work(script, more) {
+      /** As if whatever the branch has now had passed the gates. */
+      landing: () => ({ ...optionsFor(title), passed: sh(`git rev-parse ${worktree.branch}`) }),
+      land: (more) => steps.land(worktree, { ...self.landing(), ...more }),
+      async setUp(command) {
+        self.sh(await steps.beforeAttempt(worktree, { folder: "", setup: command }));
+        await steps.afterSetup(worktree, true);
+      },
+      async work(script, more) {
+        await steps.beforeAttempt(worktree, { folder: "", setup: false });
+        await steps.afterSetup(worktree, true);
         self.sh(script);
         return steps.commitWork(worktree, { ...options, ...more });
       },
@@ -84,7 +97,9 @@ export function project(files = {}, setUp = null) {
 
   /** Calls a step in another process, and kills that once git has stalled. `withGit` kills git too, as a power cut would. */
   async function crashDuring(step, args, withGit) {
-    const { child } = await inAnotherProcess(`steps.${step}(...${JSON.stringify(args)})`);
+    const { child } = await inAnotherProcess(
+      `steps.${step}(...steps.parseArguments(${JSON.stringify(JSON.stringify(args))}))`,
+    );
     const group = await until(() => Number(box.recorded("group")[0]));
     child.kill("SIGKILL");
     await child;

@@ -111,13 +111,13 @@ notify:
   expect(await until(() => box.recorded("notices")[0])).toContain("afterSuccess");
 });
 
-test("--git-hooks runs the repository's hooks, whose objection goes to the agent, and --target names the branch", async () => {
+test("the repository's hooks run, and their objection goes to the agent, and --target names the branch", async () => {
   const box = await project(["one"]);
   box.git("branch", "release");
   box.git("tag", "release");
   box.write(".git/hooks/pre-commit", "#!/bin/sh\n! git diff --cached | grep '^+TODO'\n", 0o755);
   const flags = agent(box, `if [ $try = 1 ]; then echo TODO; else echo finished; fi >work; ${says("Done.")}`);
-  expect((await runPlan(box, flags, MERGE, "--git-hooks", "--target", "release")).exitCode).toBe(0);
+  expect((await runPlan(box, flags, MERGE, "--target", "release")).exitCode).toBe(0);
   expect(sentTo(box, "one", 2)).toContain("TODO");
   expect(box.git("show", "refs/heads/release:work", "refs/heads/release:PLAN.md")).toBe("finished\n- [x] one");
   expect([history(box), box.git("status", "--porcelain")]).toEqual([[], ""]);

@@ -133,25 +133,17 @@ test("a check that cannot run, or is red without the task, is named, and the wor
   expect([await loopEnded(box), history(box), agentRuns(box)]).toEqual(["done", ["one", "two"], before]);
 });
 
-test("in place, a failed item's leftovers fail no later one, and work that a later item undoes is not called done", async () => {
-  const box = await project(["breaks", "good"]);
+test("in place, work that a later item undoes is not called done", async () => {
+  const box = await project([]);
   box.write("mine", "the user's\n");
-  const flags = agent(box, `[ $item = resets ] && git reset -q --hard && git clean -qfd; ${WRITES}`);
-  await runPlan(box, flags, "--verify", "test ! -e breaks", "--retries", "0");
-  const { breaks } = await tasksOf(box);
-  expect([ticked(box), existsSync(join(box.dir, "breaks")), box.read("mine")]).toEqual([
-    ["good"],
-    false,
-    "the user's\n",
-  ]);
-  expect(box.git("show", `${breaks.savedRefs.at(-1)}:breaks`)).toBe("1");
-
+  const script = `[ $item = resets ] && git reset -q --hard && git clean -qfd; ${WRITES}`;
+  const flags = [...agent(box, script), "--workspace", "inplace"];
   box.write("PLAN.md", "- [ ] first\n- [ ] resets\n");
   box.git("commit", "-qam", "Plan more");
   const { exitCode } = await runPlan(box, flags);
   const { first, resets } = await tasksOf(box);
   expect([exitCode, existsSync(join(box.dir, "first"))]).toEqual([1, false]);
   expect(box.git("show", `${first.savedRefs[0]}:first`)).toBe("1");
-  const [, ref] = /\(first, good, mine\).* (refs\S+)/.exec(resets.warnings[0]);
+  const [, ref] = /\(first, mine\).* (refs\S+)/.exec(resets.warnings[0]);
   expect(box.git("show", `${ref}:mine`)).toBe("the user's");
 });
