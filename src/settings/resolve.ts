@@ -58,7 +58,7 @@ export function resolveJob(
   const layers = [request, loop, serve, config];
   const { agent: _agent, watchdog: _watchdog, spawn, ...general } = resolveSettings(SETTINGS.task, layers);
   // `run` (a request with `now`) ignores the project's checks, retries and worktrees, which are meant for its queue.
-  const queuedLayers = request.now ? [request] : layers;
+  const queuedLayers = request.now ? layersOfRun(request, layers) : layers;
   const { fallback, review, ...queued } = resolveSettings(SETTINGS.queued, queuedLayers);
   const { land, workspace } = resolveLanding(queuedLayers);
   const primary = resolveProfile(request, defaults);
@@ -108,6 +108,13 @@ function allOf(commands: string[]): string | undefined {
   if (commands.length < 2) return commands[0];
   // A comment or a here-document would swallow a bracket on its last line.
   return commands.map((command) => (/[#\n]/.test(command) ? `( ${command}\n)` : `( ${command} )`)).join(" && ");
+}
+
+/** In a workspace, `run` too needs the project's setup, and commits by its rules. */
+function layersOfRun(request: Settings, layers: Settings[]): Settings[] {
+  if (resolveLanding([request]).workspace !== "worktree") return [request];
+  const { gitHooks, signoff, setupWhen, hooks } = resolveSettings(SETTINGS.queued, layers);
+  return [request, { gitHooks, signoff, setupWhen, hooks: { setup: hooks.setup } }];
 }
 
 /** Decides how one agent is run. `field` is the key that named the agent: "agent", "fallback" or "review". */

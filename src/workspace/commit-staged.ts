@@ -30,7 +30,7 @@ export type CommitResult = { accepted: Accepted } | { refusal: string };
 
 /** Commits to HEAD's branch, unless that has the work already. A merge in progress is concluded. */
 export async function commitStaged(workspace: Checkout, rules: CommitRules): Promise<CommitResult> {
-  const { repo, base, target, title, env, secrets } = rules;
+  const { repo, base, target, title, secrets } = rules;
   const [hooks, paths, written, log, signedOffBy] = await Promise.all([
     rules.gitHooks ? projectHooks(rules) : NO_HOOKS,
     gitFields(workspace, ["diff-index", "--cached", "--name-only", "-z", base, "--"]),

@@ -51,7 +51,7 @@ test("`init` writes a file that is valid as it is and uncommented, by its own sc
   const box = sandbox();
   expect((await box.cli(["init"])).exitCode).toBe(0);
   const text = box.read("unwedge.yaml");
-  expect(parseConfig(text, "")).toEqual({ gitHooks: true, agents: { codex: { live: true } } });
+  expect(parseConfig(text, "")).toEqual({ agents: { codex: { live: true } } });
   const uncommented = text.replace(/^.*\n/, "").replace(/^# /gm, "");
   expect(parseConfig(uncommented, "")).toMatchObject({ budgets: { wall: "2h" }, agents: { codex: { live: true } } });
   const valid = new Ajv({ strict: false, logger: false }).compile(JSON.parse(box.read("unwedge.schema.json")));

@@ -245,6 +245,7 @@ testPaths("iteration", {
     { verify: "check", workspace: "worktree", retries: 0 },
     {
       cold: when(({ facts }) => facts.run?.step !== "trial", ends("openTrial", { cwd: "/scratch", setup: "install" })),
+      spent: only("setup", () => ({ type: "spent" })),
       "setup failed": when(({ facts }) => facts.run?.step === "trial", ends("openTrial", null)),
       stop: order("cancelled"),
     },

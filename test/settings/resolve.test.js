@@ -13,7 +13,7 @@ const jobOf = (request, defaults = {}) =>
 test("a job holds each setting with its default applied and its quantity parsed, as plain JSON", () => {
   const job = jobOf({});
   expect(job).toMatchObject({ retries: 0, backoff: 2000, land: "keep", workspace: "inplace", hooks: {}, pane: null });
-  expect(job).toMatchObject({ allowNoChange: false, protect: [], gitHooks: false });
+  expect(job).toMatchObject({ allowNoChange: false, protect: [], gitHooks: true });
   expect(job.watchdog).toEqual({ tickMs: 30_000, action: "kill" });
   expect(JSON.parse(JSON.stringify(job))).toEqual(job);
 });
@@ -56,10 +56,12 @@ test("the first layer turns the sandbox on or off, a section means on, and its p
 });
 
 test("`run` takes the settings of queued work from its own flags alone", () => {
-  const config = { verify: "false", protect: "a", gitHooks: true, allowNoChange: true, target: "b", backoff: "1s" };
+  const config = { verify: "false", protect: "a", gitHooks: false, allowNoChange: true, target: "b", backoff: "1s" };
   const job = jobOf({ now: true, protect: ["own"] }, { config });
-  expect(job).toMatchObject({ protect: ["own"], gitHooks: false, allowNoChange: false, backoff: 1000 });
+  expect(job).toMatchObject({ protect: ["own"], gitHooks: true, allowNoChange: false, backoff: 1000 });
   expect([job.verify, job.target]).toEqual([undefined, undefined]);
+  const inWorkspace = jobOf({ now: true, land: "merge" }, { config: { ...config, hooks: { setup: false } } });
+  expect(inWorkspace).toMatchObject({ gitHooks: false, hooks: { setup: false }, protect: [] });
 });
 
 test("an agent that prints whole messages gets longer for its first, unless a layer says otherwise", () => {
