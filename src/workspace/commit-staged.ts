@@ -11,6 +11,8 @@ import { plainText } from "../text/text.ts";
 import type { Accepted, WorktreeNotes } from "./model.ts";
 
 const HOOK_OUTPUT_CHARS = 4000;
+/** A message that was never meant to stay in the log. */
+const PASSING_NOTE = /^((fixup|squash|amend)! |(wip|te?mp|checkpoint)\W*$|wip[: ])/i;
 
 export interface CommitRules extends HookSetting {
   /** The task's whole change is the difference between this commit and the index. */
@@ -71,7 +73,7 @@ export function commitAccepted(
 async function agentMessages(workspace: Checkout, base: string, title: string): Promise<string[]> {
   const flags = ["-z", "--no-show-signature", "--first-parent", "--no-merges", "--reverse", "--format=%B"];
   const messages = await gitFields(workspace, ["log", ...flags, "HEAD", `^${base}`, "--"]);
-  return messages.filter((message) => !isOwnMessage(message, title));
+  return messages.filter((message) => !isOwnMessage(message, title) && !PASSING_NOTE.test(message));
 }
 
 async function committer(workspace: Checkout, { env }: CommitRules): Promise<string> {

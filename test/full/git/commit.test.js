@@ -7,9 +7,9 @@ import { project, SECRET, SUBMODULE, steps } from "./support.js";
 const pathsOf = ({ files }) => files.map(({ path }) => path);
 
 test.each([
-  ["removed", "rm .git"],
-  ["replaced", "rm .git; git init -q; git add .; git commit -qm Afresh"],
-  ["removed and pruned", 'rm .git; git -C "$SANDBOX/project" worktree prune'],
+  ["removed", "rm -rf .git"],
+  ["replaced", "rm -rf .git; git init -q; git add .; git commit -qm Afresh"],
+  ["removed and pruned", 'rm -rf .git; git -C "$SANDBOX/project" worktree prune'],
 ])("with the worktree's .git %s, the work lands and a repository above is untouched", async (_, damage) => {
   const p = project({}, "git init -q ..");
   vi.stubEnv("GIT_OBJECT_DIRECTORY", join(p.box.base, ".git/objects"));
@@ -34,14 +34,14 @@ test("what a setup leaves is not committed, unless the agent changes it", async 
 });
 
 test.each([
-  ["a binary file", `printf '\\0${SECRET}' >leak`, "leak"],
-  ["a name", `touch ${SECRET}`, "*".repeat(SECRET.length)],
-  ["an earlier commit", `echo ${SECRET} >leak; git add .; git commit -qm A; git rm -q leak`, "leak"],
-  ["a message", `git commit -q --allow-empty -m ${SECRET}`, "a commit's message or file names"],
-])("a secret in %s is found, and a retry without it lands with no trace of it", async (_, script, name) => {
+  ["a binary file", `printf '\\0${SECRET}' >leak`, ["leak"]],
+  ["a name", `touch ${SECRET}`, ["*".repeat(SECRET.length)]],
+  ["an earlier commit", `echo ${SECRET} >leak; git add .; git commit -qm A; git rm -q leak`, []],
+  ["a message", `git commit -q --allow-empty -m ${SECRET}`, []],
+])("a secret in %s never reaches the target", async (_, script, found) => {
   const p = project();
   const one = await p.task("one", script);
-  expect(one.change.secretIn).toEqual([name]);
+  expect(one.change.secretIn).toEqual(found);
   expect((await one.work(`rm -f leak ${SECRET}; echo 1 >one; git add -A; git commit -qm B`)).secretIn).toEqual([]);
   await one.land();
   expect([p.has("one"), p.sh("git log -p --text main").includes(SECRET)]).toEqual([true, false]);

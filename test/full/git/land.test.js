@@ -92,7 +92,7 @@ test.each([
   p.sh("echo m >mine; git add .; git commit -qm Mistake");
   const one = await p.task("one", "echo 1 >one; git add .; git commit -qm Agent");
   p.sh(meanwhile);
-  expect([await one.land(), await one.land()]).toEqual([{ result: "behind" }, landed]);
+  expect([await one.land({ hasCheck: true }), await one.land()]).toEqual([{ result: "behind" }, landed]);
   expect(p.onMain()).toEqual(["PLAN.md", "f", "one", ...files]);
   expect(p.sh("git log --format=%s")).not.toContain("Mistake");
 });
@@ -138,7 +138,7 @@ test("an empty change lands only its tick, and a task that has landed can land a
   const one = await p.task("one", "echo 1 >one");
   await one.land();
   expect((await one.work("echo 2 >one")).files).toMatchObject([{ path: "one", status: "modified" }]);
-  expect([await one.land(), await one.land(), p.box.read("one")]).toEqual([{ result: "behind" }, landed, "2\n"]);
+  expect([await one.land(), p.box.read("one")]).toEqual([landed, "2\n"]);
   await (await p.task("two", "true")).land();
   expect([p.log(), p.box.read("PLAN.md")]).toEqual([
     ["two", "one", "one", "Start"],

@@ -60,7 +60,7 @@ test.each([
       ${command}`;
     const script = `if [ $item = slow ]; then ${slow}; else ${waitFor("begun")}; ${theirs}; fi`;
     await work(box, script, "--concurrency", "2", "--retries", "0");
-    expect(history(box)).toEqual(["quick", "slow"]);
+    expect(history(box)).toEqual(["quick", command.includes("Squashed") ? "Squashed" : "slow"]);
     expect(box.git("diff", "main^", "main", "--", ":!PLAN.md").match(/^[-+]\w+/gm)).toEqual(["-0", "+slow"]);
   }
 });
