@@ -59,7 +59,7 @@ test("the secrets of included files are masked, but for values that the target h
   const environments = new Environments(box.state);
   environments.keep("a", { caller: { TOKEN: "made-up-token" } });
   const masked = async () => {
-    await learnSecrets(environments, "a", { cwd: box.dir, target: "main", inWorkspace: true });
+    await learnSecrets(environments, "a", { cwd: box.dir, worktree: { target: "main" } });
     return new Environments(box.state).secretsOf("a").mask("made-up-key-1 made-up-token postgres development");
   };
   expect(await masked()).toBe("************* ************* postgres development");
