@@ -23,6 +23,9 @@ export async function newestContained(repo: Checkout, base: string, shared: stri
   ]);
   const candidates = listing?.split("\n").filter(Boolean) ?? [];
   const touched = new Set((await differences(repo, base, first)).map(({ path }) => path));
+  // `git merge -s ours` makes a merge that has nothing of the target's.
+  const own = parents.length > 1 ? parents.find((parent) => parent !== shared) : undefined;
+  const isMerge = own !== undefined && (await differences(repo, own, first)).length > 0;
   let best = { commit: base, distance: await linesBetween(repo, base, first) };
   for (const commit of candidates.reverse()) {
     // The plan's ticks are put back before each commit.
@@ -30,8 +33,7 @@ export async function newestContained(repo: Checkout, base: string, shared: stri
     if (changed.some(({ path }) => !touched.has(path))) continue;
     // Where both sides changed a file, the work is nearer to a commit that it has taken in than to the one before.
     const distance = await linesBetween(repo, commit, first);
-    const isMerged = parents.length > 1 && commit === shared;
-    if (isMerged || changed.length === 0 || distance < best.distance) best = { commit, distance };
+    if ((isMerge && commit === shared) || changed.length === 0 || distance < best.distance) best = { commit, distance };
   }
   return best.commit;
 }

@@ -5,8 +5,7 @@ import { waitFor } from "../../support/index.js";
 import { agentRuns, history, loopEnded, project, recorded, sh, tasksOf, ticked, work } from "./support.js";
 
 const IN_PLACE = ["--workspace", "inplace", "--verify", "test ! -e red", "--retries", "0"];
-const STATE =
-  "git status --porcelain --branch; git rev-parse HEAD; cat .git/MERGE_HEAD 2>/dev/null; cat README notes red";
+const STATE = "git status --porcelain --branch; git rev-parse HEAD; cat .git/MERGE_HEAD || :; cat README notes red";
 
 test("a loop over a plan works in a workspace and lands, unless it is told where to work", async () => {
   const box = await project(["one"]);
@@ -40,7 +39,7 @@ test.each([
 
 test("an agent's red commit is not said to be taken out, and the loop goes on once the user has dealt with it", async () => {
   const box = await project(["one", "two"]);
-  const script = "[ $item$try = one1 ] && touch red; echo $try >$item; git add .; git commit -qm Mine";
+  const script = "mkdir $OUT/once && touch red; echo $try >$item; git add .; git commit -qm Mine";
   const { stdout } = await work(box, script, IN_PLACE);
   expect([agentRuns(box), box.git("status", "--porcelain")]).toEqual([["one"], ""]);
   expect(stdout).not.toContain("taken out");
