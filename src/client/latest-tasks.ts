@@ -39,7 +39,11 @@ export async function latestTasks(
           claimed > 0 ? list({ status: "running" }) : [],
           list({ status: "failed", limit: FAILED }),
           pending > LATEST / 2 ? list({ status: "succeeded", limit: SUCCEEDED }) : [],
-          Promise.all((status?.approvals ?? []).slice(0, LATEST).map((id) => client.task(id, { signal }))),
+          Promise.all(
+            [...(status?.approvals ?? []), ...(status?.questions ?? [])]
+              .slice(0, LATEST)
+              .map((id) => client.task(id, { signal })),
+          ),
           quick ? [] : newestOnce.then((tasks) => restOfLoop(client, status, tasks, signal)),
         ]
       : []),

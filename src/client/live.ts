@@ -15,6 +15,7 @@ const TASK_EVENTS = new Set<RowEvent>([
   "transition",
   "run-ended",
   "approval",
+  "question",
   "message",
   "task-set",
   "rescue",
@@ -149,7 +150,13 @@ function presented(state: DashboardState, statusAt: number): DashboardState {
 }
 
 function countsOf(status: Status | null): string {
-  return JSON.stringify([status?.queue, status?.approvals, status?.halted, status?.lastLoop?.progress]);
+  return JSON.stringify([
+    status?.queue,
+    status?.approvals,
+    status?.questions,
+    status?.halted,
+    status?.lastLoop?.progress,
+  ]);
 }
 
 /** A text that changes when a run on another host starts, changes state or ends. */

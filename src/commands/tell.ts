@@ -6,6 +6,7 @@ import { PLAIN } from "../contract/run.ts";
 import { actorOf } from "../machines/driver/context.ts";
 import { newMessage } from "../machines/task/messages.ts";
 import type { OpenProject } from "../project/project.ts";
+import { accepts } from "../scheduler/at-rest.ts";
 import { stayingInPlace } from "../scheduler/jobs.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import type { TaskRecord } from "../store/task-record.ts";
@@ -20,7 +21,8 @@ export const tell: Command<"tell"> = async (project, { params: { id: taskId }, b
   const { store, driver, config, environments } = project;
   const { id = newId(), interrupt = false, caller, env: extra } = body;
   const refusal = (why: string) => new Refusal(409, `Task ${taskId} ${why}.`, "id");
-  if ((await ownRecord(project, taskId)).agent === PLAIN) throw refusal("is a plain command, which takes no message");
+  const known = await ownRecord(project, taskId);
+  if (known.agent === PLAIN && !accepts(known, "tell")) throw refusal("is a plain command, which takes no message");
   await refuseIfTakenOver(project, taskId, "Say it in that session");
   const secrets = new Secrets(
     { ...environments.of(taskId), ...caller?.env, ...extra },

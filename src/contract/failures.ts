@@ -113,6 +113,12 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     advice: "Read its summary: it may have asked a question. If no change was needed, `unwedge approve` accepts that.",
   },
   denied: { fault: "project", retry: "never", common: true, needsAgent: true, advice: "Widen --permissions." },
+  unfinished: {
+    fault: "agent",
+    retry: "with feedback",
+    needsAgent: true,
+    advice: "Its work is kept. `unwedge retry` goes on with what remains, and `unwedge approve` takes it as it is.",
+  },
   verify: {
     fault: "agent",
     retry: "with feedback",

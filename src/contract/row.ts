@@ -87,6 +87,11 @@ export const Row = z.discriminatedUnion("event", [
     detail: z.string().nullish(),
   }),
   row("approval", "A task waits for a person's approval.", { taskId: z.string(), title: z.string() }),
+  row("question", "A task waits for a person's answer.", {
+    taskId: z.string(),
+    title: z.string(),
+    question: z.string(),
+  }),
   row("pull-request", "A task has pushed its work to its pull request.", { taskId: z.string(), url: z.string() }),
   row("message", "A person has said something to a task.", { taskId: z.string(), messageId: z.string() }),
   row("task-set", "A task's budgets or priority were changed.", { taskId: z.string() }),

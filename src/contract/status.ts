@@ -38,6 +38,7 @@ export const Status = z.object({
   usage: Usage.describe("of all runs since the latest loop started; with none, since the daemon did"),
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
   approvals: z.array(z.string()).describe("the ids of the tasks that wait for a person's approval"),
+  questions: z.array(z.string()).describe("the ids of the tasks that wait for a person's answer"),
   failedHooks: z
     .array(z.object({ taskId: z.string(), detail: z.string() }))
     .describe("of the last day, since the latest loop started"),

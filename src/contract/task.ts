@@ -62,7 +62,7 @@ export const TaskMessage = z.object({
   state: z.enum(["queued", "seen", "unknown", "not-sent"]).describe("`unknown` if the run ended with no receipt"),
 });
 
-export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks"]);
+export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks", "unfinished"]);
 
 /** The cases of a reason that mean something other than the reason does. */
 export const Cause = z.enum([
@@ -88,6 +88,12 @@ export const Verdict = z.object({
   detail: z.string(),
 });
 
+export const AgentReport = z.object({
+  status: z.enum(["done", "partial", "blocked"]).nullable().describe("null if the agent did not say"),
+  notes: z.array(z.string()).describe("what later items should know"),
+  next: z.array(z.string()).describe("work that it saw and left. Nothing runs it unless a person adds it"),
+});
+
 export const Changes = z.object({ files: z.int(), insertions: z.int(), deletions: z.int() });
 
 export const Task = z.object({
@@ -100,15 +106,16 @@ export const Task = z.object({
   endedAt: time.nullable(),
   reason: TaskReason.nullable(),
   cause: Cause.nullable().describe("a special case of `reason`"),
-  detail: z.string().nullable(),
+  detail: z.string().nullable().describe("why it failed or waits. If it waits for an answer, the whole question"),
   actions: z.array(TaskAction).describe("what it accepts now"),
   verdicts: z.array(Verdict).describe("of the gates that have judged its current work"),
   item: z.string().nullable().describe("the same for all tasks of one item of a plan"),
-  summary: z.string().nullable().describe("the agent's final message, masked"),
+  summary: z.string().nullable().describe("the agent's final message, after what its earlier attempts said, masked"),
+  report: AgentReport,
   notices: z.array(Notice).describe("whatever a person should know, though the task may have succeeded"),
   warnings: z.array(z.string()).describe("its notices, as sentences"),
   waitingFor: z
-    .enum(["dependency", "approval", "checks"])
+    .enum(["dependency", "approval", "answer", "checks"])
     .nullable()
     .describe("a task that waits is `queued`, and holds no slot"),
   messages: z.array(TaskMessage).describe("what people have said to it, oldest first"),

@@ -70,6 +70,11 @@ function noticeOf(row: Row): Notice | null {
         event: "blocked",
         text: `"${row.title}" waits for approval: \`unwedge diff ${row.taskId}\`, then \`unwedge approve ${row.taskId}\``,
       };
+    case "question":
+      return {
+        event: "blocked",
+        text: `"${row.title}" waits for an answer: ${row.question}\nTo answer: unwedge tell ${row.taskId} 'YOUR ANSWER'`,
+      };
     case "parked":
       return { event: "parked", text: `${row.agent} is parked until ${row.until}: ${row.detail}` };
     case "task":

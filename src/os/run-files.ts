@@ -15,6 +15,7 @@ import { type SandboxPids, Tree } from "./tree.ts";
  * - `exit`: the command's status, written by the wrapper.
  * - `guarded`: why the guard ended the run, if it did.
  * - `transcript`: an agent's output, for people. `timing`: when each read was made, and how far it went.
+ * - `summary`: where a plain command writes its report.
  * - `wall`: the guard's new deadline, if the budget has been changed.
  *
  * A live session also has:
@@ -24,7 +25,7 @@ import { type SandboxPids, Tree } from "./tree.ts";
  */
 type RunFile =
   | ("stdin" | "stdout" | "stderr" | "claim" | "pids" | "exit" | "guarded" | "transcript" | "timing" | "wall")
-  | ("copiers" | "dropped" | "sandbox")
+  | ("copiers" | "dropped" | "sandbox" | "summary")
   | ("bell" | "conversation" | "closed");
 
 /** One run's folder. All that the run leaves is here, so no daemon need be alive to receive it. */

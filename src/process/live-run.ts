@@ -4,6 +4,7 @@ import { LIMITS } from "../contract/limits.ts";
 import { codeOf, messageOf } from "../contract/refusal.ts";
 import type { ExitReport, ProcessEvent, RunInput } from "../machines/worker/effects.ts";
 import type { RunProcess } from "../machines/worker/facts.ts";
+import { TEXT_KEPT } from "../machines/worker/fold.ts";
 import { isReadOnly, readIfThere } from "../os/files.ts";
 import { identify, isTaken, probe, processes } from "../os/processes.ts";
 import { RunFiles } from "../os/run-files.ts";
@@ -171,6 +172,7 @@ export class LiveRun implements Tailed {
       exitedAt: statSync(files.path("exit"), { throwIfNoEntry: false })?.mtimeMs ?? null,
       guarded: (readIfThere(files.path("guarded")) || null) as ExitReport["guarded"],
       outputLost: this.#outputLost,
+      summary: files.size("summary") > 0 ? await outputTail(files, "summary", TEXT_KEPT) : undefined,
       warnings,
     }));
   }

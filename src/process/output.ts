@@ -39,7 +39,7 @@ export async function readOutput(
 /** Overwrites secrets in an ended run's files, so that the environment need not be kept to mask them later. */
 export async function scrub(files: RunFiles, secrets: Secrets): Promise<void> {
   if (secrets.reach === 0) return;
-  for (const pipe of ["stdout", "stderr"] as const) {
+  for (const pipe of ["stdout", "stderr", "summary"] as const) {
     const size = files.size(pipe);
     if (size === 0) continue;
     for (let offset = 0; offset < size; offset += SCRUB_BYTES) {
@@ -52,7 +52,7 @@ export async function scrub(files: RunFiles, secrets: Secrets): Promise<void> {
 }
 
 /** The last `bytes` of an ended run's stream. */
-export async function outputTail(files: RunFiles, stream: Stream, bytes: number): Promise<string> {
+export async function outputTail(files: RunFiles, stream: Stream | "summary", bytes: number): Promise<string> {
   const size = files.size(stream);
   return size === 0 ? "" : (await readRange(files.path(stream), Math.max(0, size - bytes), size)).toString();
 }

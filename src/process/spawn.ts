@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir } from "node:fs/promises";
+import { appendFile, mkdir } from "node:fs/promises";
 import { resolve } from "node:path";
 import { execa } from "execa";
 import { headlessCommand } from "../agents/registry.ts";
@@ -54,15 +54,17 @@ export async function prepareWrapper(
 ) {
   const { program, leaseMs } = launch;
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
+  const summary = run.role === "task" && !run.dialect.like ? files.path("summary") : undefined;
   const env = {
     ...envAt(run.cwd, paths.stateDir, withoutNesting(given)),
     ...launch.env,
+    ...(summary && { UNWEDGE_SUMMARY_FILE: summary }),
     PWD: run.cwd,
     [MARKER]: run.id,
     UNWEDGE_SUPERVISOR: paths.stateDir,
   } as Env;
   checkRunnable(argv[0] ?? "", env.PATH, run.cwd);
-  const needs = { command: argv, cwd: run.cwd, env, like: run.dialect.like, stateDir: paths.stateDir };
+  const needs = { command: argv, cwd: run.cwd, env, like: run.dialect.like, stateDir: paths.stateDir, summary };
   const sandbox = launch.sandbox ? await workerSandboxFor({ ...launch.sandbox, ...needs }, files.path("sandbox")) : [];
 
   const { guardWall: wall, channel } = run;
@@ -70,6 +72,8 @@ export async function prepareWrapper(
   const lease = leaseMs === null ? null : { file: leaseFile(paths.stateDir, run.taskId), durationMs: leaseMs };
   const orders: GuardOrders = { runId: run.id, wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
   await mkdir(files.dir, { recursive: true, mode: 0o700 });
+  // Only a file that exists can be mounted in a sandbox.
+  if (summary && launch.sandbox) await appendFile(summary, "");
   if (channel) writeLines(files, channel.unwritten, noteOf(run, channel), "create");
   else if (launch.stdin) await replaceFile(files.path("stdin"), launch.stdin);
 

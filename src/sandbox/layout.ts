@@ -24,6 +24,8 @@ export interface Needs extends Confinement {
   /** The agent that the command runs, if it is one. */
   like: Like | null;
   stateDir: string;
+  /** The file for a plain command's report. */
+  summary?: string;
 }
 
 /** All else can be read and not written, but for /tmp, which is private. */
@@ -63,7 +65,13 @@ export async function layoutOf(needs: Needs): Promise<Layout> {
   }
   const variables = Object.entries(env).flatMap(([name, value]) => (name === "TMPDIR" ? [] : (value ?? [])));
   return {
-    writable: [workspace, ...repository.writable, ...agent.folders, ...further],
+    writable: [
+      workspace,
+      ...repository.writable,
+      ...agent.folders,
+      ...further,
+      ...(needs.summary ? [needs.summary] : []),
+    ],
     readable: [...needs.read, ...repository.readable],
     guarded: [config, ...repository.guarded, ...agent.settings],
     hidden: [...states, ...commandSockets(env)],

@@ -31,7 +31,16 @@ export function dependenciesOf({ tasks }: Store, request: StoredRequest): Depend
     if (title === undefined || !facts) return [];
     const { branch = null, target = null } = facts.workspace?.worktree ?? {};
     const [commit, changes] = [facts.landings.at(-1)?.commit ?? null, facts.change?.size ?? null];
-    return { id, title, summary: facts.summary, branch, target, landed: hasLanded(facts), commit, changes };
+    return {
+      id,
+      title,
+      summary: facts.report.account || null,
+      branch,
+      target,
+      landed: hasLanded(facts),
+      commit,
+      changes,
+    };
   });
 }
 

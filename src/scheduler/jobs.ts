@@ -27,6 +27,7 @@ import type { TaskRecord } from "../store/task-record.ts";
 import { oneLine, shellLine } from "../text/text.ts";
 import { daemonConcurrency } from "./concurrency.ts";
 import { dependenciesOf, withSummaries } from "./dependencies.ts";
+import { withNotes } from "./notes.ts";
 
 type JobServices = Pick<Services, "flags" | "config" | "store" | "environments" | "host" | "root" | "stateDir">;
 
@@ -109,6 +110,7 @@ export function previewJob(services: JobServices, task: QueuedTask): ResolvedJob
 export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease, latest: LoopFacts | null): Job {
   const { store, environments, root, stateDir } = services;
   const { id, request } = task;
+  const { prompt = "" } = request;
   const loop = loopOf(task, latest);
   const settings = store.tasks.job(id) ?? resolveOnce(services, task, loop, latest);
   const secrets = environments.secretsOf(id);
@@ -120,7 +122,8 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const toLand = settings.land !== "keep" && !request.now && request.origin !== "repeat";
   return {
     ...settings,
-    prompt: withSummaries(request.prompt ?? "", settings.agents[0].name === PLAIN ? [] : dependencies),
+    prompt: settings.agents[0].name === PLAIN ? prompt : withNotes(withSummaries(prompt, dependencies), store, task),
+    asksForReport: !request.now && prompt !== "",
     dependencies,
     // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
     immediate: settings.immediate && !facts?.round,

@@ -26,6 +26,8 @@ export function statusOf(project: OpenProject): Status {
   const loop = loopNow(context);
   const closed = closedAgents(context);
   const visibility = flags.spawn?.visibility ?? config.current.spawn?.visibility;
+  const waiting = store.tasks.waiting();
+  const waitingIds = (what: string) => waiting.flatMap((record) => (waitingFor(record) === what ? record.id : []));
   return {
     now: isoTime(Math.round(instant.epoch)),
     uptimeMs: Math.round(process.uptime() * 1000),
@@ -48,7 +50,8 @@ export function statusOf(project: OpenProject): Status {
       ...(config.problem ? [`New work is refused until this is mended: ${config.problem}`] : []),
       ...health.troubles(),
     ],
-    approvals: store.tasks.waiting().flatMap((record) => (waitingFor(record) === "approval" ? record.id : [])),
+    approvals: waitingIds("approval"),
+    questions: waitingIds("answer"),
     failedHooks: store.tasks
       .failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS))
       .map(({ taskId, notice }) => ({ taskId, detail: describeNotice(notice) })),

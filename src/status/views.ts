@@ -89,7 +89,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
   const ending = endedAt === null ? null : facts?.ending;
   const worktree = facts?.workspace?.worktree;
   const verdicts = facts ? currentVerdicts(facts) : [];
-  const objection = waitingFor(record) === "approval" ? verdicts.find(({ passed }) => !passed) : undefined;
+  const objection = facts?.waiting?.until === null ? verdicts.find(({ passed }) => !passed) : undefined;
   const notices = facts ? noticesOf(facts, attempts) : [];
   const commits = facts?.landings.flatMap(({ commit }) => commit ?? []) ?? [];
   return {
@@ -102,6 +102,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     verdicts,
     waitingFor: waitingFor(record),
     summary: facts?.summary ?? null,
+    ...(facts && { report: { status: facts.report.status, notes: facts.report.notes, next: facts.report.next } }),
     notices,
     warnings: notices.map(describeNotice),
     branch: worktree?.branch ?? null,

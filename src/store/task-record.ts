@@ -33,7 +33,7 @@ export const RECORD_COLUMNS = `seq, id, status, title, agent, priority, loop_id 
   ended_at AS endedAt, retried_by_hand AS retriedByHand, lease, facts, worktree_notes AS worktreeNotes`;
 
 /** What a task that has run waits for. */
-export function waitingFor({ status, facts, endedAt }: TaskRecord): "approval" | "checks" | null {
+export function waitingFor({ status, facts, endedAt }: TaskRecord): "approval" | "answer" | "checks" | null {
   if (endedAt !== null || !facts) return null;
   if (status === "queued" || facts.waiting?.for === "checks") return facts.waiting?.for ?? null;
   // Each look at the forge is a short claim, which is part of the wait.

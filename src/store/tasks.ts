@@ -167,6 +167,24 @@ export class TaskStore {
     return row && { item: JSON.parse(row.item), record: TaskRecord.parse(row) };
   }
 
+  /** The notes of the tasks of a plan or, with no plan, of a loop. The newest are first. */
+  latestNotes({
+    planFile,
+    loopId,
+    except,
+  }: {
+    planFile: string | null;
+    loopId: string | null;
+    except: string;
+  }): string[] {
+    const sql = `SELECT facts -> '$.report.notes' AS notes FROM tasks INDEXED BY tasks_with_notes
+      WHERE facts ->> '$.report.notes[0]' IS NOT NULL AND id != ?3
+        AND iif(?1 IS NULL, loop_id = ?2, (SELECT body ->> '$.planItem.file' FROM requests WHERE task_id = id) = ?1)
+      ORDER BY ended_at IS NULL DESC, ended_at DESC LIMIT 400`;
+    const rows = this.#db.all<{ notes: string }>(sql, planFile, loopId, except);
+    return rows.flatMap(({ notes }) => JSON.parse(notes).reverse());
+  }
+
   planItemOf(id: string): PlanItem | null {
     const sql = "SELECT body -> '$.planItem' AS item FROM requests WHERE task_id = ?";
     return JSON.parse(this.#db.one<{ item: string | null }>(sql, id)?.item ?? "null");

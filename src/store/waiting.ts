@@ -15,6 +15,7 @@ export const NOTHING_YET = {
   notices: [],
   commits: [],
   summary: null,
+  report: { status: null, notes: [], next: [] },
   warnings: [],
   messages: [],
   waitingFor: null,

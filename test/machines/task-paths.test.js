@@ -318,6 +318,14 @@ testPaths("iteration", {
     overspend: order("cost"),
   }),
   "commands to work that waits": scenario({ approve: true }, COMMANDS, { atRest: true }),
+  "commands to work whose agent has asked": scenario({}, COMMANDS, {
+    atRest: true,
+    facts: {
+      work: WORK,
+      workspace: WORKTREE,
+      report: { status: "blocked", detail: "?", notes: [], next: [], account: "" },
+    },
+  }),
   "commands to work that could not land": scenario(
     { land: "merge" },
     { ...COMMANDS, dirty: ends("land", { result: "dirty", detail: "it is in the way" }) },

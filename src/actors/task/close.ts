@@ -8,6 +8,7 @@ import { secrets } from "../../machines/gates/secrets.ts";
 import type { Closing } from "../../machines/task/effects.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import { hasLanded, NO_FEEDBACK, type TaskFacts } from "../../machines/task/record.ts";
+import { finalMessageOf } from "../../machines/worker/activity.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { outputTail } from "../../process/output.ts";
 import { releasePlan } from "../../scheduler/sources/plan-guard.ts";
@@ -173,7 +174,7 @@ async function saidDone({ store, stateDir }: EffectDependencies, { job, facts }:
       .flatMap((line) => line.trim() || []);
   const prompt = lines(job.prompt);
   const message = run.dialect.like
-    ? run.progress.text
+    ? finalMessageOf(run.progress)
     : await outputTail(new RunFiles(stateDir, run.id), "stdout", FINAL_MESSAGE_BYTES);
   const said = lines(message);
   /** Whether the line stands between the same neighbours as in the prompt. */

@@ -4,10 +4,13 @@ import picomatch from "picomatch";
 import type { Notice } from "../../contract/notice.ts";
 import { changedCheckFiles } from "../../git/check-files.ts";
 import { planText } from "../../git/ticks.ts";
+import { hasPassed } from "../../machines/gates/index.ts";
+import { report } from "../../machines/gates/report.ts";
 import type { Collected } from "../../machines/task/effects.ts";
 import type { Job } from "../../machines/task/job.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import { failedAs, type TaskFacts, type Work } from "../../machines/task/record.ts";
+import { stoppedShort } from "../../machines/task/report.ts";
 import { stateOfItem } from "../../plan/plan.ts";
 import { withoutNesting } from "../../secrets/environments.ts";
 import { type CommitOptions, commitWork } from "../../workspace/commit.ts";
@@ -53,6 +56,8 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   };
   // A secret comes before all else, and is for its gate to refuse.
   if (secretIn.length > 0) return collected;
+  // Work that its agent calls unfinished is going nowhere, so what a hook or a merge makes of it can wait.
+  if (stoppedShort(facts) && !hasPassed({ ...facts, work: collected.work }, report)) return collected;
   // A repository's own hook is one more check, and the agent can mend what it objects to.
   if (problem?.reason === "hook") return { ...collected, ending: failedAs("verify", problem.detail, "git-hook") };
   if (problem) return { ...collected, ending: failedAs(problem.reason, problem.detail) };

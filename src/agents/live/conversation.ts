@@ -90,7 +90,12 @@ export function openRequests({ requests }: Conversation): OpenRequest[] {
   return requests.map(({ id, kind, text }) => ({ id, kind, text }));
 }
 
-/** Whether stdin may be closed: the turn has ended and nothing is open, or no session could be opened. */
-export function isFinished({ phase, outbox, requests, backgroundTasks, wakeUp }: Conversation): boolean {
-  return phase === "failed" || (phase === "idle" && outbox.length + requests.length + backgroundTasks === 0 && !wakeUp);
+/**
+ * Whether stdin may be closed: the turn has ended and nothing is open, or no session could be opened. What the agent has
+ * left in the background is waited for only until it has given its status.
+ */
+export function isFinished(conversation: Conversation, hasReported = false): boolean {
+  const { phase, outbox, requests, backgroundTasks, wakeUp } = conversation;
+  const awaitsBackground = !hasReported && (backgroundTasks > 0 || wakeUp);
+  return phase === "failed" || (phase === "idle" && outbox.length + requests.length === 0 && !awaitsBackground);
 }

@@ -27,7 +27,7 @@ export function afterRest(loop: LoopFacts, task: TaskContext): LoopFacts {
   const { job, facts, closing } = task;
   if (closing || facts.stop?.reason === "lease-lost") return afterTask(without(loop, job.id), task);
   // The loop cannot wait for a task that may end on another host, and does not wait for a person.
-  return job.leaseMs === null && facts.waiting?.for !== "approval" ? loop : without(loop, job.id);
+  return job.leaseMs === null && facts.waiting?.until !== null ? loop : without(loop, job.id);
 }
 
 /** Applies the stop rules that depend on how a task has ended. */
@@ -80,7 +80,8 @@ export function afterLastTask(
   tally: Tally,
   { unticked, heldBack, awaitingApproval }: Leftovers,
 ): LoopFacts {
-  const waiting = awaitingApproval > 0 && `${plural(awaitingApproval, "task waits", "tasks wait")} for approval`;
+  const waiting =
+    awaitingApproval > 0 && `${plural(awaitingApproval, "task waits", "tasks wait")} for approval or an answer`;
   const held =
     heldBack.length > 0 && `${plural(heldBack.length, "task is", "tasks are")} held back (${someTitles(heldBack)})`;
   const say = (...parts: (string | false)[]) => parts.filter(Boolean).join("; ");

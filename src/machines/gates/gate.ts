@@ -26,8 +26,8 @@ export type Judgement =
   | { result: "pass"; detail: string }
   /** `feedback` is for the agent, if the task is tried again. */
   | { result: "fail"; ending: Ending; feedback?: string }
-  /** The work waits for a person's approval. `objection` is what the gate has against it, if anything. */
-  | { result: "hold"; objection: string | null }
+  /** The work waits for a person's approval, or answer. `objection` is what the gate has against it, if anything. */
+  | { result: "hold"; for?: "answer"; objection: string | null }
   /** The gate is asked again once this has run. */
   | { result: "trial"; trial: Trial };
 

@@ -7,11 +7,12 @@ import { check } from "./check.ts";
 import type { Gate, Judgement } from "./gate.ts";
 import { item } from "./item.ts";
 import { protectedPaths } from "./protected-paths.ts";
+import { report } from "./report.ts";
 import { review } from "./review.ts";
 import { secrets } from "./secrets.ts";
 
 /** In the order in which they judge: what costs nothing first, and a person last. */
-export const GATES: Gate[] = [secrets, protectedPaths, change, item, check, review, approval];
+export const GATES: Gate[] = [secrets, report, protectedPaths, change, item, check, review, approval];
 
 type Verdicts = TaskFacts["verdicts"];
 

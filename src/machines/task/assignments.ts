@@ -1,6 +1,7 @@
 // What each of a task's workers is given to run.
 
 import type { Profile } from "../../agents/profile.ts";
+import { askForReport } from "../../agents/report.ts";
 import type { Role } from "../../contract/run.ts";
 import { PLAIN } from "../../contract/run.ts";
 import { NO_USAGE } from "../../contract/usage.ts";
@@ -28,6 +29,7 @@ export function attemptOf(task: TaskInput): Assignment {
   const resumable = session?.agent === profile.name && !profile.command ? session : null;
   const resume = resumable?.id ?? (attempt === 1 && chosen === job.agents[0] ? job.resume : undefined);
   const { spec, launch } = shellOf(task, "task", "");
+  const request = job.asksForReport && profile.dialect.like && askForReport(job.loop?.repeats === true);
   return {
     spec: {
       ...spec,
@@ -42,7 +44,7 @@ export function attemptOf(task: TaskInput): Assignment {
     launch: {
       ...launch,
       program: { profile: launched(profile, job), resume },
-      stdin: promptOf(task, resumable !== null),
+      stdin: [promptOf(task, resumable !== null), request].filter(Boolean).join("\n\n"),
       pane: job.pane,
     },
   };

@@ -1,12 +1,14 @@
 // What each finished run means for its task.
 
 import { addUsage } from "../../contract/usage.ts";
+import { finalMessageOf } from "../worker/activity.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { usageOf } from "../worker/meter.ts";
 import { usesModel } from "./assignments.ts";
 import type { Job } from "./job.ts";
 import type { TaskInput } from "./model.ts";
 import { failedAs, HANDED_IN, NO_FEEDBACK, type TaskFacts } from "./record.ts";
+import { stoppedShort, withReply } from "./report.ts";
 
 export function afterRun({ job, facts: before }: TaskInput, run: RunFacts): TaskFacts {
   const { outcome, reason = null, detail = null } = run.end ?? {};
@@ -45,13 +47,18 @@ function afterSpending(facts: TaskFacts, run: RunFacts): TaskFacts {
 
 function afterAttempt(job: Job, facts: TaskFacts, run: RunFacts): TaskFacts {
   const { outcome, reason = null, detail = null } = run.end ?? {};
-  const { result, text } = run.progress;
+  const { result } = run.progress;
   const goodResult = result !== null && result.fault === null;
-  const summary = goodResult ? text.trim() || facts.summary : null;
-  const handedIn = { ...facts, summary, work: HANDED_IN, feedback: NO_FEEDBACK };
+  const hasSpoken = goodResult || (!run.dialect.like && (outcome === "succeeded" || reason === "exit"));
+  const heard = hasSpoken
+    ? { ...facts, ...withReply(facts, finalMessageOf(run.progress)) }
+    : { ...facts, summary: null };
+  const handedIn = { ...heard, work: HANDED_IN, feedback: NO_FEEDBACK };
   if (outcome === "succeeded") return { ...handedIn, unannouncedRunId: job.verify ? run.id : null };
+  // A command may well exit 1 after it has said that it is blocked.
+  if (hasSpoken && reason === "exit" && stoppedShort(heard)) return handedIn;
   // A CLI can fail as it shuts down, after its work is done. If there is a check, that decides.
-  if (!(goodResult && reason === "exit" && job.verify)) return { ...facts, summary, ending: failedAs(reason, detail) };
+  if (!(goodResult && reason === "exit" && job.verify)) return { ...heard, ending: failedAs(reason, detail) };
   const notice = { kind: "failed-after-result", attempt: run.attempt, detail: detail ?? "" } as const;
   return { ...handedIn, notices: [...facts.notices, notice] };
 }

@@ -48,6 +48,8 @@ export interface ResolvedJob extends JobSettings {
 export interface Job extends ResolvedJob {
   /** Whether it is an item of a plan or a line of a source. */
   listed: boolean;
+  /** Whether an agent's prompt ends by asking for its report. */
+  asksForReport: boolean;
   /** Whether it fails as `no-change` if it changes nothing. */
   expectsChange: boolean;
   /** The tasks that it waited for. */

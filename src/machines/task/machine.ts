@@ -53,6 +53,13 @@ export const taskMachine = taskSetup.createMachine({
       initial: "approval",
       states: {
         approval: { on: { approve: { target: "#iteration.queued", actions: rest.approve } } },
+        answer: {
+          description: "Its agent has said that it is blocked. Even a plain command is given the answer.",
+          on: {
+            tell: { target: "#iteration.queued", actions: rest.keepMessage },
+            approve: { target: "#iteration.queued", actions: rest.approve },
+          },
+        },
         checks: { description: "Its pull request's checks are looked at now and then, each time in a short claim." },
       },
     },

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { Notice } from "../../contract/notice.ts";
 import { Role, type Run, Usage } from "../../contract/run.ts";
-import { Cause, Changes, TaskReason, Verdict } from "../../contract/task.ts";
+import { AgentReport, Cause, Changes, TaskReason, Verdict } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { PullRequest } from "../../forge/model.ts";
 import { Workspace } from "../../workspace/model.ts";
@@ -91,8 +91,16 @@ export const TaskFacts = z.object({
   session: z.object({ agent: z.string(), id: z.string(), usage: Usage }).nullable(),
   attempt: z.int(),
   attemptRunId: z.string().nullable(),
-  /** The latest attempt's final message. */
+  /** The latest attempt's final message, after what the earlier ones said. Null if that attempt gave none. */
   summary: z.string().nullable(),
+  report: AgentReport.extend({
+    /** What remains, or what is needed. */
+    detail: z.string(),
+    /** For the commit. */
+    subject: z.string().nullable(),
+    /** What all attempts have said of the work, without their reports' lines. */
+    account: z.string(),
+  }),
   /** For the next attempt's prompt: what was wrong with the work, and why the last attempt was stopped. */
   feedback: z.object({ toMend: z.string().nullable(), stopped: z.string().nullable() }),
   /** What this round has used. `attempts` counts those, made or due, that are charged to the task's retries. */
@@ -130,7 +138,7 @@ export const TaskFacts = z.object({
   forgeDownSince: z.number().nullable(),
 
   /** A task that waits holds no slot, process or actor. It is claimed at `until` or, if null, once a person has acted. */
-  waiting: z.object({ for: z.enum(["approval", "checks"]), until: z.number().nullable() }).nullable(),
+  waiting: z.object({ for: z.enum(["approval", "answer", "checks"]), until: z.number().nullable() }).nullable(),
   /** An order to stop that has yet to be carried out. */
   stop: z
     .object({
@@ -197,6 +205,7 @@ export function newTask(agent: string, lease?: Lease): TaskFacts {
     attempt: lease?.earlier.at(-1)?.attempt ?? 0,
     attemptRunId: null,
     summary: null,
+    report: { status: null, detail: "", subject: null, notes: [], next: [], account: "" },
     feedback: NO_FEEDBACK,
     spent: {
       ...NEW_ROUND.spent,

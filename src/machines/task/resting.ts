@@ -66,7 +66,9 @@ export function cancelled(facts: TaskFacts, detail: string): TaskFacts {
 export function takenOver(facts: TaskFacts): TaskFacts {
   const { work, ending } = facts;
   if (!ending || ending.status === "succeeded") return facts;
-  const handedIn = { ...facts, work: work ?? HANDED_IN, ending: { ...ending, cause: "taken-over" as const } };
+  // The agent's word was on the work as it left it.
+  const report = { ...facts.report, status: null };
+  const handedIn = { ...facts, report, work: work ?? HANDED_IN, ending: { ...ending, cause: "taken-over" as const } };
   return rejected(handedIn, "a person took it over");
 }
 

@@ -171,7 +171,9 @@ export const dismiss = assign(({ context }) => {
   const warning = progress.background
     ? `Background tasks were still pending ${waited} after the result, and were ended`
     : `The process was still there ${waited} after its result, and was ended`;
-  return amend(context, { kill: { ending: null, ms }, warnings: [...warnings, warning] });
+  // An agent that has given its status had no more use for what it left running.
+  const isUsual = progress.background > 0 && progress.reported;
+  return amend(context, { kill: { ending: null, ms }, warnings: isUsual ? warnings : [...warnings, warning] });
 });
 
 export const failToSpawn = assign(({ context, event }) => {
@@ -190,6 +192,7 @@ export function conclude(context: WorkerContext, report: ExitReport): Pick<Worke
   return amend(context, {
     ...withoutChannel(run),
     kill,
+    progress: report.summary ? { ...run.progress, text: report.summary } : run.progress,
     end: { ...judge({ ...run, kill }, report), ...when, exitCode: report.exitCode },
     warnings: [...run.warnings, ...report.warnings, ...(report.guarded === "linger" ? [DISMISSED_UNWATCHED] : [])],
   });

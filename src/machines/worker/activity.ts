@@ -1,3 +1,4 @@
+import { readReply } from "../../agents/report.ts";
 import type { Activity, Attention } from "../../contract/run.ts";
 import type { BudgetName } from "../../settings/budgets.ts";
 import { repeatsOf } from "./cycles.ts";
@@ -20,9 +21,19 @@ export function activityOf(progress: Progress): Exclude<Activity, "rescuing" | "
   return progress.last ? "streaming" : null;
 }
 
+/** An agent that has given its status is finished, whatever it has left running. */
+export function awaitsBackground({ background, reported }: Progress): boolean {
+  return background > 0 && !reported;
+}
+
+/** The last reply that had a status, or else the last reply. */
+export function finalMessageOf({ text, reported }: Progress): string {
+  return reported && !readReply(text).status ? reported : text;
+}
+
 /** The timed budgets that apply now, each with the run time from which it counts. */
 export function clocksOf(progress: Progress): Partial<Record<BudgetName, number>> {
-  const { blocked, retryingMs, tools, result, thinkingMs, last, background } = progress;
+  const { blocked, retryingMs, tools, result, thinkingMs, last } = progress;
   switch (activityOf(progress)) {
     case "blocked":
       return { wall: 0, blocked: blocked?.ms };
@@ -31,7 +42,7 @@ export function clocksOf(progress: Progress): Partial<Record<BudgetName, number>
     case "tool":
       return { wall: 0, tool: Math.min(...tools.map((tool) => tool.ms)) };
     case "finishing":
-      return { wall: 0, [background > 0 ? "tool" : "linger"]: result?.ms };
+      return { wall: 0, [awaitsBackground(progress) ? "tool" : "linger"]: result?.ms };
     case "thinking":
       return { wall: 0, noProgress: last?.ms, thinking: thinkingMs ?? 0 };
     case "streaming":

@@ -105,6 +105,8 @@ export interface ExitReport {
   guarded: "wall" | "linger" | "lease-lost" | null;
   /** Why some of its output could not be read, if so. */
   outputLost?: string;
+  /** What a plain command wrote to `UNWEDGE_SUMMARY_FILE`. It stands for an agent's final message. */
+  summary?: string;
   warnings: string[];
 }
 

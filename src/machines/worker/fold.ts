@@ -8,7 +8,7 @@ import type { Progress } from "./progress-facts.ts";
 import { findRepeatedText, textRepeats } from "./repeated-text.ts";
 import { closeRequests } from "./requests.ts";
 
-const TEXT_KEPT = 8192;
+export const TEXT_KEPT = 8192;
 
 type Read = Pick<OutputBatch, "bytes" | "ms" | "at">;
 

@@ -58,7 +58,7 @@ export const LIVE_HANDLERS: Handlers = {
 /** The budgets for silence start afresh, but this does not count as progress. */
 function awaitNextTurn(fold: Fold, awaiting: Progress["awaiting"]): void {
   const { draft, batch } = fold;
-  Object.assign(draft, { awaiting, result: null });
+  Object.assign(draft, { awaiting, result: null, reported: undefined });
   fold.setText("");
   const what = awaiting === "reply" ? "a message to it" : "an interrupt";
   if (draft.last) draft.last = { what, at: batch.at, ms: batch.ms };

@@ -8,7 +8,7 @@ import type { BudgetName, Budgets } from "../../settings/budgets.ts";
 import { ongoing, promised } from "../effect.ts";
 import type { Time } from "../time.ts";
 import { untilTick } from "../time.ts";
-import { activityOf } from "./activity.ts";
+import { activityOf, awaitsBackground } from "./activity.ts";
 import { overspent } from "./breaches.ts";
 import { awaitsAnswer } from "./channel.ts";
 import { askDeadline, nearestDeadline, needsLastSample, timeLeft } from "./deadlines.ts";
@@ -116,7 +116,8 @@ export const workerSetup = setup({
   },
   guards: {
     is: ({ context }, activity: Activity) => activityOf(context.run.progress) === activity,
-    awaitsBackground: ({ context: { run } }) => activityOf(run.progress) === "finishing" && run.progress.background > 0,
+    awaitsBackground: ({ context: { run } }) =>
+      activityOf(run.progress) === "finishing" && awaitsBackground(run.progress),
     hopeless: ({ context }) => hopelessFault(context.run.progress) !== null,
     overspent: ({ context }) => overspent(context.run) !== null,
     hasResult: ({ context }) => context.run.progress.result !== null,
@@ -140,7 +141,8 @@ export const workerSetup = setup({
     isLive: ({ context }) => context.run.channel !== null,
     stdinClosed: ({ context, event }) =>
       typeof context.run.channel?.closedMs === "number" || (event.type === "spawned" && event.stdinClosed === true),
-    conversationFinished: ({ context: { run } }) => run.channel !== null && isFinished(run.channel.conversation),
+    conversationFinished: ({ context: { run } }) =>
+      run.channel !== null && isFinished(run.channel.conversation, run.progress.reported !== undefined),
     hasRequests: ({ context }) => askDeadline(context.run) !== null,
     awaitsAnswer: ({ context, event }) =>
       event.type === "answer" && awaitsAnswer(context.run, event.requestId, runTime(context)),

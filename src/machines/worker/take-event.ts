@@ -3,9 +3,10 @@
 import type { AgentEvent, Fault } from "../../agents/events.ts";
 import { seenFrom } from "../../agents/live/threads.ts";
 import { withWindows } from "../../contract/usage.ts";
+import { readReply } from "../../agents/report.ts";
 import { oneLine } from "../../text/text.ts";
 import { isoTime } from "../../text/units.ts";
-import type { Fold } from "./fold.ts";
+import { type Fold, TEXT_KEPT } from "./fold.ts";
 import { historyOf, keepHistory, withMessage } from "./history.ts";
 import { isHistory, LIVE_HANDLERS } from "./live-events.ts";
 import { measure } from "./meter.ts";
@@ -180,6 +181,7 @@ const HANDLERS: Handlers = {
     draft.result = { fault: fault && shortened(fault), ms: fold.batch.ms };
     draft.awaiting = undefined;
     fold.setText(text || draft.text);
+    if (!fault && readReply(draft.text.slice(-TEXT_KEPT)).status) draft.reported = draft.text.slice(-TEXT_KEPT);
     calls.removeTools(draft, ({ kind }) => kind !== "launched" || draft.background === 0);
     draft.retryingMs = null;
     closeRequests(draft, () => true);

@@ -9,6 +9,7 @@ import { rewrite } from "./rewrite.ts";
 const TABLES = `
   ALTER TABLE tasks ADD COLUMN worktree_notes TEXT;
   CREATE INDEX tasks_by_latest_loop ON tasks (facts ->> '$.loop.id') WHERE facts ->> '$.loop.id' IS NOT NULL;
+  CREATE INDEX tasks_with_notes ON tasks (ended_at IS NULL, ended_at) WHERE facts ->> '$.report.notes[0]' IS NOT NULL;
   DROP INDEX settings_missing;
 
   -- A task that has succeeded once need not change anything more.
@@ -38,6 +39,7 @@ const NO_USAGE = { inputTokens: null, outputTokens: null, cachedTokens: null, co
 // Of what format 2 stored, these name only the fields that are read here.
 interface OldTask extends Record<"attempt" | "retriesUsed", number>, Record<"runId" | "attemptRunId", string | null> {
   step: string;
+  summary: string | null;
   freeRetries: Record<string, number>;
   spent: object;
   note: string | null;
@@ -133,6 +135,7 @@ function upgradeTask(old: OldTask, notes: OldNotes): object {
     stage,
     round: Number(old.requeued),
     loop: null,
+    report: { status: null, detail: "", subject: null, notes: [], next: [], account: old.summary ?? "" },
     feedback: { toMend: old.note, stopped: null },
     spent: { ...old.spent, attempts: old.finished ? 0 : old.retriesUsed + 1, freeRetries },
     workspace: workspace && { ...workspace, worktree: workspace.worktree && withPlainTarget(workspace.worktree) },

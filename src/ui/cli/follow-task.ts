@@ -5,6 +5,7 @@ import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { requestLines, rescueSentence } from "../format/live.ts";
 import { liveLine, sentenceOf } from "../format/run.ts";
+import { waitsForPerson } from "../format/task.ts";
 import { runsInOrder } from "./invocation.ts";
 import { LiveLine, RECONNECTING } from "./live-line.ts";
 import { showOutput } from "./show-output.ts";
@@ -84,10 +85,10 @@ export async function followTask(
     shown.catch(() => {});
     const live = workers.find((run) => !run.outcome);
     if (live && narrate) warn(live);
-    if (task.endedAt || task.waitingFor === "approval" || (only && !live)) {
+    if (task.endedAt || waitsForPerson(task) || (only && !live)) {
       line.set("");
       await shown;
-      const stands = only || task.status === "succeeded" || task.waitingFor === "approval";
+      const stands = only || task.status === "succeeded" || waitsForPerson(task);
       if (success && stands) line.say(sentenceOf(success, Date.now()), "green");
       return task;
     }

@@ -9,13 +9,17 @@ import { type Need, needsOf } from "../format/needs.ts";
 import { spendOf } from "../format/run.ts";
 import { restOf } from "../format/status.ts";
 import {
+  accountOf,
+  backingOf,
   changesOf,
   effortOf,
   lossOf,
   outcomeOf,
   placeOf,
+  saidOf,
   tallyOf,
   totalUsage,
+  waitsForPerson,
   wedgesOf,
   withFullStop,
 } from "../format/task.ts";
@@ -36,6 +40,7 @@ export function reportLines(report: Report, status: Status, width = lineWidth())
     ...alike(needs).map((group) => needLines(group, width)),
     ...(report.tasks.length > 0 ? [[paint("bold", `Tasks: ${tallyOf(report.tasks)}`)]] : []),
     ...report.tasks.map((task) => taskLines(task, width)),
+    ...proposalBlocks(report.tasks, width),
   ];
   return [
     ...blocks.flatMap((lines) => [...lines, ""]),
@@ -62,19 +67,21 @@ function needLines(group: Need[], width: number): string[] {
     return `    ${paint("cyan", shown)}${comment}`;
   };
   return [
-    ...wrap("- ", oneLine(problem, 2000), width),
+    ...wrap("- ", oneLine(problem, Infinity), width),
     ...(advice ? wrap("  ", advice, width) : []),
     ...group.flatMap(({ commands, task }) => commands.map((command) => commandLine(command, task))),
   ];
 }
 
 function taskLines(task: Task, width: number): string[] {
-  const { id, status, title, summary, warnings, worktree, savedRefs } = task;
+  const { id, status, title, warnings, worktree, savedRefs } = task;
+  const [summary, said, backing] = [accountOf(task), saidOf(task), backingOf(task)];
   const unfinished = task.endedAt !== null && status !== "succeeded";
   const figures = [changesOf(task), effortOf(task, Date.now())].filter(Boolean).join(" · ");
   const notes = [
     unfinished && outcomeOf(task),
     summary && `"${oneLine(summary, SUMMARY_CHARS)}"`,
+    [said && `Its status: ${said}.`, backing && `Behind it: ${backing}.`].filter(Boolean).join(" "),
     [placeOf(task), figures].filter(Boolean).join(" "),
     unfinished && worktree && `Worktree: ${worktree}`,
     unfinished && savedRefs.length > 0 && `Uncommitted work is saved as ${savedRefs.join(", ")}`,
@@ -86,6 +93,13 @@ function taskLines(task: Task, width: number): string[] {
     `${plainText(id)}  ${tone(status)}  ${cut(title, width - id.length - status.length - 4)}`,
     ...notes.flatMap((note) => (note ? wrap("  ", note, width) : [])),
   ];
+}
+
+function proposalBlocks(tasks: Task[], width: number): string[][] {
+  const proposals = tasks.flatMap(({ id, report }) => report.next.map((text) => `${oneLine(text, 2000)} (${id})`));
+  if (proposals.length === 0) return [];
+  const heading = paint("bold", "Proposed by the agents. None runs unless you add it:");
+  return [[heading, ...proposals.flatMap((text) => wrap("- ", text, width))]];
 }
 
 function cut(title: string, room: number): string {
@@ -105,8 +119,8 @@ function closingLines({ loop, tasks }: Report, intake: Status["intake"], width: 
   const totalLine = totals.filter(Boolean).join(" · ");
   if (!loop) return [totalLine];
   const { stopped } = loop;
-  const isOutdated = stopped === "waiting" && !tasks.some(({ waitingFor }) => waitingFor === "approval");
-  const detail = isOutdated ? "no task waits for approval any more" : loop.detail;
+  const isOutdated = stopped === "waiting" && !tasks.some(waitsForPerson);
+  const detail = isOutdated ? "no task waits for you any more" : loop.detail;
   const verdict = restOf(loop, intake) ?? "Still at work";
   const ending = `${verdict}${detail ? `: ${detail.replace(/\.$/, "")}` : ""}.`;
   return [

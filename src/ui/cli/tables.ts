@@ -3,7 +3,7 @@ import type { Task } from "../../contract/task.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
 import { concernOf, deadlineOf, durationOf, idleOf } from "../format/run.ts";
-import { branchOf, timeOf } from "../format/task.ts";
+import { branchOf, saidOf, timeOf } from "../format/task.ts";
 import { table } from "./terminal.ts";
 
 export function workerTable(workers: Run[], now: number): string[] {
@@ -30,7 +30,7 @@ export function taskTable(tasks: Task[]): string[] {
     tasks.map((task) => [
       task.id,
       task.status,
-      task.reason ?? task.waitingFor ?? "-",
+      task.reason ?? task.waitingFor ?? (saidOf(task) === "did not say" ? "(did not say)" : "-"),
       task.runs.at(-1)?.agent ?? task.agent,
       String(task.runs.length),
       task.runs.length > 0 ? formatDuration(timeOf(task, Date.now())) : "-",

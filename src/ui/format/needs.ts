@@ -91,6 +91,8 @@ export function nextStepOf(task: Task, last = task.runs.at(-1)): Need[] {
   };
   if (task.waitingFor === "approval")
     return need("approval", outcomeOf(task), "`unwedge diff ID` shows the change. To land it:", ["approve"]);
+  if (task.waitingFor === "answer")
+    return need("question", outcomeOf(task), "Answer it, or take its work as it is:", ["tell", "approve"]);
   if (!task.endedAt) return last ? requestNeedsOf(task, last) : [];
 
   const answer = task.actions.includes("tell") && !task.workFinished && "To answer, in its own session:";

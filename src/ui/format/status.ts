@@ -56,7 +56,7 @@ export function haltOf(status: LoopStatus): string | null {
   if (!status.halted || !status.lastLoop) return null;
   const { stopped, detail } = status.lastLoop;
   // The loop's own count of what waits dates from its end, so it is left out.
-  if (stopped === "waiting") return "The loop halted to wait for approvals.";
+  if (stopped === "waiting") return "The loop halted to wait for approvals or answers.";
   return withFullStop(`The loop halted (${stopped})${detail ? `: ${detail}` : ""}`);
 }
 
@@ -70,7 +70,7 @@ export function restOf(lastLoop: LoopSummary, intake: Status["intake"]): string 
 
 /** What needs a person, for a monitor's one line. */
 export function troublesOf(status: Status, hosts: Host[]): string[] {
-  const { degraded, halted, lastLoop, workers, failedHooks, approvals } = status;
+  const { degraded, halted, lastLoop, workers, failedHooks, approvals, questions } = status;
   return [
     ...degraded.map((trouble) => `degraded: ${trouble}`),
     ...(halted ? [`the loop halted (${lastLoop?.stopped})`] : []),
@@ -80,6 +80,7 @@ export function troublesOf(status: Status, hosts: Host[]): string[] {
       .map(({ id }) => `run ${id} is wedged`),
     ...workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
     ...approvals.map((id) => `task ${id} waits for approval`),
+    ...questions.map((id) => `task ${id} waits for an answer`),
     ...failedHooks.map(({ taskId }) => `a hook of task ${taskId} failed`),
     ...hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
   ];

@@ -1,9 +1,11 @@
 // What every view says of a task: how it ended, what it changed, and where its work is.
 
+import { readReply } from "../../agents/report.ts";
 import type { Run, Usage } from "../../contract/run.ts";
+import { PLAIN } from "../../contract/run.ts";
 import type { Task, TaskStatus, Verdict } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
-import { oneLine, plural } from "../../text/text.ts";
+import { oneLine, plainText, plural } from "../../text/text.ts";
 import { formatDollars, formatDuration } from "../../text/units.ts";
 import { durationOf } from "./run.ts";
 
@@ -24,6 +26,7 @@ export function outcomeOf(task: Task): string {
   const { status, reason, detail } = task;
   if (task.waitingFor === "approval")
     return withFullStop(`Its work waits for your approval${detail ? `: ${detail}` : ""}`);
+  if (task.waitingFor === "answer") return `It waits for your answer: ${plainText(detail ?? "")}`;
   if (task.waitingFor === "checks")
     return `Waiting for ${task.pullRequest ? "its pull request's checks" : "the forge"}.`;
   if (status === "queued") return task.waitingFor ? `In the queue: ${waitOf(task)}.` : "Waiting in the queue.";
@@ -37,6 +40,35 @@ export function outcomeOf(task: Task): string {
 export function waitOf({ waitingFor, detail }: Task): string {
   if (waitingFor === "dependency") return detail ?? "waits for another task";
   return waitingFor ? `waits for ${waitingFor}` : "";
+}
+
+/** Whether only a person can send it on. */
+export function waitsForPerson({ waitingFor }: Task): boolean {
+  return waitingFor === "approval" || waitingFor === "answer";
+}
+
+/** What its agent said of the work, without the report's own lines. */
+export function accountOf({ summary }: Task): string {
+  return readReply(summary ?? "").prose;
+}
+
+/** The status that its agent gave. Empty until an attempt has ended well, and for a plain command that gave none. */
+export function saidOf({ report, runs }: Task): string {
+  const last = runs.at(-1);
+  return report.status ?? (last?.outcome === "succeeded" && last.agent !== PLAIN ? "did not say" : "");
+}
+
+const BACKING: Record<string, string> = { check: "checked", proof: "proved", review: "reviewed", approval: "approved" };
+
+/** What stands behind a task that has succeeded. @example "checked, reviewed" */
+export function backingOf({ status, verdicts, runs }: Task): string {
+  if (status !== "succeeded") return "";
+  // A gate that a person overruled is no evidence, but the approval is.
+  const earned = verdicts.filter(
+    ({ gate, passed, detail }) => passed && (gate === "approval" || detail !== "approved"),
+  );
+  const backing = earned.flatMap(({ gate }) => BACKING[gate] ?? []).join(", ");
+  return backing || (runs.at(-1)?.agent === PLAIN ? "only its exit code" : "only the agent's word");
 }
 
 export function changedNothing({ changes }: Task): boolean {

@@ -74,6 +74,7 @@ export const releasing = taskSetup.createStateConfig({
     input: taskInput,
     onDone: [
       { guard: { type: "waitsFor", params: "approval" }, target: "#iteration.waiting.approval" },
+      { guard: { type: "waitsFor", params: "answer" }, target: "#iteration.waiting.answer" },
       { guard: { type: "waitsFor", params: "checks" }, target: "#iteration.waiting.checks" },
       { target: "#iteration.queued" },
     ],

@@ -1,5 +1,6 @@
 import type { DoneActorEvent } from "xstate";
 import { and, assign, not, or } from "xstate";
+import type { Entry } from "../../../contract/row.ts";
 import { check } from "../../gates/check.ts";
 import { askNextGate, subjectOf, withVerdict } from "../../gates/index.ts";
 import { acquireLock, adopts, announceAttempt, failAs, releaseLock, runsWorker, withFacts } from "../actions.ts";
@@ -28,9 +29,13 @@ const takeVerdict = taskSetup.enqueueActions(({ context, enqueue }) => {
     enqueue.assign(withFacts(context, { ...judged(false, said.ending.detail), ending: said.ending, feedback }));
   }
   if (said.result === "hold") {
-    const waiting = { for: "approval", until: null } as const;
+    const waiting = { for: said.for ?? "approval", until: null } as const;
     enqueue.assign(withFacts(context, { ...judged(false, said.objection), waiting, stop: null }));
-    enqueue({ type: "record", params: { event: "approval", taskId: job.id, title: job.title } });
+    const task = { taskId: job.id, title: job.title };
+    const row: Entry = said.for
+      ? { event: "question", ...task, question: said.objection ?? "" }
+      : { event: "approval", ...task };
+    enqueue({ type: "record", params: row });
   }
 });
 

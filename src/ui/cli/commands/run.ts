@@ -3,7 +3,7 @@ import { PLAIN } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { nextStepOf } from "../../format/needs.ts";
 import { describeNotice } from "../../format/notices.ts";
-import { placeOf } from "../../format/task.ts";
+import { placeOf, waitsForPerson } from "../../format/task.ts";
 import { EXIT } from "../exit.ts";
 import { followTask } from "../follow-task.ts";
 import { connect } from "../invocation.ts";
@@ -42,7 +42,7 @@ function sumUp(task: Task, line: LiveLine): void {
   // A run's own warnings were shown as it ran.
   for (const notice of task.notices) if (notice.kind !== "of-run") line.say(describeNotice(notice), "yellow");
   if (branch) line.say(landed || task.pullRequest ? placeOf(task) : `Its branch is ${branch}.`);
-  if (task.workFinished || task.waitingFor === "approval")
+  if (task.workFinished || waitsForPerson(task))
     for (const { problem, advice, commands } of nextStepOf(task))
       line.say(`${task.endedAt ? "" : `${problem} `}${advice} ${commands.join(" or ")}`);
   if (status !== "succeeded" && savedRefs.length > 0)
@@ -51,8 +51,9 @@ function sumUp(task: Task, line: LiveLine): void {
     line.say(`For the diagnosis: unwedge explain ${last.id}`);
 }
 
-function exitCodeOf({ status, waitingFor, runs }: Task): number {
-  if (waitingFor === "approval") return EXIT.failed;
+function exitCodeOf(task: Task): number {
+  const { status, runs } = task;
+  if (waitsForPerson(task)) return EXIT.failed;
   const last = runs.at(-1);
   if (status !== "failed") return status === "succeeded" ? 0 : EXIT.interrupted;
   if (last?.outcome === "killed") return EXIT.wedged;

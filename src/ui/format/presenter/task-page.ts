@@ -7,7 +7,7 @@ import type { Task, TaskMessage } from "../../../contract/task.ts";
 import { plainText, plural, shellLine } from "../../../text/text.ts";
 import type { Fields } from "../explanation.ts";
 import { type StoryEvent, storyOf } from "../story.ts";
-import { changesOf, effortOf, nameOf, placeOf, verdictLine } from "../task.ts";
+import { accountOf, backingOf, changesOf, effortOf, nameOf, placeOf, saidOf, verdictLine } from "../task.ts";
 
 export const MESSAGE_STATES: Record<TaskMessage["state"], string> = {
   queued: "not read yet",
@@ -71,7 +71,11 @@ export function workOf(task: Task, now: number): Fields {
   });
   const known = (value: string | null) => (value ? [value] : []);
   return {
-    Summary: known(task.summary),
+    Summary: known(accountOf(task)),
+    "Its status": known(saidOf(task)),
+    "Behind it": known(backingOf(task)),
+    Notes: task.report.notes,
+    Proposals: task.report.next,
     Changes: known(changesOf(task)),
     Verdicts: task.verdicts.map(verdictLine),
     Work: known(placeOf(task)),

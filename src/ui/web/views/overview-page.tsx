@@ -5,7 +5,7 @@ import { loopActions } from "../../format/presenter/loop-actions.ts";
 import { overviewOf, progressOf } from "../../format/presenter/overview.ts";
 import { liveLine } from "../../format/run.ts";
 import { haltOf } from "../../format/status.ts";
-import { changesOf, effortOf, placeOf, waitOf } from "../../format/task.ts";
+import { accountOf, backingOf, changesOf, effortOf, placeOf, saidOf, waitOf } from "../../format/task.ts";
 import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
@@ -56,9 +56,11 @@ export function OverviewPage() {
           {(task) => (
             <li key={task.id} class="item">
               <a href={hrefOf({ kind: "task", id: task.id })}>{task.title}</a>
-              <span class="soft">{[changesOf(task), effortOf(task, now)].filter(Boolean).join(" · ")}</span>
+              <span class="soft">
+                {[backingOf(task), saidOf(task), changesOf(task), effortOf(task, now)].filter(Boolean).join(" · ")}
+              </span>
               <p class="soft wide">
-                {placeOf(task)} {task.summary && <q>{oneLine(task.summary, SUMMARY_CHARS)}</q>}
+                {placeOf(task)} {accountOf(task) && <q>{oneLine(accountOf(task), SUMMARY_CHARS)}</q>}
               </p>
             </li>
           )}

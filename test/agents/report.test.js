@@ -1,0 +1,56 @@
+import { describe, expect, test } from "vitest";
+import { askForReport, readReply } from "../../src/agents/report.ts";
+
+describe("the status", () => {
+  test.each([
+    ["STATUS: done", "done", ""],
+    ["status: Done.", "done", ""],
+    ["\ufeffWorks.\r\n\r\nSTATUS: partial\r\nJSON is left.\r\n", "partial", "JSON is left."],
+    ["**STATUS: partial** JSON is left.", "partial", "JSON is left."],
+    ["**STATUS: partial - JSON is left.**", "partial", "JSON is left."],
+    ["**Status:** blocked — which key?", "blocked", "which key?"],
+    ["- **STATUS**: `blocked`\n  Which key?\nNOTE: it is late", "blocked", "Which key?"],
+    ["1. `STATUS: done`", "done", ""],
+    ["## ✅ STATUS: done", "done", ""],
+    ["CSV works. STATUS: partial, `toJson` is left", "partial", "`toJson` is left"],
+    ["STATUS: partially done: JSON is left", "partial", "JSON is left"],
+    ["STATUS: not done", "partial", ""],
+    ["STATUS: done\nOn second thought, no.\nSTATUS: partial", "partial", ""],
+    ["STATUS: partial\n```\nSTATUS: done\n```", "partial", "```\nSTATUS: done\n```"],
+    ["STATUS: partial\n\n    STATUS: done", "partial", "STATUS: done"],
+    ["the end of a block that was cut\n```\nSTATUS: partial", "partial", ""],
+    ["~~~text\n```\nSTATUS: done\n~~~", null, ""],
+    ["STATUS: done | partial | blocked", null, ""],
+    ["Status: 404, and `status: done` is its next state.", null, ""],
+    ["STATUS: doner", null, ""],
+    ["All done.", null, ""],
+  ])("of %j is %s", (message, status, detail) => {
+    expect(readReply(message)).toMatchObject({ status, detail });
+  });
+
+  test.each([true, false])("is not given by repeating the request for it", (repeats) => {
+    expect(readReply(askForReport(repeats))).toMatchObject({ status: null, subject: null, notes: [], next: [] });
+  });
+});
+
+test("the subject, notes and proposals are taken out of the prose", () => {
+  const message = `Added the export.
+
+- **COMMIT:** \`feat: export as CSV\`
+- Note: the tests need \`TZ=UTC\`
+- \`NOTE: __init__.py is generated\`
+NOTE: none
+**NEXT:**
+- delete the old importer
+- speed up \`parse\`
+
+STATUS: done`;
+  expect(readReply(message)).toEqual({
+    status: "done",
+    detail: "",
+    subject: "feat: export as CSV",
+    notes: ["the tests need `TZ=UTC`", "__init__.py is generated"],
+    next: ["delete the old importer", "speed up `parse`"],
+    prose: "Added the export.",
+  });
+});
