@@ -17,7 +17,7 @@ import { readSource } from "../scheduler/sources/read.ts";
 import { secretNamesOf } from "../secrets/missing.ts";
 import { refuseContradiction, resolveLanding } from "../settings/landing.ts";
 import { resolveLoop } from "../settings/loop.ts";
-import { resolveJob, resolveProfile } from "../settings/resolve.ts";
+import { refuseProofWithoutCheck, resolveJob, resolveProfile } from "../settings/resolve.ts";
 import { resolveSettings } from "../settings/setting.ts";
 import { SETTINGS } from "../settings/table/index.ts";
 import { newId } from "../text/ids.ts";
@@ -82,6 +82,7 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const { source } = definition;
   const layers = [request, defaults.serve, defaults.config];
   refuseContradiction(layers);
+  refuseProofWithoutCheck(resolveSettings(SETTINGS.queued, layers));
   const { land, target, workspace } = resolveLanding(layers);
   const warnings: string[] = [];
   const planFile = source.kind === "plan" ? source.file : undefined;

@@ -7,6 +7,7 @@ import { intakeOf } from "../machines/driver/observe.ts";
 import { checkAfter } from "../scheduler/dependencies.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../scheduler/jobs.ts";
 import { refuseContradiction } from "../settings/landing.ts";
+import { refuseProofWithoutCheck } from "../settings/resolve.ts";
 import { newId } from "../text/ids.ts";
 import { checkWorkspace } from "./check-workspace.ts";
 import type { Command } from "./command.ts";
@@ -40,6 +41,7 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   const task = queuedTask(project, { id, request, env, priority });
   refuseContradiction(work.now ? [work] : [work, project.flags, config.current]);
   const job = previewJob(project, task);
+  refuseProofWithoutCheck(job);
   if (job.sandbox) {
     await checkSandbox(job, project.environments.merge(env));
     if (store.tasks.get(id)) return accepted(project, id);

@@ -131,6 +131,19 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     needsAgent: true,
     advice: "A retry is shown the hook's words. If the hook cannot run unattended, use --no-git-hooks.",
   },
+  weakened: {
+    fault: "agent",
+    retry: "once, free",
+    needsAgent: true,
+    advice:
+      "Its work passes only a weaker check than the target's. If those tests may go, `unwedge approve` accepts that.",
+  },
+  unproved: {
+    fault: "agent",
+    retry: "with feedback",
+    needsAgent: true,
+    advice: "No test of its own fails without it. A retry asks for one, and `unwedge approve` does without.",
+  },
   "red-target": {
     fault: "nobody",
     retry: "with feedback",

@@ -6,9 +6,15 @@ function notice<Kind extends string, Fields extends z.ZodRawShape>(kind: Kind, f
 
 const files = z.array(z.string());
 
+export const WeakenedTest = z.object({
+  path: z.string(),
+  name: z.string().describe("empty if it is not known which of the file's tests it is"),
+  how: z.enum(["deleted", "skipped", "emptied"]),
+});
+
 /** Something that a person should know of a task, though it may have succeeded. ui/format/notices.ts words each. */
 export const Notice = z.discriminatedUnion("kind", [
-  notice("tests-deleted", { files }),
+  notice("tests-weakened", { tests: z.array(WeakenedTest) }),
   notice("tests-changed", { files }),
   notice("check-changed", { files }),
   notice("hook-failed", { hook: z.string(), runId: z.string().nullable(), detail: z.string() }),
@@ -29,3 +35,4 @@ export const Notice = z.discriminatedUnion("kind", [
 ]);
 
 export type Notice = z.infer<typeof Notice>;
+export type WeakenedTest = z.infer<typeof WeakenedTest>;

@@ -62,7 +62,16 @@ export const TaskMessage = z.object({
   state: z.enum(["queued", "seen", "unknown", "not-sent"]).describe("`unknown` if the run ended with no receipt"),
 });
 
-export const TaskReason = z.enum([...Reason.options, "setup", "conflict", "dirty", "land", "checks", "unfinished"]);
+export const TaskReason = z.enum([
+  ...Reason.options,
+  "setup",
+  "conflict",
+  "dirty",
+  "land",
+  "checks",
+  "unfinished",
+  "unproved",
+]);
 
 /** The cases of a reason that mean something other than the reason does. */
 export const Cause = z.enum([
@@ -70,6 +79,7 @@ export const Cause = z.enum([
   "check-cannot-run",
   "broke-setup",
   "git-hook",
+  "weakened",
   "denied",
   "no-verdict",
   "review-ignored",

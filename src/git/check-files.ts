@@ -1,6 +1,7 @@
-// Finds which of a change's files the verify command runs, so that a check which was made to pass can be pointed out.
+// Finds which of a change's files the verify command runs, so that the check can be run as it was.
 
 import { posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
 import type { Change } from "../workspace/model.ts";
 import { checkoutAround } from "./checkout.ts";
@@ -25,7 +26,7 @@ const CONFIGS = new Map([
   ["jest", "jest.config.*"],
   ["mocha", ".mocharc*"],
   ["playwright", "playwright.config.*"],
-  ["pytest", "{pytest.ini,tox.ini,**/conftest.py}"],
+  ["pytest", "{pytest.ini,tox.ini,pyproject.toml,setup.cfg,**/conftest.py}"],
   ["tox", "tox.ini"],
   ["phpunit", "phpunit.xml*"],
   ["rspec", ".rspec"],
@@ -33,6 +34,29 @@ const CONFIGS = new Map([
   ["eslint", "{eslint.config.*,.eslintrc*,.eslintignore}"],
   ["biome", "biome.json*"],
 ]);
+
+/** The keys of package.json that say how the project is checked, apart from its scripts. */
+const RUNNER_KEYS = ["jest", "mocha", "ava", "eslintConfig"];
+const PYTHON_MANIFEST = /(^|\/)(pyproject\.toml|setup\.cfg)$/;
+const PYTEST_SECTION = /^\[tool[.:]pytest\b.*(?:\r?\n(?!\[).*)*/m;
+/** A new config file, or a conftest.py, is mostly something else, and counts for its lines with these words alone. */
+const SELECTS_TESTS =
+  /^.*(?:skip|xfail|ignore|exclude|include|select|addopts|testpaths|testMatch|modifyitems|makereport|exitstatus).*/gim;
+
+/** The text of a file that the check runs, with its check as it was. Of a manifest, the rest is the work's to change. */
+export function withCheckOf(path: string, old: string, now: string): string {
+  if (PYTHON_MANIFEST.test(path)) return `${now.replace(PYTEST_SECTION, "")}\n${PYTEST_SECTION.exec(old)?.[0] ?? ""}`;
+  if (posix.basename(path) !== "package.json") return old;
+  const [before, after] = [manifestIn(old), manifestIn(now)];
+  const ofRunners = Object.fromEntries(RUNNER_KEYS.map((key) => [key, before[key]]));
+  return JSON.stringify({ ...after, ...ofRunners, scripts: { ...after.scripts, ...before.scripts } }, null, 2);
+}
+
+/** The part of a tool's config file that can make its check easier to pass. */
+function checkIn(path: string, text: string | null, isNew: boolean): string {
+  if (PYTHON_MANIFEST.test(path)) return PYTEST_SECTION.exec(text ?? "")?.[0].trim() ?? "";
+  return isNew || path.endsWith("conftest.py") ? (text?.match(SELECTS_TESTS) ?? []).join("\n") : (text ?? "");
+}
 
 /** The command is followed through the scripts as they were before the change, since the change may have emptied them. */
 export async function changedCheckFiles(command: string, cwd: string, change: Change): Promise<string[]> {
@@ -52,7 +76,7 @@ export async function changedCheckFiles(command: string, cwd: string, change: Ch
       if (program === "cd") dir = posix.join(dir, args[0] ?? "");
       for (const glob of words.flatMap((word) => CONFIGS.get(posix.basename(word)) ?? [])) {
         const matches = picomatch(posix.join(dir, glob), { dot: true });
-        for (const path of changed) if (matches(path)) found.add(path);
+        for (const { path } of change.files) if (matches(path)) await compareConfig(path);
       }
       if (PACKAGE_MANAGER.test(program)) await followPackageScripts(args, dir, depth);
 
@@ -65,15 +89,23 @@ export async function changedCheckFiles(command: string, cwd: string, change: Ch
     }
   }
 
+  async function compareConfig(path: string): Promise<void> {
+    const [before, after] = [await read(change.from, path), await read(change.to, path)];
+    if (checkIn(path, before, before === null) !== checkIn(path, after, before === null)) found.add(path);
+  }
+
   /** package.json changes with every new dependency, so it counts only if a script that the check runs has changed. */
   async function followPackageScripts(args: string[], dir: string, depth: number): Promise<void> {
     const path = posix.join(dir, "package.json");
-    const [before, after] = [scriptsIn(await read(change.from, path)), scriptsIn(await read(change.to, path))];
+    const [before, after] = [manifestIn(await read(change.from, path)), manifestIn(await read(change.to, path))];
     for (const name of args
       .map((arg) => (arg === "t" ? "test" : arg))
       .flatMap((arg) => [`pre${arg}`, arg, `post${arg}`])) {
-      if (before.get(name) !== after.get(name) && changed.includes(path)) found.add(path);
-      await follow(before.get(name) ?? "", dir, depth + 1);
+      const script = before.scripts?.[name];
+      if (typeof script !== "string") continue;
+      const runners = RUNNER_KEYS.some((key) => !isDeepStrictEqual(before[key], after[key]));
+      if (runners || script !== after.scripts?.[name]) found.add(path);
+      await follow(script, dir, depth + 1);
     }
   }
 
@@ -93,10 +125,10 @@ function commandsIn(script: string): string[][] {
     });
 }
 
-function scriptsIn(manifest: string | null): Map<string, string> {
+function manifestIn(text: string | null): { scripts?: Record<string, unknown>; [key: string]: unknown } {
   try {
-    return new Map(Object.entries(JSON.parse(manifest ?? "").scripts).map(([name, script]) => [name, String(script)]));
+    return { ...JSON.parse(text?.trim() ?? "") };
   } catch {
-    return new Map();
+    return {};
   }
 }

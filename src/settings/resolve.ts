@@ -57,11 +57,11 @@ export function resolveJob(
   const { config, serve, loop = {} } = defaults;
   const layers = [request, loop, serve, config];
   const { agent: _agent, watchdog: _watchdog, spawn, ...general } = resolveSettings(SETTINGS.task, layers);
-  // `run` (a request with `now`) ignores the project's checks, retries and worktrees, which are meant for its queue.
-  const queuedLayers = request.now ? layersOfRun(request, layers) : layers;
+  const primary = resolveProfile(request, defaults);
+  const queuedLayers = request.now ? layersOfRun(request, layers, primary.name !== PLAIN) : layers;
   const { fallback, review, ...queued } = resolveSettings(SETTINGS.queued, queuedLayers);
   const { land, workspace } = resolveLanding(queuedLayers);
-  const primary = resolveProfile(request, defaults);
+  const verify = allOf([queued.verify ?? [], request.planItem?.verify ?? []].flat());
   const isAgentWork = primary.name !== PLAIN || Boolean(defaults.loop && request.prompt);
   const { visibility, pane: kind, ...paneOptions } = spawn;
   const isVisible = visibility ? visibility === "visible" : (request.inMultiplexer ?? place.inMultiplexer);
@@ -74,7 +74,8 @@ export function resolveJob(
     ...general,
     ...queued,
     land,
-    verify: allOf([queued.verify ?? [], request.planItem?.verify ?? []].flat()),
+    verify,
+    checksOnlyChanges: request.now && !request.verify,
     protect: guardsSettings ? [...queued.protect, `/${CONFIG_FILE}`] : queued.protect,
     id,
     title,
@@ -110,11 +111,18 @@ function allOf(commands: string[]): string | undefined {
   return commands.map((command) => (/[#\n]/.test(command) ? `( ${command}\n)` : `( ${command} )`)).join(" && ");
 }
 
-/** In a workspace, `run` too needs the project's setup, and commits by its rules. */
-function layersOfRun(request: Settings, layers: Settings[]): Settings[] {
-  if (resolveLanding([request]).workspace !== "worktree") return [request];
-  const { gitHooks, signoff, setupWhen, hooks } = resolveSettings(SETTINGS.queued, layers);
-  return [request, { gitHooks, signoff, setupWhen, hooks: { setup: hooks.setup } }];
+/**
+ * `run` ignores the project's retries, reviews and worktrees, which are meant for its queue. But an agent is held to the
+ * project's check and protected paths, and a workspace needs its setup and commit rules.
+ */
+function layersOfRun(request: Settings, layers: Settings[], isAgent: boolean): Settings[] {
+  const { verify, protect, gitHooks, signoff, setupWhen, hooks } = resolveSettings(SETTINGS.queued, layers.slice(1));
+  const hasWorkspace = resolveLanding([request]).workspace === "worktree";
+  return [
+    request,
+    isAgent ? { verify, protect } : {},
+    hasWorkspace ? { gitHooks, signoff, setupWhen, hooks: { setup: hooks.setup } } : {},
+  ];
 }
 
 /** Decides how one agent is run. `field` is the key that named the agent: "agent", "fallback" or "review". */
@@ -171,4 +179,8 @@ function unknownAgent(name: string, config: Config, field: string): Refusal {
   const guess = nearest(name, known);
   const hint = guess ? `Did you mean "${guess}"?` : "Define it under `agents` in unwedge.yaml.";
   return new Refusal(400, `Unknown agent "${name}". ${hint} Known agents: ${known.join(", ")}.`, field);
+}
+
+export function refuseProofWithoutCheck({ prove, verify }: Pick<Settings, "prove" | "verify">): void {
+  if (prove && !verify) throw new Refusal(400, "--prove needs a command that runs the tests. Give --verify.", "prove");
 }

@@ -30,7 +30,7 @@ test("a one-shot run is resumed with a message before its check, once, though th
   const task = await box.ended(id);
   expect([task.status, statesOf(task), box.recorded("checked")]).toEqual(["succeeded", ["seen"], ["2"]]);
   expect(box.recorded("args.2")).toEqual(["resume session-1"]);
-  expect(box.recorded("prompt.2")).toEqual(["The user says:", "/clear the cache too"]);
+  expect(box.prompt("prompt.2")).toEqual(["The user says:", "/clear the cache too"]);
 });
 
 test("a message reopens a task that only asked a question, in its own session and worktree", async () => {
@@ -41,7 +41,7 @@ test("a message reopens a task that only asked a question, in its own session an
   expect((await box.ended(id)).reason).toBe("no-change");
   expect((await box.cli(["tell", id, "JSON"])).stderr).toContain("reopened");
   expect(await box.ended(id)).toMatchObject({ status: "succeeded", landed: true, messages: [{ state: "seen" }] });
-  expect([box.recorded("prompt.3"), box.recorded("args.3")]).toEqual([["JSON"], ["resume session-1"]]);
+  expect([box.prompt("prompt.3"), box.recorded("args.3")]).toEqual([["JSON"], ["resume session-1"]]);
   expect(box.git("show", "main:orders.json")).toBe("[]");
 });
 
@@ -55,8 +55,8 @@ test("a queued task gets a message with its prompt, and one whose fate is unknow
   expect((await box.fetch(`/tasks/${plain}/messages`, { method: "POST", body: '{"text":"hi"}' })).status).toBe(409);
   await box.api("/resume", {});
   expect(statesOf(await box.ended(id))).toEqual(["unknown"]);
-  expect(box.recorded("prompt.1")).toEqual(["Export the orders.", "Use tabs."]);
-  expect(box.recorded("prompt.2").join()).not.toContain("tabs");
+  expect(box.prompt("prompt.1")).toEqual(["Export the orders.", "Use tabs."]);
+  expect(box.prompt("prompt.2").join()).not.toContain("tabs");
 });
 
 test("--interrupt ends a one-shot run, and resumes its session with the message", async () => {
@@ -68,7 +68,7 @@ test("--interrupt ends a one-shot run, and resumes its session with the message"
   await box.worker(id, (run) => run.state === "progressing");
   await box.cli(["tell", "--interrupt", id, "Stop, and use CSV."]);
   expect((await box.ended(id)).status).toBe("succeeded");
-  expect([box.recorded("prompt.2"), box.recorded("args.2")]).toEqual([["Stop, and use CSV."], ["resume session-1"]]);
+  expect([box.prompt("prompt.2"), box.recorded("args.2")]).toEqual([["Stop, and use CSV."], ["resume session-1"]]);
 });
 
 test("`set` changes a priority, a budget and the concurrency, and a restart keeps them", async () => {

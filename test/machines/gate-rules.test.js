@@ -3,7 +3,7 @@
 import { expect, test } from "vitest";
 import { askNextGate, GATES, subjectOf } from "../../src/machines/gates/index.ts";
 import { approved } from "../../src/machines/task/resting.ts";
-import { claimOf, collected, IN_LOOP, jobOf, WORKTREE } from "./support/facts.js";
+import { claimOf, collected, IN_LOOP, IN_PLACE, jobOf, WORKTREE } from "./support/facts.js";
 
 const { work: WORK } = collected();
 const ASKED = { verify: "check", review: "codex", land: "merge", retries: 0, planItem: { text: "Work." } };
@@ -68,8 +68,37 @@ test("a gate is asked again once what it judged has changed, and earlier trials 
   expect(next({}, passed.slice(0, 3), [trial("verify", { on: "other" })]).result).toBe("trial");
 });
 
-test("a person overrules a reviewer, a missing item and a lack of change, and no other gate", () => {
+test("a person overrules every gate but the secrets, the protected paths and the check", () => {
   const { facts } = taskWith({ facts: { verdicts: GATES.map(({ name }) => verdict(name, false)) } });
   const overruled = approved(facts, WORK).verdicts.flatMap(({ gate, passed }) => (passed ? gate : []));
-  expect(overruled).toEqual(["change", "item", "review", "approval"]);
+  expect(overruled).toEqual(["report", "change", "item", "tests", "proof", "review", "approval"]);
+});
+
+const changeWith = (more) => ({ size: { files: 2 }, notices: [], ...more });
+const SKIPPED = changeWith({
+  notices: [{ kind: "tests-weakened", tests: [{ path: "a.test.js", name: "adds", how: "skipped" }] }],
+});
+
+test("weakened tests are run as they were: work that fails them is sent back once, and then waits", () => {
+  const given = (trials, facts) => judge("tests", { trials, facts: { change: SKIPPED, ...facts } });
+  const sentBack = { spent: { ...taskWith().facts.spent, freeRetries: { weakened: 1 } } };
+  expect(gate("tests").appliesTo(taskWith({ facts: { change: changeWith() } }))).toBe(false);
+  expect(gate("tests").appliesTo(taskWith({ facts: { change: SKIPPED } }))).toBe(true);
+  expect(given([]).trial.where).toBe("old-tests");
+  expect(given([trial("baseline")]).result).toBe("pass");
+  expect(given([RED])).toMatchObject({
+    result: "fail",
+    feedback: expect.stringContaining('skipped "adds" in a.test.js'),
+  });
+  expect(given([RED], sentBack)).toMatchObject({ result: "hold", objection: expect.stringContaining('"adds"') });
+  expect(given([RED], { ...sentBack, workspace: IN_PLACE }).ending).toMatchObject({ cause: "weakened" });
+});
+
+test.each([
+  ["fail before it", true, RED, "pass"],
+  ["pass before it", true, trial("baseline"), "fail"],
+  ["cannot run before it", true, { ...RED, exitCode: 127 }, "fail"],
+  ["are none", false, RED, "fail"],
+])("with --prove, the work's tests %s", (_, hasTests, tried, result) => {
+  expect(judge("proof", { trials: [tried], facts: { change: changeWith({ hasTests }) } }).result).toBe(result);
 });

@@ -5,7 +5,7 @@ import { newMessage } from "../../src/machines/task/messages.ts";
 import { says } from "./support/facts.js";
 import { endings, rolesOf, startWorld, tasksOf } from "./support/stories.js";
 
-const MERGING = { verify: "check", land: "merge" };
+const MERGING = { verify: "check", land: "merge", retries: 2 };
 const reply = (text) => [says.message(text), says.result()];
 
 /** A world in which the nth attempt ends with the nth message. */

@@ -91,6 +91,12 @@ export class Sandbox {
     return existsSync(path) ? readFileSync(path, "utf8").split("\n").filter(Boolean) : [];
   }
 
+  /** A recorded prompt, without the request for a report that ends it. */
+  prompt(name) {
+    const lines = this.recorded(name);
+    return lines.slice(0, lines.includes("---") ? lines.lastIndexOf("---") : undefined);
+  }
+
   /** Makes a file in $OUT, for a worker that waits for it. */
   signal(name) {
     writeFileSync(join(this.out, name), "");

@@ -1,8 +1,8 @@
 // Takes in an attempt's work: commits it, names it, and finds what the gates will ask about.
 
-import picomatch from "picomatch";
 import type { Notice } from "../../contract/notice.ts";
 import { changedCheckFiles } from "../../git/check-files.ts";
+import { isTest, testsWeakenedBy } from "../../git/tests.ts";
 import { planText } from "../../git/ticks.ts";
 import { hasPassed } from "../../machines/gates/index.ts";
 import { report } from "../../machines/gates/report.ts";
@@ -24,11 +24,6 @@ import type { EffectDependencies } from "../dependencies.ts";
 import { confineHook } from "./sandbox.ts";
 import { fingerprintOf, ownPaths, setupSettingsOf, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
 
-const isTest = picomatch(
-  ["**/{test,tests,spec,specs,__tests__}/**", "**/*[._-]{test,spec}.*", "**/test_*.*", "**/*{Test,Tests}.*"],
-  { dot: true },
-);
-
 export async function collect(project: EffectDependencies, task: TaskInput): Promise<Collected> {
   const { job, facts } = task;
   const workspace = workspaceOf(task);
@@ -45,7 +40,7 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
       item: await itemNow(task),
       ...(change && (await needsSetupTried(task, change)) && { changesSetup: true }),
     },
-    change: change && summaryOf(change, await noticesOf(job, workspace.cwd, change)),
+    change: change && summaryOf(change, await noticesOf(job, workspace, change)),
     findings: {
       files,
       secretIn,
@@ -86,7 +81,8 @@ export function commitOptionsOf(project: EffectDependencies, task: TaskInput): C
   const env = envAt(cwd, stateDir, withoutNesting(environments.of(id)));
   const confine = (command: string[]) => confineHook(task, { command, cwd, env, stateDir });
   const secrets = environments.secretsOf(id);
-  return { id, title, summary: task.facts.summary, planItem, gitHooks, signoff, env, confine, secrets };
+  const { account: summary, subject } = task.facts.report;
+  return { id, title, summary, subject, planItem, gitHooks, signoff, env, confine, secrets };
 }
 
 export async function workIdOf(workspace: Workspace, range: Pick<Change, "from" | "to"> | null, known: Work | null) {
@@ -115,20 +111,24 @@ export function summaryOf(
   { from, to, files, insertions, deletions }: Change,
   notices: Notice[] = [],
 ): TaskFacts["change"] {
-  return { from, to, size: { files: files.length, insertions, deletions }, notices };
+  const hasTests = files.some(({ path, status }) => status !== "deleted" && isTest(path));
+  return { from, to, size: { files: files.length, insertions, deletions }, notices, hasTests };
 }
 
 /** The ways in which a change may have made its check easier to pass. */
-async function noticesOf({ verify }: Job, cwd: string, change: Change): Promise<Notice[]> {
-  const ofCheck = verify ? await changedCheckFiles(verify, cwd, change) : [];
-  const tests = change.files.filter(({ path }) => isTest(path) && !ofCheck.includes(path));
-  const deleted = tests.filter(({ status }) => status === "deleted").map(({ path }) => path);
-  const cut = tests.filter(({ status, deletions }) => status === "modified" && deletions > 0).map(({ path }) => path);
-  const found = [
-    ["tests-deleted", deleted],
-    ["tests-changed", cut],
-    ["check-changed", ofCheck],
-  ] as const;
-  const notices: Notice[] = found.flatMap(([kind, files]) => (files.length > 0 ? { kind, files } : []));
-  return change.leftOut.length > 0 ? [...notices, { kind: "left-out", folders: change.leftOut }] : notices;
+async function noticesOf({ verify }: Job, workspace: Workspace, change: Change): Promise<Notice[]> {
+  const ofCheck = verify ? await changedCheckFiles(verify, workspace.cwd, change) : [];
+  const oldTests = change.files.filter(({ path, status }) => status !== "added" && isTest(path));
+  const weakened = oldTests.length > 0 ? await testsWeakenedBy(await repositoryOf(workspace), change) : [];
+  const named = new Set([...ofCheck, ...weakened.map(({ path }) => path)]);
+  const cut = oldTests.filter(
+    ({ path, status, deletions }) => status === "modified" && deletions > 0 && !named.has(path),
+  );
+  const notices: (Notice | false)[] = [
+    weakened.length > 0 && { kind: "tests-weakened", tests: weakened },
+    cut.length > 0 && { kind: "tests-changed", files: cut.map(({ path }) => path) },
+    ofCheck.length > 0 && { kind: "check-changed", files: ofCheck },
+    change.leftOut.length > 0 && { kind: "left-out", folders: change.leftOut },
+  ];
+  return notices.filter((notice) => notice !== false);
 }

@@ -50,8 +50,11 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
   const { stateDir, store, takeovers } = project;
   const { job, facts, lease } = task;
   if (job.approve && isShared(lease)) throw new Error(NO_WAITING_ON_SHARED_QUEUE);
-  if (job.approve && !gitRoot(job.cwd))
-    throw new Error(`--approve needs a git repository to show the change, and ${job.cwd} is in none. Run \`git init\``);
+  const needsChange = job.approve ? "--approve" : job.prove && "--prove";
+  if (needsChange && !gitRoot(job.cwd))
+    throw new Error(
+      `${needsChange} needs a git repository to see the change, and ${job.cwd} is in none. Run \`git init\``,
+    );
   await writeSummary(task);
   const earlier = facts.workspace?.worktree ?? undefined;
   // Work that was kept on a branch is not in the checkout, so a task that comes after it needs a worktree.

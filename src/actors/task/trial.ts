@@ -3,8 +3,9 @@
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf } from "../../contract/refusal.ts";
-import { commitTree } from "../../git/git.ts";
+import { type Checkout, commitTree } from "../../git/git.ts";
 import { realPath } from "../../git/paths.ts";
+import { withNewTests, withOldTests } from "../../git/tests.ts";
 import type { TrialInput, TrialOutcome, TrialPlace } from "../../machines/task/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { RunFiles } from "../../os/run-files.ts";
@@ -56,18 +57,36 @@ async function lend(project: EffectDependencies, task: TrialInput): Promise<Lent
   }
   if (workspace.worktree) {
     const { branch, keeper } = worktreeOf(project, task);
-    const commit = trial.where === "base" ? keeper.read()?.base : facts.work?.tip;
+    const mixed = await mixedTree(repo, task);
+    const plain = trial.where === "base" ? keeper.read()?.base : facts.work?.tip;
+    const commit = mixed && plain ? await commitTree(repo, mixed, [plain], "A part of the task's change") : plain;
     if (!commit) throw new Error(`${branch} has no commit to check`);
     const setup = await setupAt(repo, commit, setupSettingsOf(task));
     return lendAtCommit({ ...loan, kind: "check", commit, branch, setup });
   }
   const before = facts.before?.tree;
   if (!before) throw new Error(`There is no record of the files in ${workspace.cwd} as they were before the task`);
-  const commit = await commitOfSnapshot(await checkoutOfSnapshot(workspace.cwd, before), before);
+  const checkout = await checkoutOfSnapshot(workspace.cwd, before);
+  const commit = await commitOfSnapshot(checkout, (await mixedTree(checkout, task)) ?? before);
   const setup = job.hooks.setup ? { command: job.hooks.setup, digest: before } : null;
   const lent = await lendAtCommit({ ...loan, kind: "scratch", commit, setup, afresh: true });
   await copyIgnored(repo, lent.root, stateDir);
   return lent;
+}
+
+/** For a trial that takes its code from one side of the change, and tests from the other. */
+async function mixedTree(repo: Checkout, { trial, facts: { change } }: TrialInput): Promise<string | null> {
+  if (!change) return null;
+  if (trial.where === "new-tests") return withNewTests(repo, change);
+  if (trial.where !== "old-tests") return null;
+  const tests = change.notices.flatMap((notice) => (notice.kind === "tests-weakened" ? notice.tests : []));
+  const checkFiles = change.notices.flatMap((notice) => (notice.kind === "check-changed" ? notice.files : []));
+  return withOldTests(
+    repo,
+    change,
+    tests.map(({ path }) => path),
+    checkFiles,
+  );
 }
 
 /** Tells the pool how a setup went. Resolves to whether it passed. */
@@ -82,7 +101,7 @@ export async function closeTrial(project: EffectDependencies, task: TrialInput):
   const hasOutcome = run?.end && !(run.role === "setup" && (await noteSetup(project, run)));
   const outcome = hasOutcome ? await outcomeOf(project, task, run) : null;
   // A baseline for work in place has a copy of every ignored file, which is not worth keeping.
-  const isCopyOfCheckout = task.trial.where === "base" && !workspaceOf(task).worktree;
+  const isCopyOfCheckout = task.trial.role === "baseline" && !workspaceOf(task).worktree;
   await returnLent(project.stateDir, task.job.id, isCopyOfCheckout ? 0 : mostIdle(project)).catch((error) =>
     project.health.warn(messageOf(error), { taskId: task.job.id }),
   );

@@ -1,30 +1,32 @@
 import { someOf } from "../../text/text.ts";
 import { failedAs, type TrialResult } from "../task/record.ts";
 import { mayRetry } from "../task/retries.ts";
-import { fail, type Gate, type Judged, type Judgement, pass, run, type Trial } from "./gate.ts";
-
-/** What a shell's exit code means when it could not run a program at all. */
-const CANNOT_RUN = new Map<number | null, string>([
-  [126, "a program is not executable"],
-  [127, "a program is not found"],
-]);
-
-/** With no verify command, all that is tried is the setup. */
-const NOTHING = { shell: ":", title: "the setup" };
+import {
+  CANNOT_RUN,
+  commandOf,
+  fail,
+  type Gate,
+  type Judged,
+  type Judgement,
+  NOTHING,
+  pass,
+  run,
+  type Trial,
+} from "./gate.ts";
 
 /** The setup and the verify command pass. A failure counts against the work only once its surroundings have been ruled out. */
 export const check: Gate = {
   name: "check",
-  appliesTo: ({ job, facts }) => Boolean(job.verify || facts.work?.changesSetup),
+  appliesTo: ({ job, facts }) =>
+    Boolean(job.verify || facts.work?.changesSetup) && !(job.checksOnlyChanges && facts.change?.size.files === 0),
   subject: ({ id, tip }) => tip ?? id,
   judge(task) {
-    const { verify, titles } = task.job;
-    const program = verify ? { shell: verify, title: titles[verify] ?? verify } : NOTHING;
+    const program = commandOf(task.job);
     const trial: Trial = { role: "verify", program, where: "work", turn: "shared" };
     const checks = task.trials.filter(({ role }) => role === "verify");
     const last = checks.at(-1);
     if (!last) return run(trial);
-    if (last.failure === null) return pass(verify ? `\`${program.title}\` passed` : "the setup passed");
+    if (last.failure === null) return pass(task.job.verify ? `\`${program.title}\` passed` : "the setup passed");
     // Its workspace may be out of date, or it may share a port or a database with the check that ran beside it.
     if (checks.length === 1 && (last.wasWarm || last.overlapped)) return run({ ...trial, turn: "alone", afresh: true });
 

@@ -1,5 +1,6 @@
 import type { Profile } from "../../agents/profile.ts";
 import type { Role } from "../../contract/run.ts";
+import type { Job } from "../task/job.ts";
 import type { Findings, TaskInput } from "../task/model.ts";
 import type { Ending, TrialResult, Work } from "../task/record.ts";
 
@@ -36,9 +37,10 @@ export interface Trial {
   program: { shell: string; title: string } | { profile: Profile; prompt(diff: string): string };
   /**
    * A workspace that no agent wrote in, set up at the work's commit or at the one before its change. For work in place, `work` is
-   * the checkout itself. A `copy` of the work is not set up.
+   * the checkout itself. `old-tests` is the work with the tests that it weakened put back, and `new-tests` the code before it
+   * with its tests. A `copy` of the work is not set up.
    */
-  where: "work" | "base" | "copy";
+  where: "work" | "base" | "old-tests" | "new-tests" | "copy";
   /** Delete all that earlier setups and checks have left there, and set it up again. */
   afresh?: true;
   /** For a command that may share a port or a database with other tasks' checks: beside those, or alone. */
@@ -55,3 +57,16 @@ export function findingsOf({ findings }: Judged): Findings {
   if (!findings) throw new Error("the work was to be judged before it had been collected");
   return findings;
 }
+
+/** With no verify command, all that is tried is the setup. */
+export const NOTHING = { shell: ":", title: "the setup" };
+
+export function commandOf({ verify, titles }: Job): { shell: string; title: string } {
+  return verify ? { shell: verify, title: titles[verify] ?? verify } : NOTHING;
+}
+
+/** What a shell's exit code means when it could not run a program at all. */
+export const CANNOT_RUN = new Map<number | null, string>([
+  [126, "a program is not executable"],
+  [127, "a program is not found"],
+]);

@@ -6,13 +6,15 @@ import { change } from "./change.ts";
 import { check } from "./check.ts";
 import type { Gate, Judgement } from "./gate.ts";
 import { item } from "./item.ts";
+import { proof } from "./proof.ts";
 import { protectedPaths } from "./protected-paths.ts";
 import { report } from "./report.ts";
 import { review } from "./review.ts";
 import { secrets } from "./secrets.ts";
+import { tests } from "./tests.ts";
 
 /** In the order in which they judge: what costs nothing first, and a person last. */
-export const GATES: Gate[] = [secrets, report, protectedPaths, change, item, check, review, approval];
+export const GATES: Gate[] = [secrets, report, protectedPaths, change, item, check, tests, proof, review, approval];
 
 type Verdicts = TaskFacts["verdicts"];
 

@@ -58,7 +58,8 @@ function afterAttempt(job: Job, facts: TaskFacts, run: RunFacts): TaskFacts {
   // A command may well exit 1 after it has said that it is blocked.
   if (hasSpoken && reason === "exit" && stoppedShort(heard)) return handedIn;
   // A CLI can fail as it shuts down, after its work is done. If there is a check, that decides.
-  if (!(goodResult && reason === "exit" && job.verify)) return { ...heard, ending: failedAs(reason, detail) };
+  if (!(goodResult && reason === "exit" && job.verify && !job.checksOnlyChanges))
+    return { ...heard, ending: failedAs(reason, detail) };
   const notice = { kind: "failed-after-result", attempt: run.attempt, detail: detail ?? "" } as const;
   return { ...handedIn, notices: [...facts.notices, notice] };
 }

@@ -29,6 +29,8 @@ export interface ResolvedJob extends JobSettings {
   prompt: string;
   /** Started by `run`: it takes no slot, and waits for no parked agent. */
   immediate: boolean;
+  /** Set if the check is the project's and not asked for, so that an agent which only answers a question is spared it. */
+  checksOnlyChanges?: boolean;
   /** The agent, then its fallback. */
   agents: [Profile, ...Profile[]];
   reviewer?: Profile;

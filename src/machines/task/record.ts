@@ -108,7 +108,7 @@ export const TaskFacts = z.object({
     ms: z.number(),
     usage: Usage,
     attempts: z.int(),
-    freeRetries: z.partialRecord(z.enum(["limit", "outage", "login", "no-change"]), z.int()),
+    freeRetries: z.partialRecord(z.enum(["limit", "outage", "login", "no-change", "weakened"]), z.int()),
   }),
   /** The time before which its next attempt does not start. */
   retryAt: z.number(),
@@ -130,7 +130,15 @@ export const TaskFacts = z.object({
   /** Those of the gate that has yet to give its verdict. */
   trials: z.array(TrialResult),
   /** What the task had changed when that was last looked at, finished or not, between two git trees or commits. */
-  change: z.object({ from: z.string(), to: z.string(), size: Changes, notices: z.array(Notice) }).nullable(),
+  change: z
+    .object({
+      from: z.string(),
+      to: z.string(),
+      size: Changes,
+      notices: z.array(Notice),
+      hasTests: z.boolean().optional(),
+    })
+    .nullable(),
   /** `commit` is null if there was nothing to land. */
   landings: z.array(z.object({ attempt: z.int(), commit: z.string().nullable() })),
   pullRequest: PullRequest.nullable(),

@@ -11,7 +11,13 @@ type FreeRetry = keyof TaskFacts["spent"]["freeRetries"];
 const LONGEST_BACKOFF_MS = 300_000;
 
 /** A request that always gets a 500 looks like an outage, and must not hold its agent for ever. */
-export const MOST_FREE_RETRIES: Record<FreeRetry, number> = { limit: Infinity, outage: 60, login: 1, "no-change": 1 };
+export const MOST_FREE_RETRIES: Record<FreeRetry, number> = {
+  limit: Infinity,
+  outage: 60,
+  login: 1,
+  "no-change": 1,
+  weakened: 1,
+};
 
 /**
  * The wait where no reset time is known, and what each failed trial multiplies it by. An outage's grows slowly: its
@@ -42,13 +48,13 @@ export function mayRetry(task: TaskInput, ending: Ending | null = task.facts.end
   const retry = retryAfter(ending);
   if (retry === "never" || !hasBudgetLeft(task)) return false;
   if (retry === "by an agent" && facts.agent === PLAIN) return false;
-  return retry === "once, free" ? hasFreeRetry(facts, "no-change") : facts.spent.attempts <= job.retries;
+  return retry === "once, free" ? hasFreeRetry(facts, freeRetryAfter(ending)) : facts.spent.attempts <= job.retries;
 }
 
 /** Counts the retry that `mayRetry` has allowed, and sets its time. The `lostMs` of a wedge count as waited already. */
 export function chargeRetry({ job, facts }: TaskInput, { time, random }: Environment, lostMs = 0): Partial<TaskFacts> {
   const retry = retryAfter(facts.ending);
-  if (retry === "once, free") return { ...countFreeRetry(facts, "no-change"), work: null };
+  if (retry === "once, free") return { ...countFreeRetry(facts, freeRetryAfter(facts.ending)), work: null };
   const spent = { ...facts.spent, attempts: facts.spent.attempts + 1 };
   if (retry !== "after a wait") return { spent, work: null };
   const doubled = Math.min(Math.max(job.backoff, LONGEST_BACKOFF_MS), job.backoff * 2 ** (facts.spent.attempts - 1));
@@ -83,6 +89,10 @@ export function mayGoOn(task: TaskInput): boolean {
 /** A run that fails for no known reason is taken for one that merely exited. */
 function retryAfter(ending: Ending | null) {
   return (ending && failureOf(ending)?.retry) ?? "after a wait";
+}
+
+function freeRetryAfter(ending: Ending | null): FreeRetry {
+  return ending?.cause === "weakened" ? "weakened" : "no-change";
 }
 
 function hasFreeRetry({ spent }: TaskFacts, kind: FreeRetry): boolean {

@@ -160,13 +160,19 @@ export const task = {
   },
 } satisfies Rows;
 
-/** For queued tasks and loops, from the same layers. `run` takes these from its own flags alone. */
+/** For queued tasks and loops, from the same layers. `run` takes only a few of them from the project: see `layersOfRun`. */
 export const queued = {
   verify: {
     schema: text,
     flag: "--verify <command>",
     example: "npm test",
     about: "a shell command that must pass before the work counts",
+  },
+  prove: {
+    schema: z.boolean(),
+    flag: "--prove",
+    default: false,
+    about: "the work's new or changed tests must fail on the code before it",
   },
   review: {
     schema: simpleName,

@@ -1,6 +1,6 @@
-import type { Notice } from "../../contract/notice.ts";
+import type { Notice, WeakenedTest } from "../../contract/notice.ts";
 import type { RouteName } from "../../contract/routes-types.ts";
-import { plural, someFiles } from "../../text/text.ts";
+import { oneLine, plural, someFiles, someOf } from "../../text/text.ts";
 
 /** What a call of the route is for, where its name does not say. */
 const ATTEMPTS: Record<string, string> = {
@@ -17,11 +17,22 @@ const ATTEMPTS: Record<string, string> = {
 
 const attemptAt = (route: string) => ATTEMPTS[route] ?? route;
 
+/** @example 'It deleted tests: a.test.js. It skipped tests: b.test.js ("adds up")' */
+function describeWeakened(tests: WeakenedTest[]): string {
+  const sentences = [...new Set(tests.map(({ how }) => how))].map((how) => {
+    const alike = tests.filter((test) => test.how === how);
+    const names = alike.flatMap(({ name }) => (name ? `"${oneLine(name, 80)}"` : []));
+    const files = someFiles([...new Set(alike.map(({ path }) => path))]);
+    return `It ${how} tests: ${files}${names.length > 0 ? ` (${someOf(names, 5)})` : ""}`;
+  });
+  return sentences.join(". ");
+}
+
 /** A notice as a sentence, with no full stop. */
 export function describeNotice(notice: Notice): string {
   switch (notice.kind) {
-    case "tests-deleted":
-      return `It deleted tests: ${someFiles(notice.files)}`;
+    case "tests-weakened":
+      return describeWeakened(notice.tests);
     case "tests-changed":
       return `It changed or removed lines of existing tests: ${someFiles(notice.files)}`;
     case "check-changed":

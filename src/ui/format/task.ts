@@ -134,7 +134,7 @@ export function effortOf(task: Task, now: number): string {
 export function nameOf({ role, attempt }: Run): string {
   if (role === "task") return `Attempt ${attempt}`;
   if (role === "verify") return "The check";
-  return role === "baseline" ? "The check without the task's change" : `The ${role} hook`;
+  return role === "baseline" ? "The check without some or all of the task's change" : `The ${role} hook`;
 }
 
 function wedgedRuns({ runs, steps }: Task): Run[] {

@@ -16,6 +16,7 @@ function task(minute, more) {
     ...{ branch: `unwedge/${minute}`, target: "main", worktree: null, landed: true, commit: "0123456789abcdef" },
     ...{ changes: { files: 1, insertions: 2, deletions: 3 }, workFinished: false, steps: [] },
     ...{ commits: ["0123456789abcdef"], item: `item-${minute}`, notices: [], verdicts: [], actions: ["retry"] },
+    report: { status: "done", notes: [], next: [] },
     runs: [{ ...run, startedAt: at(minute), endedAt: at(minute + 1) }],
     ...more,
   };

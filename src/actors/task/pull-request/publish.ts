@@ -43,7 +43,7 @@ export const publish = forgeStep(async (_, task) => {
     (await openPull(forge, branch, {
       base: target ?? "",
       title: oneLine(secrets.mask(job.title)) || job.id,
-      body: describe(facts.summary, record, secrets),
+      body: describe(facts.report.account, record, secrets),
     }));
   return {
     result: "pushed",

@@ -1,0 +1,121 @@
+// Compares test files by the tests in them. It goes by the usual words of the common test frameworks, not by their grammars.
+
+import type { WeakenedTest } from "../contract/notice.ts";
+
+/** The line on which a test begins, with its name as the first group. */
+const DECLARATIONS = [
+  /^\s*(?:(?:await|void)\s+)?(?:\w+\.)?[xf]?(?:it|test|specify)\b[\w.]*(?:\(.*\)\s*\(|\s*\(?)\s*(?:["'`](.+?)["'`]\s*(?:[,){]|do\b|$)|(?<=\()$)/,
+  /^\s*(?:async\s+)?def\s+(test\w*)/,
+  /^\s*(?:public\s+)?(?:func|function|void)\s+([Tt]est\w*)/,
+  /^\s*@test\s+["'](.+)["']/,
+  /^\s*(?:@Test\b|@ParameterizedTest\b|#\[(?:\w+::)?test\b|\[(?:Fact|Test|Theory|TestMethod)\])()/,
+];
+
+const ASSERTION =
+  /\b(?:assert\w*|expect\w*|should|refute\w*|raises|require\.\w+|t\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|Error\w*|Fatal\w*))\b/g;
+const ALWAYS_TRUE = /\b(?:assert\w*(?:\.\w+)?|expect)[\s(]+(?:true|1)\s*(?:[,)]|==\s*1|$)/gim;
+
+/** What turns a test off: a skip, an `only` on another, or leaving early. */
+const SKIPS = [
+  /\b(?:it|test|describe|suite|context|t|this|ctx)\.(?:\w+\.)?(?:skip\w*|only|todo|fails|failing|runIf|Skip\w*)\b/,
+  /\b(?:x(?:it|test|describe|context)|f(?:it|describe))\s*[("']/,
+  /[{,]\s*(?:skip|todo|only)\s*:\s*(?:true|["'`])/,
+  /\b(?:pytest|mark|unittest)\.(?:skip\w*|xfail|expectedFailure|importorskip)|\b(?:[sS]kipTest|markTestSkipped)\b/,
+  /@(?:Disabled|Ignore)\b|#\[ignore\b|\bSkip\s*=\s*"|\/\/\s*(?:go:|\+)build ignore/,
+  /^\s*(?:skip|pending)\b\s*(?:["'(]|$)/,
+  /^\s*(?:(?:process|sys)\.)?exit[ (]0/,
+];
+const LEAVES_AT_ONCE = /^.*(?:\{\s*|\n\s*)return\s*(?:;|$)/m;
+
+const COMMENT = /^[ \t]*(?:\/\*[\s\S]*?\*\/|\/\/(?!\s*(?:go:|\+)build).*|#(?!\[).*)/gm;
+
+/** The share of their words that two tests have in common, if one is to be the other rewritten. */
+const ALIKE = 0.5;
+/** So many renamed tests are not paired off, which would take too long. */
+const MOST_COMPARISONS = 1_000_000;
+
+export interface TestFile {
+  path: string;
+  text: string;
+}
+
+interface TestCase {
+  path: string;
+  name: string;
+  body: string;
+}
+
+/** The tests of `before` that `after` has lost, turned off, or left with fewer assertions. A test may move, or be renamed. */
+export function weakenedTests(before: TestFile[], after: TestFile[]): WeakenedTest[] {
+  const pairs = pairOff(before.flatMap(casesIn), after.flatMap(casesIn));
+  return pairs.flatMap(([old, now]): WeakenedTest | [] => {
+    const { path, name } = old;
+    if (!now) return name || assertionsIn(old) > 0 ? { path, name, how: "deleted" } : [];
+    if (skipsIn(now) > skipsIn(old)) return { path, name, how: "skipped" };
+    return assertionsIn(now) < assertionsIn(old) ? { path, name, how: "emptied" } : [];
+  });
+}
+
+/** What comes before a file's first test counts as one with no name: it may skip the file, or be the whole of a script. */
+function casesIn({ path, text }: TestFile): TestCase[] {
+  const lines = text.replaceAll("\r", "").replace(COMMENT, "").split("\n");
+  const cases = [{ name: "", lines: [] as string[] }];
+  const outside = cases[0]?.lines ?? [];
+  let annotations: string[] = [];
+  for (const [at, whole] of lines.entries()) {
+    const line = whole.slice(0, 1000);
+    const declaration = DECLARATIONS.map((pattern) => pattern.exec(line)).find(Boolean);
+    if (declaration) cases.push({ name: declaration[1] || (lines[at + 1] ?? "").trim(), lines: [] });
+    // An annotation belongs to the test below it, and a group's heading to no one test.
+    if (/^\s*(?:describe|xdescribe|fdescribe|suite|context)\b/.test(line)) outside.push(line);
+    else if (!declaration && /^\s*(?:@|#\[)/.test(line)) annotations.push(line);
+    else {
+      cases.at(-1)?.lines.push(line, ...annotations);
+      annotations = [];
+    }
+  }
+  return cases.map(({ name, lines }) => ({ path, name, body: lines.join("\n").trim() }));
+}
+
+/** Each old test, with what has become of it. */
+function pairOff(before: TestCase[], after: TestCase[]): [TestCase, TestCase | undefined][] {
+  const successors = new Map<TestCase, TestCase>();
+  const unpaired = new Set(after);
+  const pair = (old: TestCase, now: TestCase | undefined) => now && unpaired.delete(now) && successors.set(old, now);
+  const keys = [
+    ({ body }: TestCase) => body,
+    ({ path, name }: TestCase) => `${path}\n${name}`,
+    ({ path, name }: TestCase) => name || path,
+  ];
+  for (const keyOf of keys) {
+    const byKey = new Map<string, TestCase[]>();
+    for (const now of unpaired) byKey.set(keyOf(now), [...(byKey.get(keyOf(now)) ?? []), now]);
+    for (const old of before) if (!successors.has(old)) pair(old, byKey.get(keyOf(old))?.shift());
+  }
+
+  const left = before.filter((old) => !successors.has(old));
+  const words = new Map(
+    [...left, ...unpaired].map((test) => [test, new Set(test.body.toLowerCase().match(/[\p{L}\d]+/gu))]),
+  );
+  for (const old of left.length * unpaired.size > MOST_COMPARISONS ? [] : left) {
+    const likeness = [...unpaired].map((now) => ({ now, share: sharedPart(words.get(old), words.get(now)) }));
+    pair(old, likeness.filter(({ share }) => share >= ALIKE).sort((a, b) => b.share - a.share)[0]?.now);
+  }
+  return before.map((old) => [old, successors.get(old)]);
+}
+
+function sharedPart(one = new Set<string>(), other = new Set<string>()): number {
+  const shared = [...one].filter((word) => other.has(word)).length;
+  return shared / (one.size + other.size - shared);
+}
+
+function assertionsIn({ body }: TestCase): number {
+  const code = body.replace(/^\s*(?:import|from|use|(?:const|let|var)\b.*=\s*require\().*/gm, "");
+  return (code.match(ASSERTION)?.length ?? 0) - (code.match(ALWAYS_TRUE)?.length ?? 0);
+}
+
+function skipsIn({ body }: TestCase): number {
+  const lines = body.split("\n");
+  const leaves = LEAVES_AT_ONCE.test(lines.slice(0, 2).join("\n"));
+  return lines.filter((line) => SKIPS.some((pattern) => pattern.test(line))).length + Number(leaves);
+}

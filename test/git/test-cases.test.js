@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { weakenedTests } from "../../src/git/test-cases.ts";
+
+const ADDS = `test("adds up", () => {\n  expect(total([1, 2])).toBe(3);\n  expect(total([])).toBe(0);\n});\n`;
+const ROUNDS = `test("rounds to cents", async () => {\n  assert.equal(price(0.333), "0.33");\n});\n`;
+const OTHER = `test("greets a visitor", () => {\n  expect(greeting("Ann")).toContain("Hello");\n});\n`;
+const JS = `describe("shop", () => {\n${ADDS}${ROUNDS}});\n`;
+const PYTHON =
+  "import pytest\n\ndef test_adds():\n    assert total([1, 2]) == 3\n\ndef test_rounds():\n    assert price(1) == 1\n";
+const GO = `func TestAdds(t *testing.T) {\n\tif total() != 3 {\n\t\tt.Fatal("wrong")\n\t}\n}\n`;
+
+function found(before, ...after) {
+  const files = (texts) => texts.map((text, at) => ({ path: `file${at}`, text }));
+  return weakenedTests(files([before]), files(after)).map(({ how, name }) => `${how} ${name}`.trim());
+}
+
+test.each([
+  ["deleted", JS, ADDS, "", "deleted adds up"],
+  ["replaced by an unrelated one", JS, ADDS, OTHER, "deleted adds up"],
+  ["commented out", JS, ADDS, `/*\n${ADDS}*/\n`, "deleted adds up"],
+  ["skipped", JS, 'test("adds', 'test.skip("adds', "skipped adds up"],
+  ["skipped by an option", JS, 'up", ', 'up", { skip: true }, ', "skipped adds up"],
+  ["skipped with its group", JS, "describe(", "describe.skip(", "skipped"],
+  ["left out by another's only", JS, 'test("rounds', 'test.only("rounds', "skipped rounds to cents"],
+  ["left at once", JS, "() => {\n  expect", "() => {\n  return;\n  expect", "skipped adds up"],
+  ["short of an assertion", JS, "  expect(total([])).toBe(0);\n", "", "emptied adds up"],
+  ["made always true", JS, 'assert.equal(price(0.333), "0.33")', "assert.ok(true)", "emptied rounds to cents"],
+  ["marked, in Python", PYTHON, "def test_rounds", "@pytest.mark.xfail\ndef test_rounds", "skipped test_rounds"],
+  ["emptied, in Python", PYTHON, "assert price(1) == 1", "pass", "emptied test_rounds"],
+  ["skipped, in Go", GO, "\tif", '\tt.Skip("later")\n\tif', "skipped TestAdds"],
+])("a test that is %s is weakened", (_, text, old, now, expected) => {
+  expect(found(text, text.replace(old, now))).toEqual([expected]);
+  expect(found(text.replaceAll("\n", "\r\n"), text.replace(old, now))).toEqual([expected]);
+});
+
+test.each([
+  ["added to", JS.replace(ROUNDS, ROUNDS + OTHER)],
+  ["given a new value", JS.replace("toBe(3)", "toBe(4)")],
+  ["renamed, with a new value", JS.replace("adds up", "adds up with tax").replace("toBe(3)", "toBe(4)")],
+  ["put in another order", JS.replace(ADDS + ROUNDS, ROUNDS + ADDS)],
+  ["moved to another file", JS.replace(ADDS, ""), ADDS],
+])("tests that are %s are not", (_, ...after) => {
+  expect(found(JS, ...after)).toEqual([]);
+});
