@@ -64,6 +64,9 @@ export async function prepareWrapper(
     UNWEDGE_SUPERVISOR: paths.stateDir,
   } as Env;
   checkRunnable(argv[0] ?? "", env.PATH, run.cwd);
+  await mkdir(files.dir, { recursive: true, mode: 0o700 });
+  // Only a file that exists can be mounted in a sandbox.
+  if (summary && launch.sandbox) await appendFile(summary, "");
   const needs = { command: argv, cwd: run.cwd, env, like: run.dialect.like, stateDir: paths.stateDir, summary };
   const sandbox = launch.sandbox ? await workerSandboxFor({ ...launch.sandbox, ...needs }, files.path("sandbox")) : [];
 
@@ -71,9 +74,6 @@ export async function prepareWrapper(
   const { grace } = run.budgets;
   const lease = leaseMs === null ? null : { file: leaseFile(paths.stateDir, run.taskId), durationMs: leaseMs };
   const orders: GuardOrders = { runId: run.id, wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
-  await mkdir(files.dir, { recursive: true, mode: 0o700 });
-  // Only a file that exists can be mounted in a sandbox.
-  if (summary && launch.sandbox) await appendFile(summary, "");
   if (channel) writeLines(files, channel.unwritten, noteOf(run, channel), "create");
   else if (launch.stdin) await replaceFile(files.path("stdin"), launch.stdin);
 

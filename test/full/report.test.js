@@ -11,7 +11,7 @@ const onMain = (box) => box.git("ls-tree", "--name-only", "main").split("\n");
 const taskOf = async (box, title) => (await box.api("/tasks")).tasks.find((task) => task.title === title);
 
 test.each(NAMES)("%s stops short, asks, and finishes", async (name) => {
-  const box = sandbox({ git: true, files: { "PLAN.md": "## 1\n- [ ] export\n## 2\n- [ ] release\n" } });
+  const box = sandbox({ git: true, files: { "PLAN.md": "## Phase 1\n- [ ] export\n## Phase 2\n- [ ] release\n" } });
   const agent = AGENTS[name];
   const requests = await addRealAgent(box, name, [
     agent.shell("echo 1 >csv"),
