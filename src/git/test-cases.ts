@@ -15,12 +15,13 @@ const ASSERTION =
   /\b(?:assert\w*|expect\w*|should|refute\w*|raises|require\.\w+|t\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|Error\w*|Fatal\w*))\b/g;
 const ALWAYS_TRUE = /\b(?:assert\w*(?:\.\w+)?|expect)[\s(]+(?:true|1)\s*(?:[,)]|==\s*1|$)/gim;
 
-/** What turns a test off: a skip, an `only` on another, or leaving early. */
+/** What turns a test off: a skip, an `only` on another, or leaving early. A skip for some platforms alone does not count. */
 const SKIPS = [
-  /\b(?:it|test|describe|suite|context|t|this|ctx)\.(?:\w+\.)?(?:skip\w*|only|todo|fails|failing|runIf|Skip\w*)\b/,
+  /\b(?:it|test|describe|suite|context|t|this|ctx)\.(?:\w+\.)?(?:skip|only|todo|fails|failing|Skip\w*)\b/,
   /\b(?:x(?:it|test|describe|context)|f(?:it|describe))\s*[("']/,
   /[{,]\s*(?:skip|todo|only)\s*:\s*(?:true|["'`])/,
-  /\b(?:pytest|mark|unittest)\.(?:skip\w*|xfail|expectedFailure|importorskip)|\b(?:[sS]kipTest|markTestSkipped)\b/,
+  /\b(?:pytest|mark|unittest)\.(?:skip|xfail|expectedFailure)\b|\b(?:[sS]kipTest|markTestSkipped)\b/,
+  /\b(?:skipIf\(\s*(?:true|1)|(?:runIf|skipUnless)\(\s*(?:false|0))\b/i,
   /@(?:Disabled|Ignore)\b|#\[ignore\b|\bSkip\s*=\s*"|\/\/\s*(?:go:|\+)build ignore/,
   /^\s*(?:skip|pending)\b\s*(?:["'(]|$)/,
   /^\s*(?:(?:process|sys)\.)?exit[ (]0/,

@@ -26,6 +26,13 @@ test.each([
   ["short of an assertion", JS, "  expect(total([])).toBe(0);\n", "", "emptied adds up"],
   ["made always true", JS, 'assert.equal(price(0.333), "0.33")', "assert.ok(true)", "emptied rounds to cents"],
   ["marked, in Python", PYTHON, "def test_rounds", "@pytest.mark.xfail\ndef test_rounds", "skipped test_rounds"],
+  [
+    "always skipped, in Python",
+    PYTHON,
+    "def test_rounds",
+    "@mark.skipif(True)\ndef test_rounds",
+    "skipped test_rounds",
+  ],
   ["emptied, in Python", PYTHON, "assert price(1) == 1", "pass", "emptied test_rounds"],
   ["skipped, in Go", GO, "\tif", '\tt.Skip("later")\n\tif', "skipped TestAdds"],
 ])("a test that is %s is weakened", (_, text, old, now, expected) => {
@@ -35,6 +42,7 @@ test.each([
 
 test.each([
   ["added to", JS.replace(ROUNDS, ROUNDS + OTHER)],
+  ["skipped on one platform", JS.replace('test("adds', 'test.skipIf(isWindows)("adds')],
   ["given a new value", JS.replace("toBe(3)", "toBe(4)")],
   ["renamed, with a new value", JS.replace("adds up", "adds up with tax").replace("toBe(3)", "toBe(4)")],
   ["put in another order", JS.replace(ADDS + ROUNDS, ROUNDS + ADDS)],

@@ -2,8 +2,8 @@
 
 import type { AgentEvent, Fault } from "../../agents/events.ts";
 import { seenFrom } from "../../agents/live/threads.ts";
-import { withWindows } from "../../contract/usage.ts";
 import { readReply } from "../../agents/report.ts";
+import { withWindows } from "../../contract/usage.ts";
 import { oneLine } from "../../text/text.ts";
 import { isoTime } from "../../text/units.ts";
 import { type Fold, TEXT_KEPT } from "./fold.ts";
