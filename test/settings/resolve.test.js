@@ -55,11 +55,12 @@ test("the first layer turns the sandbox on or off, a section means on, and its p
   ]);
 });
 
-test("`run` takes the settings of queued work from its own flags alone", () => {
+test("of the settings for queued work, `run` takes only an agent's check and protected paths", () => {
   const config = { verify: "false", protect: "a", gitHooks: false, allowNoChange: true, target: "b", backoff: "1s" };
   const job = jobOf({ now: true, protect: ["own"] }, { config });
-  expect(job).toMatchObject({ protect: ["own"], gitHooks: true, allowNoChange: false, backoff: 1000 });
-  expect([job.verify, job.target]).toEqual([undefined, undefined]);
+  expect(job).toMatchObject({ protect: ["own", "a"], gitHooks: true, allowNoChange: false, backoff: 1000 });
+  expect([job.verify, job.target]).toEqual(["false", undefined]);
+  expect(jobOf({ now: true, agent: undefined, command: ["ls"] }, { config }).verify).toBeUndefined();
   const inWorkspace = jobOf({ now: true, land: "merge" }, { config: { ...config, hooks: { setup: false } } });
   expect(inWorkspace).toMatchObject({ gitHooks: false, hooks: { setup: false }, protect: [] });
 });
