@@ -246,6 +246,7 @@ testPaths("iteration", {
     {
       cold: when(({ facts }) => facts.run?.step !== "trial", ends("openTrial", { cwd: "/scratch", setup: "install" })),
       spent: only("setup", () => ({ type: "spent" })),
+      windows: only("setup", () => ({ type: "windows", agent: "command", windows: [] })),
       "setup failed": when(({ facts }) => facts.run?.step === "trial", ends("openTrial", null)),
       stop: order("cancelled"),
     },

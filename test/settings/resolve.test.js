@@ -62,7 +62,7 @@ test("of the settings for queued work, `run` takes only an agent's check and pro
   expect([job.verify, job.target]).toEqual(["false", undefined]);
   expect(jobOf({ now: true, agent: undefined, command: ["ls"] }, { config }).verify).toBeUndefined();
   const inWorkspace = jobOf({ now: true, land: "merge" }, { config: { ...config, hooks: { setup: false } } });
-  expect(inWorkspace).toMatchObject({ gitHooks: false, hooks: { setup: false }, protect: [] });
+  expect(inWorkspace).toMatchObject({ gitHooks: false, hooks: { setup: false }, protect: ["a"] });
 });
 
 test("an agent that prints whole messages gets longer for its first, unless a layer says otherwise", () => {
