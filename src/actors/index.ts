@@ -1,5 +1,6 @@
-import { fromPromise } from "xstate";
+import { fromCallback, fromPromise } from "xstate";
 import type { TaskInput } from "../machines/task/model.ts";
+import { keepAwake } from "../os/keep-awake.ts";
 import type { DriverEffects } from "../project/driver.ts";
 import { cachedByDirectory, fingerprint } from "../workspace/fingerprint.ts";
 import type { EffectDependencies } from "./dependencies.ts";
@@ -58,6 +59,12 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       deliverCancellations: fromPromise(() => queues.cancellations.deliver()),
       claim: fromPromise(({ input }) => queues.claim(input)),
       feed: fromPromise(({ input }) => feed(project, input)),
+      keepAwake: fromCallback(() => {
+        const hold = new AbortController();
+        // A loop has said at its start if this cannot work.
+        keepAwake(hold.signal).catch(() => {});
+        return () => hold.abort();
+      }),
     },
     hasNews: (runId, moment) => runs.hasNews(runId, moment),
     writeHeartbeat: (beat) => heartbeatFile.write(beat),

@@ -29,6 +29,8 @@ export interface Profile {
   executable?: string;
   args: string[];
   model?: string;
+  /** The model for a task's last retry. */
+  escalate?: string;
   permissions: Permissions;
   /** Set as it is launched, if that is within unwedge's sandbox. */
   sandboxed?: boolean;

@@ -43,6 +43,7 @@ export const LoopSummary = z.object({
   reserve: z.number().nullish().describe("the percentage of each usage window that it leaves"),
   elapsedMs: z.number(),
   warnings: z.array(z.string()),
+  order: z.string().optional().describe("of a plan's open items, as it was read at the start"),
   progress: z
     .object({ total: z.int(), done: z.int(), failed: z.int(), left: z.int() })
     .nullable()

@@ -31,6 +31,7 @@ export const Usage = z.object({
   outputTokens: z.number().nullable(),
   cachedTokens: z.number().nullable(),
   costUsd: z.number().nullable(),
+  estimated: z.literal(true).optional().describe("some of the cost is at the highest price of its model's family"),
 });
 
 export const time = z.iso.datetime();
@@ -82,6 +83,7 @@ export const Run = z.object({
   attempt: z.int(),
   role: Role,
   agent: z.string().describe("`command` for a plain command"),
+  model: z.string().nullish().describe("as the agent reported it, or else as it was asked for"),
   title: z.string(),
   host: z.string(),
   pid: z.int().nullable(),

@@ -13,7 +13,8 @@ export function zipUsage(a: Usage, b: Usage, merge: (a: number | null, b: number
 }
 
 export function addUsage(a: Usage, b: Usage): Usage {
-  return zipUsage(a, b, addKnown);
+  const sum = zipUsage(a, b, addKnown);
+  return a.estimated || b.estimated ? { ...sum, estimated: true } : sum;
 }
 
 export function tokensOf(usage: Usage): number | null {

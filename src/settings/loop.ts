@@ -15,7 +15,7 @@ import { LAYERED, SETTINGS } from "./table/index.ts";
 /** The default for a task from a plan or a source, which is queued only once. A repeated prompt needs no retries. */
 const RETRIES_OF_A_LISTED_TASK = 2;
 
-type Definition = Pick<LoopFacts, "request" | "source" | "rules" | "concurrency" | "startAt">;
+type Definition = Pick<LoopFacts, "request" | "source" | "rules" | "concurrency" | "keepAwake" | "startAt">;
 
 /** When and where a loop is asked for, which its times of day are read against. */
 export interface Now {
@@ -35,7 +35,8 @@ export function resolveLoop(
   const request = { ...given, ...mergeLayers({ ...LAYERED, ...SETTINGS.loop }, [given, inherited]) };
   // A command does not inherit the section's agent, and another agent does not inherit its model.
   if (given.command) request.agent = given.agent;
-  if (inherited.agent && request.agent !== inherited.agent) request.model = given.model;
+  if (inherited.agent && request.agent !== inherited.agent)
+    Object.assign(request, { model: given.model, escalate: given.escalate });
   const source =
     sourceOf(given, given.cwd ?? root) ??
     sourceOf({ promptFile, plan, source: command }, root) ??
@@ -66,6 +67,7 @@ export function resolveLoop(
     source: pollMs && source.kind === "command" ? { ...source, pollMs } : source,
     rules,
     startAt,
+    keepAwake: resolveSettings(SETTINGS.task, [request, serve, config]).keepAwake,
     concurrency: settings.concurrency ?? null,
   };
 }

@@ -151,6 +151,7 @@ export function resolveProfile(work: Work, defaults: Defaults, field = "agent"):
     executable: work.executable ?? defined?.executable,
     args: [...(defined?.args ?? []), ...(work.args ?? [])],
     model: modelLayers.find((layer) => layer.model !== undefined)?.model,
+    escalate: modelLayers.find((layer) => layer.escalate !== undefined)?.escalate,
   };
 }
 

@@ -20,6 +20,9 @@ import { WebSocket } from "ws";
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(ROOT, "dist/unwedge.js");
 
+/** Runs the command that follows its options. */
+const INHIBITOR = `#!/bin/sh\nwhile case $1 in -*) ;; *) false;; esac; do shift; done\nexec "$@"\n`;
+
 /** Resolves to the first truthy value of `look`. While it throws, it is tried again. */
 export async function until(look, what = look.toString(), timeoutMs = 45_000) {
   let failure;
@@ -237,6 +240,8 @@ export class Sandbox {
     const dir = join(this.base, "tools");
     mkdirSync(dir);
     symlinkSync(process.execPath, join(dir, "node"));
+    // No test reaches the system's own power management.
+    for (const name of ["systemd-inhibit", "caffeinate"]) writeFileSync(join(dir, name), INHIBITOR, { mode: 0o755 });
     return `${dir}:/usr/bin:/bin`;
   }
 }

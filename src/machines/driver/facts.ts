@@ -46,6 +46,9 @@ export interface LoopFacts {
   source: Source;
   rules: StopRules;
   concurrency: number | null;
+  keepAwake?: boolean;
+  /** For a plan: a sentence on the order of its items, as they were when the loop was asked for. */
+  order?: string;
   /** When it was asked for. */
   startedAt: number;
   /** Set while it waits for its start. */
@@ -100,7 +103,7 @@ export interface DriverFacts {
 export function newLoop(
   definition: Pick<
     LoopFacts,
-    "id" | "request" | "defaults" | "source" | "rules" | "concurrency" | "startedAt" | "startAt"
+    "id" | "request" | "defaults" | "source" | "rules" | "concurrency" | "keepAwake" | "startedAt" | "startAt"
   >,
 ): LoopFacts {
   return {

@@ -8,6 +8,7 @@ import { goal } from "./goal.ts";
 import { parking } from "./parking.ts";
 import { driverSetup, stopTasks, wake } from "./setup.ts";
 import { supervisor } from "./supervisor.ts";
+import { wakefulness } from "./wakefulness.ts";
 
 const drainTasks = driverSetup.enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "drain");
@@ -133,7 +134,7 @@ export const driverMachine = driverSetup.createMachine({
     running: {
       type: "parallel",
       on: { leave: "stopped" },
-      states: { intake, claims, supervisor, parking, goal, deadline, cancellations, heartbeat, lifetime },
+      states: { intake, claims, supervisor, parking, goal, deadline, wakefulness, cancellations, heartbeat, lifetime },
     },
     stopped: { id: "stopped", type: "final" },
   },

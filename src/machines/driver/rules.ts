@@ -146,6 +146,7 @@ export function summarise(loop: Loop): LoopSummary {
       ...loop.outlook.passedOver,
       ...(loop.skipped.length > 0 ? [`${SKIPPED}: ${loop.skipped.join(", ")}`] : []),
     ],
+    order: loop.order,
     progress: progressOf(loop),
   };
 }

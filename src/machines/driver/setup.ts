@@ -1,9 +1,9 @@
-import type { DoneActorEvent } from "xstate";
+import type { DoneActorEvent, NonReducibleUnknown } from "xstate";
 import { setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
 import type { TaskStatus } from "../../contract/task.ts";
 import type { Defaults } from "../../settings/resolve.ts";
-import { promised } from "../effect.ts";
+import { ongoing, promised } from "../effect.ts";
 import { lockMachine } from "../lock.ts";
 import { taskMachine } from "../task/machine.ts";
 import type { TaskFacts } from "../task/record.ts";
@@ -76,6 +76,7 @@ export const driverSetup = setup({
     feed: promised<FeedInput, Feed>(),
     /** Resolves to how many the queue has still to take in. */
     deliverCancellations: promised<void, number>(),
+    keepAwake: ongoing<NonReducibleUnknown>(),
   },
   actions: {
     record: (_, _entry: Entry) => {},
@@ -95,6 +96,9 @@ export const driverSetup = setup({
     waitsForAgent: ({ context }) => context.backlog > 0 && closedAgents(context).length > 0,
     anyParked: ({ context }) => context.parks.size > 0,
     taskIsDueLater: ({ context }) => context.nextDueAt !== null,
+    // What an earlier release stored has no such setting.
+    taskKeepsAwake: ({ context }) => context.tasks.some((task) => jobOf(task).keepAwake !== false),
+    loopKeepsAwake: ({ context }) => context.loop?.keepAwake !== false,
     foundSome: (_, { claims }: Claimed) => claims.length > 0,
     foundTheLast: (_, { claims, more }: Claimed) => claims.length > 0 && !more,
 
@@ -149,6 +153,7 @@ export const driverSetup = setup({
     sourceRetry: ({ context: { loop } }) => (loop?.polled && pollMsOf(loop)) || 2000,
     askSourceAgain: ({ context }) => pollMsOf(context.loop) ?? Infinity,
     idleExit: 2000,
+    briefTask: 1000,
     deliverAgain: 250,
     settlingPatience: 1000,
   },

@@ -11,6 +11,7 @@ import type { Trial } from "../gates/gate.ts";
 import type { Confinement, Launch } from "../worker/effects.ts";
 import type { RunSpec } from "../worker/facts.ts";
 import type { TrialPlace } from "./effects.ts";
+import { historyPrompt, strongerModel } from "./escalation.ts";
 import { budgetsLeft, type Job, profileOf } from "./job.ts";
 import type { TaskInput } from "./model.ts";
 import type { TaskFacts } from "./record.ts";
@@ -24,7 +25,8 @@ export interface Assignment {
 export function attemptOf(task: TaskInput): Assignment {
   const { job, facts } = task;
   const chosen = profileOf(job, facts);
-  const profile = facts.live ? { ...chosen, dialect: { ...chosen.dialect, live: true } } : chosen;
+  const dialect = facts.live ? { ...chosen.dialect, live: true } : chosen.dialect;
+  const profile = { ...chosen, dialect, model: strongerModel(task) ?? chosen.model };
   const { session, attempt } = facts;
   const resumable = session?.agent === profile.name && !profile.command ? session : null;
   const resume = resumable?.id ?? (attempt === 1 && chosen === job.agents[0] ? job.resume : undefined);
@@ -51,17 +53,18 @@ export function attemptOf(task: TaskInput): Assignment {
 }
 
 /** A session that a person has spoken to has moved on from the task's own prompt, and is not given that again. */
-function promptOf({ job, facts, messages }: TaskInput, resumesSession: boolean): string {
-  const { toMend, stopped } = facts.feedback;
+function promptOf(task: TaskInput, resumesSession: boolean): string {
+  const { job, facts, messages } = task;
+  const feedback = [historyPrompt(task), facts.feedback.toMend, facts.feedback.stopped];
   const said = messages
     .filter(({ runId, inPrompt }) => inPrompt && runId === facts.attemptRunId)
     .map(({ text }) => text);
   if (!resumesSession || messages.length === 0) {
     // What an earlier session was told is part of the task, and a new session knows nothing of it.
     const earlier = messages.filter(({ state, runId }) => state === "seen" && runId !== facts.attemptRunId);
-    return [job.prompt, ...earlier.map(({ text }) => text), toMend, stopped, ...said].filter(Boolean).join("\n\n");
+    return [job.prompt, ...earlier.map(({ text }) => text), ...feedback, ...said].filter(Boolean).join("\n\n");
   }
-  const prompt = [toMend, stopped, ...said].filter(Boolean).join("\n\n") || "Go on with the task.";
+  const prompt = [...feedback, ...said].filter(Boolean).join("\n\n") || "Go on with the task.";
   // A CLI would take it for one of its own commands.
   return /^\s*[/!]/.test(prompt) ? `The user says:\n\n${prompt}` : prompt;
 }

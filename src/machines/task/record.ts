@@ -103,6 +103,8 @@ export const TaskFacts = z.object({
   }),
   /** For the next attempt's prompt: what was wrong with the work, and why the last attempt was stopped. */
   feedback: z.object({ toMend: z.string().nullable(), stopped: z.string().nullable() }),
+  /** How each attempt of this round failed. It is kept only for a task that may be escalated. */
+  history: z.array(z.string()).optional(),
   /** What this round has used. `attempts` counts those, made or due, that are charged to the task's retries. */
   spent: z.object({
     ms: z.number(),
@@ -186,6 +188,7 @@ export function failedAs(reason: TaskReason | null, detail: string | null, cause
 /** What starts afresh each time that a task is queued. */
 export const NEW_ROUND = {
   spent: { ms: 0, usage: NO_USAGE, attempts: 1, freeRetries: {} },
+  history: undefined,
   retryAt: 0,
   setUp: false,
   run: null,

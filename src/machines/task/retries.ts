@@ -2,6 +2,7 @@
 
 import { failureOf } from "../../contract/failures.ts";
 import { PLAIN } from "../../contract/run.ts";
+import { withFailedAttempt } from "./escalation.ts";
 import { budgetsLeft, profileOf } from "./job.ts";
 import type { Environment, TaskInput } from "./model.ts";
 import type { Ending, Interruption, TaskFacts } from "./record.ts";
@@ -52,14 +53,16 @@ export function mayRetry(task: TaskInput, ending: Ending | null = task.facts.end
 }
 
 /** Counts the retry that `mayRetry` has allowed, and sets its time. The `lostMs` of a wedge count as waited already. */
-export function chargeRetry({ job, facts }: TaskInput, { time, random }: Environment, lostMs = 0): Partial<TaskFacts> {
+export function chargeRetry(task: TaskInput, { time, random }: Environment, lostMs = 0): Partial<TaskFacts> {
+  const { job, facts } = task;
   const retry = retryAfter(facts.ending);
   if (retry === "once, free") return { ...countFreeRetry(facts, freeRetryAfter(facts.ending)), work: null };
   const spent = { ...facts.spent, attempts: facts.spent.attempts + 1 };
-  if (retry !== "after a wait") return { spent, work: null };
+  const history = withFailedAttempt(task);
+  if (retry !== "after a wait") return { spent, history, work: null };
   const doubled = Math.min(Math.max(job.backoff, LONGEST_BACKOFF_MS), job.backoff * 2 ** (facts.spent.attempts - 1));
   // Up to half is taken off at random, so that tasks which failed together do not return together.
-  return { spent, retryAt: time.epoch() + Math.max(0, doubled * (1 - random() / 2) - lostMs) };
+  return { spent, history, retryAt: time.epoch() + Math.max(0, doubled * (1 - random() / 2) - lostMs) };
 }
 
 export function countFreeRetry({ spent }: TaskFacts, kind: FreeRetry): Pick<TaskFacts, "spent"> {

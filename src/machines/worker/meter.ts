@@ -1,7 +1,7 @@
 // Adds up what a run has spent, from figures that agents give per message, per result or per session.
 
 import type { Spending, UsageEvent } from "../../agents/events.ts";
-import { listPrice } from "../../agents/prices.ts";
+import { isEstimate, listPrice } from "../../agents/prices.ts";
 import type { Price } from "../../agents/profile.ts";
 import type { Usage } from "../../contract/run.ts";
 import { addUsage, isUnpriced, NO_USAGE, zipUsage } from "../../contract/usage.ts";
@@ -68,14 +68,17 @@ export function usageOf({ progress: { meter, session }, prices, model: asked }: 
     const name = [model, session.model, asked].find((name) => name && Object.hasOwn(prices, name));
     const price = name ? prices[name] : undefined;
     if (price) return { ...usage, costUsd: costAt(price, usage) };
-    if (usage.costUsd !== null || model) return { ...usage, costUsd: usage.costUsd ?? listUsd };
-    const costUsd = listPrice({ usage, model: session.model ?? asked ?? undefined, summed: true }, session.provider);
-    return { ...usage, costUsd };
+    const listed = model ?? session.model ?? asked;
+    if (usage.costUsd !== null || !listed) return usage;
+    const costUsd = model ? listUsd : listPrice({ usage, model: listed, summed: true }, session.provider);
+    return costUsd && isEstimate(listed, session.provider)
+      ? { ...usage, costUsd, estimated: true }
+      : { ...usage, costUsd };
   };
   const parts = tallies.map(priced);
   const total = parts.reduce(addUsage, NO_USAGE);
   const reported = tallies.some(({ usage }) => usage.costUsd !== null);
-  return !reported && parts.some(isUnpriced) ? { ...total, costUsd: null } : total;
+  return !reported && parts.some(isUnpriced) ? { ...total, costUsd: null, estimated: undefined } : total;
 }
 
 function costAt(price: Price, { inputTokens, outputTokens, cachedTokens }: Usage): number {

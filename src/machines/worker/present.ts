@@ -46,6 +46,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
     attempt: run.attempt,
     role: run.role,
     agent: run.agent,
+    model: progress.session.model ?? run.model,
     title: run.title,
     host: run.host,
     pid: run.process?.command.pid ?? null,

@@ -139,6 +139,7 @@ function agentWork({ request, defaults }: Loop, { settings: { agent, model } }: 
   return {
     agent,
     model,
+    escalate: undefined,
     executable: undefined,
     args: undefined,
     command: undefined,

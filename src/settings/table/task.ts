@@ -57,6 +57,7 @@ export const queueEntry = {
 /** For every task, and also for one agent under `agents.NAME`. `resolveProfile` decides these for each agent. */
 export const agent = {
   model: { schema: text, flag: "-m, --model <name>", about: "the agent's model" },
+  escalate: { schema: text, flag: "--escalate <model>", about: "a stronger model, for a task's last retry" },
   permissions: {
     schema: Permissions,
     flag: "--permissions <level>",
@@ -112,6 +113,14 @@ export const task = {
     about: `${BUILT_IN_AGENTS.join(", ")}, or a name under \`agents\` in unwedge.yaml`,
   },
   sandbox,
+  keepAwake: {
+    schema: z.boolean(),
+    flag: "--keep-awake",
+    default: true,
+    defaultNote: "on",
+    about: "keep the machine from sleeping while there is work",
+    negatedAbout: "let the machine sleep",
+  },
   backoff: {
     ...quantity(parseDuration),
     flag: "--backoff <time>",

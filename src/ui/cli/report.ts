@@ -5,6 +5,7 @@ import { oneLine, plainText, plural } from "../../text/text.ts";
 import { formatDuration } from "../../text/units.ts";
 import { windowLines } from "../format/clock.ts";
 import { rescueSentence, rescuesOf, rescueTotals } from "../format/live.ts";
+import { modelLines } from "../format/models.ts";
 import { type Need, needsOf } from "../format/needs.ts";
 import { spendOf } from "../format/run.ts";
 import { restOf } from "../format/status.ts";
@@ -44,6 +45,7 @@ export function reportLines(report: Report, status: Status, width = lineWidth())
   ];
   return [
     ...blocks.flatMap((lines) => [...lines, ""]),
+    ...modelLines(report.tasks),
     ...windowLines(status, Date.now()),
     ...closingLines(report, status.intake, width),
   ];

@@ -61,12 +61,12 @@ export function liveLine(run: Run, now: number): string {
 /** @example "12k tokens, $0.41" */
 export function spendOf(usage: Usage): string {
   const tokens = tokensOf(usage);
-  return [
-    tokens === null ? "" : `${formatCount(tokens)} tokens`,
-    usage.costUsd === null ? "" : formatDollars(usage.costUsd),
-  ]
-    .filter(Boolean)
-    .join(", ");
+  return [tokens === null ? "" : `${formatCount(tokens)} tokens`, costOf(usage)].filter(Boolean).join(", ");
+}
+
+/** Empty if it is not known. */
+export function costOf({ costUsd, estimated }: Usage): string {
+  return costUsd === null ? "" : `${formatDollars(costUsd)}${estimated ? " (estimate)" : ""}`;
 }
 
 /** One sentence that says what happened. */

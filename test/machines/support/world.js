@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fromPromise } from "xstate";
+import { fromCallback, fromPromise } from "xstate";
 import { postMortem } from "../../../src/actors/task/post-mortem.ts";
 import { closeTrial } from "../../../src/actors/task/trial.ts";
 import { tellDriver } from "../../../src/commands/command.ts";
@@ -220,6 +220,7 @@ export class World {
       task: this.#taskEffects(),
       driver: {
         deliverCancellations: fromPromise(async () => 0),
+        keepAwake: fromCallback(() => {}),
         claim: fromPromise(({ input }) => queues.claim(input)),
         feed: fromPromise(async () => ({
           result: queues.counts().pending > 0 ? "waiting" : "dry",
