@@ -1,5 +1,5 @@
 // Installs the pinned agent CLIs that `npm run test:full` runs, and puts a launcher for each in .tools/bin.
-// It also installs GitHub's `gh`, for the tests of pull requests.
+// It also installs GitHub's `gh`, the oldest git that is supported, and the tools of the sample projects.
 
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
@@ -20,26 +20,32 @@ const ON_DEMAND = {
   gemini: { pin: "@google/gemini-cli@0.72.0" },
 };
 
-const GH = "gh=2.102.0";
+const FROM_CONDA_FORGE = { gh: "gh=2.102.0", "git-2.34": "git=2.34.1", uv: "uv=0.12.21" };
+const FOR_PROJECTS = [
+  "pnpm@10.33.0",
+  "husky@9.1.7",
+  "@commitlint/cli@19.8.1",
+  "@commitlint/config-conventional@19.8.1",
+];
 
 const node = recentNode();
 const wanted = { ...ALWAYS, ...(process.env.UNWEDGE_TEST_AGENTS === "all" ? ON_DEMAND : {}) };
 mkdirSync(join(TOOLS, "bin"), { recursive: true });
 for (const [name, { pin, native }] of Object.entries(wanted)) {
   const dir = join(TOOLS, "agents", name);
-  makeOnce(dir, pin, () => {
-    const flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
-    run("npm", ["install", "--prefix", dir, ...flags, pin]);
-  });
+  makeOnce(dir, pin, () => fromNpm(dir, [pin]));
   const program = join(dir, "node_modules", native ?? `.bin/${name}`);
   if (!existsSync(program)) fail(`${pin} has no program for ${PLATFORM}: ${program} is missing.`);
   const command = (native ? [program] : [node, program]).map(quoted).join(" ");
   writeFileSync(join(TOOLS, "bin", name), `#!/bin/sh\nexec ${command} "$@"\n`, { mode: 0o755 });
 }
 
-makeOnce(join(TOOLS, "gh"), GH, () =>
-  fromCondaForge(join(TOOLS, "gh"), GH, "The tests of pull requests get gh with it. Install micromamba."),
-);
+for (const [name, pin] of Object.entries(FROM_CONDA_FORGE)) {
+  const dir = join(TOOLS, name);
+  makeOnce(dir, pin, () => fromCondaForge(dir, pin, `The tests get ${name} with it. Install micromamba.`));
+}
+const projects = join(TOOLS, "projects");
+makeOnce(projects, FOR_PROJECTS.join(" "), () => fromNpm(projects, FOR_PROJECTS));
 
 /** pi needs Node 22.19 or later. */
 function recentNode() {
@@ -49,6 +55,10 @@ function recentNode() {
   const advice = `pi needs Node 22.19 or later, and this is ${process.version}. Use a newer Node, or install micromamba, which then fetches one.`;
   makeOnce(dir, "nodejs=24", () => fromCondaForge(dir, "nodejs=24", advice));
   return join(dir, "bin/node");
+}
+
+function fromNpm(dir, pins) {
+  run("npm", ["install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", ...pins]);
 }
 
 function fromCondaForge(dir, pin, advice) {

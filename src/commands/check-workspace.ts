@@ -15,7 +15,8 @@ export function checkWorkspace(project: OpenProject, work: Work, read: string[] 
   const { cwd, target = null, hooks, setupWhen, env } = work;
   const settings = [CONFIG_FILE, SCHEMA_FILE].map((name) => join(project.root, name));
   const own = [...ownPaths(project, cwd), ...settings, ...read];
-  return preflight({ cwd, target, setup: hooks.setup, setupWhen, env, ownPaths: own }).catch((error) =>
-    Promise.reject(new Refusal(400, `${messageOf(error)}.`, "workspace")),
+  return preflight({ cwd, target, setup: hooks.setup, setupWhen, env, ownPaths: own }).then(
+    ({ warnings }) => warnings,
+    (error) => Promise.reject(new Refusal(400, `${messageOf(error)}.`, "workspace")),
   );
 }

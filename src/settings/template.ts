@@ -16,7 +16,7 @@ const PARTS: [title: string, rows: Rows][] = [
 ];
 
 /** Values for one project, by a setting's dotted path. An `initial` one takes effect, and an `example` is commented out. */
-type ProjectValues = Record<string, Pick<Setting, "initial" | "example">>;
+type ProjectValues = Record<string, Partial<Pick<Setting, "initial" | "example" | "about">>>;
 
 /** What `unwedge init` writes. Defaults are commented out, so that a later release's better ones take effect. */
 export function template(values: ProjectValues): string {
@@ -50,7 +50,7 @@ function settingLines(key: string, setting: Setting): Line[] {
   if (value === undefined) return [];
   const { schema } = setting;
   const about = "enum" in schema ? `${setting.about}: ${Object.keys(schema.enum as object).join(", ")}` : setting.about;
-  return stringify({ [key]: value })
+  return stringify({ [key]: value }, { lineWidth: 0 })
     .trimEnd()
     .split("\n")
     .map((yaml, index) => ({ yaml, about: index === 0 ? about : undefined, active: setting.initial !== undefined }));

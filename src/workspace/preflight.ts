@@ -21,20 +21,20 @@ interface Work extends Omit<SetupSettings, "folder"> {
   env: Env;
 }
 
-/** Resolves to what the user should be told. Throws if git is too old, or cannot sign. */
-export async function preflight(work: Work): Promise<string[]> {
+/** Resolves to the setup that will run, and what the user should be told. Throws if git is too old, or cannot sign. */
+export async function preflight(work: Work): Promise<{ setup: Setup | null; warnings: string[] }> {
   const { cwd, target, ownPaths, env } = work;
   await checkGitVersion();
   // If git cannot read the repository, the task says so once it needs a workspace.
   const repo = await checkoutAround(cwd).catch(() => null);
   const commit = repo && (await idOf(repo, target ? `refs/heads/${target}` : "HEAD"));
-  if (!repo || !commit) return [];
-  const said = await Promise.all([
-    setupAt(repo, commit, { ...work, folder: pathFrom(repo.root, cwd) ?? "" }).then(nameChosenSetup),
+  if (!repo || !commit) return { setup: null, warnings: [] };
+  const [setup, ...warnings] = await Promise.all([
+    setupAt(repo, commit, { ...work, folder: pathFrom(repo.root, cwd) ?? "" }),
     checkSigning(repo, env),
     warnOfUnseenChanges(repo, ownPaths),
   ]);
-  return said.filter((sentence) => sentence !== null);
+  return { setup, warnings: [nameChosenSetup(setup), ...warnings].filter((warning) => warning !== null) };
 }
 
 function nameChosenSetup(setup: Setup | null): string | null {
