@@ -11,3 +11,6 @@ export const LIMITS = {
   queuedTasks: 100_000,
   unsentSocketBytes: 4 * MiB,
 } as const;
+
+/** How many characters are kept from the end of an agent's message. */
+export const TEXT_KEPT = 8192;

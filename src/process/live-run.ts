@@ -1,10 +1,9 @@
 import { statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { LIMITS } from "../contract/limits.ts";
+import { LIMITS, TEXT_KEPT } from "../contract/limits.ts";
 import { codeOf, messageOf } from "../contract/refusal.ts";
 import type { ExitReport, ProcessEvent, RunInput } from "../machines/worker/effects.ts";
 import type { RunProcess } from "../machines/worker/facts.ts";
-import { TEXT_KEPT } from "../machines/worker/fold.ts";
 import { isReadOnly, readIfThere } from "../os/files.ts";
 import { identify, isTaken, probe, processes } from "../os/processes.ts";
 import { RunFiles } from "../os/run-files.ts";

@@ -1,11 +1,11 @@
 // What each of a task's workers is given to run.
 
 import type { Profile } from "../../agents/profile.ts";
-import { askForReport } from "../../agents/report.ts";
 import type { Role } from "../../contract/run.ts";
 import { PLAIN } from "../../contract/run.ts";
 import { NO_USAGE } from "../../contract/usage.ts";
 import type { Budgets } from "../../settings/budgets.ts";
+import { askForReport } from "../../text/agent-report.ts";
 import { oneLine } from "../../text/text.ts";
 import type { Trial } from "../gates/gate.ts";
 import type { Confinement, Launch } from "../worker/effects.ts";

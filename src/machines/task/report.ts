@@ -1,6 +1,6 @@
 // What a task keeps of its agent's final messages. Each attempt adds to what the earlier ones said.
 
-import { readReply } from "../../agents/report.ts";
+import { readReply } from "../../text/agent-report.ts";
 import type { TaskFacts } from "./record.ts";
 
 const MOST_ENTRIES = 50;

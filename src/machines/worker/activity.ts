@@ -1,6 +1,6 @@
-import { readReply } from "../../agents/report.ts";
 import type { Activity, Attention } from "../../contract/run.ts";
 import type { BudgetName } from "../../settings/budgets.ts";
+import { readReply } from "../../text/agent-report.ts";
 import { repeatsOf } from "./cycles.ts";
 import type { RunFacts } from "./facts.ts";
 import type { Progress } from "./progress-facts.ts";

@@ -1,3 +1,4 @@
+import { TEXT_KEPT } from "../../contract/limits.ts";
 import type { Entry } from "../../contract/row.ts";
 import type { BudgetName } from "../../settings/budgets.ts";
 import { oneLine } from "../../text/text.ts";
@@ -7,8 +8,6 @@ import { renewCalls } from "./open-calls.ts";
 import type { Progress } from "./progress-facts.ts";
 import { findRepeatedText, textRepeats } from "./repeated-text.ts";
 import { closeRequests } from "./requests.ts";
-
-export const TEXT_KEPT = 8192;
 
 type Read = Pick<OutputBatch, "bytes" | "ms" | "at">;
 

@@ -2,11 +2,12 @@
 
 import type { AgentEvent, Fault } from "../../agents/events.ts";
 import { seenFrom } from "../../agents/live/threads.ts";
-import { readReply } from "../../agents/report.ts";
+import { TEXT_KEPT } from "../../contract/limits.ts";
 import { withWindows } from "../../contract/usage.ts";
+import { readReply } from "../../text/agent-report.ts";
 import { oneLine } from "../../text/text.ts";
 import { isoTime } from "../../text/units.ts";
-import { type Fold, TEXT_KEPT } from "./fold.ts";
+import type { Fold } from "./fold.ts";
 import { historyOf, keepHistory, withMessage } from "./history.ts";
 import { isHistory, LIVE_HANDLERS } from "./live-events.ts";
 import { measure } from "./meter.ts";

@@ -1,10 +1,10 @@
 // What every view says of a task: how it ended, what it changed, and where its work is.
 
-import { readReply } from "../../agents/report.ts";
 import type { Run, Usage } from "../../contract/run.ts";
 import { PLAIN } from "../../contract/run.ts";
 import type { Task, TaskStatus, Verdict } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
+import { readReply } from "../../text/agent-report.ts";
 import { oneLine, plainText, plural } from "../../text/text.ts";
 import { formatDollars, formatDuration } from "../../text/units.ts";
 import { durationOf } from "./run.ts";

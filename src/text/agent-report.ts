@@ -1,6 +1,6 @@
 // An agent's own report: how it is asked for, and how it is read from a final message.
 
-import { plainText } from "../text/text.ts";
+import { plainText } from "./text.ts";
 
 export type ReportStatus = "done" | "partial" | "blocked";
 

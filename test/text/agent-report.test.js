@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { askForReport, readReply } from "../../src/agents/report.ts";
+import { askForReport, readReply } from "../../src/text/agent-report.ts";
 
 describe("the status", () => {
   test.each([
