@@ -16,7 +16,9 @@ const rules = [
   },
   {
     name: "plain-code-knows-no-chart",
-    from: { path: folders("agents", "forge", "git", "os", "panes", "plan", "process", "sandbox", "workspace") },
+    from: {
+      path: folders("agents", "forge", "git", "landing", "os", "panes", "plan", "process", "sandbox", "workspace"),
+    },
     to: { path: [XSTATE, folders("machines", "actors")], ...CODE },
   },
   {

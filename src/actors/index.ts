@@ -1,29 +1,30 @@
 import { fromCallback, fromPromise } from "xstate";
-import type { TaskInput } from "../machines/task/model.ts";
+import { findObstacle } from "../landing/obstacles.ts";
 import { keepAwake } from "../os/keep-awake.ts";
 import type { DriverEffects } from "../project/driver.ts";
 import { cachedByDirectory, fingerprint } from "../workspace/fingerprint.ts";
 import type { EffectDependencies } from "./dependencies.ts";
 import { feed } from "./driver/feed.ts";
 import { housekeeper } from "./driver/housekeeping.ts";
+import { build, land, look } from "./merge-queue.ts";
 import { close } from "./task/close.ts";
 import { collect } from "./task/collect.ts";
-import { land } from "./task/land.ts";
 import { postMortem } from "./task/post-mortem.ts";
 import { noteBefore, prepare } from "./task/prepare.ts";
 import { publish } from "./task/pull-request/publish.ts";
 import { watch } from "./task/pull-request/watch.ts";
+import { submissionOf } from "./task/submission.ts";
 import { ownPaths } from "./task/task-files.ts";
 import { closeTrial, openTrial } from "./task/trial.ts";
 import type { Panes } from "./worker/panes.ts";
 
-/** The real effects of the three machines. */
+/** The real effects of the machines. */
 export function realEffects(project: EffectDependencies, panes: Panes): DriverEffects {
   const { store, clock, runs, queues, takeovers, heartbeatFile } = project;
   const sharedFingerprint = cachedByDirectory((cwd) => fingerprint(cwd, ownPaths(project, cwd)));
 
-  /** An effect of a task. It begins only once the state that invoked it has been saved. */
-  const step = <Input extends TaskInput, Output>(
+  /** An effect of a task or the merge queue. It begins only once the state that invoked it has been saved. */
+  const step = <Input, Output>(
     effect: (project: EffectDependencies, task: Input, signal: AbortSignal) => Promise<Output>,
   ) =>
     fromPromise<Output, Input>(async ({ input, signal }) => {
@@ -45,7 +46,7 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       collect: step(collect),
       openTrial: step(openTrial),
       closeTrial: step(closeTrial),
-      land: step(land),
+      findObstacle: step((_, task) => findObstacle(submissionOf(project, task))),
       publish: step(publish),
       watch: step(watch),
       postMortem: step(postMortem),
@@ -55,6 +56,7 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       release: step((_, task) => queues.release(task)),
       renew: step((_, task) => queues.renew(task)),
     },
+    mergeQueue: { look: step(look), build: step(build), land: step(land) },
     driver: {
       deliverCancellations: fromPromise(() => queues.cancellations.deliver()),
       claim: fromPromise(({ input }) => queues.claim(input)),

@@ -16,6 +16,7 @@ export * from "./resume.ts";
 export * from "./retry.ts";
 export * from "./set.ts";
 export * from "./stop.ts";
-export * from "./submit.ts";
+export { submit } from "./submit.ts";
 export * from "./take-over.ts";
 export * from "./tell.ts";
+export * from "./undo.ts";

@@ -85,11 +85,10 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   refuseProofWithoutCheck(resolveSettings(SETTINGS.queued, layers));
   const { land, target, workspace } = resolveLanding(layers);
   const warnings: string[] = [];
-  const planFile = source.kind === "plan" ? source.file : undefined;
   const cwd = request.cwd ?? project.root;
   const env = project.environments.merge({ caller: caller?.env });
   await checkSandbox(resolveSettings(SETTINGS.task, layers), env);
-  const branch = await pinTarget({ cwd, land, target, env }, (warning) => warnings.push(warning), planFile);
+  const branch = await pinTarget({ ...resolveSettings(SETTINGS.queued, layers), cwd, land, target, env });
   if (workspace === "worktree") {
     const work = { ...resolveSettings(SETTINGS.queued, layers), cwd, env };
     warnings.push(...(await checkWorkspace(project, work, "file" in source && source.file ? [source.file] : [])));

@@ -4,10 +4,12 @@ import { checkSandbox } from "../actors/task/sandbox.ts";
 import { Refusal } from "../contract/refusal.ts";
 import { PLAIN } from "../contract/run.ts";
 import { intakeOf } from "../machines/driver/observe.ts";
+import type { OpenProject } from "../project/project.ts";
 import { checkAfter } from "../scheduler/dependencies.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../scheduler/jobs.ts";
 import { refuseContradiction } from "../settings/landing.ts";
 import { refuseProofWithoutCheck } from "../settings/resolve.ts";
+import type { QueuedTask } from "../store/queue.ts";
 import { newId } from "../text/ids.ts";
 import { checkWorkspace } from "./check-workspace.ts";
 import type { Command } from "./command.ts";
@@ -50,20 +52,26 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   if (job.workspace === "worktree" || (task.agent !== PLAIN && !work.now)) {
     const given = { ...job, env: project.environments.merge(env) };
     const warn = (warning: string) => health.warn(warning, { taskId: id });
-    task.request.branch = await pinTarget(given, warn);
+    task.request.branch = await pinTarget(given);
     if (job.workspace === "worktree") for (const warning of await checkWorkspace(project, given)) warn(warning);
     if (store.tasks.get(id)) return accepted(project, id);
   }
 
-  const snapshot = driver.getSnapshot();
-  if (snapshot.status !== "active" || (work.now && intakeOf(snapshot) === "draining")) throw daemonIsStopping();
+  if (driver.getSnapshot().status !== "active") throw daemonIsStopping();
   withEnvironment(project, id, env, () => {
-    const grant = work.now ? queues.local.addClaimed(task) : null;
-    const [claim] = grant ? queues.begin([grant], snapshot.context.loop) : [];
-    if (claim) driver.send({ type: "start", claim });
+    if (work.now) startNow(project, task);
     else if (queues.local.addNow(task))
       store.journal.append({ event: "task", taskId: id, status: "queued", title: task.title });
   });
   if (!work.now) driver.send({ type: "queued" });
   return accepted(project, id);
 };
+
+/** Stores a task and starts it, whatever the concurrency. */
+export function startNow({ driver, queues }: OpenProject, task: QueuedTask): void {
+  const snapshot = driver.getSnapshot();
+  if (snapshot.status !== "active" || intakeOf(snapshot) === "draining") throw daemonIsStopping();
+  const grant = queues.local.addClaimed(task);
+  const [claim] = grant ? queues.begin([grant], snapshot.context.loop) : [];
+  if (claim) driver.send({ type: "start", claim });
+}

@@ -1,23 +1,18 @@
 import { messageOf, Refusal } from "../contract/refusal.ts";
 import { requireForge } from "../forge/repository.ts";
-import { checkTarget, currentBranch } from "../git/checkout.ts";
+import { checkoutAround, checkTarget, currentBranch } from "../git/checkout.ts";
+import { requireUpstream } from "../git/upstream.ts";
 import type { Job } from "../machines/task/job.ts";
 import { gitRoot } from "../os/files.ts";
 import type { Env } from "../secrets/environments.ts";
-import { oneLine } from "../text/text.ts";
-import { uncommittedInTarget } from "../workspace/land.ts";
 
-type TargetSettings = Pick<Job, "cwd" | "land" | "target"> & { env: Env };
+type TargetSettings = Pick<Job, "cwd" | "land" | "target" | "push"> & { env: Env };
 
 /**
  * Decides where work lands, at the moment when it is given. It refuses a `--target` that is not there, and resolves to the
- * branch that is checked out, which is the default. It also warns of uncommitted changes that would stop the landing.
+ * branch that is checked out, which is the default.
  */
-export async function pinTarget(
-  { cwd, land, target, env }: TargetSettings,
-  warn: (message: string) => void,
-  planFile?: string,
-): Promise<string | undefined> {
+export async function pinTarget({ cwd, land, target, push, env }: TargetSettings): Promise<string | undefined> {
   if (!gitRoot(cwd) && land !== "pr") return undefined;
   if (target) {
     await checkTarget(cwd, target).catch((error) => Promise.reject(new Refusal(400, messageOf(error), "target")));
@@ -29,13 +24,9 @@ export async function pinTarget(
       Promise.reject(new Refusal(400, messageOf(error), "land")),
     );
   }
-  const landsOn = land === "merge" ? (target ?? branch) : undefined;
-  const dirty = landsOn ? await uncommittedInTarget(cwd, landsOn, planFile).catch(() => []) : [];
-  if (dirty.length > 0) {
-    const files = oneLine(dirty.slice(0, 5).join(", "));
-    warn(
-      `The checkout has uncommitted changes (${files}). Commit or stash them: no work can land on ${landsOn} until then.`,
-    );
-  }
+  const landsOn = target ?? branch;
+  const repo = push && land === "merge" && landsOn ? await checkoutAround(cwd) : null;
+  if (repo && landsOn)
+    await requireUpstream(repo, landsOn).catch((error) => Promise.reject(new Refusal(400, messageOf(error), "push")));
   return branch;
 }

@@ -8,9 +8,9 @@ export interface Failure {
   fault: "agent" | "project" | "nobody";
   /**
    * How the task is tried again by itself. `with feedback` and `by an agent` are at once, but a plain command would do
-   * no better at the second. `once, free` uses none of the task's retries.
+   * no better at the second. One that is `free` uses none of the task's retries.
    */
-  retry: "after a wait" | "with feedback" | "by an agent" | "once, free" | "never";
+  retry: "after a wait" | "with feedback" | "by an agent" | "free, by an agent" | "once, free" | "never";
   /** The work was found wanting, so `unwedge retry` begins with the agent. Otherwise finished work goes to the gates. */
   needsAgent?: true;
   /** Every later task would fail in the same way, so a loop stops, with this as its reason. */
@@ -171,8 +171,13 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
 
   conflict: {
     fault: "nobody",
-    retry: "by an agent",
+    retry: "free, by an agent",
     advice: "Merge the target into its branch, in its worktree, or let a retry give the conflict to its agent.",
+  },
+  unresolved: {
+    fault: "agent",
+    retry: "by an agent",
+    advice: "Its agent left the conflict as it was. Merge the target into its branch, in its worktree, and retry.",
   },
   dirty: {
     fault: "project",

@@ -5,6 +5,7 @@ function notice<Kind extends string, Fields extends z.ZodRawShape>(kind: Kind, f
 }
 
 const files = z.array(z.string());
+const checkRun = z.object({ runId: z.string(), output: z.string().describe("the end of it") });
 
 export const WeakenedTest = z.object({
   path: z.string(),
@@ -17,6 +18,11 @@ export const Notice = z.discriminatedUnion("kind", [
   notice("tests-weakened", { tests: z.array(WeakenedTest) }),
   notice("tests-changed", { files }),
   notice("check-changed", { files }),
+  notice("flaky-check", {
+    failed: checkRun,
+    passed: checkRun,
+    clashed: z.boolean().describe("it failed beside another check, so checks now run one at a time"),
+  }),
   notice("hook-failed", { hook: z.string(), runId: z.string().nullable(), detail: z.string() }),
   notice("failed-after-result", { attempt: z.int(), detail: z.string() }),
   notice("untracked-deleted", { files, ref: z.string() }),

@@ -163,6 +163,14 @@ export const ROUTES = {
     schemas: (s) => ({ body: s.ApproveRequest, reply: s.Accepted }),
     status: 202,
   },
+  undo: {
+    method: "post",
+    path: "/tasks/:id/undo",
+    who: "owner",
+    summary: "Start a task that reverts this one's commits and unticks its item. It is checked and lands as any other.",
+    schemas: (s) => ({ body: s.UndoRequest, reply: s.Accepted }),
+    status: 202,
+  },
   diff: {
     method: "get",
     path: "/tasks/:id/diff",

@@ -19,6 +19,17 @@ export const Phase = z.enum([
 
 export const Heartbeat = z.object({ iteration: z.int(), phase: Phase, pid: z.int(), updatedAt: time, beatAt: time });
 
+export const MergeQueueEntry = z.object({
+  taskId: z.string(),
+  title: z.string(),
+  target: z.string().nullable(),
+  state: z
+    .enum(["waiting", "checking", "passed", "red", "conflict", "landing", "blocked", "left"])
+    .describe("one that is `blocked` or has `left` is out of the line, and is listed last"),
+  on: z.array(z.string()).describe("the tasks ahead of it, with whose work it is checked"),
+  detail: z.string().nullable().describe("why it is out of the line"),
+});
+
 export const Status = z.object({
   now: time,
   uptimeMs: z.number(),
@@ -39,6 +50,7 @@ export const Status = z.object({
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
   approvals: z.array(z.string()).describe("the ids of the tasks that wait for a person's approval"),
   questions: z.array(z.string()).describe("the ids of the tasks that wait for a person's answer"),
+  mergeQueue: z.array(MergeQueueEntry).describe("the finished work that is to land, in order"),
   failedHooks: z
     .array(z.object({ taskId: z.string(), detail: z.string() }))
     .describe("of the last day, since the latest loop started"),
@@ -62,3 +74,4 @@ export type Phase = z.infer<typeof Phase>;
 export type Heartbeat = z.infer<typeof Heartbeat>;
 export type Status = z.infer<typeof Status>;
 export type Host = z.infer<typeof Host>;
+export type MergeQueueEntry = z.infer<typeof MergeQueueEntry>;

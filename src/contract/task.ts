@@ -43,6 +43,10 @@ export const ApproveRequest = RetryRequest.extend({
     .describe("refuse unless this, as `diff` gave it, is still the work"),
 });
 
+export const UndoRequest = RetryRequest.extend({
+  withDependants: z.boolean().optional().describe("also revert the landed tasks that came after it"),
+});
+
 /** What `set` may change. */
 export const TaskChanges = TaskRequest.pick({ budgets: true, priority: true });
 
@@ -80,6 +84,7 @@ export const Cause = z.enum([
   "broke-setup",
   "git-hook",
   "weakened",
+  "unresolved",
   "denied",
   "no-verdict",
   "review-ignored",
@@ -90,7 +95,7 @@ export const Cause = z.enum([
 ]);
 
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
-export const TaskAction = z.enum(["approve", "retry", "tell", "answer", "kill"]);
+export const TaskAction = z.enum(["approve", "retry", "tell", "answer", "kill", "undo"]);
 
 export const Verdict = z.object({
   gate: z.string().describe("such as `secrets`, `protected`, `check`, `review` or `approval`"),
@@ -135,6 +140,7 @@ export const Task = z.object({
   landed: z.boolean().describe("whether it has ever landed"),
   commit: z.string().nullable().describe("the last of `commits`"),
   commits: z.array(z.string()).describe("every commit that it has landed, oldest first"),
+  undoneBy: z.string().nullable().describe("the task that has reverted its last commit"),
   pullRequest: z
     .object({ url: z.string(), state: z.enum(["open", "merged", "closed"]) })
     .nullable()

@@ -8,7 +8,7 @@ import { entriesOf } from "../git/writers.ts";
 import type { Env } from "../secrets/environments.ts";
 import { Secrets } from "../secrets/secrets.ts";
 import { conflictIn, isMerging, mergeTarget, undoInterruptedMerge } from "../workspace/merge-target.ts";
-import type { Landing, Worktree } from "../workspace/model.ts";
+import type { Conflict, Worktree } from "../workspace/model.ts";
 import { clearLocks, inWorktree, note, type OpenWorktree, tipOf, updateBase } from "../workspace/workspace.ts";
 import { ForgeRefusal, ForgeUnavailable } from "./errors.ts";
 import { remoteOf } from "./repository.ts";
@@ -91,7 +91,11 @@ export function pullBranch(worktree: Worktree, env: Env): Promise<void> {
 }
 
 /** Merges the remote's `base` into the branch. Null if the branch has it already. */
-export function mergeRemoteBase(worktree: Worktree, base: string, env: Env): Promise<Landing | null> {
+export function mergeRemoteBase(
+  worktree: Worktree,
+  base: string,
+  env: Env,
+): Promise<Conflict | { result: "merged" } | null> {
   return inWorktree(worktree, async (task) => {
     await undoInterruptedMerge(task);
     const conflicts = isMerging(task) && task.notes.merge?.conflicts?.map(([path]) => path);
@@ -100,8 +104,7 @@ export function mergeRemoteBase(worktree: Worktree, base: string, env: Env): Pro
     if (!commit || (await isAncestor(task, commit, tip))) return null;
     // The task may have started from local commits that were never pushed. They are part of its pull request.
     note(task, { base: await git(task, ["merge-base", tip, commit]) });
-    const tree = await git(task, ["rev-parse", `${commit}^{tree}`]);
-    return mergeTarget(task, tip, { name: base, ref: commit, commit, tree, checkedOutAt: null }, null);
+    return (await mergeTarget(task, tip, { name: base, commit }, null)) ?? { result: "merged" };
   });
 }
 

@@ -1,16 +1,17 @@
 // Moves a branch forward, together with the checkout that has it: both, or neither.
 
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { readFile, readlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { z } from "zod";
 import { readIfThere } from "../os/files.ts";
 import { identify, probe } from "../os/processes.ts";
-import { someOf } from "../text/text.ts";
 import { type Branch, branchOf } from "./checkout.ts";
-import { type Checkout, complaint, isAncestor, resetPaths, runScript } from "./git.ts";
-import { statOf } from "./paths.ts";
-import { ABSENT, differences, GITLINK, revertFiles, status, type TreeEntry, treeOfFiles } from "./trees.ts";
+import { type Checkout, complaint, gitBytes, isAncestor, resetPaths, runScript } from "./git.ts";
+import { onDisk, removeFiles, statOf } from "./paths.ts";
+import type { Difference } from "./trees.ts";
+import { ABSENT, differences, GITLINK, revertFiles, status, type TreeEntry } from "./trees.ts";
 import { entriesOf, ProcessId, readRecord } from "./writers.ts";
 
 const LOCK_WAIT_MS = 60_000;
@@ -70,16 +71,13 @@ export async function awaitIndex({ gitDir }: Checkout): Promise<boolean> {
   return !existsSync(lock);
 }
 
-/** Returns "changed" if the user did something meanwhile, so that the caller should look again. */
+/** Resolves to false if the user did something meanwhile, so that the caller should look again. */
 export async function moveCheckedOutBranch(
   checkout: Checkout,
   branch: Branch,
   to: string,
   plan: EditedPlan | null,
-): Promise<"moved" | "changed" | { refused: string }> {
-  const inTheWay = await untrackedInTheWay(checkout, branch.commit, to);
-  if (inTheWay.length > 0)
-    return { refused: `it would overwrite untracked files in ${checkout.root} (${someOf(inTheWay)})` };
+): Promise<boolean> {
   const dir = join(checkout.commonDir, "unwedge", "moves", `${process.pid}-${to}`);
   mkdirSync(dir, { recursive: true });
   const edit = plan && { path: plan.landed.path, before: plan.before, after: plan.after };
@@ -94,10 +92,15 @@ export async function moveCheckedOutBranch(
   writeFileSync(join(dir, "move.json"), JSON.stringify(move));
   const planArgs = plan ? [plan.landed.path, ...[plan.landed, plan.staged].map(({ mode, id }) => `${mode},${id}`)] : [];
   const { exitCode, output } = await runScript(checkout, SCRIPT, [dir, branch.ref, branch.commit, to, ...planArgs]);
-  if (await finishMove(dir, Move.parse(move))) return "moved";
-  return exitCode === TRY_AGAIN
-    ? "changed"
-    : { refused: `git could not update ${checkout.root} (${complaint(output)})` };
+  // What could not be put back now, on a full disk say, is left for `finishInterruptedMoves`.
+  const hasMoved = await finishMove(dir, Move.parse(move)).catch((error) =>
+    exitCode === 0 ? Promise.reject(error) : false,
+  );
+  if (hasMoved || exitCode === TRY_AGAIN) return hasMoved;
+  const isFull = /No space left|unable to write/i.test(output);
+  throw new Error(
+    `git could not update ${checkout.root}${isFull ? ", whose disk may be full" : ""} (${complaint(output)})`,
+  );
 }
 
 /** Completes or undoes the moves that a crash cut short. */
@@ -114,7 +117,7 @@ async function finishMove(dir: string, { checkout, branch, from, to, plan }: z.i
   if (readIfThere(lock)?.startsWith(OUR_LOCK)) rmSync(lock, { force: true });
   const [begun, done] = ["begun", "done"].map((mark) => existsSync(join(dir, mark)) && existsSync(checkout.root));
   const moved = done || (begun === true && (await isAncestor(checkout, to, `refs/heads/${branch}`)));
-  if (begun && !moved) await undoFiles(checkout, from, to);
+  if (begun && !moved) await undoFiles(checkout, from, to, plan);
   if (moved && !done && (await branchOf(checkout)) === branch) {
     await awaitIndex(checkout);
     await resetPaths(
@@ -129,26 +132,35 @@ async function finishMove(dir: string, { checkout, branch, from, to, plan }: z.i
   return moved;
 }
 
-/** Puts back the files that a move wrote, emptied or removed. A file that holds anything else is the user's edit. */
-async function undoFiles(checkout: Checkout, from: string, to: string): Promise<void> {
-  const intended = new Map((await differences(checkout, from, to)).map(({ path, after }) => [path, after.id]));
-  const entries = await status(checkout, ["-uall", "--ignore-submodules=all"]);
-  const now = await treeOfFiles(
-    checkout,
-    entries.filter(({ path }) => intended.has(path)),
+/** Puts back the files that a move wrote, in whole or in part, or removed. A file that holds anything else is the user's edit. */
+async function undoFiles(checkout: Checkout, from: string, to: string, plan: { path: string } | null): Promise<void> {
+  const ours: Difference[] = [];
+  const changed = new Set((await status(checkout, ["-uall", "--ignore-submodules=all"])).map(({ path }) => path));
+  // A plan that the user had edited is written only once the branch has moved.
+  if (plan) changed.delete(plan.path);
+  for (const difference of await differences(checkout, from, to))
+    if (changed.has(difference.path) && (await holdsStartOf(checkout, difference.after))) ours.push(difference);
+  // The files are removed first, which makes room on a disk that they have filled.
+  await removeFiles(
+    checkout.root,
+    ours.map(({ path }) => path),
   );
-  const ours = [];
-  for (const entry of await differences(checkout, "HEAD", now)) {
-    const { path, after } = entry;
-    if (intended.has(path) && (intended.get(path) === after.id || !(await statOf(checkout.root, path))?.size))
-      ours.push(entry);
-  }
   await revertFiles(checkout, "HEAD", ours);
 }
 
+/** It stores nothing, so it works on a full disk. A file that is not there holds the start of anything. */
+async function holdsStartOf(checkout: Checkout, { path, mode, id }: TreeEntry): Promise<boolean> {
+  const stat = await statOf(checkout.root, path);
+  if (!stat?.size) return true;
+  if (mode === ABSENT || stat.isDirectory()) return false;
+  const file = onDisk(checkout.root, path);
+  const written = await (stat.isSymbolicLink() ? readlink(file, "buffer") : readFile(file));
+  const whole = await gitBytes(checkout, ["cat-file", "--filters", `--path=${path}`, id]);
+  return whole.subarray(0, written.length).equals(written);
+}
+
 /** git refuses to overwrite an untracked file, but not an ignored one. */
-async function untrackedInTheWay(checkout: Checkout, from: string, to: string): Promise<string[]> {
-  const changed = await differences(checkout, from, to);
+export async function untrackedInTheWay(checkout: Checkout, changed: Difference[]): Promise<string[]> {
   const removed = changed.flatMap(({ path, after }) => (after.mode === ABSENT ? path : []));
   const found = new Set<string>();
   for (const { path, after } of changed.filter(({ before }) => before.mode === ABSENT)) {

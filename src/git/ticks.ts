@@ -1,9 +1,7 @@
 // A plan's ticks, where the plan is a file in git.
 
 import { existsSync } from "node:fs";
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname } from "node:path";
 import { LIMITS } from "../contract/limits.ts";
 import { decodeText, readUserFile } from "../os/files.ts";
 import type { PlanItem } from "../plan/item.ts";
@@ -11,6 +9,7 @@ import { tick, tickInText, withTicksOf } from "../plan/plan.ts";
 import { oneLine } from "../text/text.ts";
 import { branchOf, checkoutAround, findBranch, unfinishedCommand, withLandingLock } from "./checkout.ts";
 import { type Checkout, git, gitBytes, gitFields, identity, tryGit, write } from "./git.ts";
+import { mergeTexts } from "./merge-texts.ts";
 import { awaitIndex } from "./move-branch.ts";
 import { pathFrom, realPath, textOf } from "./paths.ts";
 import { type Difference, status, type TreeEntry } from "./trees.ts";
@@ -45,20 +44,8 @@ export async function mergePlans(
   base: string,
   theirs: string,
 ): Promise<string | null> {
-  const versions = [ours, await withTicksOf(base, ours), await withTicksOf(theirs, ours)];
-  if (versions[1] === versions[2]) return ours;
-  const dir = await mkdtemp(join(tmpdir(), "unwedge-"));
-  try {
-    await Promise.all(versions.map((text, at) => writeFile(join(dir, `${at}`), text)));
-    const { ok, stdout } = await tryGit(checkout, [
-      "merge-file",
-      "--stdout",
-      ...versions.map((_, at) => join(dir, `${at}`)),
-    ]);
-    return ok ? stdout.toString() : null;
-  } finally {
-    await rm(dir, { recursive: true, force: true });
-  }
+  const [before, after] = [await withTicksOf(base, ours), await withTicksOf(theirs, ours)];
+  return before === after ? ours : mergeTexts(checkout, [ours, before, after]);
 }
 
 /** The plan as a loop should read it: the file on disk, unless the target tracks it and the checkout is on another branch. */

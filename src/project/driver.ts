@@ -7,6 +7,7 @@ import type { Driver } from "../machines/driver/machine.ts";
 import { driverMachine } from "../machines/driver/machine.ts";
 import { workersOf } from "../machines/driver/observe.ts";
 import { parkMachine } from "../machines/driver/park.ts";
+import { mergeQueueMachine } from "../machines/merge-queue/machine.ts";
 import { taskMachine } from "../machines/task/machine.ts";
 import { nearestDeadline } from "../machines/worker/deadlines.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
@@ -23,6 +24,7 @@ type ActorsOf<Machine extends { provide(implementations: never): unknown }> = No
 export interface DriverEffects {
   worker: ActorsOf<typeof workerMachine>;
   task: ActorsOf<typeof taskMachine>;
+  mergeQueue: ActorsOf<typeof mergeQueueMachine>;
   driver: ActorsOf<typeof driverMachine>;
   /** Whether a run has printed or exited, and has not been read since `moment` on the clock. */
   hasNews(runId: string, moment: number): boolean;
@@ -49,7 +51,13 @@ export function createDriver(store: Store, effects: DriverEffects, input: Omit<D
     actions: { record, announceAttempt: (_, { runId, failedCheck }) => announceAttempt(store, runId, failedCheck) },
   });
   const machine = driverMachine.provide({
-    actors: { task, worker, park: parkMachine.provide({ actions: { record } }), ...effects.driver },
+    actors: {
+      task,
+      worker,
+      mergeQueue: mergeQueueMachine.provide({ actors: effects.mergeQueue }),
+      park: parkMachine.provide({ actions: { record } }),
+      ...effects.driver,
+    },
     actions: { record, beat: () => recorder.beat(), housekeep: effects.housekeep },
   });
 

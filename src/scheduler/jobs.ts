@@ -110,7 +110,7 @@ export function previewJob(services: JobServices, task: QueuedTask): ResolvedJob
 export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease, latest: LoopFacts | null): Job {
   const { store, environments, root, stateDir } = services;
   const { id, request } = task;
-  const { prompt = "" } = request;
+  const { prompt = "", undoes } = request;
   const loop = loopOf(task, latest);
   const settings = store.tasks.job(id) ?? resolveOnce(services, task, loop, latest);
   const secrets = environments.secretsOf(id);
@@ -122,12 +122,15 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const toLand = settings.land !== "keep" && !request.now && request.origin !== "repeat";
   return {
     ...settings,
+    // A person has asked for a revert, so only the check has a say.
+    ...(undoes && { undoes, reviewer: undefined, approve: false, prove: false, protect: [], retries: 0 }),
     prompt: settings.agents[0].name === PLAIN ? prompt : withNotes(withSummaries(prompt, dependencies), store, task),
     asksForReport: !request.now && prompt !== "",
     dependencies,
     // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
     immediate: settings.immediate && !facts?.round,
     listed,
+    checkSlots: settings.checkConcurrency ?? (settings.immediate ? Infinity : concurrencyNow(services, latest)),
     expectsChange: settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange,
     root,
     summaryFile: summaryFile(stateDir, id),
@@ -205,10 +208,13 @@ function resolveOnce(services: JobServices, task: QueuedTask, loop: LoopFacts | 
   return job;
 }
 
+function concurrencyNow(services: JobServices, latest: LoopFacts | null): number {
+  return (!latest?.ended && latest?.concurrency) || daemonConcurrency(services);
+}
+
 function placeOf(services: JobServices, task: QueuedTask, latest: LoopFacts | null): Place {
   const { host, root } = services;
-  const concurrency = (!latest?.ended && latest?.concurrency) || daemonConcurrency(services);
-  const needsWorktree = concurrency > 1 && gitRoot(task.request.cwd ?? root) !== null;
+  const needsWorktree = concurrencyNow(services, latest) > 1 && gitRoot(task.request.cwd ?? root) !== null;
   return { host, root, needsWorktree, inMultiplexer: inMultiplexer(process.env) };
 }
 

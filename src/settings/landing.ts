@@ -7,8 +7,9 @@ import { SETTINGS } from "./table/index.ts";
 
 /** `workspace` is left open if nothing decides it. */
 export function resolveLanding(layers: Settings[]) {
-  const { land: given, approve, workspace, target } = resolveSettings(SETTINGS.queued, layers);
-  const land = approve && given === "keep" && rankOf("approve", layers) < rankOf("land", layers) ? "merge" : given;
+  const { land: given, workspace, target } = resolveSettings(SETTINGS.queued, layers);
+  const implied = settingThatImpliesMerge(layers);
+  const land = given === "keep" && implied && rankOf(implied, layers) < rankOf("land", layers) ? "merge" : given;
   const needs = settingThatNeedsBranch(layers);
   if (!needs) return { land, target, workspace };
   // A pull request cannot do without a branch of its own.
@@ -32,10 +33,16 @@ export function refuseContradiction(layers: Settings[]): void {
   throw new Refusal(400, `${why}. Leave one of them out, of the command or of unwedge.yaml.`, "workspace");
 }
 
-function settingThatNeedsBranch(layers: Settings[]): "land" | "approve" | null {
-  const { land, approve } = resolveSettings(SETTINGS.queued, layers);
-  if (land === "keep") return approve ? "approve" : null;
-  return approve && rankOf("approve", layers) < rankOf("land", layers) ? "approve" : "land";
+function settingThatNeedsBranch(layers: Settings[]): "land" | "approve" | "push" | null {
+  const implied = settingThatImpliesMerge(layers);
+  const isAboveLand = implied !== null && rankOf(implied, layers) < rankOf("land", layers);
+  if (resolveSettings(SETTINGS.queued, layers).land !== "keep") return isAboveLand ? implied : "land";
+  return implied === "approve" || isAboveLand ? implied : null;
+}
+
+function settingThatImpliesMerge(layers: Settings[]): "approve" | "push" | null {
+  const { approve, push } = resolveSettings(SETTINGS.queued, layers);
+  return approve ? "approve" : push ? "push" : null;
 }
 
 /** The place of the first layer that has the setting. */

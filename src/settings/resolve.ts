@@ -58,7 +58,9 @@ export function resolveJob(
   const layers = [request, loop, serve, config];
   const { agent: _agent, watchdog: _watchdog, spawn, ...general } = resolveSettings(SETTINGS.task, layers);
   const primary = resolveProfile(request, defaults);
-  const queuedLayers = request.now ? layersOfRun(request, layers, primary.name !== PLAIN) : layers;
+  // A revert starts at once, as `run` does, but keeps the settings of the task that it takes back.
+  const isRun = request.now && !request.undoes;
+  const queuedLayers = isRun ? layersOfRun(request, layers, primary.name !== PLAIN) : layers;
   const { fallback, review, ...queued } = resolveSettings(SETTINGS.queued, queuedLayers);
   const { land, workspace } = resolveLanding(queuedLayers);
   const verify = allOf([queued.verify ?? [], request.planItem?.verify ?? []].flat());
@@ -75,7 +77,7 @@ export function resolveJob(
     ...queued,
     land,
     verify,
-    checksOnlyChanges: request.now && !request.verify,
+    checksOnlyChanges: isRun && !request.verify,
     protect: guardsSettings ? [...queued.protect, `/${CONFIG_FILE}`] : queued.protect,
     id,
     title,

@@ -44,7 +44,7 @@ export class Recorder {
   readonly inspect = (event: InspectionEvent): void => {
     if (event.type !== "@xstate.snapshot" || !isMachineSnapshot(event.snapshot)) return;
     const { id } = event.snapshot.machine;
-    if (id === "worker" || id === "lock") return;
+    if (id === "worker" || id === "checkSlots" || id === "mergeQueue") return;
     if (id === "iteration") this.#saveTask(event.actorRef, event.snapshot);
     else this.#saveDriver(false);
     this.#updateHeartbeat(false);
@@ -69,12 +69,8 @@ export class Recorder {
     const { context, status } = driver;
     // A driver that has stopped is in no state to say whether it is paused, and a pause must outlast the daemon.
     if (status === "active") this.#paused = isPaused(driver);
-    const facts = {
-      iteration: context.iteration,
-      paused: this.#paused,
-      parks: parksOf(context),
-      windows: context.windows,
-    };
+    const { iteration, windows, oneCheckAtATime } = context;
+    const facts = { iteration, windows, oneCheckAtATime, paused: this.#paused, parks: parksOf(context) };
     if (this.#changed(this, [JSON.stringify(facts), context.loop, status]) || always)
       this.#store.saveNote("driver", { ...facts, loop: timedLoop(context) });
   }

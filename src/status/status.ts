@@ -10,6 +10,7 @@ import { inMultiplexer } from "../scheduler/jobs.ts";
 import { waitingFor } from "../store/task-record.ts";
 import { isoTime } from "../text/units.ts";
 import { describeNotice } from "../ui/format/notices.ts";
+import { mergeQueueOf } from "./merge-queue.ts";
 
 /** A failed hook needs a person for this long, unless its task is retried or a new loop starts first. */
 const FAILED_HOOK_MS = 24 * 3_600_000;
@@ -52,6 +53,7 @@ export function statusOf(project: OpenProject): Status {
     ],
     approvals: waitingIds("approval"),
     questions: waitingIds("answer"),
+    mergeQueue: mergeQueueOf(context),
     failedHooks: store.tasks
       .failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS))
       .map(({ taskId, notice }) => ({ taskId, detail: describeNotice(notice) })),

@@ -111,6 +111,7 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     landed: Boolean(facts?.landings.length),
     commit: commits.at(-1) ?? null,
     commits,
+    undoneBy: facts?.landings.at(-1)?.undoneBy ?? null,
     pullRequest: facts?.pullRequest ? { url: facts.pullRequest.url, state: facts.pullRequest.state } : null,
     changes: facts?.change?.size ?? null,
     workFinished: endedAt !== null && facts !== null && hasFinishedWork(facts),

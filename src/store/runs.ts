@@ -67,6 +67,18 @@ export class RunStore {
     return runs.filter((other) => other.startedAt < (end?.at ?? Infinity));
   }
 
+  /** Whether two recent runs of this command were live at once, and both passed. */
+  havePassedSideBySide({ title, role }: RunFacts): boolean {
+    const passed = this.#select(
+      "WHERE ended_at IS NOT NULL AND facts ->> '$.role' = ? ORDER BY ended_at DESC LIMIT 50",
+      role,
+    ).filter((run) => run.title === title && run.end?.outcome === "succeeded");
+    // Half of each, since a check may need its port for only a part of its time.
+    const middle = ({ startedAt, end }: RunFacts) => (startedAt + (end?.at ?? 0)) / 2;
+    const covers = (run: RunFacts, at: number) => run.startedAt < at && at < (run.end?.at ?? 0);
+    return passed.some((a) => passed.some((b) => a !== b && covers(a, middle(b)) && covers(b, middle(a))));
+  }
+
   /** Whether the agent's model has answered in a run that was live at some time after `since`. */
   hasAnswered(agent: string, since: number): boolean {
     const sql = `SELECT 1 FROM runs WHERE (ended_at IS NULL OR ended_at > ?) AND facts ->> '$.agent' = ?

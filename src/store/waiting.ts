@@ -14,6 +14,7 @@ export const NOTHING_YET = {
   item: null,
   notices: [],
   commits: [],
+  undoneBy: null,
   summary: null,
   report: { status: null, notes: [], next: [] },
   warnings: [],

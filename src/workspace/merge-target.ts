@@ -3,69 +3,67 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { type Branch, findBranch } from "../git/checkout.ts";
+import type { Branch } from "../git/checkout.ts";
 import { commitTree, complaint, git, identity, isAncestor, tryWrite, write } from "../git/git.ts";
+import { resolveByRule, unmergedFiles } from "../git/merge-trees.ts";
 import { pathFrom } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { updateSubmodules } from "../git/submodules.ts";
-import { mergePlans, planAt } from "../git/ticks.ts";
-import { differences, isUnmerged, stage, status } from "../git/trees.ts";
+import { differences, stage } from "../git/trees.ts";
 import { someOf } from "../text/text.ts";
 import { digestsOf, discardUncommitted, dropLeftovers, saveEdits, uncommittedWork } from "./leftovers.ts";
-import type { CaughtUp, Conflict, Landing, Worktree } from "./model.ts";
+import type { CaughtUp, Conflict, Worktree } from "./model.ts";
 import { clearLocks, inWorktree, moveBase, note, type OpenWorktree, tipOf, updateBase } from "./workspace.ts";
 
 export function isMerging({ gitDir }: OpenWorktree): boolean {
   return existsSync(join(gitDir, "MERGE_HEAD"));
 }
 
-export function conflictIn(task: OpenWorktree, target: string, files: string[]): Conflict {
+export function conflictIn(task: OpenWorktree, target: string, files: string[], isRepeat = false): Conflict {
   return {
     result: "conflict",
     files,
+    isRepeat,
     detail: `it conflicts with ${target} in ${someOf(files)}, so the work is kept on ${task.branch}`,
   };
 }
 
 /** Clears away what a crash left of a merge. One that had got as far as its conflicts is still in progress, and is returned. */
-export async function earlierConflict(task: OpenWorktree, target: string): Promise<Conflict | null> {
+async function earlierConflict(task: OpenWorktree, target: string): Promise<Conflict | null> {
   clearLocks(task, task.branch);
   await undoInterruptedMerge(task);
   const files = isMerging(task) && task.notes.merge?.conflicts?.map(([path]) => path);
   return files ? conflictIn(task, target, files) : null;
 }
 
-/** How the branch stands to its target. One with no change of its own is never behind. */
-export async function standing(task: OpenWorktree, tip: string, target: Branch) {
-  await updateBase(task, tip, target.commit);
-  const trees = await git(task, ["rev-parse", `${tip}^{tree}`, `${task.notes.base}^{tree}`]);
-  const [tipTree = "", baseTree] = trees.split("\n");
-  const isEmpty = tipTree === baseTree;
-  return { tipTree, isEmpty, isBehind: !isEmpty && baseTree !== target.tree };
-}
-
-/** Takes in what has landed since the task began, so that its first check can be its last. */
-export function catchUp(worktree: Worktree, planFile?: string): Promise<CaughtUp> {
+/** Takes `head` of the target into the task's branch: for a check there, or for its agent to see. */
+export function catchUp(worktree: Worktree, head: string, planFile?: string): Promise<CaughtUp> {
   return inWorktree(worktree, async (task) => {
-    const target = worktree.target ? await findBranch(task.repo, worktree.target) : null;
-    const conflict = target && (await earlierConflict(task, target.name));
+    const target = { name: worktree.target ?? head, commit: head };
+    const conflict = await earlierConflict(task, target.name);
     if (conflict) return conflict;
     const tip = await tipOf(task);
-    const { base, landing } = task.notes;
-    if (!target || target.commit === base || landing?.tip === tip || !(await standing(task, tip, target)).isBehind)
-      return { result: "current", commit: tip };
-    const merged = await mergeTarget(task, tip, target, pathFrom(task.repo.root, planFile));
-    return merged.result === "conflict" ? merged : { result: "current", commit: await tipOf(task) };
+    const isCurrent = head === task.notes.base || task.notes.landing?.tip === tip || !(await isBehind(task, tip, head));
+    const merged = isCurrent ? null : await mergeTarget(task, tip, target, pathFrom(task.repo.root, planFile));
+    return merged ?? { result: "current", commit: await tipOf(task) };
   });
+}
+
+/** A branch with no change of its own is never behind. */
+async function isBehind(task: OpenWorktree, tip: string, head: string): Promise<boolean> {
+  await updateBase(task, tip, head);
+  const trees = await git(task, ["rev-parse", ...[tip, task.notes.base, head].map((commit) => `${commit}^{tree}`)]);
+  const [tipTree, baseTree, headTree] = trees.split("\n");
+  return tipTree !== baseTree && baseTree !== headTree;
 }
 
 /** Merges the target into the branch. On a conflict, the merge is left in progress. */
 export async function mergeTarget(
   task: OpenWorktree,
   tip: string,
-  target: Branch,
+  target: Pick<Branch, "name" | "commit">,
   plan: string | null,
-): Promise<Landing> {
+): Promise<Conflict | null> {
   const { base } = task.notes;
   const message = `Merge ${target.name} into ${task.branch}`;
   const uncommitted = await uncommittedWork(task);
@@ -97,28 +95,23 @@ export async function mergeTarget(
     throw new Error(`git merge failed: ${complaint(output)}`);
   }
   const files: string[] = [];
-  for (const entry of ok ? [] : (await status(task)).filter(isUnmerged)) {
-    if (entry.path === plan && (await resolvePlan(task, plan, ours, theirs))) await stage(task, [entry]);
-    else files.push(entry.path);
+  for (const file of ok ? [] : await unmergedFiles(task)) {
+    const text = await resolveByRule(task, file, "theirs", plan);
+    if (text === null) files.push(file.path);
+    else {
+      await writeFile(join(task.root, file.path), text);
+      await stage(task, [{ path: file.path, code: "UU", isFolder: false }]);
+    }
   }
   await updateSubmodules(task, task.repo.root);
   if (files.length > 0) {
-    note(task, { merge: { commit: theirs, conflicts: await digestsOf(task.root, files) } });
-    return conflictIn(task, target.name, files);
+    const isRepeat = task.notes.conflictedAt === base;
+    note(task, { merge: { commit: theirs, conflicts: await digestsOf(task.root, files) }, conflictedAt: base });
+    return conflictIn(task, target.name, files, isRepeat);
   }
   if (isMerging(task)) await write(task, ["commit", "--quiet", "--allow-empty", "-m", message], { env });
   moveBase(task, theirs, { merge: null });
-  return { result: "behind" };
-}
-
-/** git sees a conflict where one side ticks an item and the other edits that line or the next. */
-async function resolvePlan(task: OpenWorktree, plan: string, branch: string, target: string): Promise<boolean> {
-  const [ticked, base, edited] = await Promise.all(
-    [target, task.notes.base, branch].map((commit) => planAt(task, commit, plan)),
-  );
-  const merged = ticked && base && edited ? await mergePlans(task, ticked.text, base.text, edited.text) : null;
-  if (merged !== null) await writeFile(join(task.root, plan), merged);
-  return merged !== null;
+  return null;
 }
 
 /** Undoes a merge of ours that a crash cut short. All work was committed before it began. */
@@ -140,5 +133,6 @@ export function abortMerge(worktree: Worktree): Promise<void> {
   return inWorktree(worktree, async (task) => {
     const { merge } = task.notes;
     if (merge && (isMerging(task) || !merge.conflicts)) await undoMerge(task, merge.commit);
+    note(task, { conflictedAt: null });
   });
 }

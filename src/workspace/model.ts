@@ -49,6 +49,8 @@ export const WorktreeNotes = z.object({
   accepted: Accepted.nullable().default(null),
   /** Our merge of the target. `conflicts` is set once it is left for the agent. */
   merge: z.object({ commit: z.string(), conflicts: Digests.nullable() }).nullable().default(null),
+  /** The base at which the latest such merge had conflicts. If that is still the base, the merge was given up. */
+  conflictedAt: z.string().nullable().default(null),
   /** The commit made for the target, and the branch's tip that it was made from. Noted before the target moves. */
   landing: z.object({ commit: z.string(), tip: z.string() }).nullable().default(null),
 });
@@ -88,17 +90,10 @@ export interface Change {
 export interface Conflict {
   result: "conflict";
   files: string[];
+  /** Whether its agent was given these conflicts before, and gave the merge up. */
+  isRepeat: boolean;
   detail: string;
 }
 
 /** `commit` holds the work, on top of all that has landed. */
 export type CaughtUp = { result: "current"; commit: string } | Conflict;
-
-export type Landing =
-  /** `commit` is null if there was nothing to land. */
-  | { result: "landed"; commit: string | null }
-  /** The branch is not what passed the gates, as when the target had moved and is now merged into it. */
-  | { result: "behind" }
-  | Conflict
-  /** The checkout that has the target cannot be updated now. */
-  | { result: "dirty"; detail: string };

@@ -10,17 +10,26 @@ export interface PackageManager {
   beside?: string;
   /** Installs what the lock file holds, and fails if a manifest asks for anything else. */
   install: string;
+  /** Brings the lock file up to date with the manifests, and changes no version that it need not. */
+  relock: string;
 }
 
 /** Where one folder has several lock files, the earlier row wins. */
 export const PACKAGE_MANAGERS: PackageManager[] = [
-  { language: "javascript", name: "pnpm", lockFiles: ["pnpm-lock.yaml"], install: "pnpm install --frozen-lockfile" },
+  {
+    language: "javascript",
+    name: "pnpm",
+    lockFiles: ["pnpm-lock.yaml"],
+    install: "pnpm install --frozen-lockfile",
+    relock: "pnpm install --lockfile-only --no-frozen-lockfile",
+  },
   {
     language: "javascript",
     name: "yarn",
     lockFiles: ["yarn.lock"],
     beside: ".yarnrc.yml",
     install: "yarn install --immutable",
+    relock: "yarn install --mode update-lockfile --no-immutable",
   },
   {
     language: "javascript",
@@ -28,15 +37,29 @@ export const PACKAGE_MANAGERS: PackageManager[] = [
     lockFiles: ["yarn.lock"],
     // Yarn 1's flag alone misses a change to the manifest of one of a monorepo's packages.
     install: "yarn install --frozen-lockfile && yarn check --integrity",
+    relock: "yarn install --ignore-scripts",
   },
   {
     language: "javascript",
     name: "bun",
     lockFiles: ["bun.lock", "bun.lockb"],
     install: "bun install --frozen-lockfile",
+    relock: "bun install --lockfile-only",
   },
-  { language: "javascript", name: "npm", lockFiles: ["package-lock.json", "npm-shrinkwrap.json"], install: "npm ci" },
-  { language: "python", name: "uv", lockFiles: ["uv.lock"], install: "uv sync --locked --all-packages" },
+  {
+    language: "javascript",
+    name: "npm",
+    lockFiles: ["package-lock.json", "npm-shrinkwrap.json"],
+    install: "npm ci",
+    relock: "npm install --package-lock-only --ignore-scripts",
+  },
+  {
+    language: "python",
+    name: "uv",
+    lockFiles: ["uv.lock"],
+    install: "uv sync --locked --all-packages",
+    relock: "uv lock",
+  },
   {
     language: "python",
     name: "poetry",
@@ -44,6 +67,7 @@ export const PACKAGE_MANAGERS: PackageManager[] = [
     // Poetry would otherwise install into an active environment, which all workspaces and the user share.
     // Its versions share no flag that removes what the lock file no longer has.
     install: "rm -rf .venv && env -u VIRTUAL_ENV -u CONDA_PREFIX POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
+    relock: "poetry lock --no-update || poetry lock",
   },
 ];
 

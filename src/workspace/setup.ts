@@ -48,7 +48,7 @@ export async function setupAt(checkout: Checkout, commit: string, settings: Setu
   const folder = settings.folder || ".";
   const files = await filesAt(checkout, commit);
   const installs = setup ? [] : await installsFor(checkout, files, folder);
-  const command = setup || commandFor(installs, folder);
+  const command = setup || commandFor(installs, folder, "install");
   if (!command) return null;
 
   const named = new Set(command.split(/[\s;&|()<>='"]+/).map((word) => posix.join(folder, word)));
@@ -60,6 +60,19 @@ export async function setupAt(checkout: Checkout, commit: string, settings: Setu
   for (const [path, id] of files)
     if (INPUT_NAME.test(posix.basename(path)) || named.has(path) || isAskedFor(path)) hash.update(`${path}\0${id}\0`);
   return { command, digest: hash.digest("hex"), lockFiles: installs.map(({ lockFile }) => lockFile) };
+}
+
+/** The command that writes these conflicted files again, from the target's version of each. Null unless all are lock files. */
+export async function relockCommand(checkout: Checkout, target: string, conflicts: string[], settings: SetupSettings) {
+  const known = lockFilesIn(await filesAt(checkout, target));
+  const installs = conflicts.flatMap((path) => known.find(({ lockFile }) => lockFile === path) ?? []);
+  if (installs.length < conflicts.length) return null;
+  const folder = settings.folder || ".";
+  const restores = conflicts.map((path) => {
+    const file = shellLine([`./${posix.relative(`/${folder}`, `/${path}`)}`]);
+    return `${shellLine(["git", "cat-file", "blob", `${target}:${path}`])} >${file}`;
+  });
+  return [...restores, commandFor(installs, folder, "relock")].join(" && ");
 }
 
 async function filesAt(checkout: Checkout, commit: string): Promise<Files> {
@@ -121,12 +134,12 @@ async function declaredManager(checkout: Checkout, files: Files, folder: string)
   return /"packageManager"\s*:\s*"(\w+)@/.exec(manifest ?? "")?.[1] ?? null;
 }
 
-function commandFor(installs: Install[], from: string): string {
+function commandFor(installs: Install[], from: string, step: "install" | "relock"): string {
   const steps = installs.map(({ folder, manager }) => {
     const path = posix.relative(`/${from}`, `/${folder}`);
-    if (!path) return manager.install;
+    if (!path) return manager[step];
     // Without the dot, `cd` would search CDPATH.
-    return `(${shellLine(["cd", path.startsWith("..") ? path : `./${path}`])} && ${manager.install})`;
+    return `(${shellLine(["cd", path.startsWith("..") ? path : `./${path}`])} && ${manager[step]})`;
   });
   return steps.join(" && ");
 }

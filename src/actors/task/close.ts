@@ -3,6 +3,7 @@ import { failureOf } from "../../contract/failures.ts";
 import type { Notice } from "../../contract/notice.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import { tickInCheckout } from "../../git/ticks.ts";
+import { tickOnDisk } from "../../landing/land.ts";
 import { hasPassed } from "../../machines/gates/index.ts";
 import { secrets } from "../../machines/gates/secrets.ts";
 import type { Closing } from "../../machines/task/effects.ts";
@@ -11,11 +12,11 @@ import { hasLanded, NO_FEEDBACK, type TaskFacts } from "../../machines/task/reco
 import { finalMessageOf } from "../../machines/worker/activity.ts";
 import { RunFiles } from "../../os/run-files.ts";
 import { outputTail } from "../../process/output.ts";
+import { command } from "../../scheduler/at-rest.ts";
 import { releasePlan } from "../../scheduler/sources/plan-guard.ts";
 import { plainText } from "../../text/text.ts";
 import { describeChange, presentWork } from "../../workspace/diff.ts";
 import type { InPlaceOptions } from "../../workspace/in-place.ts";
-import { tickOnDisk } from "../../workspace/land.ts";
 import { abortMerge } from "../../workspace/merge-target.ts";
 import type { Worktree } from "../../workspace/model.ts";
 import { entryOf } from "../../workspace/pool.ts";
@@ -29,6 +30,7 @@ import { pushBranch } from "../../workspace/worktree.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { changeOf, summaryOf } from "./collect.ts";
 import { tidyAfterSandbox } from "./sandbox.ts";
+import { ticksOf } from "./submission.ts";
 import { fingerprintOf, mostIdle, ownPaths, workspaceOf, worktreeOf } from "./task-files.ts";
 
 const FINAL_MESSAGE_BYTES = 8192;
@@ -54,6 +56,7 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
   const since = snapshot ? await orWarn(changesSince(workspace.cwd, snapshot, inPlaceOptions(project, task))) : null;
   await orWarn(releasePlan(project.store, job));
   await orWarn(markPlan(project, task, !before?.tree || since?.isCommitted === true));
+  if (succeeded) for (const id of job.undoes?.tasks ?? []) command(project.store, id, { type: "undo", by: job.id });
   const deleted =
     since && facts.attemptRunId && (await orWarn(saveDeletedUntracked(since, `${facts.attemptRunId}-before`)));
   if (deleted) notices.push({ kind: "untracked-deleted", ...deleted });
@@ -87,8 +90,9 @@ async function markPlan(project: EffectDependencies, task: TaskInput, workIsComm
   const { facts } = task;
   const succeeded = facts.ending?.status === "succeeded";
   const inPlace = !facts.workspace?.worktree;
-  if (!planItem || !(succeeded || inPlace)) return;
-  if (hasLanded(facts)) return tickOnDisk(worktreeOf(project, task), planItem);
+  if (succeeded && hasLanded(facts))
+    for (const tick of ticksOf(task.job)) await tickOnDisk(worktreeOf(project, task), tick);
+  if (!planItem || hasLanded(facts) || !(succeeded || inPlace)) return;
   // A tick is committed only if its work is. Otherwise it would outlive a reset that takes the work away.
   await tickInCheckout(planItem, succeeded, { commit: inPlace && (workIsCommitted || !succeeded) });
 }

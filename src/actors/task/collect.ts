@@ -4,10 +4,12 @@ import type { Notice } from "../../contract/notice.ts";
 import { changedCheckFiles } from "../../git/check-files.ts";
 import { isTest, testsWeakenedBy } from "../../git/tests.ts";
 import { planText } from "../../git/ticks.ts";
+import { findHead } from "../../landing/head.ts";
 import { hasPassed } from "../../machines/gates/index.ts";
 import { report } from "../../machines/gates/report.ts";
 import type { Collected } from "../../machines/task/effects.ts";
 import type { Job } from "../../machines/task/job.ts";
+import { needsTarget } from "../../machines/task/merging.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import { failedAs, type TaskFacts, type Work } from "../../machines/task/record.ts";
 import { stoppedShort } from "../../machines/task/report.ts";
@@ -19,9 +21,10 @@ import { describeInPlace } from "../../workspace/in-place.ts";
 import { catchUp } from "../../workspace/merge-target.ts";
 import type { Change, Workspace } from "../../workspace/model.ts";
 import { envAt } from "../../workspace/pool.ts";
-import { setupAt } from "../../workspace/setup.ts";
+import { relockCommand, setupAt } from "../../workspace/setup.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { confineHook } from "./sandbox.ts";
+import { submissionOf } from "./submission.ts";
 import { fingerprintOf, ownPaths, setupSettingsOf, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
 
 export async function collect(project: EffectDependencies, task: TaskInput): Promise<Collected> {
@@ -38,6 +41,7 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
       id: await workIdOf(workspace, change, facts.work),
       tip: change?.to ?? null,
       item: await itemNow(task),
+      ...(facts.leftQueue?.why === "red" && change?.to === facts.work?.tip && { candidate: facts.work?.candidate }),
       ...(change && (await needsSetupTried(task, change)) && { changesSetup: true }),
     },
     change: change && summaryOf(change, await noticesOf(job, workspace, change)),
@@ -55,13 +59,23 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   if (stoppedShort(facts) && !hasPassed({ ...facts, work: collected.work }, report)) return collected;
   // A repository's own hook is one more check, and the agent can mend what it objects to.
   if (problem?.reason === "hook") return { ...collected, ending: failedAs("verify", problem.detail, "git-hook") };
+  if (problem?.reason === "conflict")
+    return { ...collected, ending: failedAs("conflict", problem.detail, "unresolved") };
   if (problem) return { ...collected, ending: failedAs(problem.reason, problem.detail) };
-  if (!workspace.worktree || job.land !== "merge" || !job.verify) return collected;
+  const now = { ...task, facts: { ...facts, work: collected.work, change: collected.change } };
+  return needsTarget(now) ? { ...collected, ...(await takeInTarget(project, now, collected.work)) } : collected;
+}
 
-  // What has landed meanwhile is taken in now, so that one check is enough unless more lands.
-  const merged = await catchUp(worktreeOf(project, task), job.planItem?.file);
-  if (merged.result === "conflict") return { ...collected, ending: failedAs("conflict", merged.detail) };
-  return { ...collected, work: { ...collected.work, tip: merged.commit } };
+async function takeInTarget(project: EffectDependencies, task: TaskInput, work: Work): Promise<Partial<Collected>> {
+  const submission = submissionOf(project, task);
+  const head = await findHead(submission, { fetch: false });
+  // The merge queue will wait for whatever is in the way.
+  if (typeof head !== "string") return {};
+  const merged = await catchUp(submission.worktree, head, task.job.planItem?.file);
+  if (merged.result === "current") return { work: { ...work, tip: merged.commit } };
+  const ending = failedAs("conflict", merged.detail, merged.isRepeat ? "unresolved" : undefined);
+  const relock = await relockCommand(await repositoryOf(workspaceOf(task)), head, merged.files, setupSettingsOf(task));
+  return { ending, ...(relock && !merged.isRepeat && { relock }) };
 }
 
 /** Commits the work, if it is in a worktree. Null outside git, and for a task whose changes nobody asks about. */
@@ -81,8 +95,20 @@ export function commitOptionsOf(project: EffectDependencies, task: TaskInput): C
   const env = envAt(cwd, stateDir, withoutNesting(environments.of(id)));
   const confine = (command: string[]) => confineHook(task, { command, cwd, env, stateDir });
   const secrets = environments.secretsOf(id);
-  const { account: summary, subject } = task.facts.report;
-  return { id, title, summary, subject, planItem, gitHooks, signoff, env, confine, secrets };
+  const { account, subject } = task.facts.report;
+  const reverted = task.job.undoes?.commits.map((commit) => `This reverts commit ${commit}.`).join("\n");
+  return {
+    id,
+    title,
+    summary: reverted ?? account,
+    subject: reverted ? title : subject,
+    planItem,
+    gitHooks,
+    signoff,
+    env,
+    confine,
+    secrets,
+  };
 }
 
 export async function workIdOf(workspace: Workspace, range: Pick<Change, "from" | "to"> | null, known: Work | null) {

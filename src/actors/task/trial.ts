@@ -25,6 +25,7 @@ import { interruptionOf } from "./post-mortem.ts";
 import { mostIdle, setupSettingsOf, workspaceOf, worktreeOf } from "./task-files.ts";
 
 const OUTPUT_BYTES = 6000;
+const PASSED_OUTPUT_CHARS = 500;
 
 export async function openTrial(project: EffectDependencies, task: TrialInput): Promise<TrialPlace | null> {
   const { job, facts, trial } = task;
@@ -58,7 +59,10 @@ async function lend(project: EffectDependencies, task: TrialInput): Promise<Lent
   if (workspace.worktree) {
     const { branch, keeper } = worktreeOf(project, task);
     const mixed = await mixedTree(repo, task);
-    const plain = trial.where === "base" ? keeper.read()?.base : facts.work?.tip;
+    // The merge queue's checks run on a candidate, and so do those that settle whether its failure there was its own.
+    const candidate = mixed ? null : (facts.entry?.checking ?? facts.work?.candidate);
+    const plain =
+      trial.where === "base" ? (candidate?.parent ?? keeper.read()?.base) : (candidate?.commit ?? facts.work?.tip);
     const commit = mixed && plain ? await commitTree(repo, mixed, [plain], "A part of the task's change") : plain;
     if (!commit) throw new Error(`${branch} has no commit to check`);
     const setup = await setupAt(repo, commit, setupSettingsOf(task));
@@ -112,17 +116,23 @@ async function outcomeOf(project: EffectDependencies, task: TrialInput, run: Run
   const { role, program, where } = task.trial;
   const { outcome, detail, exitCode = null, at: endedAt = 0 } = run.end ?? {};
   const failure = outcome === "succeeded" ? null : (detail ?? "it did not run");
-  const plain = { role, endedAt, exitCode, failure, output: "", overlapped: false, interruption: null };
+  const plain = {
+    ...{ role, runId: run.id, endedAt, exitCode, failure, output: "", overlapped: false, interruption: null },
+    ...(task.trial.turn === "alone" && { wasAlone: true as const }),
+  };
   if ("profile" in program) {
     const interruption = failure ? interruptionOf(project, task, run) : null;
     return { ...plain, output: await messageOfReviewer(project, run), interruption };
   }
-  if (!failure) return plain;
+  const output = await tailOf(project, run, "stdout", "stderr");
+  if (!failure) return { ...plain, output: output.slice(-PASSED_OUTPUT_CHARS) };
+  const overlapped = project.store.runs.alongside(run).some(({ role }) => role === "verify");
   const root = where === "work" && workspaceOf(task).worktree ? workspaceAround(run.cwd, project.stateDir) : null;
   return {
     ...plain,
-    output: await tailOf(project, run, "stdout", "stderr"),
-    overlapped: project.store.runs.alongside(run).some(({ role }) => role === "verify"),
+    output,
+    overlapped,
+    ...(overlapped && project.store.runs.havePassedSideBySide(run) && { canShare: true }),
     ...(run.role === "setup" && { setupFailed: true, failure: `\`${run.title}\` failed: ${failure}` }),
     ...(root && !entryOf(root)?.isFresh && { wasWarm: true }),
     ...(root && { lacked: await ignoredFilesOf(project, task) }),

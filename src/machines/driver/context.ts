@@ -2,11 +2,12 @@ import type { ActorRefFrom, AnyActorRef } from "xstate";
 import type { Usage } from "../../contract/run.ts";
 import type { TaskStatus } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
-import type { LockName } from "../lock.ts";
+import type { MergeQueueActor } from "../merge-queue/machine.ts";
 import type { Assignment } from "../task/assignments.ts";
 import { usesModel } from "../task/assignments.ts";
 import type { Job } from "../task/job.ts";
 import type { taskMachine } from "../task/machine.ts";
+import { hasFreedSlot } from "../task/merging.ts";
 import type { Environment } from "../task/model.ts";
 import type { TaskFacts } from "../task/record.ts";
 import type { RunFacts } from "../worker/facts.ts";
@@ -20,6 +21,8 @@ import { type LoopTasks, tallyOf } from "./tally.ts";
 
 /** Tasks that start together share their transactions, but the watchdog must not wait long for them. */
 const MOST_AT_ONCE = 8;
+/** Each task in a merge queue keeps its workspace. */
+const MERGING_PER_SLOT = 2;
 
 export const NO_LEFTOVERS: Leftovers = { unticked: [], heldBack: [], awaitingApproval: 0 };
 
@@ -47,7 +50,10 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   tasks: TaskActor[];
   /** One for each parked agent, by its name. */
   parks: Map<string, ParkActor>;
-  locks: Record<LockName, AnyActorRef>;
+  /** One for each target branch on which a task has been to land. */
+  mergeQueues: Map<string, MergeQueueActor>;
+  checkSlots: AnyActorRef;
+  oneCheckAtATime: boolean;
   /** Open requests and sockets. */
   clients: number;
   /** Queued tasks, as of the last claim. */
@@ -71,8 +77,8 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   writesHeartbeat: boolean;
 }
 
-export function newContext(input: DriverInput, locks: DriverContext["locks"]): DriverContext {
-  const { iteration = 0, loop = null, windows = {} } = input.saved ?? {};
+export function newContext(input: DriverInput, checkSlots: AnyActorRef): DriverContext {
+  const { iteration = 0, loop = null, windows = {}, oneCheckAtATime = false } = input.saved ?? {};
   return {
     ...input,
     iteration,
@@ -80,7 +86,9 @@ export function newContext(input: DriverInput, locks: DriverContext["locks"]): D
     windows,
     tasks: [],
     parks: new Map(),
-    locks,
+    mergeQueues: new Map(),
+    checkSlots,
+    oneCheckAtATime,
     clients: 0,
     backlog: 0,
     nextDueAt: null,
@@ -162,9 +170,15 @@ export function concurrencyOf({ loop, concurrency }: DriverContext): number {
   return (loop && !loop.ended && loop.concurrency) || concurrency;
 }
 
-/** How many more tasks may be claimed. A task of `run` takes no slot. */
-export function freeSlots(context: DriverContext): number {
-  return concurrencyOf(context) - context.tasks.filter((task) => !jobOf(task).immediate).length;
+/** How many more tasks may be claimed. A task of `run` takes no slot, and nor does one whose landing is blocked. */
+export function freeSlots(context: DriverContext, tasks = context.tasks): number {
+  const concurrency = concurrencyOf(context);
+  const counted = tasks
+    .map((task) => task.getSnapshot().context)
+    .filter(({ job, facts }) => !job.immediate && facts.leftQueue?.why !== "blocked");
+  // With one slot, each task is to build on the last. With more, agents must still not run far ahead of the checks.
+  const mostMerging = concurrency === 1 ? 0 : MERGING_PER_SLOT * concurrency;
+  return concurrency - counted.length + Math.min(mostMerging, counted.filter(hasFreedSlot).length);
 }
 
 export function nextClaim(context: DriverContext): ClaimInput {

@@ -97,6 +97,8 @@ export interface DriverFacts {
   parks: Record<string, Park>;
   /** By agent. */
   windows: Record<string, UsageWindow[]>;
+  /** Set once checks have been found to disturb each other. */
+  oneCheckAtATime?: boolean;
   loop: LoopFacts | null;
 }
 

@@ -2,6 +2,7 @@ import { and, assign, not, or, stateIn } from "xstate";
 import { messageOf } from "../../contract/refusal.ts";
 import * as act from "./actions.ts";
 import { isClosed } from "./context.ts";
+import { forgetClash } from "./merging.ts";
 import { afterLastIteration, stop } from "./rules.ts";
 import { driverSetup, wake } from "./setup.ts";
 
@@ -124,7 +125,7 @@ const working = driverSetup.createStateConfig({
   },
 });
 
-const start = { guard: not(stateIn("#draining")), target: "active", actions: act.startLoop } as const;
+const start = { guard: not(stateIn("#draining")), target: "active", actions: [act.startLoop, forgetClash] } as const;
 
 /** The driver's region that works on a loop, if there is one, until a stop rule holds. */
 export const goal = driverSetup.createStateConfig({

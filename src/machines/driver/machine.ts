@@ -5,6 +5,7 @@ import { claims } from "./claims.ts";
 import { jobOf, newContext } from "./context.ts";
 import { deadline } from "./deadline.ts";
 import { goal } from "./goal.ts";
+import { merging } from "./merging.ts";
 import { parking } from "./parking.ts";
 import { driverSetup, stopTasks, wake } from "./setup.ts";
 import { supervisor } from "./supervisor.ts";
@@ -125,16 +126,28 @@ const heartbeat = driverSetup.createStateConfig({
 export const driverMachine = driverSetup.createMachine({
   id: "loop",
   context: ({ input, spawn }) =>
-    newContext(input, {
-      landing: spawn("lock", { id: "lock.landing", input: { name: "landing" } }),
-      checks: spawn("lock", { id: "lock.checks", input: { name: "checks" } }),
-    }),
+    newContext(
+      input,
+      spawn("checkSlots", { id: "checkSlots", input: { oneAtATime: input.saved?.oneCheckAtATime ?? false } }),
+    ),
   initial: "running",
   states: {
     running: {
       type: "parallel",
       on: { leave: "stopped" },
-      states: { intake, claims, supervisor, parking, goal, deadline, wakefulness, cancellations, heartbeat, lifetime },
+      states: {
+        intake,
+        claims,
+        supervisor,
+        merging,
+        parking,
+        goal,
+        deadline,
+        wakefulness,
+        cancellations,
+        heartbeat,
+        lifetime,
+      },
     },
     stopped: { id: "stopped", type: "final" },
   },

@@ -3,8 +3,9 @@ import { setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
 import type { TaskStatus } from "../../contract/task.ts";
 import type { Defaults } from "../../settings/resolve.ts";
+import { checkSlotsMachine } from "../check-slots.ts";
 import { ongoing, promised } from "../effect.ts";
-import { lockMachine } from "../lock.ts";
+import { mergeQueueMachine } from "../merge-queue/machine.ts";
 import { taskMachine } from "../task/machine.ts";
 import type { TaskFacts } from "../task/record.ts";
 import type { TaskReport } from "../task/setup.ts";
@@ -71,7 +72,8 @@ export const driverSetup = setup({
     task: taskMachine,
     worker: workerMachine,
     park: parkMachine,
-    lock: lockMachine,
+    checkSlots: checkSlotsMachine,
+    mergeQueue: mergeQueueMachine,
     claim: promised<ClaimInput, Claimed>(),
     feed: promised<FeedInput, Feed>(),
     /** Resolves to how many the queue has still to take in. */

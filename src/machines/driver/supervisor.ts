@@ -6,6 +6,7 @@ import { failedAs, newTask, type SavedTask } from "../task/record.ts";
 import type { TaskContext } from "../task/setup.ts";
 import { actorOf, countsTowards, jobOf, type TaskActor, withLoopTask } from "./context.ts";
 import type { Claim } from "./effects.ts";
+import { tellQueues } from "./merging.ts";
 import { afterRest, afterStart } from "./rules.ts";
 import { driverSetup } from "./setup.ts";
 
@@ -17,7 +18,7 @@ const { enqueueActions } = driverSetup;
  */
 const spawnTask = ({ job, lease, messages, run }: Omit<Claim, "facts">, saved: SavedTask, draining: boolean) =>
   enqueueActions(({ enqueue }) => {
-    enqueue.assign(({ context: { tasks, environment, locks }, spawn, self }) => {
+    enqueue.assign(({ context: { tasks, environment, checkSlots }, spawn, self }) => {
       const taken = new Set(tasks.map(({ id }) => id));
       let slot = 0;
       while (taken.has(`task.${slot}`)) slot++;
@@ -26,7 +27,7 @@ const spawnTask = ({ job, lease, messages, run }: Omit<Claim, "facts">, saved: S
         facts: { ...facts, waiting: null },
         startAt: facts.waiting?.for === "checks" ? "landing" : stage,
       };
-      const input = { job, lease, ...start, messages, adopted: run, draining, environment, locks, driver: self };
+      const input = { job, lease, ...start, messages, adopted: run, draining, environment, checkSlots, driver: self };
       return { tasks: [...tasks, spawn("task", { id: `task.${slot}`, input })] };
     });
     enqueue.sendTo(({ context }) => context.tasks.at(-1) as TaskActor, { type: "claim" });
@@ -64,7 +65,8 @@ const removeTask = (actor: TaskActor) =>
   enqueueActions(({ context, enqueue }) => {
     enqueue.stopChild(actor);
     enqueue.assign({ tasks: context.tasks.filter((other) => other !== actor), exits: context.exits + 1 });
-    for (const lock of Object.values(context.locks)) enqueue.sendTo(lock, { type: "release", by: actor });
+    enqueue.sendTo(context.checkSlots, { type: "release", by: actor });
+    enqueue(tellQueues({ type: "queue.forget", taskId: jobOf(actor).id }));
     enqueue.raise({ type: "trial.ended", taskId: jobOf(actor).id });
   });
 
@@ -93,7 +95,7 @@ const containCrash = enqueueActions(({ context, event, enqueue }) => {
   const { context: last, children } = actor.getSnapshot();
   const { job, lease, messages } = last;
   const stop = { reason: "internal", detail: `a fault in unwedge: ${messageOf(event.error)}` } as const;
-  const facts = { ...last.facts, stop, waiting: null, ending: failedAs(stop.reason, stop.detail) };
+  const facts = { ...last.facts, stop, waiting: null, entry: undefined, ending: failedAs(stop.reason, stop.detail) };
   enqueue({ type: "record", params: { event: "warning", taskId: job.id, detail: stop.detail } });
   // XState leaves the children of an actor that throws running, and this one would go on saving its run.
   const worker = (children as Record<string, AnyActorRef | undefined>).worker;

@@ -2,7 +2,7 @@ import type { Profile } from "../../agents/profile.ts";
 import type { Role } from "../../contract/run.ts";
 import type { Job } from "../task/job.ts";
 import type { Findings, TaskInput } from "../task/model.ts";
-import type { Ending, TrialResult, Work } from "../task/record.ts";
+import type { Ending, TaskFacts, TrialResult, Work } from "../task/record.ts";
 
 /** Something that finished work must pass. It is a pure function: a gate that needs a process asks for a trial. */
 export interface Gate {
@@ -23,8 +23,14 @@ export interface Judged extends TaskInput {
   trials: TrialResult[];
 }
 
-export type Judgement =
-  | { result: "pass"; detail: string }
+export type Judgement = Outcome & {
+  /** What the task is to remember beside the verdict. */
+  facts?: Partial<Pick<TaskFacts, "notices" | "red">>;
+};
+
+type Outcome =
+  /** `checksClash` if the gate has found that checks cannot run side by side. */
+  | { result: "pass"; detail: string; checksClash?: boolean }
   /** `feedback` is for the agent, if the task is tried again. */
   | { result: "fail"; ending: Ending; feedback?: string }
   /** The work waits for a person's approval, or answer. `objection` is what the gate has against it, if anything. */

@@ -9,7 +9,7 @@ import { commandOf, fail, type Gate, pass, run, type Trial } from "./gate.ts";
  */
 export const tests: Gate = {
   name: "tests",
-  appliesTo: ({ job, facts }) => Boolean(job.verify) && weakeningsOf(facts).length > 0,
+  appliesTo: ({ job, facts }) => Boolean(job.verify) && !job.undoes && weakeningsOf(facts).length > 0,
   canBeOverruled: true,
   judge(task) {
     const { job, facts, lease, trials } = task;

@@ -6,7 +6,6 @@ import { messageOf } from "../../contract/refusal.ts";
 import { PLAIN } from "../../contract/run.ts";
 import type { Cause, TaskReason } from "../../contract/task.ts";
 import { isUnpriced } from "../../contract/usage.ts";
-import type { LockName } from "../lock.ts";
 import type { Launch, Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { usageOf } from "../worker/meter.ts";
@@ -57,14 +56,6 @@ export const tellDriver = (report: (context: TaskContext) => TaskReport | null) 
   });
 
 export const comeToRest = tellDriver(() => ({ type: "rested" }));
-
-export const acquireLock = (lock: LockName, exclusive: boolean) =>
-  enqueueActions(({ context, enqueue, self }) =>
-    enqueue.sendTo(context.locks[lock], { type: "acquire", by: self, exclusive }),
-  );
-
-export const releaseLock = (lock: LockName) =>
-  enqueueActions(({ context, enqueue, self }) => enqueue.sendTo(context.locks[lock], { type: "release", by: self }));
 
 /** Of two orders to stop, the one with the higher rank stands. */
 const STOP_RANK: Record<Stop["reason"], number> = { cost: 0, cancelled: 1, "lease-lost": 2, internal: 3 };

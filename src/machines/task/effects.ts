@@ -1,6 +1,5 @@
 // What a running task asks of the world, and what it is answered. actors/task has the real thing for each.
 
-import type { Landing } from "../../workspace/model.ts";
 import { promised } from "../effect.ts";
 import type { Trial } from "../gates/gate.ts";
 import type { Findings, TaskInput } from "./model.ts";
@@ -18,6 +17,8 @@ export interface Prepared extends Pick<TaskFacts, "workspace" | "live" | "sessio
 export interface Collected extends Pick<TaskFacts, "change" | "ending"> {
   work: Work;
   findings: Findings;
+  /** Set if all the conflicts are in lock files: the command that writes those again. */
+  relock?: string;
 }
 
 export interface TrialInput extends TaskInput {
@@ -66,7 +67,8 @@ export const taskEffects = {
   openTrial: promised<TrialInput, TrialPlace | null>(),
   /** Resolves to null if the trial's process was never started. */
   closeTrial: promised<TrialInput, TrialOutcome | null>(),
-  land: promised<TaskInput, Landing>(),
+  /** What is in the way of its landing. Null if nothing is. */
+  findObstacle: promised<TaskInput, string | null>(),
   /** Pushes the branch, and finds or opens its pull request. */
   publish: promised<TaskInput, PullRequestStatus>(),
   /** Takes one look at the pull request's checks and reviews. */

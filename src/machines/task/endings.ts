@@ -21,6 +21,9 @@ export function afterRun({ job, facts: before }: TaskInput, run: RunFacts): Task
       return afterAttempt(job, facts, run);
     case "setup":
       return { ...facts, setUp: passed, ending: passed || mayMendSetup(facts) ? null : failedAs("setup", failure) };
+    case "relock":
+      // Otherwise the conflict stands, and goes to the agent.
+      return passed ? { ...facts, ending: null } : facts;
     case "hook":
       if (passed || reason === "cancelled") return facts;
       return { ...facts, failedHook: { kind: "hook-failed", hook: run.role, runId: run.id, detail: failure } };

@@ -46,6 +46,13 @@ export interface ResolvedJob extends JobSettings {
   planItem?: PlanItem;
 }
 
+/** What a task of `unwedge undo` takes back: these tasks, their commits, and the ticks of their items. */
+export interface Undoing {
+  tasks: string[];
+  commits: string[];
+  items: PlanItem[];
+}
+
 /** All that a running task needs to know of itself: the settings, and what is worked out again at each claim. */
 export interface Job extends ResolvedJob {
   /** Whether it is an item of a plan or a line of a source. */
@@ -54,6 +61,9 @@ export interface Job extends ResolvedJob {
   asksForReport: boolean;
   /** Whether it fails as `no-change` if it changes nothing. */
   expectsChange: boolean;
+  undoes?: Undoing;
+  /** Its check starts only while fewer than this many run. */
+  checkSlots: number;
   /** The tasks that it waited for. */
   dependencies: Dependency[];
   /** The project's root. */
@@ -84,6 +94,7 @@ export interface StoredRequest extends Work {
   /** Whether the caller was inside tmux or herdr. */
   inMultiplexer?: boolean;
   planItem?: PlanItem;
+  undoes?: Undoing;
   /** The ids of the tasks that must succeed first. */
   after?: string[];
   /** From a shared queue only: those tasks, as they were when this one was claimed. */

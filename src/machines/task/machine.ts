@@ -5,6 +5,7 @@ import { closing, releasing } from "./states/closing.ts";
 import { gating } from "./states/gating.ts";
 import { landing } from "./states/landing.ts";
 import { lease } from "./states/lease.ts";
+import { queuePlace } from "./states/merging.ts";
 import { recovering } from "./states/recovering.ts";
 import * as rest from "./states/resting.ts";
 import { steering } from "./states/steering.ts";
@@ -22,7 +23,15 @@ const claim = Stage.options.map((stage) => ({ guard: { type: "wasIn", params: st
  */
 export const taskMachine = taskSetup.createMachine({
   id: "iteration",
-  context: ({ input }) => ({ ...input, setup: null, findings: null, place: null, postMortem: null, closing: null }),
+  context: ({ input }) => ({
+    ...input,
+    setup: null,
+    relock: null,
+    findings: null,
+    place: null,
+    postMortem: null,
+    closing: null,
+  }),
   initial: "queued",
   states: {
     queued: {
@@ -43,6 +52,7 @@ export const taskMachine = taskSetup.createMachine({
           states: { working, gating, landing, recovering, closing, releasing },
         },
         lease,
+        queuePlace,
       },
     },
     waiting: {
@@ -69,6 +79,7 @@ export const taskMachine = taskSetup.createMachine({
         takeUp: { guard: "isWorthTakingUp", target: "queued", actions: rest.retry },
         tell: { guard: "takesMessages", target: "queued", actions: [rest.reopen, rest.keepMessage] },
         approve: { guard: "canBeApproved", target: "queued", actions: [rest.approve, rest.requeue] },
+        undo: { guard: "canBeUndone", actions: rest.markUndone },
         takeOver: { actions: rest.takeOver },
       },
     },

@@ -7,6 +7,7 @@ import { AgentReport, Cause, Changes, TaskReason, Verdict } from "../../contract
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { PullRequest } from "../../forge/model.ts";
 import { Workspace } from "../../workspace/model.ts";
+import { Candidate, Exit } from "../merge-queue/model.ts";
 
 /** The right to work on a task. `token` and `lane` identify it to the queue that granted it. */
 export const Lease = z.object({
@@ -37,6 +38,8 @@ export const Work = z.object({
   item: z.enum(["same", "edited", "gone"]),
   /** Set if it is to land with no verify command, and changes what the setup depends on. */
   changesSetup: z.literal(true).optional(),
+  /** Set if it was red in the merge queue. Its check is repeated on those same files. */
+  candidate: Candidate.optional(),
 });
 
 /** A failure that waiting can mend. */
@@ -53,14 +56,19 @@ export const TrialResult = z.object({
   role: Role,
   /** As a verdict's. */
   on: z.string(),
+  runId: z.string().optional(),
   endedAt: z.number(),
   exitCode: z.int().nullable(),
   /** Null if it succeeded. */
   failure: z.string().nullable(),
-  /** A reviewer's final message, or the end of a failed command's output. */
+  /** A reviewer's final message, or the end of a command's output. */
   output: z.string(),
   /** Whether another task's check ran at the same time. */
   overlapped: z.boolean(),
+  /** Set if it did, and two such checks have passed side by side before. */
+  canShare: z.literal(true).optional(),
+  /** Set if its gate had it run with no other beside it. */
+  wasAlone: z.literal(true).optional(),
   /** Set if it never ran, and `failure` and `output` are those of its workspace's setup. */
   setupFailed: z.literal(true).optional(),
   /** Set if its workspace still held what an earlier setup or check had left. */
@@ -68,6 +76,17 @@ export const TrialResult = z.object({
   /** The ignored files that the agent wrote, which it lacked. */
   lacked: z.array(z.string()).optional(),
   interruption: Interruption.nullable(),
+});
+
+/** A task's place in the merge queue. */
+const QueueEntry = z.object({
+  joinedAt: z.number(),
+  /** What the queue wants checked now. */
+  checking: Candidate.nullable(),
+  /** The latest few. */
+  checked: z.array(z.object({ candidate: Candidate, result: TrialResult })),
+  /** The queue's last word, until the task has ended its check and can act on that. */
+  exit: Exit.nullable(),
 });
 
 export const Ending = z.object({
@@ -110,7 +129,7 @@ export const TaskFacts = z.object({
     ms: z.number(),
     usage: Usage,
     attempts: z.int(),
-    freeRetries: z.partialRecord(z.enum(["limit", "outage", "login", "no-change", "weakened"]), z.int()),
+    freeRetries: z.partialRecord(z.enum(["limit", "outage", "login", "no-change", "weakened", "conflict"]), z.int()),
   }),
   /** The time before which its next attempt does not start. */
   retryAt: z.number(),
@@ -121,7 +140,7 @@ export const TaskFacts = z.object({
   /** The workspace before the first attempt: a fingerprint, and for work in place in a repository, a git tree. */
   before: z.object({ fingerprint: z.string().nullable(), tree: z.string().nullable() }).nullable(),
   /** The latest process, and the step that started it. A restarted daemon adopts it if it still runs. */
-  run: z.object({ step: z.enum(["setup", "attempt", "trial", "hook"]), id: z.string() }).nullable(),
+  run: z.object({ step: z.enum(["setup", "attempt", "relock", "trial", "hook"]), id: z.string() }).nullable(),
   /** An attempt whose `run-ended` row is still to be written, since its check may overrule it. */
   unannouncedRunId: z.string().nullable(),
 
@@ -141,8 +160,13 @@ export const TaskFacts = z.object({
       hasTests: z.boolean().optional(),
     })
     .nullable(),
+  entry: QueueEntry.optional(),
+  /** Why it last left the merge queue, until it joins again or takes a slot for its agent. */
+  leftQueue: Exit.optional(),
+  /** The latest work to fail its check, until some lands. `wasErratic` if the same files both failed and passed. */
+  red: z.object({ workId: z.string(), wasErratic: z.boolean() }).optional(),
   /** `commit` is null if there was nothing to land. */
-  landings: z.array(z.object({ attempt: z.int(), commit: z.string().nullable() })),
+  landings: z.array(z.object({ attempt: z.int(), commit: z.string().nullable(), undoneBy: z.string().optional() })),
   pullRequest: PullRequest.nullable(),
   /** When the forge stopped answering, for as long as that lasts. */
   forgeDownSince: z.number().nullable(),
@@ -193,6 +217,8 @@ export const NEW_ROUND = {
   setUp: false,
   run: null,
   trials: [],
+  entry: undefined,
+  leftQueue: undefined,
   forgeDownSince: null,
   waiting: null,
   stop: null,
@@ -238,6 +264,11 @@ export function newTask(agent: string, lease?: Lease): TaskFacts {
 /** Whether the work of the task's latest attempt has landed. */
 export function hasLanded({ landings, attempt, work }: TaskFacts): boolean {
   return work !== null && landings.at(-1)?.attempt === attempt;
+}
+
+/** The commits that it has landed, and that no `undo` has reverted. Oldest first. */
+export function standingCommits({ landings }: TaskFacts): string[] {
+  return landings.flatMap(({ commit, undoneBy }) => (commit && !undoneBy ? commit : []));
 }
 
 /** Whether the lease is from a queue that several hosts share. */

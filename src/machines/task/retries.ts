@@ -18,6 +18,7 @@ export const MOST_FREE_RETRIES: Record<FreeRetry, number> = {
   login: 1,
   "no-change": 1,
   weakened: 1,
+  conflict: Infinity,
 };
 
 /**
@@ -48,15 +49,17 @@ export function mayRetry(task: TaskInput, ending: Ending | null = task.facts.end
   const { job, facts } = task;
   const retry = retryAfter(ending);
   if (retry === "never" || !hasBudgetLeft(task)) return false;
-  if (retry === "by an agent" && facts.agent === PLAIN) return false;
-  return retry === "once, free" ? hasFreeRetry(facts, freeRetryAfter(ending)) : facts.spent.attempts <= job.retries;
+  if ((retry === "by an agent" || retry === "free, by an agent") && facts.agent === PLAIN) return false;
+  const free = freeRetryAfter(ending);
+  return free ? hasFreeRetry(facts, free) : facts.spent.attempts <= job.retries;
 }
 
 /** Counts the retry that `mayRetry` has allowed, and sets its time. The `lostMs` of a wedge count as waited already. */
 export function chargeRetry(task: TaskInput, { time, random }: Environment, lostMs = 0): Partial<TaskFacts> {
   const { job, facts } = task;
   const retry = retryAfter(facts.ending);
-  if (retry === "once, free") return { ...countFreeRetry(facts, freeRetryAfter(facts.ending)), work: null };
+  const free = freeRetryAfter(facts.ending);
+  if (free) return { ...countFreeRetry(facts, free), work: null };
   const spent = { ...facts.spent, attempts: facts.spent.attempts + 1 };
   const history = withFailedAttempt(task);
   if (retry !== "after a wait") return { spent, history, work: null };
@@ -94,8 +97,10 @@ function retryAfter(ending: Ending | null) {
   return (ending && failureOf(ending)?.retry) ?? "after a wait";
 }
 
-function freeRetryAfter(ending: Ending | null): FreeRetry {
-  return ending?.cause === "weakened" ? "weakened" : "no-change";
+function freeRetryAfter(ending: Ending | null): FreeRetry | null {
+  const retry = retryAfter(ending);
+  if (retry === "once, free") return ending?.cause === "weakened" ? "weakened" : "no-change";
+  return retry === "free, by an agent" ? "conflict" : null;
 }
 
 function hasFreeRetry({ spent }: TaskFacts, kind: FreeRetry): boolean {

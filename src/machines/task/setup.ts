@@ -4,9 +4,11 @@ import type { Entry } from "../../contract/row.ts";
 import { PLAIN, type Usage } from "../../contract/run.ts";
 import type { Phase } from "../../contract/status.ts";
 import type { Budgets } from "../../settings/budgets.ts";
+import { checkTrial } from "../gates/check.ts";
 import type { Trial } from "../gates/gate.ts";
 import { askNextGate } from "../gates/index.ts";
-import type { LockName } from "../lock.ts";
+import type { QueueRequest } from "../merge-queue/machine.ts";
+import type { Order } from "../merge-queue/model.ts";
 import type { Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
@@ -16,13 +18,14 @@ import { type Closing, type PostMortem, type Prepared, type Renewal, type TrialP
 import { isWaiting, type Message } from "./messages.ts";
 import type { Environment, Findings, TaskInput } from "./model.ts";
 import type { Ending, Interruption, Stage, TaskFacts, Work } from "./record.ts";
+import { standingCommits } from "./record.ts";
 import { canBeApproved, hasFinishedWork, isRejected } from "./resting.ts";
 import { mayGoOn, mayRetry, waitsForAgent } from "./retries.ts";
 
 interface ActorInput extends TaskInput {
   environment: Environment;
   driver: AnyActorRef;
-  locks: Record<LockName, AnyActorRef>;
+  checkSlots: AnyActorRef;
   /** The stage that it was in when it was last saved. */
   startAt: Stage;
   /** The run that was live under an earlier daemon, until a worker has seen it to its end. */
@@ -35,6 +38,8 @@ interface ActorInput extends TaskInput {
 export interface TaskContext extends ActorInput {
   /** The setup that the task's own workspace needs. */
   setup: string | null;
+  /** The command that regenerates the lock files which conflict. */
+  relock: string | null;
   findings: Findings | null;
   place: TrialPlace | null;
   postMortem: PostMortem | null;
@@ -58,7 +63,9 @@ export type TaskCommand =
   | { type: "retry"; redo: boolean }
   /** A later loop has come to the task's item, and would go on from its work rather than pay for it again. */
   | { type: "takeUp" }
-  | { type: "takeOver" };
+  | { type: "takeOver" }
+  /** The task `by` has landed a revert of its commits. */
+  | { type: "undo"; by: string };
 
 type TaskEvent =
   | TaskCommand
@@ -67,7 +74,8 @@ type TaskEvent =
   | { type: "claim" }
   | { type: "admitted"; agent: string }
   | { type: "refused" }
-  | { type: `${LockName}.granted` }
+  | Order
+  | { type: "checks.granted" }
   | { type: "drain" }
   /** Its agent or reviewer has called a route that is the owner's, and was refused. */
   | { type: "overstepped"; route: string }
@@ -80,7 +88,12 @@ type TaskEvent =
 /** What a running task tells the driver. */
 export type TaskReport =
   /** Asks which of these agents may run. The answer is `admitted` or `refused`. */
-  | { type: "admit"; agents: string[]; ignoreParking: boolean }
+  | { type: "admit"; agents: string[]; ignoreParking: boolean; needsSlot: boolean }
+  | QueueRequest
+  /** It has left the merge queue to wait for the user's checkout or the upstream. */
+  | { type: "queue.blocked" }
+  /** Its check failed beside another, and passed alone. */
+  | { type: "checks.clashed" }
   | ({ type: "interrupted"; agent: string; detail: string } & Interruption)
   /** The model has answered. */
   | { type: "trial.passed" }
@@ -96,12 +109,16 @@ export type TaskReport =
   /** It has ended, or gone back to its queue, and its actor has no more to do. */
   | { type: "rested" };
 
-/** The trial that the next gate asks for. It stays the same until its result has been taken. */
+/** The trial that the next gate asks for, or else the merge queue's. It stays the same until its result has been taken. */
 export function wantedTrial(context: TaskContext): Trial {
-  const said = askNextGate(context);
-  if (said?.result !== "trial") throw new Error("no gate asks for a trial");
-  return said.trial;
+  const said = context.facts.entry ? null : askNextGate(context);
+  return said?.result === "trial" ? said.trial : checkTrial(context);
 }
+
+// Checking and landing cost no money, so a stop for the loop's spend lets finished work go on.
+const mustStop = ({ facts }: TaskContext) => facts.stop !== null && !(facts.stop.reason === "cost" && facts.work);
+const hasFailed = ({ facts }: TaskContext) => facts.ending !== null && facts.ending.status !== "succeeded";
+const messageWaits = (context: TaskContext) => context.messages.some(isWaiting) && mayGoOn(context);
 
 const msUntil = ({ environment }: TaskContext, epochMs = 0) => Math.max(0, epochMs - environment.time.epoch());
 
@@ -118,6 +135,7 @@ export const taskSetup = setup({
   guards: {
     takesMessages: ({ context }) => context.facts.agent !== PLAIN,
     canBeApproved: ({ context }) => canBeApproved(context.facts),
+    canBeUndone: ({ context }) => standingCommits(context.facts).length > 0,
     isWorthTakingUp: ({ context: { facts } }) =>
       (hasFinishedWork(facts) || facts.ending?.cause === "cut-short") && !isRejected(facts),
     waitsFor: ({ context }, what: string) => context.facts.waiting?.for === what,
@@ -126,10 +144,9 @@ export const taskSetup = setup({
     adopts: ({ context }, step: string) => context.adopted !== null && context.facts.run?.step === step,
     draining: ({ context }) => context.draining,
     stopped: ({ context }) => context.facts.stop !== null,
-    // Checking and landing cost no money, so a stop for the loop's spend lets finished work go on.
-    mustStop: ({ context: { facts } }) => facts.stop !== null && !(facts.stop.reason === "cost" && facts.work),
-    failed: ({ context: { facts } }) => facts.ending !== null && facts.ending.status !== "succeeded",
-    messageWaits: ({ context }) => context.messages.some(isWaiting) && mayGoOn(context),
+    mustStop: ({ context }) => mustStop(context),
+    failed: ({ context }) => hasFailed(context),
+    messageWaits: ({ context }) => messageWaits(context),
 
     retryIsDue: ({ context }) => msUntil(context, context.facts.retryAt) === 0,
     inPlace: ({ context }) => context.job.workspace === "inplace",
@@ -140,16 +157,25 @@ export const taskSetup = setup({
     hasPlace: ({ context }) => context.place !== null,
     placeNeedsSetup: ({ context }) => Boolean(context.place?.setup),
     hasWork: ({ context }) => context.facts.work !== null,
+    mayRelock: ({ context }) => context.relock !== null,
 
     // After a restart, nothing shows that work which no commit or tree holds is still what the gates have seen.
     mustCollectAgain: ({ context }) => context.findings === null && !context.facts.work?.tip,
     gateSays: ({ context }, result: string) => (askNextGate(context)?.result ?? "nothing") === result,
-    trialHasRun: ({ context }) => context.facts.run?.step === "trial",
+    trialHasRun: ({ context }) =>
+      context.facts.run?.step === "trial" && (context.adopted !== null || !hasFailed(context)),
+    trialIsOff: ({ context }) => mustStop(context) || context.facts.entry?.checking === null,
     trialIsDue: ({ context }) => msUntil(context, wantedTrial(context).notBefore) === 0,
     trialTakesTurns: ({ context }) => wantedTrial(context).turn !== undefined,
     trialCostsMoney: ({ context }) => "profile" in wantedTrial(context).program,
 
     merges: ({ context: { job, facts } }) => job.land === "merge" && Boolean(facts.workspace?.worktree),
+    hasEntry: ({ context }) => context.facts.entry !== undefined,
+    queueWantsCheck: ({ context }) => Boolean(context.facts.entry?.checking),
+    hasExit: ({ context }) => Boolean(context.facts.entry?.exit),
+    exitIs: ({ context }, why: string) => context.facts.entry?.exit?.why === why,
+    wantsOut: ({ context }) => mustStop(context) || hasFailed(context) || messageWaits(context),
+    isClear: (_, obstacle: string | null) => obstacle === null,
     // A forge refuses a pull request that has no change.
     opensPullRequest: ({ context: { job, facts } }) =>
       job.land === "pr" && Boolean(facts.workspace?.worktree) && Boolean(facts.change?.size.files || facts.pullRequest),
@@ -173,6 +199,7 @@ export const taskSetup = setup({
     backoff: ({ context }) => msUntil(context, context.facts.retryAt),
     trialWait: ({ context }) => msUntil(context, wantedTrial(context).notBefore),
     saveAgain: 1000,
+    lookAgain: ({ context }) => (context.job.push ? 5000 : 1000),
     renewal: ({ context }) => Math.min(2000, (context.lease.durationMs ?? Infinity) / 12),
     // The last third of a lease is for ending the task's processes before another host can claim it.
     leaseSafety: ({ context }) =>

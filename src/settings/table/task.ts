@@ -246,6 +246,19 @@ export const queued = {
     example: "main",
     about: "the branch where work lands",
   },
+  push: {
+    schema: z.boolean(),
+    flag: "--push",
+    default: false,
+    about: "push each landing to the target's upstream",
+  },
+  checkConcurrency: {
+    schema: wholeNumber(1, 10_000),
+    flag: "--check-concurrency <n>",
+    defaultNote: "--concurrency",
+    example: 1,
+    about: "checks at a time",
+  },
   gitHooks: {
     schema: z.boolean(),
     flag: "--git-hooks",

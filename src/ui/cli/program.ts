@@ -138,6 +138,10 @@ export async function program(argv: string[]): Promise<number> {
     "--commit <id>",
     "refuse unless this, as `diff` gave it, is still the work",
   );
+  onTask("undo", "Revert a landed task, through the check, and untick its item").option(
+    "--with-dependants",
+    "also revert the tasks that were built on it",
+  );
   add("pause", "Claim no more tasks; those that run go on");
   add("resume", "Undo a pause, and go on with a halted loop");
   add("takeover", "Stop a run, and continue its session by hand").argument(...ID);

@@ -11,6 +11,7 @@ const ATTEMPTS: Record<string, string> = {
   setTask: "change a task's budgets",
   cancel: "kill a task",
   approve: "approve a task",
+  undo: "undo a task",
   stop: "stop the daemon",
   ticket: "open the dashboard",
 } satisfies Partial<Record<RouteName, string>>;
@@ -28,6 +29,11 @@ function describeWeakened(tests: WeakenedTest[]): string {
   return sentences.join(". ");
 }
 
+function outputOf({ runId, output }: { runId: string; output: string }): string {
+  const end = oneLine(output.split("\n").slice(-3).join("\n").slice(-200));
+  return `(${end ? `"${end}"` : "no output"}; \`unwedge logs ${runId}\`)`;
+}
+
 /** A notice as a sentence, with no full stop. */
 export function describeNotice(notice: Notice): string {
   switch (notice.kind) {
@@ -37,6 +43,12 @@ export function describeNotice(notice: Notice): string {
       return `It changed or removed lines of existing tests: ${someFiles(notice.files)}`;
     case "check-changed":
       return `It changed what the check runs: ${someFiles(notice.files)}`;
+    case "flaky-check": {
+      const [failed, passed] = [outputOf(notice.failed), outputOf(notice.passed)];
+      return notice.clashed
+        ? `The check failed beside another ${failed}, and passed alone on the same files ${passed}. It is flaky, or cannot run side by side, so checks now run one at a time`
+        : `The check is flaky: it failed ${failed}, and then passed on the same files ${passed}`;
+    }
     case "hook-failed":
       return `The ${notice.hook} hook ${notice.detail}`;
     case "failed-after-result":

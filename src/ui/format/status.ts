@@ -70,7 +70,7 @@ export function restOf(lastLoop: LoopSummary, intake: Status["intake"]): string 
 
 /** What needs a person, for a monitor's one line. */
 export function troublesOf(status: Status, hosts: Host[]): string[] {
-  const { degraded, halted, lastLoop, workers, failedHooks, approvals, questions } = status;
+  const { degraded, halted, lastLoop, workers, failedHooks, approvals, questions, mergeQueue = [] } = status;
   return [
     ...degraded.map((trouble) => `degraded: ${trouble}`),
     ...(halted ? [`the loop halted (${lastLoop?.stopped})`] : []),
@@ -81,6 +81,7 @@ export function troublesOf(status: Status, hosts: Host[]): string[] {
     ...workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
     ...approvals.map((id) => `task ${id} waits for approval`),
     ...questions.map((id) => `task ${id} waits for an answer`),
+    ...mergeQueue.flatMap(({ state, taskId }) => (state === "blocked" ? `task ${taskId} cannot land` : [])),
     ...failedHooks.map(({ taskId }) => `a hook of task ${taskId} failed`),
     ...hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
   ];

@@ -90,6 +90,7 @@ export function verdictLine({ gate, passed, detail }: Verdict): string {
 /** For a table's cell. */
 export function branchOf(task: Task): string {
   if (!task.landed) return task.branch ?? "-";
+  if (task.undoneBy) return "(undone)";
   return changedNothing(task) ? "(changed nothing)" : "(landed)";
 }
 
@@ -106,6 +107,7 @@ export function placeOf(task: Task): string {
     return changes ? `Not landed: its work is on ${branch}.` : `Not landed. Its branch is ${branch}.`;
   }
   const as = commit ? ` as ${commits.map(shortCommit).join(", ")}` : "";
+  if (task.undoneBy) return `Landed on ${target}${as}, and undone by ${task.undoneBy}.`;
   if (task.status !== "succeeded") return `Earlier work of it landed on ${target}${as}. Its branch is ${branch}.`;
   if (changedNothing(task) && commits.length <= 1)
     return `Changed nothing, so ${commit ? `only its tick is on ${target}` : `nothing landed on ${target}`}.`;

@@ -1,6 +1,7 @@
 import type { DashboardState } from "../../client/live.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
+import { mergeQueueLines } from "../format/merge-queue.ts";
 import { alertActions } from "../format/presenter/loop-actions.ts";
 import { progressOf } from "../format/presenter/overview.ts";
 import { alertsOf } from "../format/status.ts";
@@ -24,7 +25,7 @@ export function summaryOf({ status }: DashboardState): string {
 /** A line above the lists, and the keys that deal with it. */
 type Note = Cell & { keys?: string };
 
-/** The warnings, most serious first, and then the loop's progress. */
+/** The warnings, most serious first, and then the loop's progress and the merge queue. */
 export function notesOf({ connected, updatedAt, status, hosts }: DashboardState, now: number): Note[] {
   if (!connected || !status) {
     const age = formatDuration(now - (updatedAt ?? now));
@@ -37,5 +38,6 @@ export function notesOf({ connected, updatedAt, status, hosts }: DashboardState,
   });
   const { lastLoop, intake } = status;
   const showsProgress = lastLoop && (lastLoop.progress || !lastLoop.stopped);
-  return showsProgress ? [...alerts, { text: progressOf(lastLoop, intake) }] : alerts;
+  const progress = showsProgress ? [{ text: progressOf(lastLoop, intake) }] : [];
+  return [...alerts, ...progress, ...mergeQueueLines(status.mergeQueue).map((text) => ({ text }))];
 }

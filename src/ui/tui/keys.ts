@@ -28,7 +28,7 @@ export const HELP = [
   "m            Tell the task something, or answer its last message",
   "A  N         Approve its work, or allow or answer its request; deny the request",
   "+            Extend one of its budgets. Tab picks which",
-  "x  r         Kill the task; retry one that has ended",
+  "x  r  U      Kill the task; retry one that has ended; undo one that has landed",
   "",
   "a            Add a task. Tab picks the agent, or a shell command",
   "p            Pause the queue, or undo the pause",

@@ -198,6 +198,7 @@ const REFUSALS: Record<string, string> = {
   r: "has not ended",
   e: "has not run",
   m: "takes no message here",
+  U: "has no landed commit to undo",
   A: "has nothing to approve or allow",
 };
 

@@ -11,8 +11,6 @@ import type { Item } from "./lists.ts";
 import { Line, Lines, ListView, Title } from "./parts.tsx";
 import type { Scene } from "./steering.ts";
 
-const MOST_NOTES = 3;
-
 interface ViewProps extends Scene, FooterProps {
   /** Why the open task could not be fetched. */
   problem: string | undefined;
@@ -24,7 +22,7 @@ interface ViewProps extends Scene, FooterProps {
 
 export function View(props: ViewProps) {
   const { state, columns, rows } = props;
-  const notes = notesOf(state, Date.now()).slice(0, MOST_NOTES);
+  const notes = notesOf(state, Date.now()).slice(0, Math.max(3, Math.floor(rows / 4)));
   const footer = footerOf(props);
   const height = Math.max(0, rows - 1 - notes.length - footer.lines.length - (footer.input ? 1 : 0));
   const link: Cell = state.connected

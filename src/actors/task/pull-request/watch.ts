@@ -48,7 +48,8 @@ export const watch = forgeStep(async (project, { job, facts, forge, worktree }) 
   if (pull.conflicts) {
     await pullBranch(worktree, forge.env);
     const merged = await mergeRemoteBase(worktree, pull.base.ref, forge.env);
-    if (merged?.result === "conflict") return ended(failedAs("conflict", merged.detail, cause));
+    if (merged?.result === "conflict")
+      return ended(failedAs("conflict", merged.detail, cause ?? (merged.isRepeat ? "unresolved" : undefined)));
     return { result: merged ? "behind" : "pending", pullRequest };
   }
 

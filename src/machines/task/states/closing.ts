@@ -3,8 +3,8 @@ import {
   adopts,
   announceAttempt,
   CANNOT_STEER,
-  releaseLock,
   runsWorker,
+  setFacts,
   taskInput,
   tellDriver,
   withFacts,
@@ -16,7 +16,6 @@ import { taskSetup } from "../setup.ts";
 export const closing = taskSetup.createStateConfig({
   id: "closing",
   meta: { stage: "closing" },
-  entry: releaseLock("landing"),
   on: { tell: undefined },
   initial: "starting",
   states: {
@@ -66,7 +65,7 @@ export const releasing = taskSetup.createStateConfig({
     "The task goes back to its queue, to wait for an agent, a person or the next daemon. No retry is used up.",
   meta: { stage: "working" },
   tags: "releasing",
-  entry: announceAttempt,
+  entry: [announceAttempt, setFacts({ leftQueue: undefined })],
   on: CANNOT_STEER,
   invoke: {
     id: "release",

@@ -3,11 +3,13 @@ import { and, assign, not, or } from "xstate";
 import type { Entry } from "../../../contract/row.ts";
 import { check } from "../../gates/check.ts";
 import { askNextGate, subjectOf, withVerdict } from "../../gates/index.ts";
-import { acquireLock, adopts, announceAttempt, failAs, releaseLock, runsWorker, withFacts } from "../actions.ts";
+import { adopts, announceAttempt, failAs, runsWorker, tellDriver, withFacts } from "../actions.ts";
 import { setupOf, trialOf } from "../assignments.ts";
 import type { TrialInput, TrialOutcome } from "../effects.ts";
+import { afterQueueCheck } from "../merging.ts";
 import { failedAs } from "../record.ts";
 import { type TaskContext, taskSetup, wantedTrial } from "../setup.ts";
+import { CHECK_NOT_NEEDED, reportCheck } from "./merging.ts";
 
 const gateSays = (params: "pass" | "fail" | "hold" | "nothing") => ({ type: "gateSays", params }) as const;
 
@@ -19,10 +21,12 @@ const takeVerdict = taskSetup.enqueueActions(({ context, enqueue }) => {
   const said = askNextGate(context);
   if (!said || said.result === "trial") return;
   const judged = (passed: boolean, detail: string | null) => ({
+    ...said.facts,
     trials: [],
     verdicts: detail === null ? facts.verdicts : withVerdict(facts, said.gate, { passed, detail }),
   });
   if (said.result === "pass") enqueue.assign(withFacts(context, judged(true, said.detail)));
+  if (said.result === "pass" && said.checksClash) enqueue(tellDriver(() => ({ type: "checks.clashed" })));
   if (said.result === "pass" && said.gate === check) enqueue(announceAttempt);
   if (said.result === "fail") {
     const feedback = { toMend: said.feedback ?? null, stopped: null };
@@ -43,14 +47,23 @@ const failForSpend = taskSetup.assign(({ context }) =>
   withFacts(context, { ending: failedAs("cost", `it was not reviewed, since ${context.facts.stop?.detail}`) }),
 );
 
-const askForTurn = taskSetup.enqueueActions(({ context, enqueue }) => {
+const askForTurn = taskSetup.enqueueActions(({ context, enqueue, self }) => {
   const { turn } = wantedTrial(context);
-  if (turn) enqueue(acquireLock("checks", turn === "alone"));
+  const slots = turn === "alone" ? 1 : context.job.checkSlots;
+  if (turn) enqueue.sendTo(context.checkSlots, { type: "acquire", by: self, slots });
 });
+
+const endTurn = taskSetup.enqueueActions(({ context, enqueue, self }) =>
+  enqueue.sendTo(context.checkSlots, { type: "release", by: self }),
+);
+
+/** A task in the merge queue must leave that before it can recover. */
+const trialBroke = { target: "#judging", actions: failAs("land").actions } as const;
 
 const takeResult = taskSetup.assign(({ context, event }) => {
   const outcome = (event as DoneActorEvent<TrialOutcome | null>).output;
-  const { work, trials } = context.facts;
+  const { work, trials, entry } = context.facts;
+  if (entry) return { place: null, ...withFacts(context, { run: null, ...afterQueueCheck(context.facts, outcome) }) };
   const gate = askNextGate(context)?.gate;
   const result = outcome && gate && work ? [{ ...outcome, on: subjectOf(gate, work) }] : [];
   return { place: null, ...withFacts(context, { run: null, trials: [...trials, ...result] }) };
@@ -59,24 +72,26 @@ const takeResult = taskSetup.assign(({ context, event }) => {
 /** A stop may have come while the folder of an adopted run was being looked at. */
 const repeatStop = taskSetup.enqueueActions(({ context: { facts }, enqueue }) => {
   if (facts.stop) enqueue.raise({ type: "stop", stop: facts.stop });
+  if (facts.entry?.checking === null) enqueue.sendTo("worker", { type: "stop", stop: CHECK_NOT_NEEDED });
 });
 
 const setupWorker = runsWorker("trial", (task) => setupOf(task, task.place?.setup ?? "", task.place?.cwd), "opening");
 const trialWorker = runsWorker("trial", (task) => trialOf(task, wantedTrial(task), task.place), "closing");
 
-/** Runs the process that a gate has asked for: the check, the check without the task's change, or a reviewer. */
+/** Runs the process that a gate or the merge queue has asked for: the check, the check without the task's change, or a reviewer. */
 const trial = taskSetup.createStateConfig({
+  id: "trial",
   meta: { phase: (task: TaskContext) => (wantedTrial(task).role === "review" ? "review" : "verify") },
   entry: askForTurn,
-  exit: releaseLock("checks"),
+  exit: endTurn,
   initial: "waiting",
   states: {
     waiting: {
-      description: "Checks run side by side, unless one is being run alone.",
+      description: "Checks run side by side up to their limit, unless one is being run alone.",
       always: [
         { guard: adopts("trial"), target: "opening" },
         { guard: "trialHasRun", target: "closing" },
-        { guard: "mustStop", target: "#recovering" },
+        { guard: "trialIsOff", target: "#judging" },
         { guard: not("trialTakesTurns"), target: "opening" },
       ],
       on: { "checks.granted": "opening" },
@@ -88,12 +103,12 @@ const trial = taskSetup.createStateConfig({
         src: "openTrial",
         input: trialInput,
         onDone: { target: "opened", actions: assign(({ event }) => ({ place: event.output })) },
-        onError: failAs("land"),
+        onError: trialBroke,
       },
     },
     opened: {
       always: [
-        { guard: or([not("hasPlace"), and(["mustStop", not(adopts("trial"))])]), target: "closing" },
+        { guard: or([not("hasPlace"), and(["trialIsOff", not(adopts("trial"))])]), target: "closing" },
         { guard: "placeNeedsSetup", target: "settingUp" },
         { target: "running" },
       ],
@@ -107,7 +122,7 @@ const trial = taskSetup.createStateConfig({
         src: "closeTrial",
         input: trialInput,
         onDone: { target: "#judging", actions: takeResult },
-        onError: failAs("land"),
+        onError: trialBroke,
       },
     },
   },
@@ -123,6 +138,7 @@ export const gating = taskSetup.createStateConfig({
       id: "judging",
       always: [
         { guard: "trialHasRun", target: "trial" },
+        { guard: "hasEntry", target: "#inQueue", actions: reportCheck },
         { guard: or(["failed", "mustStop"]), target: "#recovering" },
         { guard: "mustCollectAgain", target: "#collecting" },
         { guard: gateSays("pass"), actions: takeVerdict },

@@ -1,5 +1,5 @@
 import { assign, not } from "xstate";
-import { announceAttempt, CANNOT_STEER, releaseLock, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
+import { announceAttempt, CANNOT_STEER, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
 import type { PostMortem } from "../effects.ts";
 import { hasGates } from "../job.ts";
 import { failedAs } from "../record.ts";
@@ -49,7 +49,6 @@ const handOver = taskSetup.assign(({ context: { job, facts } }) => {
 export const recovering = taskSetup.createStateConfig({
   id: "recovering",
   meta: { stage: "recovering" },
-  entry: releaseLock("landing"),
   initial: "starting",
   states: {
     starting: { always: [{ guard: "wasTakenOver", target: "takenOver" }, { target: "postMortem" }] },

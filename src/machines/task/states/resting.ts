@@ -36,3 +36,8 @@ export const retry = assign(({ context: { facts, messages }, event }) => {
   const keepsWork = hasFinishedWork(facts) && !(event.type === "retry" && event.redo);
   return { facts: requeued(facts, keepsWork ? facts.work : null), messages: closedMessages(messages) };
 });
+
+export const markUndone = assign(({ context: { facts }, event }) => {
+  assertEvent(event, "undo");
+  return { facts: { ...facts, landings: facts.landings.map((landing) => ({ undoneBy: event.by, ...landing })) } };
+});

@@ -5,6 +5,7 @@ import { deliveriesOf } from "../../worker/deliveries.ts";
 import { adopts, failAs, liveWorker, runsWorker, setFacts, taskInput, tellDriver, withFacts } from "../actions.ts";
 import { attemptOf, setupOf } from "../assignments.ts";
 import type { Collected, Prepared } from "../effects.ts";
+import { hasFreedSlot } from "../merging.ts";
 import { addToPrompt } from "../messages.ts";
 import { ignoresParking } from "../retries.ts";
 import { taskSetup } from "../setup.ts";
@@ -13,6 +14,7 @@ const askForAgent = tellDriver((task) => ({
   type: "admit",
   agents: task.job.agents.map((profile) => profile.name),
   ignoreParking: ignoresParking(task),
+  needsSlot: hasFreedSlot(task),
 }));
 
 const parkAsElsewhere = taskSetup.enqueueActions(({ context, event, enqueue }) => {
@@ -60,8 +62,8 @@ const askToWrapUp = taskSetup.enqueueActions(({ event, enqueue, self }) => {
 });
 
 const takeWork = taskSetup.assign(({ context, event }) => {
-  const { work, change, findings, ending } = (event as DoneActorEvent<Collected>).output;
-  return { findings, ...withFacts(context, { work, change, ending }) };
+  const { work, change, findings, ending, relock = null } = (event as DoneActorEvent<Collected>).output;
+  return { findings, relock, ...withFacts(context, { work, change, ending }) };
 });
 
 const attemptWorker = runsWorker("attempt", attemptOf, "attempted");
@@ -76,6 +78,7 @@ export const working = taskSetup.createStateConfig({
       always: [
         { guard: adopts("setup"), target: "setup" },
         { guard: adopts("attempt"), target: "attempt" },
+        { guard: adopts("relock"), target: "relocking" },
         { guard: "retryIsDue", target: "admitting" },
         { target: "backoff" },
       ],
@@ -89,7 +92,8 @@ export const working = taskSetup.createStateConfig({
       after: { backoff: "admitting" },
     },
     admitting: {
-      description: "The driver picks an agent that is not parked. If there is none, the task goes back to its queue.",
+      description:
+        "The driver picks an agent that is not parked. With none, or no slot, the task goes back to its queue.",
       meta: { phase: "preflight" },
       entry: [setFacts({ ending: null, run: null }), askForAgent],
       always: [
@@ -99,7 +103,7 @@ export const working = taskSetup.createStateConfig({
       on: {
         admitted: {
           target: "preparing",
-          actions: assign(({ context, event }) => withFacts(context, { agent: event.agent })),
+          actions: assign(({ context, event }) => withFacts(context, { agent: event.agent, leftQueue: undefined })),
         },
         refused: "#releasing",
       },
@@ -179,14 +183,22 @@ export const working = taskSetup.createStateConfig({
     },
     collecting: {
       id: "collecting",
-      description: "Work in a worktree is committed. If it is to be checked and merged, it takes in the target first.",
+      description: "Work in a worktree is committed. It takes in the target, if its check or its agent is to see that.",
       invoke: {
         id: "collect",
         src: "collect",
         input: taskInput,
-        onDone: { target: "#gating", actions: takeWork },
+        onDone: { target: "collected", actions: takeWork },
         onError: failAs("land"),
       },
+    },
+    collected: {
+      always: [{ guard: and(["mayRelock", not("mustStop")]), target: "relocking" }, { target: "#gating" }],
+    },
+    relocking: {
+      description: "Only lock files conflict, so their package manager writes them again.",
+      meta: { phase: "land" },
+      ...runsWorker("relock", (task) => setupOf(task, task.relock ?? ""), "attempted"),
     },
   },
 });

@@ -6,6 +6,7 @@ import { plainText, plural } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { scheduleLines, windowLines } from "../../format/clock.ts";
 import { requestLines } from "../../format/live.ts";
+import { mergeQueueLines } from "../../format/merge-queue.ts";
 import { spendOf } from "../../format/run.ts";
 import { alertsOf, troublesOf } from "../../format/status.ts";
 import { EXIT } from "../exit.ts";
@@ -59,6 +60,7 @@ function overview(live: Status, hosts: Host[]): string[] {
     ...scheduleLines(live.lastLoop, Date.now()),
     ...windowLines(live, Date.now()),
     ...notes.map((note) => paint("yellow", plainText(note))),
+    ...mergeQueueLines(live.mergeQueue),
   ];
 }
 

@@ -24,7 +24,7 @@ export function taskActions(task: Task, worker?: Run, diff?: ShownDiff): Action[
     ...(worker?.requests ?? []).flatMap((request) => (worker ? requestActions(worker, request) : [])),
     ...actionsFor(task, ["approve", "tell"], diff),
     ...(canExtend ? [extendAction(task, worker)] : []),
-    ...actionsFor(task, ["retry", "kill"]),
+    ...actionsFor(task, ["retry", "undo", "kill"]),
   ];
 }
 
@@ -41,7 +41,7 @@ export function needActions({ task, offers = [], asked }: Need): Action[] {
 }
 
 function actionsFor(task: Task, names: TaskAction[], diff?: ShownDiff): Action[] {
-  const make = { approve: approveAction, tell: tellAction, retry: retryAction, kill: killAction };
+  const make = { approve: approveAction, tell: tellAction, retry: retryAction, kill: killAction, undo: undoAction };
   return names.flatMap((name) => (name !== "answer" && task.actions.includes(name) ? make[name](task, diff) : []));
 }
 
@@ -135,5 +135,25 @@ function approveAction(task: Task, diff?: ShownDiff): Action {
       confirm: "Approve it",
     },
     run: (api, _, options) => api.approve(id, { commit, ...options }).then(() => ({ message: `Approved ${id}.` })),
+  };
+}
+
+function undoAction({ id, title, target }: Task): Action {
+  const options = [
+    { value: "refuse", label: "change nothing, and name them" },
+    { value: "undo", label: "undo them too" },
+  ];
+  return {
+    ...{ id: `undo ${id}`, label: "Undo", key: "U", look: "danger" },
+    form: {
+      title: `Undo ${id}?`,
+      about: [title, `A new commit on ${target} reverts it once the check has passed, and its item is unticked.`],
+      confirm: "Undo it",
+      choice: { label: "If later tasks were built on it", options },
+    },
+    async run(api, { choice }, runOptions) {
+      const revert = await api.undo(id, { withDependants: choice === "undo", ...runOptions });
+      return { message: `Task ${revert.id} reverts it.`, taskId: revert.id };
+    },
   };
 }

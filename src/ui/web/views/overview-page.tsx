@@ -1,6 +1,7 @@
 import type { LoopSummary } from "../../../contract/loop.ts";
 import type { Task } from "../../../contract/task.ts";
 import { oneLine } from "../../../text/text.ts";
+import { standingOf } from "../../format/merge-queue.ts";
 import { loopActions } from "../../format/presenter/loop-actions.ts";
 import { overviewOf, progressOf } from "../../format/presenter/overview.ts";
 import { liveLine } from "../../format/run.ts";
@@ -50,6 +51,21 @@ export function OverviewPage() {
           }
         </ShortList>
       </Panel>
+      {status.mergeQueue.length > 0 && (
+        <Panel name="Merge queue" about={String(status.mergeQueue.length)}>
+          <ShortList items={status.mergeQueue} first={8}>
+            {(entry, index) => (
+              <li key={entry.taskId} class="item">
+                <span>
+                  <span class="soft">{index + 1}.</span>{" "}
+                  <a href={hrefOf({ kind: "task", id: entry.taskId })}>{entry.title}</a>
+                </span>
+                <span class="soft">{standingOf(entry)}</span>
+              </li>
+            )}
+          </ShortList>
+        </Panel>
+      )}
       <Panel name="Done" about={totals}>
         {succeeded.length === 0 && <p class="padded soft">Nothing has succeeded lately.</p>}
         <ShortList items={succeeded} first={5}>

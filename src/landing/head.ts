@@ -1,0 +1,28 @@
+// Finds the commit that the merge queue's first entry goes on.
+
+import { checkoutAt, requireBranch, withLandingLock } from "../git/checkout.ts";
+import { finishInterruptedMoves } from "../git/move-branch.ts";
+import { fetchUpstream, newerOf, requireUpstream } from "../git/upstream.ts";
+import type { Obstacle, Submission } from "./model.ts";
+
+type Destination = Pick<Submission, "worktree" | "push" | "env">;
+
+export function targetOf({ worktree: { target, branch } }: Pick<Submission, "worktree">): string {
+  if (!target) throw new Error(`${branch} has no branch to land on. Name one with --target`);
+  return target;
+}
+
+/** The target or, for work that is to be pushed, its upstream if that is ahead. */
+export async function findHead(work: Destination, { fetch }: { fetch: boolean }): Promise<string | Obstacle> {
+  const [repo, name] = [await checkoutAt(work.worktree.repo), targetOf(work)];
+  const upstream = work.push ? await requireUpstream(repo, name) : null;
+  const problem = upstream && fetch && (await fetchUpstream(repo, upstream, work.env));
+  if (problem) return { obstacle: `${upstream.name} cannot be fetched (${problem})` };
+  const target = await withLandingLock(repo, async () => {
+    await finishInterruptedMoves(repo);
+    return requireBranch(repo, name);
+  });
+  if (!upstream) return target.commit;
+  const obstacle = `${name} has commits that are not pushed, and ${upstream.name} has moved. Run \`git pull --rebase\``;
+  return (await newerOf(repo, target, upstream)) ?? { obstacle };
+}
