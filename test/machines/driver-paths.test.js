@@ -180,6 +180,18 @@ const scenarios = {
     },
     [],
   ),
+  "the merge queue": scenario(
+    { inherited: [A] },
+    {
+      ...Object.fromEntries(
+        ["queue.join", "queue.checked", "queue.withdraw", "queue.blocked", "checks.clashed"].map((type) => [
+          type,
+          from("a", type, { line: "main" }),
+        ]),
+      ),
+    },
+    [],
+  ),
   "a plan": scenario(
     withLoop("plan", { iterations: 1 }),
     {

@@ -42,9 +42,18 @@ test("work for an item that was edited goes on in its first round, and waits for
 
 test("a red check is run again alone if another ran beside it, and without the change before a loop gives up", () => {
   expect(judge("check", { trials: [{ ...RED, overlapped: true }] }).trial).toMatchObject({ turn: "alone" });
-  expect(judge("check", { trials: [RED], job: IN_LOOP }).trial).toMatchObject({ role: "baseline" });
-  const trials = [RED, { ...RED, role: "baseline" }];
+  expect(judge("check", { trials: [RED, RED], job: IN_LOOP }).trial).toMatchObject({ role: "baseline" });
+  const trials = [RED, RED, { ...RED, role: "baseline" }];
   expect(judge("check", { trials, job: IN_LOOP }).ending).toMatchObject({ reason: "verify", cause: "red-target" });
+});
+
+test("files that have failed the check must pass it three times in a row, and three failures are final", () => {
+  const after = (...results) => judge("check", { trials: results.map((passed) => (passed ? trial("verify") : RED)) });
+  expect([after(0), after(0, 1), after(0, 1, 1), after(0, 1, 1, 0)].map(({ result }) => result)).toEqual(
+    Array(4).fill("trial"),
+  );
+  expect(after(0, 1, 1, 1)).toMatchObject({ result: "pass", facts: { notices: [{ kind: "flaky-check" }] } });
+  expect(after(0, 1, 0, 1, 0)).toMatchObject({ result: "fail", facts: { red: { wasErratic: true } } });
 });
 
 test.each([

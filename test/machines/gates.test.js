@@ -82,7 +82,7 @@ describe("a verdict", () => {
   });
 
   test("of a person outlives a landing that fails", async () => {
-    const landings = [{ result: "dirty", detail: "it is in the way" }];
+    const landings = [{ why: "failed", detail: "git refused" }];
     const world = await startWorld({
       tasks: tasksOf("a", { approve: true }),
       effects: { land: () => landings.shift() },
@@ -133,7 +133,6 @@ test("a reviewer's wait for its limit outlasts a restart", async () => {
 test("a task keeps every commit that it has landed", async () => {
   const world = await ended({
     tasks: tasksOf("a", MERGING),
-    effects: { land: ({ facts }) => ({ result: "landed", commit: `commit ${facts.attempt}` }) },
     script: ({ role, attempt }) => (role === "task" && attempt === 3 ? { exitMs: 10, exitCode: 1 } : undefined),
   });
   for (const id of ["1", "2"]) {
@@ -146,7 +145,7 @@ test("a task keeps every commit that it has landed", async () => {
 test.each([
   ["an agent's task that succeeded in place", {}, succeeds(), ["retry", "tell"]],
   ["one whose branch was kept", { workspace: "worktree" }, succeeds(), ["approve", "retry", "tell"]],
-  ["one that has landed", { land: "merge" }, succeeds(), ["retry", "tell"]],
+  ["one that has landed", { land: "merge" }, succeeds(), ["retry", "tell", "undo"]],
   ["a plain command that failed", { agent: "command", command: ["false"] }, { exitMs: 10, exitCode: 1 }, ["retry"]],
 ])("%s offers what it accepts", async (_, request, attempt, actions) => {
   const world = await ended({ tasks: tasksOf("a", request), script: () => attempt });

@@ -49,7 +49,7 @@ const nights = (kinds) =>
     tasks: fc.array(
       fc.record({
         attempts: fc.array(attempt(...kinds), { maxLength: 4 }),
-        checksFail: fc.array(fc.boolean(), { maxLength: 2 }),
+        checksFail: fc.array(fc.boolean(), { maxLength: 3 }),
         retries: fc.nat(4),
         land: fc.constantFrom("merge", "merge", "keep"),
         fallback: fc.constantFrom(undefined, undefined, "codex"),
@@ -94,13 +94,13 @@ test("concurrency, endings and allowances hold through any failures and restarts
   });
 });
 
-test("tasks land one at a time, each verified on top of all that landed before it", async () => {
+test("the target moves only to commits that have passed the check", async () => {
   await holds(["succeeds"], {
-    first: nightOf({}, {}, { checksFail: [true, true] }),
-    always: [oneLanding],
+    first: nightOf({}, {}, { checksFail: [true, true, true] }),
+    always: [],
     atLast: [landedAsVerified, eachEndsOnce, eachRunAnnouncedOnce],
     tried: [
-      ({ driver }) => driver.getSnapshot().context.locks.landing.getSnapshot().context.waiting.length > 0,
+      ({ processes }) => processes.alive().filter(({ run }) => run.role === "verify").length > 1,
       (world) => world.rows("run-ended").some(({ run }) => run.reason === "verify"),
     ],
   });
@@ -154,7 +154,9 @@ function retriedUntil(reason) {
 
 function withinConcurrency({ processes }, { concurrency }) {
   const owners = processes.alive().map(({ run }) => run.taskId);
-  assert(owners.length <= concurrency, "more workers than the concurrency");
+  const count = (...roles) => processes.alive().filter(({ run }) => roles.includes(run.role)).length;
+  assert(count("task") <= concurrency, "more agents than the concurrency");
+  assert(count("verify", "baseline") <= concurrency, "more checks than the concurrency");
   assert(new Set(owners).size === owners.length, "two workers for one task");
 }
 
@@ -192,18 +194,11 @@ function noNewAllowance(world) {
   }
 }
 
-/** A task keeps its turn while it is checked again. The lock is not stored, so a restart can cost it that turn. */
-function oneLanding({ processes, merging }, { restarts }) {
-  const rechecks = processes.alive().filter(({ run, sentBack }) => run.role === "verify" && sentBack);
-  assert(merging.size + (restarts.length > 0 ? 0 : rechecks.length) <= 1, "two landings at once");
-}
-
-function landedAsVerified({ target, tasks, processes, store }) {
+function landedAsVerified({ target, moves, tasks, processes, store }) {
   const due = tasks.filter(({ id, status }) => store.tasks.job(id).land === "merge" && status === "succeeded");
   expect(target.toSorted()).toEqual(due.map(({ id }) => id));
   const passed = [...processes.all.values()].filter(({ run, exitCode }) => run.role === "verify" && exitCode === 0);
-  const verified = passed.map(({ run, base }) => [run.taskId, base]);
-  expect(verified).toEqual(expect.arrayContaining(target.map((taskId, base) => [taskId, base])));
+  expect(passed.map(({ on }) => on)).toEqual(expect.arrayContaining(moves));
 }
 
 function singleTrial(world) {

@@ -62,11 +62,14 @@ describe("an actor that throws fails its own task, while its siblings go on", ()
     expect(world.task("b").status).toBe("succeeded");
   });
 
-  test("a task that throws while it lands gives up its turn", async () => {
+  test("a task that throws while it is in the merge queue gives up its place", async () => {
     const world = await startWorld({
-      tasks: tasksOf("ab", { land: "merge", retries: 0 }),
+      tasks: tasksOf("ab", { land: "merge", verify: "check", retries: 0 }),
       concurrency: 2,
-      effects: { land: ({ job }) => (job.id === "a" ? Promise.resolve(null) : undefined) },
+      effects: {
+        openTrial: ({ job }) =>
+          job.id === "a" ? Object.defineProperty({}, "setup", { get: () => null.fault }) : undefined,
+      },
     });
     await world.until(world.allEnded);
     expect(endings(world)).toEqual(["internal", "succeeded"]);
@@ -89,17 +92,17 @@ describe("a cancel", () => {
     expect(world.target).toEqual([]);
   });
 
-  test("does not wait for the task's turn to land", async () => {
+  test("does not wait for the merge queue's check", async () => {
     const world = await startWorld({
-      tasks: tasksOf("abc", { land: "merge", verify: "check" }),
+      tasks: tasksOf("abc", { land: "merge", verify: "check", checkConcurrency: 1 }),
       concurrency: 3,
       script: ({ role, taskId }) => (role === "task" ? succeeds(taskId === "c" ? 2000 : 1000) : { exitMs: 60_000 }),
     });
     await world.wait(70_000);
-    expect(world.tasks.map(({ facts }) => facts.stage)).toEqual(["closing", "gating", "landing"]);
+    expect(world.tasks.map(({ facts }) => facts.stage)).toEqual(["closing", "closing", "gating"]);
     world.actor("c").send(CANCEL);
     await world.until(() => world.task("c").endedAt);
-    expect(world.target).toEqual(["a"]);
+    expect(world.clock.now()).toBeLessThan(75_000);
     await world.until(world.allEnded);
     expect(endings(world)).toEqual(["succeeded", "succeeded", "cancelled"]);
   });

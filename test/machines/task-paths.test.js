@@ -1,5 +1,6 @@
 import { assert } from "vitest";
 import { createEmptyActor } from "xstate";
+import { hasCheck, isCheckedFirst } from "../../src/machines/gates/check.ts";
 import { GATES, hasPassed } from "../../src/machines/gates/index.ts";
 import { innermostMeta } from "../../src/machines/meta.ts";
 import { isWaiting, newMessage } from "../../src/machines/task/messages.ts";
@@ -41,10 +42,18 @@ const examined = (more) =>
 const trialEnds = (result, role) => (snapshot, now) => {
   const { trial, facts } = snapshot.children.closeTrial?.getSnapshot().context ?? {};
   if (!trial || (role && trial.role !== role)) return undefined;
-  const usual = { role: trial.role, endedAt: now, exitCode: 0, failure: null, output: "VERDICT: PASS" };
+  const usual = { runId: "run", role: trial.role, endedAt: now, exitCode: 0, failure: null, output: "VERDICT: PASS" };
   return ends("closeTrial", facts.run?.step === "trial" ? { ...usual, ...result } : null)(snapshot, now);
 };
 const red = (more) => ({ exitCode: 1, failure: "exit code 1", ...more });
+
+const CANDIDATE = { parent: "target", commit: "candidate", tree: "tree" };
+const leaves = (why, more) => ({ type: "queue.exit", exit: { why, ...more } });
+const lastResult = ({ facts }) => facts.entry?.checked.at(-1)?.result;
+const isIdle = ({ facts }) => !facts.entry.checking && facts.run?.step !== "trial";
+const isGreen = (context) => !hasCheck(context) || isCheckedFirst(context) || lastResult(context)?.failure === null;
+const inQueue = (allowed, move) => (snapshot) =>
+  snapshot.matches({ running: { queuePlace: "joined" } }) && allowed(snapshot.context) ? move : undefined;
 
 /** With these moves alone, every step goes well. */
 const SMOOTH = {
@@ -52,12 +61,22 @@ const SMOOTH = {
   prepared: ends("prepare", prepared),
   noted: ends("noteBefore", { fingerprint: null, tree: "tree" }),
   succeeded: runEnds("succeeded", null, 0),
-  collected: ends("collect", collected()),
+  collected: ends("collect", ({ facts }) => ({
+    ...collected(),
+    work: { ...WORK, ...(facts.trials.length > 0 && { candidate: CANDIDATE }) },
+  })),
   "may check": ifAwaited("checks.granted"),
   opened: ends("openTrial", { cwd: "/scratch", diff: "" }),
   passed: trialEnds({}),
-  "may land": ifAwaited("landing.granted"),
-  landed: ends("land", { result: "landed", commit: "abc" }),
+  "check it": inQueue(
+    (context) => hasCheck(context) && !isCheckedFirst(context) && isIdle(context) && !lastResult(context),
+    { type: "queue.check", candidate: CANDIDATE },
+  ),
+  landed: inQueue(isGreen, leaves("landed", { commit: "abc" })),
+  "left red": inQueue((context) => isIdle(context) && lastResult(context)?.failure, leaves("red", CANDIDATE)),
+  withdrawn: (snapshot) =>
+    snapshot.matches({ running: { queuePlace: "withdrawing" } }) ? leaves("withdrawn") : undefined,
+  clear: ends("findObstacle", null),
   pushed: ends("publish", { result: "pushed", pullRequest: PULL }),
   green: ends("watch", { result: "ended", ending: SUCCEEDED }),
   examined: examined(),
@@ -67,12 +86,6 @@ const SMOOTH = {
   released: ends("release"),
 };
 
-/** The target has moved: the branch takes it in, and so has another tip. */
-const MOVING_TARGET = {
-  behind: when(({ facts }) => facts.work?.tip === WORK.tip, ends("land", { result: "behind" })),
-  "collected on top": ends("collect", { ...collected(), work: { ...WORK, tip: "merged" } }),
-};
-
 /** Unless `atRest` is set, the moves are made only while the task runs, which it does once. */
 function scenario(request, moves, { more, facts: saved = {}, stage = "working", adopted, atRest } = {}) {
   const { job, lease, facts } = claimOf(jobOf("task", request, more), saved);
@@ -80,7 +93,7 @@ function scenario(request, moves, { more, facts: saved = {}, stage = "working", 
   return {
     input: (time) => ({
       ...{ job, lease, facts, messages: [], startAt: stage, draining: false },
-      ...{ driver: NOBODY, locks: { landing: NOBODY, checks: NOBODY } },
+      ...{ driver: NOBODY, checkSlots: NOBODY },
       environment: { time, newId: () => "run", random: () => 0 },
       adopted: adopted ? newRun(assignmentOf({}).spec, time) : null,
     }),
@@ -94,8 +107,10 @@ function scenario(request, moves, { more, facts: saved = {}, stage = "working", 
       ...[now.spent.attempts, now.spent.freeRetries["no-change"], now.setUp, now.landings.length, now.work],
       ...[now.verdicts.map(({ gate, on, passed }) => [gate, on, passed]), now.waiting?.for, now.run?.step],
       now.trials
-        .slice(0, 3)
+        .slice(-6)
         .map(({ role, on, exitCode, overlapped, output }) => [role, on, exitCode, overlapped, output]),
+      ...[now.entry && [now.entry.checking, now.entry.exit?.why, now.entry.checked.at(-1)?.result.failure]],
+      ...[now.leftQueue?.why, now.red?.wasErratic],
       ...[findings?.changed, now.unannouncedRunId, messages.map(({ state, runId }) => [state, runId])],
     ],
     atRest: (snapshot) => !snapshot.hasTag("running") && snapshot.context.facts !== facts,
@@ -116,14 +131,15 @@ function holds(snapshot, path) {
   if (at("closing")) assert(facts.ending !== null, "it closes with no outcome");
   if (at("recovering") && messages.length === 0)
     assert(facts.ending && facts.ending.status !== "succeeded", "it recovers from no failure");
-  if (at({ landing: { merge: "merging" } }) && !facts.stop)
-    assert(!messages.some(isWaiting), "it lands past a message");
-  if (["recovering", "landing", "closing", "releasing"].some(at))
-    assert(!facts.unannouncedRunId, "an attempt is unannounced");
+  const hasPlace = snapshot.matches({ running: { queuePlace: "joined" } });
+  if (hasPlace && !facts.stop) assert(!messages.some(isWaiting), "it may land past a message");
+  if (hasPlace) assert(!mustStop, "it may land though it was stopped");
+  if (["working", "recovering", "closing", "releasing"].some(at)) assert(!facts.entry, "it has left its entry behind");
+  if (["recovering", "closing", "releasing"].some(at)) assert(!facts.unannouncedRunId, "an attempt is unannounced");
   if (at({ working: "backoff" })) assert(facts.stop === null, "it backs off though it was stopped");
-  if (at({ landing: { merge: "waiting" } }) || at({ gating: { trial: "waiting" } }))
-    assert(!mustStop, "it waits for a lock though it was stopped");
-  if (hasLanded(facts)) assert(facts.ending.status === "succeeded", "it landed and did not succeed");
+  if (at({ gating: { trial: "waiting" } })) assert(!mustStop, "it waits for its turn though it was stopped");
+  if (hasLanded(facts))
+    assert(facts.ending?.status === "succeeded" || messages.length > 0, "it landed and did not succeed");
   const succeeded = at("closing") && facts.ending.status === "succeeded";
   if (succeeded && job.land === "merge") assert(hasLanded(facts), "it succeeded and did not land");
   if (succeeded && job.land === "pr")
@@ -144,6 +160,7 @@ function holds(snapshot, path) {
   // This goes by the moves alone, so that it does not trust the verdicts.
   const checks = path.filter(({ type }) => type === "passed").map(({ snapshot }) => snapshot.context.facts.work?.tip);
   const wasRestarted = context.startAt !== "working" && facts.work.tip === WORK.tip;
+  if (job.land === "merge") return;
   assert(!job.verify || checks.includes(facts.work.tip) || wasRestarted, "it lands files that were not checked");
 }
 
@@ -166,9 +183,15 @@ const LEFT = {
   "a back-off": ["working", { workspace: WORKTREE, ending: FAILED, retryAt: 5000 }],
   judging: ["gating", COLLECTED],
   "judging work outside git": ["gating", { ...COLLECTED, work: { ...WORK, tip: null } }],
-  "its check": ["gating", { ...COLLECTED, run: runOf("trial") }, true],
-  "the end of its check": ["gating", { ...COLLECTED, run: runOf("trial") }],
-  "its landing": ["landing", CHECKED],
+  "its check": ["gating", { ...COLLECTED, red: { workId: "earlier" }, run: runOf("trial") }, true],
+  "the end of its check": ["gating", { ...COLLECTED, red: { workId: "earlier" }, run: runOf("trial") }],
+  "its landing": ["landing", COLLECTED],
+  "its check in the merge queue": [
+    "gating",
+    { ...COLLECTED, run: runOf("trial"), entry: { joinedAt: 0, checking: CANDIDATE, checked: [], exit: null } },
+    true,
+  ],
+  "the rewriting of a lock file": ["working", { ...COLLECTED, run: runOf("relock") }, true],
   "a post-mortem": ["recovering", { ...COLLECTED, ending: FAILED }],
   "a takeover": ["recovering", { ...COLLECTED, ending: { ...FAILED, cause: "taken-over" } }],
   "its hook": ["closing", { ...LANDED, run: runOf("hook") }, true],
@@ -190,6 +213,7 @@ const COMMANDS = {
   approve: atRest({ type: "approve", work: WORK }),
   retry: atRest({ type: "retry", redo: false }),
   "take up": atRest({ type: "takeUp" }),
+  undo: atRest({ type: "undo", by: "revert" }),
   "take over": atRest({ type: "takeOver" }),
 };
 
@@ -251,14 +275,49 @@ testPaths("iteration", {
       stop: order("cancelled"),
     },
   ),
-  landing: scenario(
-    { ...MERGING, retries: 1 },
+  "a red entry": scenario(
+    { ...MERGING, retries: 0 },
+    { red: when(({ facts }) => facts.trials.length < 3 && !(facts.entry && facts.red), trialEnds(red())) },
+  ),
+  "a check that the queue no longer needs": scenario(MERGING, {
+    unneeded: inQueue(({ facts }) => facts.entry.checking, { type: "queue.stopCheck" }),
+    "landed with others": inQueue(() => true, leaves("landed", { commit: "abc" })),
+    unopened: throws("openTrial"),
+    tell: TELL,
+  }),
+  "trouble in the queue": scenario(
+    { land: "merge", retries: 0 },
     {
-      ...MOVING_TARGET,
-      red: trialEnds(red()),
-      conflict: ends("land", { result: "conflict", detail: "both changed it" }),
-      unmerged: throws("land"),
-      "early conflict": ends("collect", { ...collected(), ending: { ...FAILED, reason: "conflict" } }),
+      conflict: inQueue(() => true, leaves("conflict", { detail: "both changed it" })),
+      unmerged: inQueue(() => true, leaves("failed", { detail: "git refused" })),
+      blocked: inQueue(() => true, leaves("blocked", { detail: "a file is in the way" })),
+      "still blocked": ends("findObstacle", "a file is in the way"),
+      unseen: throws("findObstacle"),
+      drain: { type: "drain" },
+      cancel: CANCEL,
+      "too late": (snapshot) =>
+        snapshot.matches({ running: { queuePlace: "withdrawing" } }) ? leaves("landed", { commit: "abc" }) : undefined,
+    },
+  ),
+  "a message that comes as it lands": scenario(
+    { land: "merge" },
+    {
+      tell: TELL,
+      "too late": (snapshot) =>
+        snapshot.matches({ running: { queuePlace: "withdrawing" } }) ? leaves("landed", { commit: "abc" }) : undefined,
+    },
+  ),
+  "conflicts in lock files": scenario(
+    { land: "merge", retries: 0 },
+    {
+      "lock files conflict": when(
+        ({ facts }) => facts.run?.step === "attempt" && facts.attempt === 1,
+        ends("collect", { ...collected(), ending: { ...FAILED, reason: "conflict" }, relock: "relock" }),
+      ),
+      unlocked: only("setup", failed),
+      spent: only("setup", () => ({ type: "spent" })),
+      windows: only("setup", () => ({ type: "windows", agent: "command", windows: [] })),
+      stop: order("cancelled"),
     },
   ),
   "review and approval": scenario(
@@ -303,7 +362,7 @@ testPaths("iteration", {
       cancel: CANCEL,
     },
   ),
-  "finished work": scenario(MERGING, {}, { facts: { work: WORK, workspace: WORKTREE } }),
+  "finished work": scenario(MERGING, {}, { facts: { work: WORK, workspace: WORKTREE, red: { workId: "earlier" } } }),
   "orders to stop": scenario(
     { ...MERGING, hooks: HOOKS, retries: 1 },
     { failed: only("task", failed), cancel: CANCEL, overspend: order("cost") },
@@ -329,7 +388,7 @@ testPaths("iteration", {
   }),
   "commands to work that could not land": scenario(
     { land: "merge" },
-    { ...COMMANDS, dirty: ends("land", { result: "dirty", detail: "it is in the way" }) },
+    { ...COMMANDS, refused: inQueue(() => true, leaves("failed", { detail: "git refused" })) },
     { atRest: true },
   ),
   "a shared lease": scenario(

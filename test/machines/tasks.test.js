@@ -75,7 +75,7 @@ test("a kill -9 after any turn repeats no run, and each is announced once", asyn
       await world.restart();
     });
     expect([rolesOf(world, "a"), verdicts(world), world.target], `turn ${turn}`).toEqual([
-      ["setup", "task", "verify", "task", "verify", "afterSuccess"],
+      ["setup", "task", "verify", "verify", "task", "verify", "afterSuccess"],
       ["verify", "succeeded"],
       ["a"],
     ]);
@@ -159,13 +159,15 @@ test.each([
 });
 
 test.each([
-  ["goes back to the agent, and the result is checked", {}, "succeeded", ["task", "verify", "task", "verify"]],
-  ["ends a task that has no retries", { retries: 0 }, "conflict", ["task", "verify"]],
-  ["ends a plain command", { agent: "command", command: ["true"] }, "conflict", ["task", "verify"]],
-])("a conflict %s", async (_, request, ending, roles) => {
+  ["goes back to the agent, at no cost to its retries", {}, undefined, "succeeded", ["task", "task", "verify"]],
+  ["that the agent leaves uses a retry", {}, "unresolved", "conflict", ["task"]],
+  ["ends a plain command", { agent: "command", command: ["true"] }, undefined, "conflict", ["task"]],
+])("a conflict %s", async (_, request, cause, ending, roles) => {
   const world = await startWorld({
-    tasks: tasksOf("a", { ...MERGING, retries: 1, ...request }),
-    effects: { land: answers({ result: "conflict", files: ["a.txt"], detail: "both changed a.txt" }) },
+    tasks: tasksOf("a", { ...MERGING, ...request }),
+    effects: {
+      collect: answers({ ...collected(), ending: { status: "failed", reason: "conflict", cause, detail: "" } }),
+    },
   });
   await world.until(world.allEnded);
   expect([endings(world), rolesOf(world, "a")]).toEqual([[ending], roles]);
@@ -219,10 +221,10 @@ describe("trouble at the provider", () => {
 
 describe("a retry", () => {
   async function withFinishedWork(script) {
-    const effects = { land: answers({ result: "dirty", detail: "the checkout has uncommitted changes" }) };
+    const effects = { land: answers({ why: "failed", detail: "git refused" }) };
     const world = await startWorld({ tasks: tasksOf("a", MERGING), effects, script });
     await world.until(world.allEnded);
-    expect(endings(world)).toEqual(["dirty"]);
+    expect(endings(world)).toEqual(["land"]);
     world.retry("a");
     await world.until(world.allEnded);
     return world;
@@ -235,8 +237,13 @@ describe("a retry", () => {
   });
 
   test("of finished work that now fails its check goes back to the agent", async () => {
-    const world = await withFinishedWork((_, { processes }) => (processes.all.size === 2 ? fails() : undefined));
-    expect([rolesOf(world, "a"), world.target]).toEqual([["task", "verify", "verify", "task", "verify"], ["a"]]);
+    const world = await withFinishedWork((_, { processes }) =>
+      [2, 3].includes(processes.all.size) ? fails() : undefined,
+    );
+    expect([rolesOf(world, "a"), world.target]).toEqual([
+      ["task", "verify", "verify", "verify", "task", "verify"],
+      ["a"],
+    ]);
   });
 
   test("of a task of `run` takes a slot, though its first try took none", async () => {

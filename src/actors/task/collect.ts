@@ -41,7 +41,7 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
       id: await workIdOf(workspace, change, facts.work),
       tip: change?.to ?? null,
       item: await itemNow(task),
-      ...(facts.leftQueue?.why === "red" && change?.to === facts.work?.tip && { candidate: facts.work?.candidate }),
+      ...(facts.trials.length > 0 && change?.to === facts.work?.tip && { candidate: facts.work?.candidate }),
       ...(change && (await needsSetupTried(task, change)) && { changesSetup: true }),
     },
     change: change && summaryOf(change, await noticesOf(job, workspace, change)),

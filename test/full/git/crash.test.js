@@ -27,7 +27,7 @@ describe.each([
     const one = await p.task("one", "echo 1 >f; echo 1 >g; echo 1 >m.bin; echo 1 >z");
     p.stallCheckouts();
     await p.crashDuring("land", [one.worktree, one.landing()], withGit);
-    expect(await repeat(p, one.land)).toEqual({ result: "landed", commit: p.sh("git rev-parse main") });
+    expect(await repeat(p, one.land)).toEqual({ why: "landed", commit: p.sh("git rev-parse main") });
     expect([p.log(), p.sh("git status --porcelain"), p.has(".git/index.lock")]).toEqual([["one", "Start"], "", false]);
   });
 
@@ -36,8 +36,8 @@ describe.each([
     const one = await p.task("one", "echo 1 >one");
     p.sh("echo 2 >f; echo 2 >g; echo 2 >m.bin; git add .; git commit -qm Mine");
     p.stallCheckouts();
-    await p.crashDuring("land", [one.worktree, one.landing()], withGit);
-    expect(await repeat(p, one.land)).toEqual({ result: "behind" });
+    await p.crashDuring("catchUp", [one.worktree], withGit);
+    expect(await repeat(p, () => steps.catchUp(one.worktree))).toMatchObject({ result: "current" });
     await one.land();
     expect(p.sh("git show --format= --name-only")).toBe("PLAN.md\none");
   });

@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { buildCandidate } from "../../../src/landing/candidate.ts";
 import { PLAN, project, steps } from "./support.js";
 
-const landed = { result: "landed", commit: expect.any(String) };
+const landed = { why: "landed", commit: expect.any(String) };
 
 test("parallel tasks that tick the plan themselves land as one commit each, with only our ticks", async () => {
   const p = project({}, "git tag main");
@@ -21,9 +22,8 @@ test("parallel tasks that tick the plan themselves land as one commit each, with
   const first = await one.land();
   expect([first, await one.land()]).toEqual([landed, first]);
   expect(p.sh("git log -1 --format=%B%p")).toMatch(/^one\n\nDid one.\n\nUnwedge-Task: id-one\n\w+$/);
-  const stale = { ...two.landing(), hasCheck: true };
-  expect([await two.land(stale), await two.land(stale)]).toEqual([{ result: "behind" }, { result: "behind" }]);
-  expect(await two.land({ hasCheck: true })).toEqual(landed);
+  expect(await two.land({ tip: p.sh("git rev-parse main~") })).toEqual({ why: "outdated" });
+  expect(await two.land()).toEqual(landed);
   expect(p.log()).toEqual(["Mine", "one", "Start"]);
   expect([p.box.read("PLAN.md"), p.sh("git status --porcelain")]).toEqual([
     "- [x] one\n- [x] two (done)\n- [ ] three\n",
@@ -36,22 +36,35 @@ test("parallel tasks that tick the plan themselves land as one commit each, with
   });
 });
 
-test("work that has passed is checked again only if the target has brought more than ticks", async () => {
+test("work that has passed counts as checked only if the target has brought no more than ticks", async () => {
   const p = project({ "docs/PLAN.md": PLAN });
-  const landing = (text) => ({
-    hasCheck: true,
-    planItem: { file: join(p.box.dir, "docs/PLAN.md"), text, occurrence: 0 },
-  });
+  const planItem = (text) => ({ file: join(p.box.dir, "docs/PLAN.md"), text, occurrence: 0 });
   const [one, two] = [await p.task("one", "echo 1 >one"), await p.task("two", "echo 2 >two")];
-  await (await p.task("three", "true")).land(landing("three"));
-  expect([await one.land(landing("one")), await two.land(landing("two"))]).toEqual([landed, { result: "behind" }]);
-  // Ticks do not excuse a check that is still owed.
-  p.sh("sed -i.b 's/\\[x\\] three/[ ] three/' docs/PLAN.md; rm docs/PLAN.md.b; git commit -qam Untick");
-  expect(await two.land({ ...landing("two"), passed: two.change.to })).toEqual({ result: "behind" });
-  expect([await two.land(landing("two")), p.box.read("docs/PLAN.md")]).toEqual([
-    landed,
-    "- [x] one\n- [x] two\n- [ ] three\n",
-  ]);
+  const wasChecked = async (task, text) => {
+    const work = { ...task.landing(), worktree: task.worktree, ticks: [{ item: planItem(text), checked: true }] };
+    return (await buildCandidate({ ...work, checked: work.tip }, p.sh("git rev-parse main"))).wasChecked;
+  };
+  await (await p.task("three", "true")).land({ planItem: planItem("three") });
+  expect(await wasChecked(one, "one")).toBe(true);
+  await one.land({ planItem: planItem("one") });
+  expect(await wasChecked(two, "two")).toBe(false);
+  await two.land({ planItem: planItem("two") });
+  expect(p.box.read("docs/PLAN.md")).toBe("- [x] one\n- [x] two\n- [x] three\n");
+});
+
+test.each([
+  ["both add to a changelog", "CHANGELOG.md", "echo - two >>CHANGELOG.md", "# Log\n- one\n- two\n"],
+  ["both begin a progress log", "progress.txt", "echo - two >>progress.txt", "- one\n- two\n"],
+  ["one rewrites a line beside what the other adds", "CHANGELOG.md", "echo '# Changes' >CHANGELOG.md", null],
+  ["both add to code", "f", "echo - two >>f", null],
+])("where %s", async (_, file, script, merged) => {
+  const p = project({ "CHANGELOG.md": "# Log\n" });
+  const [one, two] = [await p.task("one", `echo - one >>${file}`), await p.task("two", script)];
+  const three = await p.task("three", script);
+  await one.land();
+  expect((await steps.catchUp(three.worktree)).result).toBe(merged ? "current" : "conflict");
+  expect((await two.land()).why).toBe(merged ? "landed" : "conflict");
+  if (merged) expect([p.box.read(file), `${three.sh(`cat ${file}`)}\n`]).toEqual([merged, merged]);
 });
 
 test("work that catches up before its check lands without another, or meets its conflict there", async () => {
@@ -61,7 +74,7 @@ test("work that catches up before its check lands without another, or meets its 
   await one.land();
   const caughtUp = await steps.catchUp(two.worktree, p.plan);
   expect([caughtUp, two.sh("cat f")]).toEqual([{ result: "current", commit: two.sh("git rev-parse HEAD") }, "1"]);
-  expect(await two.land({ hasCheck: true })).toEqual(landed);
+  expect(await two.land()).toEqual(landed);
   const conflict = { result: "conflict", files: ["f"] };
   expect([await steps.catchUp(three.worktree), await steps.catchUp(three.worktree)]).toMatchObject([
     conflict,
@@ -74,10 +87,13 @@ test("a conflict stays in progress until the agent resolves it, and can be abort
   const [one, two] = [await p.task("one", "echo 1 >f; echo 1 >one"), await p.task("two", "echo 2 >f")];
   await one.land();
   const conflict = { result: "conflict", files: ["f"] };
-  expect([await two.land(), await two.land()]).toMatchObject([conflict, conflict]);
+  expect([await two.land(), await steps.catchUp(two.worktree)]).toMatchObject([{ why: "conflict" }, conflict]);
+  two.sh("git merge --abort");
+  await two.work("true");
+  expect(await steps.catchUp(two.worktree)).toMatchObject({ isRepeat: true });
   await steps.abortMerge(two.worktree);
   expect(two.sh("git status --porcelain; cat f")).toBe("2");
-  await two.land();
+  expect(await steps.catchUp(two.worktree)).toMatchObject({ isRepeat: false });
   expect((await two.work("true")).problem.reason).toBe("conflict");
   expect((await two.work("git commit -qam Markers")).problem.reason).toBe("conflict");
   expect(await two.work("echo 1 2 >f")).toMatchObject({ files: [{ path: "f" }], problem: null });
@@ -92,7 +108,7 @@ test.each([
   p.sh("echo m >mine; git add .; git commit -qm Mistake");
   const one = await p.task("one", "echo 1 >one; git add .; git commit -qm Agent");
   p.sh(meanwhile);
-  expect([await one.land({ hasCheck: true }), await one.land()]).toEqual([{ result: "behind" }, landed]);
+  expect(await one.land()).toEqual(landed);
   expect(p.onMain()).toEqual(["PLAN.md", "f", "one", ...files]);
   expect(p.sh("git log --format=%s")).not.toContain("Mistake");
 });
@@ -104,9 +120,8 @@ test("work lands on its target wherever that is checked out, and the plan is rea
   expect([await one.land(), p.has("one"), p.box.read("PLAN.md")]).toEqual([landed, false, PLAN]);
   expect(await steps.planText(p.plan, "main")).toContain("[x] one");
   p.sh("git worktree add -q ../other main; echo edit >../other/f");
-  const two = await p.task("two", "echo 2 >two");
-  expect(await steps.uncommittedInTarget(p.box.dir, "main", p.plan)).toEqual(["f"]);
-  expect((await two.land()).result).toBe("dirty");
+  const two = await p.task("two", "echo 2 >two; echo 2 >f");
+  expect((await two.land()).why).toBe("blocked");
   p.sh("git -C ../other checkout -q f");
   expect([await two.land(), p.sh("cd ../other; git status --porcelain; cat two")]).toEqual([landed, "2"]);
 });
@@ -118,7 +133,7 @@ test("the user's edits to the plan, index.lock and ignored files are respected",
     "echo '- [ ] staged' >>PLAN.md; git add PLAN.md; echo '- [ ] typed' >>PLAN.md; echo local >.git/info/exclude; echo mine >local",
   );
   expect([await one.land(), p.has("one")]).toMatchObject([
-    { result: "dirty", detail: expect.stringContaining("local") },
+    { why: "blocked", detail: expect.stringContaining("local") },
     false,
   ]);
   p.sh("rm local; touch .git/index.lock");
@@ -133,7 +148,7 @@ test("the user's edits to the plan, index.lock and ignored files are respected",
 test("an empty change lands only its tick, and a task that has landed can land again", async () => {
   const p = project();
   const idle = await p.task("idle", "true");
-  expect(await idle.land()).toEqual({ result: "landed", commit: null });
+  expect(await idle.land()).toEqual({ why: "landed", commit: null });
   expect(await steps.removeWorktree(idle.worktree, 1)).toMatchObject({ branchKept: false, hadWork: false });
   const one = await p.task("one", "echo 1 >one");
   await one.land();
@@ -146,23 +161,13 @@ test("an empty change lands only its tick, and a task that has landed can land a
   ]);
 });
 
-test("a worktree of the last release finishes, even from the middle of its merge", async () => {
-  const p = project();
-  const path = join(p.box.state, "worktrees/old");
-  p.sh(`git worktree add -q -b unwedge/old ${path} HEAD; echo m >mine; git add .; git commit -qm Mine; cd ${path}
-    echo 1 >one; git add .; git commit -qm one; git update-ref refs/worktree/unwedge-merge main; git merge -q --no-commit main`);
-  const worktree = { path, repo: p.box.dir, branch: "unwedge/old", target: "main", keeper: p.request("one").keeper };
-  const land = () => steps.land(worktree, { ...p.optionsFor("one"), passed: p.sh("git rev-parse unwedge/old") });
-  expect([await land(), await land(), p.log()]).toEqual([{ result: "behind" }, landed, ["one", "Mine", "Start"]]);
-});
-
 test("a checkout that git cannot finish updating is put back", async () => {
   const p = project();
   const one = await p.task("one", "echo 1 >f; echo 1 >g; echo 1 >z.bin");
   p.sh(
     "echo '*.bin filter=x' >.git/info/attributes; git config filter.x.smudge false; git config filter.x.clean cat; git config filter.x.required true",
   );
-  expect((await one.land()).result).toBe("dirty");
+  await expect(one.land()).rejects.toThrow("git could not update");
   expect([p.sh("git status --porcelain"), p.log()]).toEqual(["", ["Start"]]);
 });
 
@@ -170,6 +175,6 @@ test("a plan that git does not track is ticked on disk", async () => {
   const p = project({}, "git rm -q --cached PLAN.md; echo PLAN.md >.gitignore");
   const one = await p.task("one", "echo 1 >one");
   await one.land();
-  await steps.tickOnDisk(one.worktree, p.optionsFor("one").planItem);
+  await steps.tickOnDisk(one.worktree, { item: p.optionsFor("one").planItem, checked: true });
   expect([p.box.read("PLAN.md"), p.onMain()]).toEqual([PLAN.replace("[ ]", "[x]"), [".gitignore", "f", "one"]]);
 });

@@ -1,13 +1,17 @@
 // The git steps of a task, in one module, so that a test can bundle them and call them in another process.
 
+import { buildCandidate } from "../../../src/landing/candidate.ts";
+import { findHead } from "../../../src/landing/head.ts";
+import { landCandidate } from "../../../src/landing/land.ts";
 import { readIfThere, replaceFileSync } from "../../../src/os/files.ts";
+import { catchUp as takeIn } from "../../../src/workspace/merge-target.ts";
 
 export { checkTarget, currentBranch } from "../../../src/git/checkout.ts";
 export { planText, tickInCheckout } from "../../../src/git/ticks.ts";
+export { tickOnDisk } from "../../../src/landing/land.ts";
 export { commitWork } from "../../../src/workspace/commit.ts";
 export { describeInPlace, snapshot } from "../../../src/workspace/in-place.ts";
-export { land, tickOnDisk, uncommittedInTarget } from "../../../src/workspace/land.ts";
-export { abortMerge, catchUp } from "../../../src/workspace/merge-target.ts";
+export { abortMerge } from "../../../src/workspace/merge-target.ts";
 export { cleanWorktrees, removeWorktree } from "../../../src/workspace/remove.ts";
 export {
   afterSetup,
@@ -28,4 +32,18 @@ export function keeperAt(file) {
 
 export function parseArguments(json) {
   return JSON.parse(json, (key, value) => (key === "keeper" ? keeperAt(value) : value));
+}
+
+export async function catchUp(worktree, planFile) {
+  return takeIn(worktree, await findHead({ worktree }, { fetch: false }), planFile);
+}
+
+/** The merge queue's steps for a task that is alone in it and has no check. Resolves to its exit. */
+export async function land(worktree, { planItem, ...options }) {
+  const work = { ...options, worktree, checked: null, ticks: [{ item: planItem, checked: true }] };
+  const build = await buildCandidate(work, await findHead(work, { fetch: false }));
+  if (build.landed) return { why: "landed", commit: build.landed };
+  if (build.result === "conflict") return { why: "conflict", detail: build.detail };
+  const { exits } = await landCandidate([{ ...work, ...build }]);
+  return exits?.[work.id] ?? land(worktree, { planItem, ...options });
 }

@@ -57,7 +57,7 @@ export function project(files = {}, setUp = null) {
       worktree,
       sh: (script) => sh(script, worktree.path),
       /** As if whatever the branch has now had passed the gates. */
-      landing: () => ({ ...optionsFor(title), passed: sh(`git rev-parse ${worktree.branch}`) }),
+      landing: () => ({ ...optionsFor(title), tip: sh(`git rev-parse ${worktree.branch}`) }),
       land: (more) => steps.land(worktree, { ...self.landing(), ...more }),
       async setUp(command) {
         self.sh(await steps.beforeAttempt(worktree, { folder: "", setup: command }));

@@ -22,6 +22,7 @@ export function jobOf(id, request = {}, more = {}) {
     listed: false,
     dependencies: [],
     expectsChange: false,
+    checkSlots: 1,
     titles: {},
     loop: null,
     leaseMs: null,

@@ -8,6 +8,9 @@ import { tellDriver } from "../../../src/commands/command.ts";
 import { VirtualClock } from "../../../src/inspect/virtual-clock.ts";
 import { actorOf, NO_LEFTOVERS } from "../../../src/machines/driver/context.ts";
 import { NO_OUTLOOK } from "../../../src/machines/driver/facts.ts";
+import { check } from "../../../src/machines/gates/check.ts";
+import { hasPassed } from "../../../src/machines/gates/index.ts";
+import { needsTarget } from "../../../src/machines/task/merging.ts";
 import { makeStateDir } from "../../../src/os/project.ts";
 import { createDriver } from "../../../src/project/driver.ts";
 import { command } from "../../../src/scheduler/at-rest.ts";
@@ -22,6 +25,8 @@ import { Processes } from "./processes.js";
 
 const MOST_STEPS = 2000;
 
+const commitOf = (taskIds) => ["start", ...taskIds].join("+");
+
 /**
  * The real machines, store, queue, recorder and timers, in simulated time, over a simulated repository and set of
  * processes. Nothing survives `restart` but those two, and what the database has committed.
@@ -33,11 +38,11 @@ export class World {
   journal = [];
   /** The ids of the tasks that have landed, in order. Its length is the target branch's version. */
   target = [];
-  /** The tasks whose merge is under way. */
-  merging = new Set();
+  /** Each commit that the target has been moved to. A commit's name lists the tasks in it. */
+  moves = [];
   /** The ids of the tasks that a person has taken over. */
   takenOver = new Set();
-  /** By task: the version of the target that it is on, whether its landing sent it back, and when it was admitted. */
+  /** By task: the version of the target that it is on, the commit of its latest trial, and when it was admitted. */
   #branches = new Map();
   #dir = mkdtempSync(join(tmpdir(), "uw-"));
   #environments = new Environments(this.#dir);
@@ -53,6 +58,7 @@ export class World {
    * - `writeState(dir)`: fills the state folder before it is first opened.
    * - `script(run)`: for `Processes`.
    * - `effects`: by name, functions of the task that answer for an effect of the task, unless they return nothing.
+   *   `land` may return the exit that a task gets in place of its landing.
    * - `latency()`: how long an effect takes to answer.
    * - `flags`, `concurrency`, `persistent`: the daemon's.
    */
@@ -82,7 +88,6 @@ export class World {
     if (this.#touched() !== this.#touchedAtCommit) this.#commit();
     const { store, driver } = this;
     Object.assign(this.#options, options);
-    this.merging.clear();
     this.#open();
     this.#abandon(store, driver);
     await this.#startDriver();
@@ -144,12 +149,14 @@ export class World {
   }
 
   /** What git would find. Its branch has a new tip whenever it takes in the target. */
-  collect = ({ job, facts }) => {
+  collect = (task) => {
+    const { job, facts } = task;
     const branch = this.#branchOf(job.id);
-    if (job.verify && job.land === "merge" && !this.target.includes(job.id)) branch.base = this.target.length;
+    if (needsTarget(task) && !this.target.includes(job.id)) branch.base = this.target.length;
+    const candidate = facts.trials.length > 0 ? facts.work.candidate : undefined;
     return {
       ...collected(),
-      work: { id: `change ${facts.attempt}`, tip: `${facts.attempt} on ${branch.base}`, item: "same" },
+      work: { id: `change ${facts.attempt}`, tip: `${facts.attempt} on ${branch.base}`, item: "same", candidate },
     };
   };
 
@@ -194,8 +201,9 @@ export class World {
     const store = new Store(this.#dir);
     store.journal.subscribe((row) => this.journal.push(row));
     this.store = store;
+    const flags = { concurrency: this.#options.concurrency, ...this.#options.flags };
     this.services = {
-      ...{ root: this.#dir, stateDir: this.#dir, host: "here", flags: this.#options.flags, config: { current: {} } },
+      ...{ root: this.#dir, stateDir: this.#dir, host: "here", flags, config: { current: {} } },
       ...{ store, clock: this.clock, environments: this.#environments, health: new Health(store.journal) },
       runs: { abandon: async (run) => this.processes.signal(run.id, "SIGKILL") },
       takeovers: { isTakenOver: async (id) => this.takenOver.has(id) },
@@ -218,6 +226,7 @@ export class World {
     const effects = {
       worker: this.processes.worker({}).implementations.actors,
       task: this.#taskEffects(),
+      mergeQueue: this.#queueEffects(),
       driver: {
         deliverCancellations: fromPromise(async () => 0),
         keepAwake: fromCallback(() => {}),
@@ -250,21 +259,15 @@ export class World {
       },
       noteBefore: () => ({ fingerprint: null, tree: "tree" }),
       collect: this.collect,
-      openTrial: ({ trial, facts }) => ({
-        cwd: trial.where === "work" ? facts.workspace.cwd : "/scratch",
-        diff: "",
-        setup: null,
-      }),
-      // For a trial in place, the real one has no use for git.
-      closeTrial: ({ job, facts, trial }) => {
-        this.#branchOf(job.id).sentBack = false;
-        return closeTrial(services, {
-          job,
-          facts: { ...facts, workspace: IN_PLACE },
-          trial: { ...trial, where: "work" },
-        });
+      openTrial: ({ trial, job, facts }) => {
+        const branch = this.#branchOf(job.id);
+        branch.on = (facts.entry?.checking ?? facts.work.candidate)?.commit ?? this.#onBase(job.id);
+        return { cwd: trial.where === "work" ? facts.workspace.cwd : "/scratch", diff: "", setup: null };
       },
-      land: ({ job }) => this.#land(job),
+      // For a trial in place, the real one has no use for git.
+      closeTrial: ({ job, facts, trial }) =>
+        closeTrial(services, { job, facts: { ...facts, workspace: IN_PLACE }, trial: { ...trial, where: "work" } }),
+      findObstacle: () => null,
       // With no workspace, the real one has no use for git.
       postMortem: (task) => postMortem(services, { ...task, facts: { ...task.facts, workspace: null } }),
       close: () => ({ changed: true, markerSeen: false, facts: {} }),
@@ -287,13 +290,12 @@ export class World {
       db.flush();
       return effects[name]?.(task, this) ?? usual(task);
     };
-    return fromPromise(async ({ input, signal }) => {
+    return fromPromise(async ({ input }) => {
       const work = begin(input).finally(() => this.#working.delete(work));
       this.#working.add(work);
       const output = await work;
       // The local queue takes a task back within one turn of the event loop.
       if (name !== "release") await this.#sleep(latency());
-      if (name === "land" && !signal.aborted) this.merging.delete(input.job.id);
       return output;
     });
   }
@@ -303,15 +305,39 @@ export class World {
     return this.#branches.get(taskId);
   }
 
-  /** As git alone would. Whether the work must then be checked again is for the machines to know. */
-  #land({ id }) {
-    const branch = this.#branchOf(id);
-    this.merging.add(id);
-    if (!this.target.includes(id)) {
-      if (branch.base < this.target.length) Object.assign(branch, { base: this.target.length, sentBack: true });
-      else this.target.push(id);
-    }
-    return this.target.includes(id) ? { result: "landed", commit: id } : { result: "behind" };
+  #onBase(id) {
+    return commitOf([...this.target.slice(0, this.#branchOf(id).base), id]);
+  }
+
+  /** As git alone would. What must be checked, and when, is for the machines to know. */
+  #queueEffects() {
+    const landed = ({ id, task }) => [id, { why: "landed", commit: `commit ${task.facts.attempt}` }];
+    const usual = {
+      look: () => ({ head: commitOf(this.target) }),
+      build: ({ entry, parent }) => {
+        const { id, task } = entry;
+        if (this.#branchOf(id).landed === task.facts.attempt) return { exits: Object.fromEntries([landed(entry)]) };
+        const commit = `${parent}+${id}`;
+        const wasChecked =
+          hasPassed(task.facts, check) && (task.facts.work.candidate?.commit ?? this.#onBase(id)) === commit;
+        return { builds: { [id]: { result: "built", parent, commit, tree: commit, own: commit, wasChecked } } };
+      },
+      move: async (entries) => {
+        if (entries[0].build.parent !== commitOf(this.target)) return { head: null };
+        for (const { id, task } of entries) {
+          const exit = await this.#options.effects.land?.(task, this);
+          if (exit) return { exits: { [id]: exit } };
+        }
+        for (const { id, task } of entries) {
+          this.target.push(id);
+          this.#branchOf(id).landed = task.facts.attempt;
+        }
+        this.moves.push(commitOf(this.target));
+        return { head: commitOf(this.target), exits: Object.fromEntries(entries.map(landed)) };
+      },
+    };
+    const [look, build, land] = Object.entries(usual).map(([name, work]) => this.#effect(name, work));
+    return { look, build, land };
   }
 
   #queuedTask(id, request, loopId) {
