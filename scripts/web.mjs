@@ -26,6 +26,10 @@ export async function buildWeb(outdir) {
     }),
     drawCharts({ reuse: true }),
   ]);
+  // zod tries `new Function`, which the page's security policy forbids.
+  if (Object.keys(result.metafile.inputs).some((file) => file.includes("node_modules/zod/"))) {
+    throw new Error("The dashboard imports a schema. Import only types from the files of src/contract that use zod.");
+  }
   for (const { file, svg } of charts) writeFileSync(`${outdir}/${file}`, svg);
   return result;
 }

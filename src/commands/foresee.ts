@@ -2,7 +2,7 @@
 
 import type { Profile } from "../agents/profile.ts";
 import { ADAPTERS } from "../agents/registry.ts";
-import { PLAIN } from "../contract/run.ts";
+import { PLAIN } from "../contract/plain-command.ts";
 import { runsLive } from "../process/live-mode.ts";
 import type { Env } from "../secrets/environments.ts";
 

@@ -1,8 +1,8 @@
 import { NO_WAITING_ON_SHARED_QUEUE } from "../actors/task/prepare.ts";
 import { NO_PULL_REQUESTS_ON_SHARED_QUEUE } from "../actors/task/pull-request/prepare.ts";
 import { checkSandbox } from "../actors/task/sandbox.ts";
+import { PLAIN } from "../contract/plain-command.ts";
 import { Refusal } from "../contract/refusal.ts";
-import { PLAIN } from "../contract/run.ts";
 import { intakeOf } from "../machines/driver/observe.ts";
 import type { OpenProject } from "../project/project.ts";
 import { checkAfter } from "../scheduler/dependencies.ts";

@@ -1,8 +1,8 @@
 import { waitFor } from "xstate";
 import { resumableSession } from "../actors/task/post-mortem.ts";
 import { LIMITS } from "../contract/limits.ts";
+import { PLAIN } from "../contract/plain-command.ts";
 import { Refusal } from "../contract/refusal.ts";
-import { PLAIN } from "../contract/run.ts";
 import { actorOf } from "../machines/driver/context.ts";
 import { newMessage } from "../machines/task/messages.ts";
 import type { OpenProject } from "../project/project.ts";

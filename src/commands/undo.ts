@@ -1,5 +1,5 @@
+import { PLAIN } from "../contract/plain-command.ts";
 import { messageOf, Refusal } from "../contract/refusal.ts";
-import { PLAIN } from "../contract/run.ts";
 import { planText } from "../git/ticks.ts";
 import { revertOf } from "../landing/revert.ts";
 import { standingCommits } from "../machines/task/record.ts";

@@ -153,6 +153,3 @@ export type Run = z.infer<typeof Run>;
 export type ProcessSample = z.infer<typeof ProcessSample>;
 export type Explanation = z.infer<typeof Explanation>;
 export type Stream = z.infer<typeof Stream>;
-
-/** The agent's name for a plain command. */
-export const PLAIN = "command";

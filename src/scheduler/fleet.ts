@@ -1,6 +1,6 @@
 import { programOf } from "../agents/registry.ts";
+import { PLAIN } from "../contract/plain-command.ts";
 import { messageOf } from "../contract/refusal.ts";
-import { PLAIN } from "../contract/run.ts";
 import type { Host, Status } from "../contract/status.ts";
 import { findProgram } from "../os/files.ts";
 import type { Services } from "../project/services.ts";

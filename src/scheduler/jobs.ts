@@ -2,9 +2,9 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { BUILT_IN_AGENTS } from "../agents/names.ts";
+import { PLAIN } from "../contract/plain-command.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { Usage } from "../contract/run.ts";
-import { PLAIN } from "../contract/run.ts";
 import { zipUsage } from "../contract/usage.ts";
 import type { LoopFacts } from "../machines/driver/facts.ts";
 import type { Assignment } from "../machines/task/assignments.ts";

@@ -1,8 +1,8 @@
 import { BUILT_IN_AGENTS } from "../agents/names.ts";
 import type { Profile } from "../agents/profile.ts";
 import { ADAPTERS } from "../agents/registry.ts";
+import { PLAIN } from "../contract/plain-command.ts";
 import { Refusal } from "../contract/refusal.ts";
-import { PLAIN } from "../contract/run.ts";
 import type { Work } from "../contract/task.ts";
 import type { ResolvedJob, StoredRequest } from "../machines/task/job.ts";
 import type { Watchdog } from "../machines/worker/facts.ts";

@@ -1,7 +1,7 @@
 // What the next attempt is told about the one that failed. A gate that turns work down has said why itself.
 
+import { PLAIN } from "../../contract/plain-command.ts";
 import type { Row } from "../../contract/row.ts";
-import { PLAIN } from "../../contract/run.ts";
 import type { Interruption, TaskFacts } from "../../machines/task/record.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import type { Store } from "../../store/store.ts";

@@ -1,6 +1,6 @@
 import { resetTime } from "../../agents/reset-time.ts";
+import { PLAIN } from "../../contract/plain-command.ts";
 import { messageOf } from "../../contract/refusal.ts";
-import { PLAIN } from "../../contract/run.ts";
 import type { PostMortem } from "../../machines/task/effects.ts";
 import { profileOf } from "../../machines/task/job.ts";
 import type { TaskInput } from "../../machines/task/model.ts";

@@ -1,4 +1,4 @@
-import { PLAIN } from "../../contract/run.ts";
+import { PLAIN } from "../../contract/plain-command.ts";
 import { currentBranch } from "../../git/checkout.ts";
 import type { Prepared } from "../../machines/task/effects.ts";
 import type { Job } from "../../machines/task/job.ts";

@@ -2,8 +2,8 @@
 
 import type { AnyActorRef, DoneActorEvent, ErrorActorEvent } from "xstate";
 import { assertEvent } from "xstate";
+import { PLAIN } from "../../contract/plain-command.ts";
 import { messageOf } from "../../contract/refusal.ts";
-import { PLAIN } from "../../contract/run.ts";
 import type { Cause, TaskReason } from "../../contract/task.ts";
 import { isUnpriced } from "../../contract/usage.ts";
 import type { Launch, Stop } from "../worker/effects.ts";

@@ -1,8 +1,8 @@
 // What each of a task's workers is given to run.
 
 import type { Profile } from "../../agents/profile.ts";
+import { PLAIN } from "../../contract/plain-command.ts";
 import type { Role } from "../../contract/run.ts";
-import { PLAIN } from "../../contract/run.ts";
 import { NO_USAGE } from "../../contract/usage.ts";
 import type { Budgets } from "../../settings/budgets.ts";
 import { askForReport } from "../../text/agent-report.ts";

@@ -1,7 +1,7 @@
 // Whether a failed task is tried again, and when.
 
 import { failureOf } from "../../contract/failures.ts";
-import { PLAIN } from "../../contract/run.ts";
+import { PLAIN } from "../../contract/plain-command.ts";
 import { withFailedAttempt } from "./escalation.ts";
 import { budgetsLeft, profileOf } from "./job.ts";
 import type { Environment, TaskInput } from "./model.ts";

@@ -1,7 +1,8 @@
 import type { AnyActorRef, DoneActorEvent } from "xstate";
 import { assign, setup } from "xstate";
+import { PLAIN } from "../../contract/plain-command.ts";
 import type { Entry } from "../../contract/row.ts";
-import { PLAIN, type Usage } from "../../contract/run.ts";
+import type { Usage } from "../../contract/run.ts";
 import type { Phase } from "../../contract/status.ts";
 import type { Budgets } from "../../settings/budgets.ts";
 import { checkTrial } from "../gates/check.ts";

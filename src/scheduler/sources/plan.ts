@@ -1,7 +1,7 @@
 // Finds the next task of a loop's plan.
 
 import { existsSync } from "node:fs";
-import { PLAIN } from "../../contract/run.ts";
+import { PLAIN } from "../../contract/plain-command.ts";
 import type { Work } from "../../contract/task.ts";
 import { planText } from "../../git/ticks.ts";
 import type { Loop } from "../../machines/driver/facts.ts";

@@ -1,7 +1,7 @@
 // What every view says of a task: how it ended, what it changed, and where its work is.
 
+import { PLAIN } from "../../contract/plain-command.ts";
 import type { Run, Usage } from "../../contract/run.ts";
-import { PLAIN } from "../../contract/run.ts";
 import type { Task, TaskStatus, Verdict } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import { readReply } from "../../text/agent-report.ts";

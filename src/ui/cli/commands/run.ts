@@ -1,5 +1,5 @@
 import { untilAnswered } from "../../../client/retry.ts";
-import { PLAIN } from "../../../contract/run.ts";
+import { PLAIN } from "../../../contract/plain-command.ts";
 import type { Task } from "../../../contract/task.ts";
 import { nextStepOf } from "../../format/needs.ts";
 import { describeNotice } from "../../format/notices.ts";

@@ -1,5 +1,5 @@
 import type { Proposal } from "../../../contract/insight.ts";
-import { PLAIN } from "../../../contract/run.ts";
+import { PLAIN } from "../../../contract/plain-command.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { connect, type Invocation } from "../invocation.ts";
 import { print, printJson, say, table } from "../terminal.ts";

@@ -1,0 +1,2 @@
+/** The agent's name for a plain command. */
+export const PLAIN = "command";
