@@ -1,7 +1,7 @@
 // What a person can do to the queue and the loop.
 
+import { PLAIN } from "../../../contract/plain-command.ts";
 import type { Host, Status } from "../../../contract/status.ts";
-import { PLAIN } from "../plain.ts";
 import { spendOf } from "../run.ts";
 import { type Alert, isInterrupted } from "../status.ts";
 import type { Action } from "./action.ts";
