@@ -4,7 +4,7 @@
 // The types of `unwedge/client` take longer, so only the `prepare` script adds them, before a pack or an install. They
 // refer to zod's types, which is why package.json depends on zod although it is bundled too.
 
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { licencesOf } from "./licences.mjs";
@@ -55,5 +55,6 @@ const results = await Promise.all([
   build({ ...FOR_NODE, entryPoints: ["src/plan/markdown-worker.ts"] }),
   buildWeb("dist/web"),
 ]);
+copyFileSync("src/ui/cli/skill.md", "dist/SKILL.md");
 chmodSync("dist/unwedge.js", 0o755);
 writeFileSync("dist/THIRD-PARTY.txt", licencesOf(results));

@@ -1,4 +1,4 @@
-import type { AgentEvent, ToolCall } from "./events.ts";
+import type { AgentEvent, ToolCall, UsageEvent } from "./events.ts";
 import type { Profile } from "./profile.ts";
 
 export type Json = Record<string, unknown>;
@@ -20,6 +20,15 @@ export interface Adapter {
   /** Variables that make it pay per token, even where the user is signed in to a subscription. */
   billingKeys: string[];
   state(env: Record<string, string | undefined>, home: string): AgentState;
+  /** How to ask it, at no cost, whether it is signed in: it then exits 0. `signedOut` is proof that it is not. `command` is what signs a user in. */
+  login?: { args: string[]; signedOut?: RegExp; command: string };
+  /** How to learn what its sub-agents spent, if its stream leaves that out. */
+  subAgentUsage?: {
+    /** The arguments that print a session as JSON. */
+    args(session: string): string[];
+    /** The usage of the session's replies since a time. */
+    parse(session: Json, since: number): UsageEvent[];
+  };
   /** The arguments of a headless run that reads its prompt from stdin. */
   args(profile: Profile, resume: string | undefined): string[];
   /** The arguments that open its own interface on a session. */

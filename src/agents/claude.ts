@@ -22,6 +22,11 @@ export const claude: Adapter = {
   printsDeltas: true,
   streamingFlag: /--output-format[ =]stream-json/,
   billingKeys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+  login: {
+    args: ["auth", "status", "--json"],
+    signedOut: /"loggedIn": ?false/,
+    command: "claude auth login",
+  },
   state: (env, home) => stateIn(env.CLAUDE_CONFIG_DIR || `${home}/.claude`, ["settings.json", "hooks", "plugins"]),
   args: ({ model, permissions, args }, resume) => [
     ...["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"],

@@ -18,6 +18,8 @@ export const codex: Adapter = {
   printsDeltas: false,
   streamingFlag: /--(experimental-)?json\b/,
   billingKeys: ["CODEX_API_KEY", "OPENAI_API_KEY"],
+  // It also says "Not logged in" when it works through another provider, or a key in the environment.
+  login: { args: ["login", "status"], command: "codex login" },
   state: (env, home) => stateIn(env.CODEX_HOME || `${home}/.codex`, ["config.toml", "hooks.json", "rules"]),
   args: ({ model, permissions, sandboxed, args }, resume) => [
     ...["exec", "--json", "--skip-git-repo-check"],

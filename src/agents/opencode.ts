@@ -1,5 +1,5 @@
-import { type Adapter, COMPACTION, type Json, num, obj, option, str, sum, toolCall } from "./adapter.ts";
-import type { AgentEvent } from "./events.ts";
+import { type Adapter, COMPACTION, type Json, list, num, obj, option, str, sum, toolCall } from "./adapter.ts";
+import type { AgentEvent, UsageEvent } from "./events.ts";
 import { classify } from "./faults.ts";
 
 /** The permissions for which the log shows all that matters of a call. For a read or an edit it shows only the file. */
@@ -27,6 +27,14 @@ export const opencode: Adapter = {
     ...option("--session", resume),
     ...args,
   ],
+  subAgentUsage: {
+    args: (session) => ["export", session],
+    parse: ({ messages }, since) =>
+      list(messages)
+        .map(({ info }) => obj(info))
+        .filter(({ role, time }) => role === "assistant" && (num(obj(time).created) ?? 0) >= since)
+        .map((reply) => ({ ...usageOf(reply), model: str(reply.modelID) })),
+  },
   interactiveArgs: (session) => ["--session", session],
   parse(line) {
     const part = obj(line.part);
@@ -124,7 +132,7 @@ function toolEnd({ callID, tool, state }: Json): AgentEvent {
   return { type: "tool-end", id: str(callID) ?? "", call: toolCall(tool, input), ...result };
 }
 
-function usageOf({ tokens, cost }: Json): AgentEvent {
+function usageOf({ tokens, cost }: Json): UsageEvent {
   const { total, input, output, reasoning, cache } = obj(tokens);
   const { read, write } = obj(cache);
   const inputTokens = sum(input, read, write);

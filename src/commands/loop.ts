@@ -13,6 +13,7 @@ import { tallyOf } from "../machines/driver/tally.ts";
 import { timeZoneOf } from "../os/time-zone.ts";
 import type { OpenProject } from "../project/project.ts";
 import { currentDefaults, inMultiplexer } from "../scheduler/jobs.ts";
+import { previewPlan } from "../scheduler/sources/plan.ts";
 import { readSource } from "../scheduler/sources/read.ts";
 import { secretNamesOf } from "../secrets/missing.ts";
 import { refuseContradiction, resolveLanding } from "../settings/landing.ts";
@@ -106,10 +107,12 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
     resolveProfile(request, defaults);
     await readSource(project, { ...loop, tally }, null);
   }
+  const preview = source.kind === "plan" ? await previewPlan(project.store, { ...loop, tally }, source.file) : null;
+  warnings.push(...(preview?.warnings ?? []));
   if (loop.rules.reserve) {
     for (const profile of agentsOf(project, loop)) warnings.push((await reserveWarning(profile, env)) ?? "");
   }
-  return { loop, tally, warnings: warnings.filter(Boolean) };
+  return { loop: { ...loop, order: preview?.order }, tally, warnings: warnings.filter(Boolean) };
 }
 
 /** The loop's agent and its fallback. None if it leaves each task to name its own. */

@@ -19,6 +19,7 @@ import { outputTail, scrub } from "./output.ts";
 import { claimant, readPids } from "./pids.ts";
 import { OutputReader } from "./reader.ts";
 import { prepareWrapper, type SpawnPaths, Unspawnable } from "./spawn.ts";
+import { subAgentUsage } from "./sub-agent-usage.ts";
 import type { Tailed, Tails } from "./tails.ts";
 
 const READ_ONLY_RETRY_MS = 200;
@@ -153,7 +154,7 @@ export class LiveRun implements Tailed {
     await this.tree.end(signal, abort);
   }
 
-  async collect(killed: boolean, readRest: boolean): Promise<ExitReport> {
+  async collect(killed: boolean, readRest: boolean, env: Env): Promise<ExitReport> {
     const files = this.#files;
     this.#dependencies.tails.remove(this);
     this.orders.stop();
@@ -164,6 +165,7 @@ export class LiveRun implements Tailed {
     if (this.#reader.truncated && !this.#outputLost)
       warnings.push("It emptied its own output, as >/dev/stderr does. Use >&2 or >>/dev/stderr");
     if (this.#input.run.role === "source") this.listing = await outputTail(files, "stdout", LIMITS.requestBytes);
+    const subAgents = await subAgentUsage(this.#input, files, env);
     await this.#scrub();
     files.removeInput();
     return this.#despiteShortage(async () => ({
@@ -172,7 +174,8 @@ export class LiveRun implements Tailed {
       guarded: (readIfThere(files.path("guarded")) || null) as ExitReport["guarded"],
       outputLost: this.#outputLost,
       summary: files.size("summary") > 0 ? await outputTail(files, "summary", TEXT_KEPT) : undefined,
-      warnings,
+      subAgentUsage: subAgents.usage,
+      warnings: [...warnings, ...subAgents.warnings],
     }));
   }
 

@@ -155,6 +155,15 @@ test("claude is killed mid-task, resumed in its own session with the reason, and
   expect([box.read("first.txt"), box.read("second.txt")]).toEqual(["one\n", "two\n"]);
 });
 
+test.runIf(NAMES.includes("opencode"))("what opencode's sub-agent spends is counted", async () => {
+  const input = { description: "Count", prompt: "Count.", subagent_type: "general" };
+  const script = (agent) => [{ tool: "task", input }, agent.shell("echo 1 > steps"), { text: "Counted." }, DONE];
+  const { run, requests } = await realAgent("opencode", script);
+  const task = await run("--permissions", "full", "Delegate it.");
+  expect(requests).toHaveLength(4);
+  expect(task.runs).toMatchObject([{ outcome: "succeeded", warnings: [], usage: usageOf("opencode", 4) }]);
+});
+
 describe("with its default model", () => {
   const defaultModel = true;
 

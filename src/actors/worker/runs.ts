@@ -65,7 +65,11 @@ export class Runs {
     ),
     collect: fromPromise(async ({ input }: { input: RunFacts }) => {
       const live = this.#of(input.id);
-      const report = await live.collect(input.kill !== null, input.kill?.ending?.reason !== "output");
+      const report = await live.collect(
+        input.kill !== null,
+        input.kill?.ending?.reason !== "output",
+        this.#environments.of(input.taskId),
+      );
       this.#closer.uncover(input.id);
       this.listing = live.listing ?? this.listing;
       return report;

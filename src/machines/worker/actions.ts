@@ -9,6 +9,7 @@ import { openChannel, withoutChannel } from "./channel.ts";
 import type { ExitReport, Launch } from "./effects.ts";
 import { addSample, currentSampling } from "./evidence.ts";
 import type { Counters, Ending, RunFacts, RunSpec } from "./facts.ts";
+import { measure } from "./meter.ts";
 import { healthOf } from "./present.ts";
 import { newProgress } from "./progress.ts";
 import { diedInRescue } from "./rescue.ts";
@@ -189,10 +190,14 @@ export function conclude(context: WorkerContext, report: ExitReport): Pick<Worke
   const lateMs = adopted && report.exitedAt !== null ? Math.max(0, time.epoch() - report.exitedAt) : 0;
   const when = { at: Math.max(run.startedAt, time.epoch() - lateMs), ms: Math.max(0, runTime(context) - lateMs) };
   const kill = run.kill ?? (diedInRescue(run) ? { ending: wedgedEnding(run), ms: when.ms } : null);
+  const meter = (report.subAgentUsage ?? []).reduce(
+    (sum, event) => measure(sum, event, run.progress.session),
+    run.progress.meter,
+  );
   return amend(context, {
     ...withoutChannel(run),
     kill,
-    progress: report.summary ? { ...run.progress, text: report.summary } : run.progress,
+    progress: { ...run.progress, meter, text: report.summary || run.progress.text },
     end: { ...judge({ ...run, kill }, report), ...when, exitCode: report.exitCode },
     warnings: [...run.warnings, ...report.warnings, ...(report.guarded === "linger" ? [DISMISSED_UNWATCHED] : [])],
   });

@@ -1,6 +1,6 @@
 // What the worker asks of its actors, and what they report.
 
-import type { AgentEvent } from "../../agents/events.ts";
+import type { AgentEvent, UsageEvent } from "../../agents/events.ts";
 import type { Profile } from "../../agents/profile.ts";
 import type { RunState, Visibility } from "../../contract/run.ts";
 import type { Cursor, RunFacts, RunProcess } from "./facts.ts";
@@ -107,6 +107,8 @@ export interface ExitReport {
   outputLost?: string;
   /** What a plain command wrote to `UNWEDGE_SUMMARY_FILE`. It stands for an agent's final message. */
   summary?: string;
+  /** What its sub-agents spent, if its stream left that out. */
+  subAgentUsage?: UsageEvent[];
   warnings: string[];
 }
 

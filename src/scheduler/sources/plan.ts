@@ -8,6 +8,7 @@ import type { Loop } from "../../machines/driver/facts.ts";
 import { progressOf } from "../../machines/driver/rules.ts";
 import { hasLanded } from "../../machines/task/record.ts";
 import { shortHash } from "../../os/project.ts";
+import { dependantsOf, describeOrder, hiddenOrderWarning, stagesOf } from "../../plan/forecast.ts";
 import { nearestBefore, readyTasks } from "../../plan/graph.ts";
 import { type Entry, isDone, type Plan, type PlanTask, type Skipped } from "../../plan/model.ts";
 import { digestOf, itemOf, readPlan, refuseUnknownAgents } from "../../plan/plan.ts";
@@ -15,7 +16,7 @@ import { resolveLanding } from "../../settings/landing.ts";
 import { agentNames, agentOf } from "../../settings/resolve.ts";
 import type { Store } from "../../store/store.ts";
 import type { TaskRecord } from "../../store/task-record.ts";
-import { oneLine, someOf } from "../../text/text.ts";
+import { oneLine, plural, someOf } from "../../text/text.ts";
 import { accepts } from "../at-rest.ts";
 import { isKeptOnBranch, MOST_SUMMARIES } from "../dependencies.ts";
 import { afterPreamble, type Candidate, type Found } from "./candidates.ts";
@@ -50,6 +51,29 @@ export async function upcomingItems(store: Store, loop: Loop, file: string, limi
     if (!hasTask) items.push({ title: oneLine(title, 120), line: entry.line });
   }
   return items;
+}
+
+/** The order of the plan's open items, and a warning for each whose earlier task holds others back. */
+export async function previewPlan(store: Store, loop: Loop, file: string) {
+  const { context, plan } = (await readNow(store, loop, file)) ?? {};
+  const tasks = plan?.tasks ?? [];
+  const isOpen = ({ entry }: PlanTask) => !isDone(context?.text ?? "", entry);
+  const stages = stagesOf(tasks, isOpen);
+  const leftovers = (stages[0] ?? []).flatMap((task) => {
+    const record = store.tasks.latestOfItem({ file, ...task.entry })?.record;
+    const waits = record?.facts?.waiting?.until === null && record.endedAt === null;
+    return waits || record?.status === "failed" ? { task, id: record?.id, waits } : [];
+  });
+  const warnings = leftovers.slice(0, MOST_LINES_NAMED).flatMap(({ task, id, waits }) => {
+    const held = dependantsOf(tasks, [task]).filter(isOpen).length;
+    if (held === 0) return [];
+    const item = `"${oneLine(task.title, 60)}" (line ${task.entry.line}, task ${id})`;
+    return waits
+      ? `${item} still waits for you, and holds back ${plural(held, "item")}. See \`unwedge explain ${id}\`.`
+      : `${item} failed last time. If it fails again, it holds back ${plural(held, "item")}. If they do not need it, move it to the end of the plan.`;
+  });
+  const hidden = (loop.concurrency ?? 1) > 1 && hiddenOrderWarning(stages);
+  return { order: describeOrder(stages), warnings: hidden ? [...warnings, hidden] : warnings };
 }
 
 /** Null if the plan's last item has moved it away. */

@@ -2,6 +2,7 @@ import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import { Refusal } from "../../contract/refusal.ts";
 import { VERSION } from "../../contract/version.ts";
 import type { Selector } from "./flags.ts";
+import { addHelp } from "./help.ts";
 import type { Invocation } from "./invocation.ts";
 
 /** The default export of commands/NAME.ts. It resolves to the exit code, unless that is 0. */
@@ -13,15 +14,6 @@ const JSON_FLAG = ["--json", "print JSON, for scripts"] as const;
 const TAKES_COMMAND = ["run", "add", "loop"];
 const LAYERED: Selector[] = ["queued", "task", "agent"];
 
-const EXAMPLES = `
-Examples:
-  unwedge demo
-  unwedge run --no-progress 2m -- npm test
-  unwedge run --agent claude "Fix the failing test"
-  unwedge loop --agent claude --plan PLAN.md --verify "npm test" --max-cost 20
-
-\`unwedge COMMAND --help\` lists a command's flags.`;
-
 /** Runs the command that `argv` names, and returns its exit code. */
 export async function program(argv: string[]): Promise<number> {
   const split = argv.includes("--") && TAKES_COMMAND.includes(argv[0] ?? "") ? argv.indexOf("--") : argv.length;
@@ -32,7 +24,7 @@ export async function program(argv: string[]): Promise<number> {
     .description("Runs headless coding agents unattended, kills those that wedge, and tells the truth about them.")
     .usage("[-C DIR] COMMAND [options]")
     .version(VERSION)
-    .addHelpText("after", EXAMPLES)
+    .enablePositionalOptions()
     .exitOverride();
 
   // Making flags from the settings table loads zod. That is put off, and done only for a command that `argv` names.
@@ -74,7 +66,11 @@ export async function program(argv: string[]): Promise<number> {
   work("run", "Start now, follow the output, and end with the run", ["loop.promptFile"]);
   work("add", "Queue a task, and print its id", ["loop.promptFile", "queueEntry"]);
   work("loop", "Work on a prompt, a plan, a source or the queue until a stop rule holds", ["loop"]);
-  add("plan", "Show a plan's tasks, their order and their prompts; run nothing", ["loop.unit"])
+  add("plan", "Show a plan's tasks, their order, their prompts and a forecast; run nothing", [
+    "loop.unit",
+    "loop.concurrency",
+    "queued.verify",
+  ])
     .argument("<file>", "a Markdown checklist or a prd.json")
     .option("--brief", "leave out the prompts")
     .option(...JSON_FLAG);
@@ -169,12 +165,17 @@ export async function program(argv: string[]): Promise<number> {
     .option("--tui", "show it in the TUI")
     .addOption(new Option("--web", "show it in the dashboard").conflicts("tui"));
   add("doctor", "Check the agents, the state folder, tmux and herdr").option(...JSON_FLAG);
-  add("init", "Write a commented unwedge.yaml");
+  add("init", "Write unwedge.yaml, and rehearse the setup and the check");
+  add("skill", "Teach your interactive agent to plan a night, start it and read the report").option(
+    "--print",
+    "print the skill, and install nothing",
+  );
   add("service", "Print a systemd user unit or a launchd plist").addOption(
     new Option("--format <format>", "this system's by default").choices(["systemd", "launchd"]),
   );
 
   for (const setUp of flagSetups) await setUp();
+  for (const command of [root, ...root.commands]) addHelp(command);
   await root.parseAsync(ownWords, { from: "user" });
   return exitCode;
 }

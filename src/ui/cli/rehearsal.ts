@@ -3,24 +3,21 @@
 import { mkdtemp, readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import { messageOf } from "../../contract/refusal.ts";
-import { type Checkout, git } from "../../git/git.ts";
+import type { Checkout } from "../../git/git.ts";
 import { endGroup } from "../../git/launcher.ts";
 import { digestOf, statOf } from "../../git/paths.ts";
 import { status } from "../../git/trees.ts";
 import { readRange, sizeOf } from "../../os/files.ts";
-import { makeStateDir, type Project } from "../../os/project.ts";
+import { makeStateDir } from "../../os/project.ts";
 import { secretsInEnvFiles } from "../../secrets/env-files.ts";
 import type { Env } from "../../secrets/environments.ts";
 import { Secrets } from "../../secrets/secrets.ts";
-import type { Config } from "../../settings/config.ts";
 import { CONFIG_FILE } from "../../settings/config-file.ts";
 import { SCHEMA_FILE } from "../../settings/template.ts";
 import { someOf } from "../../text/text.ts";
 import { workspaceEnv } from "../../workspace/environment.ts";
 import { INCLUDE_FILE, ignoredPaths } from "../../workspace/include.ts";
 import { deleteFolder, entryOf } from "../../workspace/pool.ts";
-import { preflight } from "../../workspace/preflight.ts";
 import { lendAtCommit } from "../../workspace/scratch.ts";
 import type { Setup } from "../../workspace/setup.ts";
 import { EXIT } from "./exit.ts";
@@ -28,8 +25,9 @@ import { complain, say } from "./terminal.ts";
 
 const TIME_LIMIT_MINUTES = 20;
 const [TAIL_BYTES, TAIL_LINES] = [2 ** 17, 20];
-/** A shell's exit code for a program that it cannot find. */
-const NOT_FOUND = 127;
+/** A shell's exit codes for a program that it cannot run. */
+const [NOT_EXECUTABLE, NOT_FOUND] = [126, 127];
+const INTERRUPTS = ["SIGINT", "SIGTERM", "SIGHUP"];
 /** Caches, and the files of editors and of unwedge, which would only crowd out the file that matters. */
 const NEVER_NEEDED = /(^|\/)(__pycache__|\.[\w-]*cache|\.selfbuild|\.idea|\.vscode|\.DS_Store|\.husky)(\/|$)/;
 
@@ -48,52 +46,56 @@ interface Outcome {
   tail: string;
 }
 
-export async function rehearse({ root, stateDir }: Project, repo: Checkout, config: Config): Promise<void> {
-  const { verify, hooks } = config;
-  const ownPaths = [stateDir, ...[CONFIG_FILE, SCHEMA_FILE].map((file) => join(root, file))];
-  const ready = await preflight({ cwd: root, target: null, setup: hooks?.setup, ownPaths, env: process.env }).catch(
-    (error) => complain(`${messageOf(error)}.`),
-  );
-  if (!ready) return;
-  for (const warning of ready.warnings) say(warning, "yellow");
-  if (!ready.setup && hooks?.setup !== false)
-    say("No lock file is committed, so a workspace gets no setup. If it needs one, set `hooks.setup`.");
-  if (!ready.setup && !verify) return;
+/** `broken`: the setup fails, or the check cannot run at all. */
+export type Rehearsed = "passed" | "red" | "broken";
 
+interface Script {
+  commit: string;
+  /** Where the commands run, relative to the repository's root. */
+  folder: string;
+  setup: Setup | null;
+  verify: string | undefined;
+}
+
+export async function rehearse(stateDir: string, repo: Checkout, script: Script): Promise<Rehearsed> {
+  if (!script.setup && !script.verify) return "passed";
   makeStateDir(stateDir);
   const scratch = await mkdtemp(join(stateDir, "rehearsal-"));
   const interruption = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => interruption.abort());
+  const interrupt = () => interruption.abort();
+  for (const signal of INTERRUPTS) process.once(signal, interrupt);
   try {
-    await setUpAndCheck({ repo, scratch, interrupted: interruption.signal }, ready.setup, verify);
+    return await setUpAndCheck({ repo, scratch, interrupted: interruption.signal }, script);
   } finally {
+    for (const signal of INTERRUPTS) process.off(signal, interrupt);
     await deleteFolder(repo, scratch);
     if (interruption.signal.aborted) process.exit(EXIT.interrupted);
   }
 }
 
-async function setUpAndCheck(stage: Stage, setup: Setup | null, verify: string | undefined): Promise<void> {
+async function setUpAndCheck(stage: Stage, { commit, folder, setup, verify }: Script): Promise<Rehearsed> {
   const { repo, scratch } = stage;
-  const commit = await git(repo, ["rev-parse", "HEAD"]);
-  const { root } = await lendAtCommit({ stateDir: scratch, repo, kind: "check", holder: "init", commit, setup });
+  const { root } = await lendAtCommit({ stateDir: scratch, repo, kind: "check", holder: "rehearsal", commit, setup });
   const { port, included = [] } = entryOf(root) ?? {};
   const copied = await secretsInEnvFiles(included.map((path) => join(root, path)));
   const secrets = new Secrets(process.env, { copied, committed: [] });
 
-  const passes = async (step: string, command: string) => {
+  const exitCodeOf = async (step: string, command: string, cwd: string) => {
     say(`Running the ${step} in a workspace: ${command}`);
-    const env = workspaceEnv(process.env, { checkout: repo.root, root, cwd: root, port: port ?? 0 });
-    const outcome = await run(stage, command, root, { ...env, UNWEDGE_PROJECT: repo.root });
+    const env = workspaceEnv(process.env, { checkout: repo.root, root, cwd, port: port ?? 0 });
+    const outcome = await run(stage, command, cwd, { ...env, UNWEDGE_PROJECT: repo.root });
     if (outcome.exitCode === 0) say(`The ${step} passed in ${outcome.took}.`, "green");
     else reportFailure(step, outcome, secrets);
-    return outcome.exitCode === 0;
+    return outcome.exitCode;
   };
-  if (setup && !(await passes("setup", setup.command)))
-    return say(
-      `Every task would fail there. Mend it, or set \`hooks.setup\`, and run \`unwedge init\` again.`,
-      "yellow",
-    );
-  if (verify && !(await passes("check", verify))) await compareWithCheckout(stage, root, verify);
+  if (setup && (await exitCodeOf("setup", setup.command, join(root, folder))) !== 0) {
+    say("Every task would fail there. Mend it, or set `hooks.setup`, and run this again.", "yellow");
+    return "broken";
+  }
+  const exitCode = verify ? await exitCodeOf("check", verify, join(root, folder)) : 0;
+  if (!verify || exitCode === 0) return "passed";
+  await compareWithCheckout(stage, root, folder, verify);
+  return exitCode === NOT_FOUND || exitCode === NOT_EXECUTABLE ? "broken" : "red";
 }
 
 function reportFailure(step: string, { exitCode, timedOut, took, tail }: Outcome, secrets: Secrets): void {
@@ -107,12 +109,12 @@ function reportFailure(step: string, { exitCode, timedOut, took, tail }: Outcome
 }
 
 /** Tells a check that is red anyway from one that needs something which only the checkout has. */
-async function compareWithCheckout(stage: Stage, workspace: string, verify: string): Promise<void> {
+async function compareWithCheckout(stage: Stage, workspace: string, folder: string, verify: string): Promise<void> {
   const { repo } = stage;
   // Before the check runs there, and leaves more.
   const differing = await ignoredThatDiffer(repo, workspace);
   say("Running the check in your checkout, to compare.");
-  const { exitCode } = await run(stage, verify, repo.root, process.env);
+  const { exitCode } = await run(stage, verify, join(repo.root, folder), process.env);
   if (exitCode !== 0) return say("It fails in your checkout too. No work lands until it passes.", "yellow");
   const ownFiles = [CONFIG_FILE, SCHEMA_FILE, INCLUDE_FILE];
   const uncommitted = (await status(repo)).some(({ path }) => !ownFiles.includes(path));

@@ -2,9 +2,12 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { BUILT_IN_AGENTS } from "../../../agents/names.ts";
+import { messageOf } from "../../../contract/refusal.ts";
 import { checkoutAround } from "../../../git/checkout.ts";
 import { type Checkout, idOf } from "../../../git/git.ts";
+import { pathFrom } from "../../../git/paths.ts";
 import { findProgram } from "../../../os/files.ts";
+import type { Project } from "../../../os/project.ts";
 import { findProject } from "../../../os/project.ts";
 import { isEnvFile } from "../../../secrets/env-files.ts";
 import { Config } from "../../../settings/config.ts";
@@ -13,6 +16,7 @@ import { SCHEMA_FILE, template } from "../../../settings/template.ts";
 import { someOf } from "../../../text/text.ts";
 import { INCLUDE_FILE, ignoredPaths, includedPaths, patternFor } from "../../../workspace/include.ts";
 import { PACKAGE_MANAGERS } from "../../../workspace/package-managers.ts";
+import { preflight } from "../../../workspace/preflight.ts";
 import { type Setup, setupAt } from "../../../workspace/setup.ts";
 import { EXIT } from "../exit.ts";
 import { rehearse } from "../rehearsal.ts";
@@ -37,9 +41,22 @@ export default async function init(): Promise<number> {
   else writeConfig(root, repo && commit ? await setupAt(repo, commit, { folder: "" }) : null);
 
   if (repo) await includeEnvFiles(repo);
-  if (repo && commit) await rehearse(project, repo, await new ConfigFile(root).refresh());
+  if (repo && commit) await tryOut(project, repo, commit);
   else say("Nothing was rehearsed, since a workspace needs a git repository with a commit.");
   return existed ? EXIT.failed : 0;
+}
+
+async function tryOut({ root, stateDir }: Project, repo: Checkout, commit: string): Promise<void> {
+  const { verify, hooks } = await new ConfigFile(root).refresh();
+  const ownPaths = [stateDir, ...[CONFIG_FILE, SCHEMA_FILE].map((file) => join(root, file))];
+  const ready = await preflight({ cwd: root, target: null, setup: hooks?.setup, ownPaths, env: process.env }).catch(
+    (error) => complain(`${messageOf(error)}.`),
+  );
+  if (!ready) return;
+  for (const warning of ready.warnings) say(warning, "yellow");
+  if (!ready.setup && hooks?.setup !== false)
+    say("No lock file is committed, so a workspace gets no setup. If it needs one, set `hooks.setup`.");
+  await rehearse(stateDir, repo, { commit, folder: pathFrom(repo.root, root) ?? "", setup: ready.setup, verify });
 }
 
 function writeConfig(root: string, setup: Setup | null): void {

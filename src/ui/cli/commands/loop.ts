@@ -11,6 +11,7 @@ import { isInterrupted } from "../../format/status.ts";
 import { EXIT } from "../exit.ts";
 import { connection, type Invocation } from "../invocation.ts";
 import { LiveLine, RECONNECTING } from "../live-line.ts";
+import { rehearseNight } from "../rehearse-night.ts";
 import { reportLines } from "../report.ts";
 import { showOutput } from "../show-output.ts";
 import { print, printJson } from "../terminal.ts";
@@ -25,6 +26,7 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   warnIfSilent(call);
   const prompt =
     settings.promptFile === "-" ? { prompt: await readPrompt("-"), promptFile: undefined } : { prompt: argument };
+  await rehearseNight({ ...settings, ...prompt, command });
   const [before] = (await client.journal({ last: true, limit: 1 })).events;
   const started = client.startLoop({ ...settings, ...prompt, command, caller: caller() });
 
@@ -37,7 +39,8 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
     void stop(interrupts > 1);
   });
 
-  const { id } = await started;
+  const { id, order } = await started;
+  if (order && !options.json) line.say(`The plan has ${order}.`);
   let status = await untilAnswered(client.status);
   for (const text of scheduleLines(status.lastLoop, Date.now())) line.say(text);
   if (status.lastLoop?.reserve) for (const text of windowLines(status, Date.now())) line.say(text);

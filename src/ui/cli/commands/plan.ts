@@ -1,12 +1,15 @@
 import { LIMITS } from "../../../contract/limits.ts";
 import { readUserInput } from "../../../os/files.ts";
 import { findProject } from "../../../os/project.ts";
+import { stagesOf } from "../../../plan/forecast.ts";
 import { nearestBefore } from "../../../plan/graph.ts";
 import { type ItemSettings, isDone, type Skipped, type Unit } from "../../../plan/model.ts";
 import { readPlan, refuseUnknownAgents } from "../../../plan/plan.ts";
 import { ConfigFile } from "../../../settings/config-file.ts";
 import { agentNames } from "../../../settings/resolve.ts";
+import { pastItems } from "../../../store/peek.ts";
 import { oneLine, plainText, plural } from "../../../text/text.ts";
+import { forecastLines, forecastOf } from "../forecast.ts";
 import type { Invocation } from "../invocation.ts";
 import { paint, print, printJson, table } from "../terminal.ts";
 
@@ -19,11 +22,12 @@ interface Shown extends Partial<ItemSettings> {
   line: number;
 }
 
-type Call = Invocation<{ json?: boolean; brief?: boolean }, { unit?: Unit }>;
+type Call = Invocation<{ json?: boolean; brief?: boolean }, { unit?: Unit; concurrency?: number; verify?: string }>;
 
 /** Shows what `loop --plan` would give to an agent. It needs no daemon, and changes nothing. */
 export default async function plan({ argument: file = "", settings, options }: Call): Promise<undefined> {
-  const config = await new ConfigFile(findProject().root).refresh();
+  const { root, stateDir } = findProject();
+  const config = await new ConfigFile(root).refresh();
   const ofLoop = config.loop;
   const text = await readUserInput(file, LIMITS.planBytes, true);
   const { tasks: all, skipped } = await readPlan(text, file, { unit: settings.unit ?? ofLoop?.unit });
@@ -41,7 +45,15 @@ export default async function plan({ argument: file = "", settings, options }: C
       verify: task.settings.verify.length > 0 ? task.settings.verify : undefined,
     }),
   );
-  if (options.json) return void printJson({ tasks, skipped });
+  const forecast = forecastOf(
+    stagesOf(all, (task) => ids.has(task)),
+    {
+      concurrency: settings.concurrency ?? ofLoop?.concurrency ?? config.concurrency ?? 1,
+      verify: settings.verify ?? ofLoop?.verify ?? config.verify,
+      past: pastItems(stateDir),
+    },
+  );
+  if (options.json) return void printJson({ tasks, skipped, forecast });
 
   const rows = tasks.map(({ id, line, after, title }) => [id, String(line), ranges(after) || "-", title]);
   const totals = `${plural(tasks.length, "task")} to run · ${all.length - tasks.length} done · ${skipped.length} passed over`;
@@ -53,6 +65,8 @@ export default async function plan({ argument: file = "", settings, options }: C
     skippedLines(skipped),
     [
       totals,
+      ...(tasks.length > 0 ? forecastLines(forecast) : []),
+      ...forecast.warnings.map((warning) => paint("yellow", plainText(warning))),
       ...(tasks.length > most ? [`A loop stops after ${most}. Give --max-iterations off to run them all.`] : []),
     ],
   ];
