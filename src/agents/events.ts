@@ -54,7 +54,7 @@ type StreamEvent =
   /** `id` is a request's `id` or `callId`. Without one, the latest request is meant. */
   | { type: "answered"; id?: string }
   /** If `callId` names an open call, that call is reported in place of `call`. */
-  | { type: "denied"; call: string; callId?: string }
+  | { type: "denied"; call: string; callId?: string; byPerson?: true }
   | UsageEvent
   | { type: "result"; fault: Fault | null; text?: string }
   | { type: "noise"; line: string }

@@ -23,7 +23,7 @@ export class Transcript {
       if (event?.type === "handshake" || event?.type === "ready") this.#opening = event.type === "handshake";
       if (event && (!this.#opening || event.type === "result")) text += this.#show(event);
     }
-    return plainText(text);
+    return plainText(text.replace(/\r(?=[^\n])/g, "\n"));
   }
 
   #show(event: AgentEvent): string {

@@ -56,6 +56,10 @@ export class StatusPush {
 function fingerprint({ now, uptimeMs, lastLoop, workers, ...rest }: Status): string {
   // A deadline's time is worked out from two clocks, so it wobbles by a millisecond. When it really moves, the
   // worker's last output, last progress or limit has changed too.
-  const steadyWorkers = workers.map((run) => ({ ...run, deadline: run.deadline && { ...run.deadline, at: null } }));
+  const steadyWorkers = workers.map(({ wedges, lostMs, deadline, ...run }) => ({
+    ...run,
+    deadline: deadline && { ...deadline, at: null },
+    lostSeconds: Math.floor(lostMs / 1000),
+  }));
   return JSON.stringify([rest, steadyWorkers, lastLoop && { ...lastLoop, elapsedMs: null }]);
 }

@@ -1,5 +1,6 @@
 // Keeps the data of the TUI and the dashboard current. The status is pushed; tasks and hosts are fetched when needed.
 
+import type { Report } from "../contract/loop.ts";
 import { messageOf } from "../contract/refusal.ts";
 import type { RowEvent } from "../contract/row.ts";
 import type { Host, Status } from "../contract/status.ts";
@@ -18,6 +19,7 @@ const TASK_EVENTS = new Set<RowEvent>([
   "question",
   "message",
   "task-set",
+  "dismissed",
   "rescue",
   "pull-request",
 ]);
@@ -27,7 +29,7 @@ const HOSTS_POLL_MS = { shared: 1000, alone: 5000 };
 /** A burst of messages causes one redraw in this time, and one fetch of each kind. */
 const MIN_GAP_MS = 100;
 /** After a slow fetch the gap is longer, up to this, so that a view cannot crowd a busy daemon. */
-const MAX_GAP_MS = 2000;
+const MAX_GAP_MS = 10_000;
 const RETRY_MS = 1000;
 
 /** What the TUI and the dashboard show. While `connected` is false, it is what was last true, at `updatedAt`. */
@@ -36,6 +38,8 @@ export interface DashboardState extends LatestTasks {
   /** When the daemon was last heard from, on this machine's clock. */
   updatedAt: number | null;
   status: Status | null;
+  /** The report on the latest loop, without its tasks that have yet to run. It may come after the rest. */
+  night: Report | null;
   /** This host first. It is alone unless it has joined a shared queue. */
   hosts: Host[];
   /** The `seq` of the latest row of each kind, for a view to know when to fetch more. */
@@ -45,6 +49,7 @@ export interface DashboardState extends LatestTasks {
 export const NO_STATE: DashboardState = {
   connected: false,
   updatedAt: null,
+  night: null,
   status: null,
   tasks: [],
   queued: [],
@@ -54,8 +59,20 @@ export const NO_STATE: DashboardState = {
 };
 
 export async function fetchState(client: Client): Promise<DashboardState> {
-  const [status, { hosts }] = await Promise.all([client.status(), client.hosts()]);
-  return { connected: true, updatedAt: Date.now(), status, hosts, lastSeq: {}, ...(await latestTasks(client, status)) };
+  const [status, { hosts }, night] = await Promise.all([
+    client.status(),
+    client.hosts(),
+    client.report({ begun: true }),
+  ]);
+  return {
+    connected: true,
+    updatedAt: Date.now(),
+    status,
+    night,
+    hosts,
+    lastSeq: {},
+    ...(await latestTasks(client, status)),
+  };
 }
 
 /** Calls `show` after each change, and about once a second besides, until `signal` aborts. */
@@ -78,18 +95,20 @@ export async function watch(
     state = { ...state, ...changes };
     if (loaded || !state.connected) redraw();
   };
-  const refreshTasks = throttled(signal, async () => {
+  const refreshNight = throttled(signal, async () => update({ night: await client.report({ begun: true, signal }) }));
+  const refreshLatest = throttled(signal, async () => {
     try {
-      // The first screen does not wait for all of a loop's tasks.
-      const quick = !loaded && Boolean(state.status?.lastLoop);
       const hosts = state.hosts.length === 0 ? client.hosts({ signal }) : {};
-      update(Object.assign({}, ...(await Promise.all([hosts, latestTasks(client, state.status, { signal, quick })]))));
-      if (quick) refreshTasks();
+      update(Object.assign({}, ...(await Promise.all([hosts, latestTasks(client, state.status, signal)]))));
     } finally {
       loaded = true;
       redraw();
     }
   });
+  const refreshTasks = () => {
+    refreshLatest();
+    refreshNight();
+  };
   const refreshHosts = throttled(signal, async () => {
     const { hosts } = await client.hosts({ signal });
     if (remoteWork(hosts) !== remoteWork(state.hosts)) refreshTasks();
@@ -99,12 +118,14 @@ export async function watch(
     while (!signal.aborted) {
       await pause(state.hosts.length > 1 ? HOSTS_POLL_MS.shared : HOSTS_POLL_MS.alone, signal);
       if (state.connected) refreshHosts();
+      if (state.connected && hasFailedItem(state)) refreshNight();
     }
   };
 
   const take = (message: Update) => {
     if (message.type === "disconnected") return update({ connected: false });
     update({ connected: true, updatedAt: Date.now() });
+    if (awaitsReceipt(state)) refreshLatest();
     if (message.type === "event") {
       const { event, seq } = message.event;
       update({ lastSeq: { ...state.lastSeq, [event]: seq } });
@@ -147,6 +168,18 @@ function presented(state: DashboardState, statusAt: number): DashboardState {
     },
     hosts: hosts.map((host, index) => (index === 0 ? { ...host, state: health, workers, concurrency } : host)),
   };
+}
+
+/** An agent's receipt of a message writes no row, so it is asked for until it has come. */
+function awaitsReceipt({ tasks }: DashboardState): boolean {
+  return tasks.some(({ status, messages }) => status === "running" && messages.some(({ state }) => state === "queued"));
+}
+
+/** Nor does an edit of the plan, which may take a failed item away. */
+function hasFailedItem({ night }: DashboardState): boolean {
+  return [night?.tasks ?? [], night?.earlier ?? []]
+    .flat()
+    .some(({ item, status, settled }) => item && status === "failed" && !settled);
 }
 
 function countsOf(status: Status | null): string {

@@ -15,9 +15,12 @@ export interface FollowOptions {
   signal?: AbortSignal;
 }
 
-/** The streams that make up a run's readable output. */
-export function readableStreams(run: Run): Stream[] {
-  return run.log === "transcript" ? ["transcript"] : ["stdout", "stderr"];
+/** The streams that make up a run's readable output. An agent that crashed, or never got going, says why on stderr. */
+export function readableStreams({ log, outcome, reason, lastProgressAt }: Run): Stream[] {
+  if (log === "raw") return ["stdout", "stderr"];
+  const hasCrashed =
+    reason === "exit" || reason === "incomplete" || (outcome && outcome !== "succeeded" && !lastProgressAt);
+  return hasCrashed ? ["transcript", "stderr"] : ["transcript"];
 }
 
 /** Yields a stream's bytes. After a lost connection it goes on from where it was, so each byte comes once. */

@@ -38,7 +38,7 @@ export const answer: Command<"answer"> = async (project, { params: { id, request
 function readAnswer(text: string): Answer {
   const word = text.trim().toLowerCase();
   if (word === "allow") return { kind: "allow" };
-  return word === "deny" ? { kind: "deny", reason: "The user said no." } : { kind: "text", text };
+  return word === "deny" ? { kind: "deny", reason: "The user said no.", byPerson: true } : { kind: "text", text };
 }
 
 /** For a run that this host does not know. On a shared queue, the refusal names the host that has it. */

@@ -5,6 +5,7 @@ export * from "./approve.ts";
 export { cancel } from "./cancel.ts";
 export * from "./clean.ts";
 export * from "./diff.ts";
+export * from "./dismiss.ts";
 export * from "./loop.ts";
 export * from "./pause.ts";
 export * from "./read-plan.ts";

@@ -1,5 +1,7 @@
 import { Refusal } from "../contract/refusal.ts";
 import type { Row } from "../contract/row.ts";
+import type { Task } from "../contract/task.ts";
+import { withGoneItems } from "../status/settled.ts";
 import { nextRow } from "../store/next-row.ts";
 import { holdsWords, nextInTurn, searchTasks, wordsOf } from "../store/search.ts";
 import { shellLine } from "../text/text.ts";
@@ -8,8 +10,9 @@ import type { Command } from "./command.ts";
 const LONG_POLL_MS = 1000;
 const MOST_TASKS = 1000;
 
-export const task: Command<"task"> = async ({ queues, store: { journal } }, { params: { id }, query: { after } }) => {
-  if (after === undefined) return queues.get(id);
+export const task: Command<"task"> = async ({ queues, store }, { params: { id }, query: { after } }) => {
+  const { journal } = store;
+  if (after === undefined) return (await withGoneItems(store, [await queues.get(id)]))[0] as Task;
   const isNews = (row: Row) => "taskId" in row && row.taskId === id && row.event !== "step";
   if (!journal.read({ after, taskId: id, limit: 20, last: true }).some(isNews))
     await nextRow(journal, isNews, LONG_POLL_MS);

@@ -1,22 +1,53 @@
 import { setImmediate } from "node:timers/promises";
+import { Refusal } from "../contract/refusal.ts";
 import type { Task } from "../contract/task.ts";
 import { loopNow } from "../machines/driver/context.ts";
 import { summarise } from "../machines/driver/rules.ts";
+import type { OpenProject } from "../project/project.ts";
+import { withGoneItems } from "../status/settled.ts";
+import type { TaskRecord } from "../store/task-record.ts";
+import { plural } from "../text/text.ts";
 import type { Command } from "./command.ts";
 
 const DAY_MS = 24 * 3_600_000;
 const FEWEST_WITHOUT_LOOP = 50;
 /** The watchdog gets a turn after this many. */
-const PAGE = 200;
+const PAGE = 100;
 
-export const report: Command<"report"> = async ({ driver, store, views }) => {
-  const loop = loopNow(driver.getSnapshot().context);
+/** A night lasts from the start of a loop to the start of the next. */
+export const report: Command<"report"> = async (project, { query: { night, begun } }) => {
+  const { driver, store } = project;
+  const latest = loopNow(driver.getSnapshot().context);
+  const before = night > 0 ? store.journal.loops().filter(({ id }) => id !== latest?.id) : [];
+  const loops = latest ? [summarise(latest), ...before] : [];
+  const [loop = null, next] = [loops[night], loops[night - 1]];
+  if (night > 0 && !loop)
+    throw new Refusal(
+      404,
+      `There is no night ${night}: ${plural(loops.length, "loop is", "loops are")} on record, and the latest is night 0.`,
+      "night",
+    );
+
   const lastDay = () => (store.tasks.endOfLatest(1) ?? 0) - DAY_MS;
-  const since = loop?.startedAt ?? Math.min(lastDay(), store.tasks.endOfLatest(FEWEST_WITHOUT_LOOP) ?? 0);
-  const tasks: Task[] = [];
-  for (const id of store.tasks.idsSince(since)) {
-    const record = store.tasks.get(id);
-    if (record && tasks.push(views.task(record)) % PAGE === 0) await setImmediate();
-  }
-  return { loop: loop && summarise(loop), tasks };
+  const since = loop
+    ? Date.parse(loop.startedAt)
+    : Math.min(lastDay(), store.tasks.endOfLatest(FEWEST_WITHOUT_LOOP) ?? 0);
+  const ids = store.tasks.idsBetween(
+    since,
+    next ? Date.parse(next.startedAt) : Number.MAX_SAFE_INTEGER,
+    loop?.id ?? null,
+  );
+  const tasks = await viewsOf(project, ids, ({ facts, status }) => !begun || facts !== null || status !== "queued");
+  const earlier = await viewsOf(project, next ? [] : store.tasks.idsLeftOpen(since));
+  return { loop, tasks, earlier: earlier.filter(({ settled, actions }) => !settled && actions.includes("dismiss")) };
 };
+
+async function viewsOf({ store, views }: OpenProject, ids: string[], isWanted = (_: TaskRecord) => true) {
+  const tasks: Task[] = [];
+  for (const [index, id] of ids.entries()) {
+    const record = store.tasks.get(id);
+    if (record && isWanted(record)) tasks.push(views.task(record));
+    if (index % PAGE === PAGE - 1) await setImmediate();
+  }
+  return withGoneItems(store, tasks);
+}

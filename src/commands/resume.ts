@@ -13,7 +13,7 @@ export const resume: Command<"resume"> = async (project, { body }) => {
   const snapshot = driver.getSnapshot();
   const { loop } = snapshot.context;
   if (intakeOf(snapshot) === "draining") throw daemonIsStopping();
-  if (!loop || isPaused(snapshot) || !snapshot.matches({ running: { goal: "halted" } })) {
+  if (!loop || (isPaused(snapshot) && !body.loop) || !snapshot.matches({ running: { goal: "halted" } })) {
     driver.send({ type: "resume" });
     store.db.commit();
     return statusAfter(project);
@@ -25,6 +25,7 @@ export const resume: Command<"resume"> = async (project, { body }) => {
   const defaults = refreshedDefaults(project, loop.defaults);
   const event = { type: "loop.resume", defaults, rules: rulesOnResume(loop, Date.now()) } as const;
   sendOrRefuse(driver, event, () => new Refusal(409, "The loop is no longer halted."));
+  driver.send({ type: "resume" });
   store.db.commit();
   await environments.sync(loop.id);
   return statusAfter(project);

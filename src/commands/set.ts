@@ -1,9 +1,13 @@
 import { Refusal } from "../contract/refusal.ts";
-import { actorOf } from "../machines/driver/context.ts";
+import { actorOf, type TaskActor } from "../machines/driver/context.ts";
 import type { StopRules } from "../machines/driver/facts.ts";
-import { withBudgets } from "../machines/task/job.ts";
+import { workerOf } from "../machines/driver/observe.ts";
+import { budgetsOfRun, withBudgets } from "../machines/task/job.ts";
+import { overspent } from "../machines/worker/breaches.ts";
+import { timeLeft } from "../machines/worker/deadlines.ts";
+import type { OpenProject } from "../project/project.ts";
 import { saveConcurrency } from "../scheduler/concurrency.ts";
-import { BUDGET_NAMES } from "../settings/budgets.ts";
+import { BUDGET_NAMES, type Budgets } from "../settings/budgets.ts";
 import { resolveBudgets } from "../settings/resolve.ts";
 import { resolveSettings } from "../settings/setting.ts";
 import { SETTINGS } from "../settings/table/index.ts";
@@ -19,7 +23,7 @@ const RULE_OF_SETTING = {
   reserve: "reserve",
 } satisfies Record<string, keyof StopRules>;
 
-export const setTask: Command<"setTask"> = async (project, { params: { id }, body: { budgets, priority } }) => {
+export const setTask: Command<"setTask"> = async (project, { params: { id }, body: { budgets, priority, force } }) => {
   const { store, driver, queues } = project;
   const record = await ownRecord(project, id);
   const hasEnded = () => new Refusal(409, `Task ${id} has ended. \`unwedge retry\` takes other budgets too.`, "id");
@@ -33,6 +37,7 @@ export const setTask: Command<"setTask"> = async (project, { params: { id }, bod
     const { request } = store.tasks.withRequest(record);
     const job = store.tasks.job(id);
     const actor = actorOf(driver.getSnapshot().context, id);
+    if (actor && force === false) refuseIfSpent(project, actor, changed);
     if (actor) sendOrRefuse(actor, { type: "budgets", budgets: changed }, hasEnded);
     if (job) store.tasks.saveJob(id, withBudgets(job, changed));
     store.tasks.saveRequest(id, { ...request, budgets: { ...request.budgets, ...budgets } });
@@ -43,6 +48,24 @@ export const setTask: Command<"setTask"> = async (project, { params: { id }, bod
   await store.db.sync();
   return queues.get(id);
 };
+
+/** Refuses a budget that the task's live run has used up already. */
+function refuseIfSpent({ clock }: OpenProject, actor: TaskActor, changed: Partial<Budgets>): void {
+  const { job, facts } = actor.getSnapshot().context;
+  const live = workerOf(actor)?.getSnapshot().context.run;
+  if (!live || live.role === "review") return;
+  const run = { ...live, budgets: budgetsOfRun(withBudgets(job, changed), facts, live.role) };
+  const ms = clock.instant().now - run.origin;
+  const spent = BUDGET_NAMES.find(
+    (name) => name in changed && (timeLeft(run, name, ms) === 0 || overspent(run) === name),
+  );
+  if (spent)
+    throw new Refusal(
+      409,
+      `Task ${job.id} is already past that ${spent} budget, so its run would be ended at once.`,
+      "budgets",
+    );
+}
 
 export const setLoop: Command<"setLoop"> = async (project, { body: { concurrency, ...limits } }) => {
   const { driver, store } = project;

@@ -28,7 +28,7 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
   "first-token": stuck(
     "Check the network and the provider's status, and that the command does not wait for a terminal or buffer its output.",
   ),
-  "no-progress": stuck("A stalled stream usually recovers on a second try: use --retries."),
+  "no-progress": stuck("A stalled stream usually recovers on another try."),
   thinking: stuck("Make the task smaller, or lower the model's reasoning effort."),
   tool: stuck("Run that call by hand. Servers, watch modes and prompts never return; tell the agent to avoid them."),
   blocked: stuck(
@@ -46,7 +46,7 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
   wall: { fault: "agent", retry: "never", advice: "Split the task into smaller ones." },
   cost: { fault: "nobody", retry: "never", advice: "Raise the limit, split the task, or use a cheaper model." },
 
-  provider: passing("Check the provider's status and the network, then retry. --retries does so unattended."),
+  provider: passing("Check the provider's status and the network, then retry."),
   "rate-limit": passing(
     "Queue the task with `unwedge add`, which waits for the reset, or name another agent with --fallback.",
   ),

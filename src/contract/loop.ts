@@ -34,7 +34,7 @@ export const Stopped = z.enum([
 export const LoopSummary = z.object({
   id: z.string(),
   stopped: Stopped.nullable().describe("null while the loop works"),
-  detail: z.string().nullable(),
+  detail: z.string().nullable().describe("why it has stopped or, while `stopped` is null, why it is stopping"),
   iterations: z.int(),
   usage: Usage,
   startedAt: time,
@@ -50,7 +50,11 @@ export const LoopSummary = z.object({
     .describe("of a plan's tasks, those ticked before the loop too; null where the total is not known"),
 });
 
-export const Report = z.object({ loop: LoopSummary.nullable(), tasks: z.array(Task) });
+export const Report = z.object({
+  loop: LoopSummary.nullable(),
+  tasks: z.array(Task),
+  earlier: z.array(Task).describe("failures from before the loop, whose item or work still waits"),
+});
 
 export type LoopRequest = z.infer<typeof LoopRequest>;
 export type LoopChanges = z.infer<typeof LoopChanges>;

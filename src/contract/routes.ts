@@ -171,6 +171,13 @@ export const ROUTES = {
     schemas: (s) => ({ body: s.UndoRequest, reply: s.Accepted }),
     status: 202,
   },
+  dismiss: {
+    method: "post",
+    path: "/tasks/:id/dismiss",
+    who: "owner",
+    summary: "Take a failure, or a task's warnings, out of what needs a person. Its work stays.",
+    schemas: (s) => ({ reply: s.Task }),
+  },
   diff: {
     method: "get",
     path: "/tasks/:id/diff",
@@ -309,7 +316,13 @@ export const ROUTES = {
     path: "/report",
     who: "readers",
     summary: "The latest loop, its tasks and all since it began; with no loop, the last day's tasks.",
-    schemas: (s) => ({ reply: s.Report }),
+    schemas: (s) => ({
+      query: s.object({
+        night: s.count.default(0).describe("1 is the loop before the latest, and so on"),
+        begun: s.flag.optional().describe("leave out the queued tasks that have yet to run"),
+      }),
+      reply: s.Report,
+    }),
   },
   pause: {
     method: "post",
@@ -330,7 +343,7 @@ export const ROUTES = {
     path: "/resume",
     who: "owner",
     summary: "Claim tasks again, and go on with a halted loop.",
-    schemas: (s) => ({ body: s.RetryRequest, reply: s.Status }),
+    schemas: (s) => ({ body: s.ResumeRequest, reply: s.Status }),
   },
   stop: {
     method: "post",

@@ -94,6 +94,7 @@ export const Row = z.discriminatedUnion("event", [
   }),
   row("pull-request", "A task has pushed its work to its pull request.", { taskId: z.string(), url: z.string() }),
   row("message", "A person has said something to a task.", { taskId: z.string(), messageId: z.string() }),
+  row("dismissed", "A person has dismissed a task's failure.", { taskId: z.string() }),
   row("task-set", "A task's budgets or priority were changed.", { taskId: z.string() }),
   row(
     "parked",

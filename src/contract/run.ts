@@ -77,6 +77,15 @@ export const Rescue = z.object({
   savedMs: z.number().describe("if it freed the run, how much longer the run would have waited to be killed"),
 });
 
+/** A stretch in which a run was stuck. */
+export const Wedge = z.object({
+  from: time.describe("its last progress, or its first repeat"),
+  lostMs: z.number().describe("from then until it was killed or went on; while it is still stuck, until now"),
+  budget: z.string(),
+  detail: z.string(),
+  outcome: z.enum(["killed", "rescued", "left running"]),
+});
+
 export const Run = z.object({
   id: z.string(),
   taskId: z.string(),
@@ -110,7 +119,8 @@ export const Run = z.object({
   reason: Reason.nullable(),
   detail: z.string().nullable(),
   exitCode: z.int().nullable(),
-  lostMs: z.number().describe("for a wedged run, the time from its last progress, or its first repeat, to the verdict"),
+  wedges: z.array(Wedge).optional().describe("oldest first; missing from an older host's runs"),
+  lostMs: z.number().describe("the time lost to all its wedges"),
   warnings: z.array(z.string()),
 });
 
@@ -149,6 +159,7 @@ export type UsageWindow = z.infer<typeof UsageWindow>;
 export type Evidence = z.infer<typeof Evidence>;
 export type RunRequest = z.infer<typeof RunRequest>;
 export type Rescue = z.infer<typeof Rescue>;
+export type Wedge = z.infer<typeof Wedge>;
 export type Run = z.infer<typeof Run>;
 export type ProcessSample = z.infer<typeof ProcessSample>;
 export type Explanation = z.infer<typeof Explanation>;

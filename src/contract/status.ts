@@ -46,7 +46,7 @@ export const Status = z.object({
   windows: z
     .array(UsageWindow.extend({ agent: z.string(), atReserve: z.boolean().describe("the loop waits for its reset") }))
     .describe("the agents' usage windows that have yet to reset"),
-  usage: Usage.describe("of all runs since the latest loop started; with none, since the daemon did"),
+  usage: Usage.describe("of all runs since the latest loop started; with none, of all runs"),
   degraded: z.array(z.string()).describe("what is wrong with the daemon; empty when nothing is"),
   approvals: z.array(z.string()).describe("the ids of the tasks that wait for a person's approval"),
   questions: z.array(z.string()).describe("the ids of the tasks that wait for a person's answer"),

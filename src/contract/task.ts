@@ -48,7 +48,16 @@ export const UndoRequest = RetryRequest.extend({
 });
 
 /** What `set` may change. */
-export const TaskChanges = TaskRequest.pick({ budgets: true, priority: true });
+export const TaskChanges = TaskRequest.pick({ budgets: true, priority: true }).extend({
+  force: z.boolean().optional().describe("if false, answer 409 where the live run is already past a new budget"),
+});
+
+export const ResumeRequest = RetryRequest.extend({
+  loop: z
+    .boolean()
+    .optional()
+    .describe("go on with a halted loop even while there is a pause, and undo both or neither"),
+});
 
 /** `env` and `caller` are for a task that the message reopens, whose own environment is gone. */
 export const MessageRequest = RetryRequest.extend({
@@ -95,7 +104,7 @@ export const Cause = z.enum([
 ]);
 
 export const TaskStatus = z.enum(["queued", "running", "succeeded", "failed", "cancelled"]);
-export const TaskAction = z.enum(["approve", "retry", "tell", "answer", "kill", "undo"]);
+export const TaskAction = z.enum(["approve", "retry", "tell", "answer", "kill", "undo", "dismiss"]);
 
 export const Verdict = z.object({
   gate: z.string().describe("such as `secrets`, `protected`, `check`, `review` or `approval`"),
@@ -122,6 +131,10 @@ export const Task = z.object({
   reason: TaskReason.nullable(),
   cause: Cause.nullable().describe("a special case of `reason`"),
   detail: z.string().nullable().describe("why it failed or waits. If it waits for an answer, the whole question"),
+  settled: z
+    .object({ how: z.enum(["dismissed", "taken-again", "item-gone"]), by: z.string().nullable() })
+    .nullable()
+    .describe("why a task that has ended needs nobody any more; `by` is the later task that has taken its work"),
   actions: z.array(TaskAction).describe("what it accepts now"),
   verdicts: z.array(Verdict).describe("of the gates that have judged its current work"),
   item: z.string().nullable().describe("the same for all tasks of one item of a plan"),

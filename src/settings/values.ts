@@ -7,12 +7,13 @@ import type { Parser } from "../text/units.ts";
 
 /** Text that can be passed in an argument or an environment variable, neither of which can hold a NUL. */
 export const word = z.string().refine((text) => !text.includes("\0"), "expected text without a NUL character");
-export const filledWord = word.min(1, "expected text that is not empty");
+export const filledWord = word.regex(/\S/, "expected text that is not empty, or only spaces");
 export const pattern = z.string().superRefine(acceptedBy((source: string) => new RegExp(source)));
 export const moment = z.string("expected a time, such as 23:00 or 7am").superRefine(acceptedBy(parseMoment));
 export const commandLine = z
   .array(word, 'expected a list of words, such as ["npm", "test"]')
-  .refine((argv) => Boolean(argv[0]), "expected a program as the first word");
+  .refine((argv) => Boolean(argv[0]?.trim()), "expected a program as the first word")
+  .refine((argv) => !/^(\S*\/)?(ba)?sh -c\s+$/.test(argv.join(" ")), "expected a command, and not only spaces");
 export const simpleName = z.string().regex(/^[\w.-]{1,64}$/, "expected a name of letters, digits, '.', '_' and '-'");
 export const globs = z.union([filledWord, z.array(filledWord)], "expected a glob, or a list of globs");
 export const Permissions = z.enum(["edit", "shell", "full"]);

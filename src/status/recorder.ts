@@ -69,8 +69,8 @@ export class Recorder {
     const { context, status } = driver;
     // A driver that has stopped is in no state to say whether it is paused, and a pause must outlast the daemon.
     if (status === "active") this.#paused = isPaused(driver);
-    const { iteration, windows, oneCheckAtATime } = context;
-    const facts = { iteration, windows, oneCheckAtATime, paused: this.#paused, parks: parksOf(context) };
+    const { iteration, usage, windows, oneCheckAtATime } = context;
+    const facts = { iteration, usage, windows, oneCheckAtATime, paused: this.#paused, parks: parksOf(context) };
     if (this.#changed(this, [JSON.stringify(facts), context.loop, status]) || always)
       this.#store.saveNote("driver", { ...facts, loop: timedLoop(context) });
   }

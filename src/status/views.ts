@@ -24,6 +24,7 @@ import { waitingTask } from "../store/waiting.ts";
 import { isoTime } from "../text/units.ts";
 import { describeNotice } from "../ui/format/notices.ts";
 import { hasFolder } from "../workspace/workspace.ts";
+import { settlementOf } from "./settled.ts";
 
 type ViewServices = Pick<Services, "store" | "clock"> & { takeovers: Pick<Takeovers, "has"> };
 
@@ -60,6 +61,7 @@ export class Views {
     const item = record.loopId === null ? null : store.tasks.planItemOf(record.id);
     return {
       ...presentTask(record, shown),
+      settled: settlementOf(store, record, item),
       actions: this.#actionsOf(record, shown.at(-1)),
       item: item && shortHash(JSON.stringify([item.file, item.kind, item.text, item.occurrence]), 16),
       ...(record.status === "queued" && !record.facts?.waiting ? waitingOn(store.dependencies.unmet(record.id)) : {}),

@@ -1,4 +1,5 @@
 import type { Journal, RowQuery } from "../contract/journal.ts";
+import type { LoopSummary } from "../contract/loop.ts";
 import type { Entry, Row } from "../contract/row.ts";
 import { isoTime } from "../text/units.ts";
 import type { Database } from "./database.ts";
@@ -43,6 +44,14 @@ export class StoredJournal implements Journal {
     const sql = `SELECT body FROM journal WHERE seq > ? ${where} ORDER BY seq ${last ? "DESC" : ""} LIMIT ?`;
     const rows = this.#db.all<{ body: string }>(sql, after, ...filters.map(([, value]) => value ?? null), limit);
     return (last ? rows.reverse() : rows).map(({ body }) => JSON.parse(body));
+  }
+
+  /** Each loop that is on record, as it last ended. The latest comes first. */
+  loops(): LoopSummary[] {
+    const sql =
+      "SELECT body -> '$.loop' AS loop FROM journal INDEXED BY ends_of_loops WHERE event = 'loop-ended' ORDER BY seq";
+    const ends = this.#db.all<{ loop: string }>(sql).map(({ loop }): LoopSummary => JSON.parse(loop));
+    return [...new Map(ends.map((loop) => [loop.id, loop])).values()].reverse();
   }
 
   lastSeq(): number {

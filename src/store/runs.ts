@@ -53,10 +53,9 @@ export class RunStore {
 
   /** Those that wedged, and ended after `since`. Those that were stuck longest come first. */
   wedged(since: number, limit: number): RunFacts[] {
-    const stuckSince = "coalesce(facts ->> '$.progress.repeatingMs', facts ->> '$.diagnosis.last.ms', 0)";
     return this.#select(
-      `WHERE facts ->> '$.diagnosis' IS NOT NULL AND ended_at >= ?
-       ORDER BY (facts ->> '$.diagnosis.ms') - ${stuckSince} DESC LIMIT ?`,
+      `WHERE json_array_length(facts, '$.wedges') > 0 AND ended_at >= ?
+        ORDER BY (SELECT sum((value ->> 'untilMs') - (value ->> 'fromMs')) FROM json_each(facts, '$.wedges')) DESC LIMIT ?`,
       ...[since, limit],
     );
   }

@@ -205,10 +205,28 @@ export class TaskStore {
     return new Map(rows.map(({ id, status, endedAt, usage }) => [id, { status, endedAt, usage: JSON.parse(usage) }]));
   }
 
-  /** The tasks that had not ended by then, oldest first. */
-  idsSince(time: number): string[] {
-    const sql = "SELECT id FROM tasks WHERE ended_at >= ? OR status IN ('queued', 'running') ORDER BY seq";
-    return this.#db.all<{ id: string }>(sql, time).map(({ id }) => id);
+  /** The tasks that ended in that time, and those that have not ended and were added before its end. Oldest first. */
+  idsBetween(since: number, until: number, loopId: string | null): string[] {
+    // A loop's task stays its own if it is approved or retried during the next.
+    const sql = `SELECT id FROM tasks WHERE (ended_at >= ?1 AND ended_at < ?2) OR loop_id = ?3
+      OR (status IN ('queued', 'running') AND created_at < ?2) ORDER BY seq`;
+    return this.#db.all<{ id: string }>(sql, since, until, loopId).map(({ id }) => id);
+  }
+
+  /** The tasks that had ended badly by then, are not dismissed, and left an item undone or work that has not landed. */
+  idsLeftOpen(before: number): string[] {
+    const sql = `SELECT id FROM tasks JOIN requests ON task_id = id
+      WHERE status IN ('failed', 'cancelled') AND ended_at < ? AND facts ->> '$.ending.dismissed' IS NULL
+        AND (body -> '$.planItem' IS NOT NULL
+          OR (facts ->> '$.workspace.worktree' IS NOT NULL AND facts ->> '$.change.size.files' > 0)) ORDER BY seq`;
+    return this.#db.all<{ id: string }>(sql, before).map(({ id }) => id);
+  }
+
+  /** For a pass of a loop that repeats one prompt, the first later pass that succeeded. */
+  laterPass({ seq, loopId }: TaskRecord): string | undefined {
+    const sql = `SELECT id FROM tasks JOIN requests ON task_id = id
+      WHERE loop_id = ? AND status = 'succeeded' AND seq > ? AND body ->> '$.origin' = 'repeat' ORDER BY seq LIMIT 1`;
+    return this.#db.one<{ id: string }>(sql, loopId, seq)?.id;
   }
 
   /** When the task that is `count` from the last to have ended did so. */

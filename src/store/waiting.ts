@@ -9,6 +9,7 @@ export const NOTHING_YET = {
   reason: null,
   cause: null,
   detail: null,
+  settled: null,
   actions: [],
   verdicts: [],
   item: null,

@@ -10,7 +10,7 @@ export function plainText(text: string): string {
 
 /** Makes text one printable line of at most `width` characters, for a table cell or a message. */
 export function oneLine(text: string, width = 200): string {
-  const line = plainText(text.slice(0, width * 8))
+  const line = plainText(withNewlines(text.slice(0, width * 8)))
     .replace(/\s+/g, " ")
     .trim();
   return line.length > width ? `${line.slice(0, width - 1).replace(/[\ud800-\udbff]$/, "")}…` : line;

@@ -214,6 +214,7 @@ const COMMANDS = {
   retry: atRest({ type: "retry", redo: false }),
   "take up": atRest({ type: "takeUp" }),
   undo: atRest({ type: "undo", by: "revert" }),
+  dismiss: atRest({ type: "dismiss" }),
   "take over": atRest({ type: "takeOver" }),
 };
 

@@ -8,7 +8,8 @@ import type { Interruption } from "../../machines/task/record.ts";
 import { mayRetry, reopensAt } from "../../machines/task/retries.ts";
 import { withoutChannel } from "../../machines/worker/channel.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
-import { lostMsOf, runEndedRow } from "../../machines/worker/present.ts";
+import { runEndedRow } from "../../machines/worker/present.ts";
+import { stuckMsOf } from "../../machines/worker/wedges.ts";
 import type { Services } from "../../project/services.ts";
 import { sessionUsageAfter } from "../../scheduler/jobs.ts";
 import { shareLimit } from "../../scheduler/shared-limits.ts";
@@ -48,7 +49,7 @@ export async function postMortem(project: EffectDependencies, task: TaskInput): 
   return {
     savedRef: (await keepWork(project, task, (atRisk && (attempt ?? last)?.id) || null).catch(warn)) ?? null,
     feedback: feedbackAfter(store, facts, attempt, interruption),
-    lostMs: last ? lostMsOf(last) : 0,
+    lostMs: last ? stuckMsOf(last) : 0,
     unanswered: last?.role === "task" && last.agent !== PLAIN && !facts.work && last.progress.last === null,
     interruption,
     session: attempt && (last || facts.work) ? sessionOf(task, attempt, blameless) : facts.session,

@@ -62,7 +62,8 @@ export class Exchange {
     draft.requests = draft.requests.filter((open) => open.id !== id);
     const refused = answer?.kind === "deny" || (answer?.kind === "text" && kind === "permission");
     if (refused) {
-      this.events.push({ type: "denied", call: text, callId });
+      const byPerson = answer.kind === "text" || answer.byPerson;
+      this.events.push({ type: "denied", call: text, callId, ...(byPerson && { byPerson }) });
       this.#explain(answer);
     }
     this.write(protocol.answer(request, answer));

@@ -1,7 +1,8 @@
 // A live session: a two-way channel to an agent, over its stdin and stdout.
 
 /** A person's answer to a request, or ours when none came. */
-export type Answer = { kind: "allow" } | { kind: "deny"; reason: string } | { kind: "text"; text: string };
+export type Answer =
+  { kind: "allow" } | { kind: "deny"; reason: string; byPerson?: true } | { kind: "text"; text: string };
 
 /** Something that the agent has asked, and waits for. `text` is the whole call or question, masked. */
 export interface OpenRequest {

@@ -60,7 +60,7 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   backlog: number;
   /** When the first task that waits until a set time is due, as of the last claim. */
   nextDueAt: number | null;
-  /** Of finished attempts, since the latest loop started; with none, since the daemon did. */
+  /** Of finished attempts, since the latest loop started; with none, of all. */
   usage: Usage;
   /** The clock's reading at which the loop's `elapsedMs` was last brought up to date. */
   loopClock: number;
@@ -92,7 +92,7 @@ export function newContext(input: DriverInput, checkSlots: AnyActorRef): DriverC
     clients: 0,
     backlog: 0,
     nextDueAt: null,
-    usage: tallyOf(input.loopTasks, 0).usage,
+    usage: input.saved?.usage ?? tallyOf(input.loopTasks, 0).usage,
     loopClock: input.environment.time.now(),
     exits: 0,
     sourceScan: { runId: null, ended: 0, ...NO_LEFTOVERS },

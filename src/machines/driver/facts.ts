@@ -1,5 +1,5 @@
 import type { LoopRequest, Stopped } from "../../contract/loop.ts";
-import type { UsageWindow } from "../../contract/run.ts";
+import type { Usage, UsageWindow } from "../../contract/run.ts";
 import type { Defaults } from "../../settings/resolve.ts";
 import type { StoredRequest } from "../task/job.ts";
 import type { Tally } from "./tally.ts";
@@ -94,6 +94,8 @@ export interface Park {
 export interface DriverFacts {
   iteration: number;
   paused: boolean;
+  /** Missing from an earlier release's. */
+  usage?: Usage;
   parks: Record<string, Park>;
   /** By agent. */
   windows: Record<string, UsageWindow[]>;

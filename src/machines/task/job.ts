@@ -1,5 +1,5 @@
 import type { Price, Profile } from "../../agents/profile.ts";
-import type { Usage } from "../../contract/run.ts";
+import type { Role, Usage } from "../../contract/run.ts";
 import type { Work } from "../../contract/task.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import type { PlanItem } from "../../plan/item.ts";
@@ -122,6 +122,11 @@ export function budgetsLeft(budgets: Budgets, { spent }: TaskFacts): Budgets {
     cost: less(budgets.cost, spent.usage.costUsd),
     tokens: less(budgets.tokens, tokensOf(spent.usage)),
   };
+}
+
+/** What an attempt, check or hook that is live may use. */
+export function budgetsOfRun(job: Job, facts: TaskFacts, role: Role): Budgets {
+  return role === "task" ? budgetsLeft(profileOf(job, facts).budgets, facts) : job.stepBudgets;
 }
 
 /** The settings of the agent that the task is using now: its own, or its fallback. */

@@ -7,7 +7,14 @@ import type { RestingTask } from "./model.ts";
 import type { TaskCommand, TaskContext } from "./setup.ts";
 
 /** The event that each action sends. No guard reads an event's payload, so its type is enough to ask with. */
-const EVENT_OF = { approve: "approve", retry: "retry", tell: "tell", kill: "cancel", undo: "undo" } as const;
+const EVENT_OF = {
+  approve: "approve",
+  retry: "retry",
+  tell: "tell",
+  kill: "cancel",
+  undo: "undo",
+  dismiss: "dismiss",
+} as const;
 
 export function actionsOf(snapshot: AnyMachineSnapshot): TaskAction[] {
   return Object.entries(EVENT_OF).flatMap(([action, type]) => (snapshot.can({ type }) ? (action as TaskAction) : []));

@@ -81,6 +81,7 @@ export const taskMachine = taskSetup.createMachine({
         approve: { guard: "canBeApproved", target: "queued", actions: [rest.approve, rest.requeue] },
         undo: { guard: "canBeUndone", actions: rest.markUndone },
         takeOver: { actions: rest.takeOver },
+        dismiss: { guard: "canBeDismissed", actions: rest.dismiss },
       },
     },
   },

@@ -94,6 +94,8 @@ export const Ending = z.object({
   reason: TaskReason.nullable(),
   cause: Cause.optional(),
   detail: z.string().nullable(),
+  /** A person has seen how it ended, and wants nothing done about it. */
+  dismissed: z.literal(true).optional(),
 });
 
 export const TaskFacts = z.object({

@@ -24,6 +24,14 @@ export function canBeApproved(facts: TaskFacts): boolean {
   return hasFinishedWork(facts) || overruledGates(facts).length > 0;
 }
 
+/** Whether the way in which a task ended asks for a person. Whoever cancelled it, or turned its work down, knows. */
+export function canBeDismissed(facts: TaskFacts): boolean {
+  const { ending, notices, change, failedHook } = facts;
+  if (!ending || ending.dismissed) return false;
+  const isKept = hasFinishedWork(facts) && (!isRejected(facts) || ending.cause === "taken-over");
+  return ending.status === "failed" || isKept || Boolean(failedHook || notices.length || change?.notices.length);
+}
+
 /** A task that is queued again gets new budgets and retries. Its workspace, session and feedback carry over. */
 export function requeued(facts: TaskFacts, work: Work | null): TaskFacts {
   // The settings may have changed, or what the check needs been mended. Only a review costs money to repeat.

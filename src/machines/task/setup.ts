@@ -20,7 +20,7 @@ import { isWaiting, type Message } from "./messages.ts";
 import type { Environment, Findings, TaskInput } from "./model.ts";
 import type { Ending, Interruption, Stage, TaskFacts, Work } from "./record.ts";
 import { standingCommits } from "./record.ts";
-import { canBeApproved, hasFinishedWork, isRejected } from "./resting.ts";
+import { canBeApproved, canBeDismissed, hasFinishedWork, isRejected } from "./resting.ts";
 import { mayGoOn, mayRetry, waitsForAgent } from "./retries.ts";
 
 interface ActorInput extends TaskInput {
@@ -64,6 +64,7 @@ export type TaskCommand =
   | { type: "retry"; redo: boolean }
   /** A later loop has come to the task's item, and would go on from its work rather than pay for it again. */
   | { type: "takeUp" }
+  | { type: "dismiss" }
   | { type: "takeOver" }
   /** The task `by` has landed a revert of its commits. */
   | { type: "undo"; by: string };
@@ -136,6 +137,7 @@ export const taskSetup = setup({
   guards: {
     takesMessages: ({ context }) => context.facts.agent !== PLAIN,
     canBeApproved: ({ context }) => canBeApproved(context.facts),
+    canBeDismissed: ({ context }) => canBeDismissed(context.facts),
     canBeUndone: ({ context }) => standingCommits(context.facts).length > 0,
     isWorthTakingUp: ({ context: { facts } }) =>
       (hasFinishedWork(facts) || facts.ending?.cause === "cut-short") && !isRejected(facts),

@@ -16,6 +16,7 @@ import { diedInRescue } from "./rescue.ts";
 import type { WorkerMeta } from "./setup.ts";
 import { runTime, type WorkerContext, type WorkerEvent, type WorkerInput, workerSetup } from "./setup.ts";
 import { failure, hopelessFault, judge, outputLostWarning } from "./verdicts.ts";
+import { wedgesEndedAt, withWedge } from "./wedges.ts";
 
 const DISMISSED_UNWATCHED = "The process was still there after its result, and was ended";
 
@@ -32,6 +33,7 @@ export function newRun(spec: RunSpec, time: WorkerInput["time"], launch?: Launch
     guardWall: spec.budgets.wall,
     channel: launch ? openChannel(spec, launch) : null,
     deliveries: {},
+    wedges: [],
     rescues: [],
     mostRescues: program && "profile" in program ? program.profile.rescues : 0,
     idleSparedMs: 0,
@@ -133,10 +135,16 @@ export const noteBreach = (budget?: KillingBudget) =>
     const { run, time } = context;
     const { tools, last, noise } = run.progress;
     const breach = breachOf(run, budget ?? overspent(run) ?? "output");
+    const now = { at: time.epoch(), ms: runTime(context) };
     return amend(context, {
-      diagnosis: { ...breach, at: time.epoch(), ms: runTime(context), tools, last, noise, processes: null },
+      diagnosis: { ...breach, ...now, tools, last, noise, processes: null },
+      wedges: withWedge(run, breach.budget, breach.detail, now),
     });
   });
+
+export const endWedge = assign(({ context }) =>
+  amend(context, { wedges: wedgesEndedAt(context.run, runTime(context)) }),
+);
 
 export function noteProcesses(context: WorkerContext, processes: ProcessSample[]): Pick<WorkerContext, "run"> {
   const { diagnosis } = context.run;
@@ -196,6 +204,7 @@ export function conclude(context: WorkerContext, report: ExitReport): Pick<Worke
   );
   return amend(context, {
     ...withoutChannel(run),
+    wedges: wedgesEndedAt(run, kill?.ms ?? when.ms),
     kill,
     progress: { ...run.progress, meter, text: report.summary || run.progress.text },
     end: { ...judge({ ...run, kill }, report), ...when, exitCode: report.exitCode },

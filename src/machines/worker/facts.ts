@@ -51,6 +51,7 @@ export interface RunFacts extends RunSpec {
   channel: Channel | null;
   /** Once a live session has ended, how far each of its messages had come. */
   deliveries: Record<string, Delivery>;
+  wedges: WedgeFacts[];
   rescues: RescueFacts[];
   /** How many rescues it may have. */
   mostRescues: number;
@@ -94,6 +95,15 @@ export interface Channel {
   /** When each open request was raised. */
   asked: { id: string; ms: number }[];
   closedMs: number | null;
+}
+
+/** A stretch in which a run was stuck. `untilMs` is null while it lasts. */
+export interface WedgeFacts {
+  budget: BudgetName;
+  detail: string;
+  fromAt: number;
+  fromMs: number;
+  untilMs: number | null;
 }
 
 /** One try at freeing a run. `how` is its latest step. */

@@ -80,7 +80,7 @@ export const workerMachine = workerSetup.createMachine({
             },
             watched: {
               id: "watched",
-              entry: endRescue,
+              entry: [act.endWedge, endRescue],
               initial: "first-token",
               after: { wall: [{ guard: "hasResult", target: "stopping", actions: act.dismiss }, wedge("wall")] },
               on: {

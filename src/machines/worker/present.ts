@@ -8,11 +8,12 @@ import { activityOf, attentionOf } from "./activity.ts";
 import { requestsOf } from "./channel.ts";
 import { nearestDeadline } from "./deadlines.ts";
 import { currentSampling, isWorkingSilently } from "./evidence.ts";
-import type { Diagnosis, RunFacts } from "./facts.ts";
+import type { RunFacts } from "./facts.ts";
 import { usageOf } from "./meter.ts";
 import { presentRescue } from "./rescue.ts";
 import type { WorkerMeta } from "./setup.ts";
 import { outputWarnings } from "./verdicts.ts";
+import { presentWedges, wasKilledAsWedged } from "./wedges.ts";
 
 /** The watchdog's clock and the time of day, read at the same instant. */
 export interface Instant {
@@ -39,7 +40,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
   // A wedged run that is left running has already passed its deadline, and no other will end it.
   const deadline = end || (run.state === "wedged" && !run.kill) ? null : nearestDeadline(run);
   const usage = usageOf(run);
-  const wedge = wedgeOf(run);
+  const wedges = presentWedges(run, ms);
   return {
     id: run.id,
     taskId: run.taskId,
@@ -53,7 +54,7 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
     state: shown.state ?? run.state,
     activity: shown.activity ?? activityFromFacts(run),
     attention: end ? null : attentionOf(run, ms),
-    evidence: end && !wedge ? null : evidenceOf(run),
+    evidence: end && !wasKilledAsWedged(run) ? null : evidenceOf(run),
     tool: (!end && progress.tools[0]?.call) || null,
     requests: requestsOf(run),
     rescues: run.rescues.map(presentRescue),
@@ -75,7 +76,8 @@ export function presentRun(run: RunFacts, { now, epoch }: Instant, shown: Partia
     reason: end?.reason ?? null,
     detail: end ? end.detail : run.state === "wedged" ? (diagnosis?.detail ?? null) : null,
     exitCode: end?.exitCode ?? null,
-    lostMs: lostMsOf(run),
+    wedges,
+    lostMs: wedges.reduce((sum, { lostMs }) => sum + lostMs, 0),
     warnings: [
       ...run.warnings,
       ...outputWarnings(progress),
@@ -103,19 +105,6 @@ export function healthOf(run: RunFacts, ms: number, shown: Partial<WorkerMeta> =
     noProgressTimeoutMs: run.budgets.noProgress,
     watchdogFired: run.diagnosis !== null,
   };
-}
-
-/** Each repeat restarts the watchdog's clocks, but gets nothing done. So a loop's time is lost from where it began. */
-export function lostMsOf(run: RunFacts): number {
-  const wedge = wedgeOf(run);
-  if (!wedge) return 0;
-  const { repeatingMs = Infinity } = run.progress;
-  return Math.round(wedge.ms - Math.min(wedge.last?.ms ?? 0, wedge.reason === "looping" ? repeatingMs : Infinity));
-}
-
-/** The diagnosis, if the run was killed for it. */
-function wedgeOf({ diagnosis, kill }: RunFacts): Diagnosis | null {
-  return kill?.ending?.reason === diagnosis?.reason ? diagnosis : null;
 }
 
 /** For a run in no state that names an activity: one that is being adopted, or is wedged and left running. */

@@ -58,6 +58,8 @@ export interface Progress {
   session: { id?: string; model?: string; provider?: string };
   meter: Meter;
   denied: string[];
+  /** Those of them that a person denied, and so needs no warning of. */
+  deniedByPerson?: string[];
   skippedLines: number;
   /** The longest that each timed budget's clock has run before being reset. */
   peaks: Partial<Record<BudgetName, number>>;

@@ -9,6 +9,7 @@ import { speak } from "./channel-states.ts";
 import { subjectOf } from "./evidence.ts";
 import { isToolIdle, noteFor, rescueRow, rescueUnderWay, withLast, withRescueStep } from "./rescue.ts";
 import { runTime, workerSetup } from "./setup.ts";
+import { withWedge } from "./wedges.ts";
 
 /** The longest that a call's processes get between SIGTERM and SIGKILL. */
 const TOOL_GRACE_MS = 2000;
@@ -27,7 +28,11 @@ const explainStep = speak(({ run }) => {
 const takeStep = (how: Rescue["how"]) =>
   enqueueActions(({ context, enqueue }) => {
     const now = { ms: runTime(context), at: context.time.epoch() };
-    enqueue.assign(act.amend(context, { rescues: withRescueStep(context.run, how, now) }));
+    const { run } = context;
+    const rescues = withRescueStep(run, how, now);
+    // An idle tool is rescued before any budget has found the run wedged.
+    const wedges = run.state === "wedged" ? run.wedges : withWedge(run, "idleTool", rescues.at(-1)?.detail ?? "", now);
+    enqueue.assign(act.amend(context, { rescues, wedges }));
     enqueue(act.save);
     enqueue(explainStep);
   });

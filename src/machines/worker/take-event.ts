@@ -168,6 +168,7 @@ const HANDLERS: Handlers = {
   denied({ draft }, event) {
     const call = oneLine(draft.tools.find(({ id }) => id === event.callId)?.call ?? event.call);
     if (draft.denied.length < MOST_DENIALS && !draft.denied.includes(call)) draft.denied = [...draft.denied, call];
+    if (event.byPerson) draft.deniedByPerson = [...(draft.deniedByPerson ?? []), call].slice(0, MOST_DENIALS);
   },
   usage({ draft }, event) {
     draft.meter = measure(draft.meter, event, draft.session);

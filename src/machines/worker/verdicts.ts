@@ -39,9 +39,9 @@ export function outputLostWarning(cause: string): string {
   return `Some of its output is lost, since ${cause}. Its silence is not held against it`;
 }
 
-export function outputWarnings({ denied, skippedLines }: Progress): string[] {
+export function outputWarnings({ denied, deniedByPerson, skippedLines }: Progress): string[] {
   return [
-    ...denied.map((call) => `Denied for lack of permission: ${call}`),
+    ...denied.filter((call) => !deniedByPerson?.includes(call)).map((call) => `Denied for lack of permission: ${call}`),
     ...(skippedLines ? [`${plural(skippedLines, "line")} over 8 MiB stored but not parsed`] : []),
   ];
 }

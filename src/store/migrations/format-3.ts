@@ -12,6 +12,17 @@ const TABLES = `
   CREATE INDEX tasks_with_notes ON tasks (ended_at IS NULL, ended_at) WHERE facts ->> '$.report.notes[0]' IS NOT NULL;
   DROP INDEX settings_missing;
 
+  -- A run keeps a list of its wedges. Format 2 knew only of the last.
+  UPDATE runs SET facts = json_set(facts, '$.wedges', json(iif(facts ->> '$.diagnosis' IS NULL, '[]', (
+    SELECT json_array(json_object('budget', d ->> 'budget', 'detail', d ->> 'detail', 'fromMs', since,
+      'fromAt', round((d ->> 'at') - (d ->> 'ms') + since), 'untilMs', d ->> 'ms'))
+    FROM (SELECT facts -> '$.diagnosis' AS d, coalesce(
+      iif(facts ->> '$.diagnosis.reason' = 'looping', facts ->> '$.progress.repeatingMs', NULL),
+      facts ->> '$.diagnosis.last.ms', 0) AS since)))));
+  DROP INDEX runs_that_wedged;
+  CREATE INDEX runs_that_wedged ON runs (ended_at) WHERE json_array_length(facts, '$.wedges') > 0;
+  CREATE INDEX ends_of_loops ON journal (seq) WHERE event = 'loop-ended';
+
   -- A task that has succeeded once need not change anything more.
   UPDATE requests SET body = json_set(body, '$.allowNoChange', json('true'))
     WHERE task_id IN (SELECT id FROM tasks WHERE facts ->> '$.succeededBefore');

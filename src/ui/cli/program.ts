@@ -10,6 +10,8 @@ type Handler = (call: Invocation<object>) => Promise<number | undefined>;
 
 const WORK = "[options] (--agent NAME PROMPT | -- COMMAND [ARGS...])";
 const ID = ["<id>", "a task's or a run's id, or a unique prefix of one"] as const;
+const IDS = ["<id...>", "tasks' ids, or unique prefixes of them"] as const;
+const NIGHT = ["--night <n>", "0 is the latest loop, 1 the one before", wholeNumberFrom(0)] as const;
 const JSON_FLAG = ["--json", "print JSON, for scripts"] as const;
 const TAKES_COMMAND = ["run", "add", "loop"];
 const LAYERED: Selector[] = ["queued", "task", "agent"];
@@ -65,7 +67,9 @@ export async function program(argv: string[]): Promise<number> {
   root.commandsGroup("Work:");
   work("run", "Start now, follow the output, and end with the run", ["loop.promptFile"]);
   work("add", "Queue a task, and print its id", ["loop.promptFile", "queueEntry"]);
-  work("loop", "Work on a prompt, a plan, a source or the queue until a stop rule holds", ["loop"]);
+  work("loop", "Work on a prompt, a plan, a source or the queue until a stop rule holds", ["loop"])
+    .option("--output", "also stream all that the tasks print")
+    .addOption(new Option("-d, --detach", "return at once, and leave it to the daemon").conflicts("output"));
   add("plan", "Show a plan's tasks, their order, their prompts and a forecast; run nothing", [
     "loop.unit",
     "loop.concurrency",
@@ -106,7 +110,9 @@ export async function program(argv: string[]): Promise<number> {
     .argument(...ID)
     .addOption(new Option("--in-pane <state-dir>").hideHelp())
     .addOption(new Option("--keep-failed").hideHelp());
-  add("report", "Sum up the latest loop").option(...JSON_FLAG);
+  add("report", "Sum up the latest loop, or an earlier one")
+    .option(...NIGHT)
+    .option(...JSON_FLAG);
 
   root.commandsGroup("Steer:");
   onTask("kill", "Cancel a task, and end its processes");
@@ -130,14 +136,17 @@ export async function program(argv: string[]): Promise<number> {
     "agent.budgets",
   ]);
   onTask("diff", "Show a task's change").option("--stat", "a line for each file");
-  onTask("approve", "Land a task that waits for approval, or work that was kept").option(
-    "--commit <id>",
-    "refuse unless this, as `diff` gave it, is still the work",
-  );
+  add("approve", "Land tasks that wait for approval, or work that was kept")
+    .argument(...IDS)
+    .option("--commit <id>", "refuse unless this, as `diff` gave it, is still the work")
+    .option(...JSON_FLAG);
   onTask("undo", "Revert a landed task, through the check, and untick its item").option(
     "--with-dependants",
     "also revert the tasks that were built on it",
   );
+  add("dismiss", "Take failures out of what needs you; their work stays")
+    .argument(...IDS)
+    .option(...JSON_FLAG);
   add("pause", "Claim no more tasks; those that run go on");
   add("resume", "Undo a pause, and go on with a halted loop");
   add("takeover", "Stop a run, and continue its session by hand").argument(...ID);

@@ -7,6 +7,7 @@ import { windowLines } from "../format/clock.ts";
 import { rescueSentence, rescuesOf, rescueTotals } from "../format/live.ts";
 import { modelLines } from "../format/models.ts";
 import { type Need, needsOf } from "../format/needs.ts";
+import { isFromEarlier, lossOf, type TaskWedge, tasksOfNight, wedgeSentence, wedgesOf } from "../format/night.ts";
 import { spendOf } from "../format/run.ts";
 import { restOf } from "../format/status.ts";
 import {
@@ -14,14 +15,13 @@ import {
   backingOf,
   changesOf,
   effortOf,
-  lossOf,
   outcomeOf,
   placeOf,
   saidOf,
+  statusWord,
   tallyOf,
   totalUsage,
   waitsForPerson,
-  wedgesOf,
   withFullStop,
 } from "../format/task.ts";
 import { paint, tone } from "./terminal.ts";
@@ -30,24 +30,35 @@ import { lineWidth, wrap } from "./wrap.ts";
 /** Of an agent's final message. `explain` shows it whole. */
 const SUMMARY_CHARS = 220;
 const SHORTEST_TITLE = 20;
+const DISMISSING = "`unwedge dismiss ID…` takes a task off this list. Its work stays.";
 
 /** What needs a person, then each task, then the totals and how the loop ended. */
 export function reportLines(report: Report, status: Status, width = lineWidth()): string[] {
-  const needs = needsOf(report.tasks, { ...status, lastLoop: report.loop });
+  const isLatest = report.loop?.id === status.lastLoop?.id;
+  const needs = needsOf([...report.tasks, ...report.earlier], {
+    ...status,
+    halted: isLatest && status.halted,
+    lastLoop: report.loop,
+  });
+  const wedges = wedgesOf(tasksOfNight(report));
   const opening =
     needs.length > 0 ? "Needs you (`unwedge explain ID` tells a task's whole story):" : "Nothing needs you.";
   const blocks = [
     ...(report.tasks.length > 0 || needs.length > 0 ? [[paint("bold", opening)]] : []),
-    ...alike(needs).map((group) => needLines(group, width)),
+    ...alike(needs).map((group) => needLines(group, report, width)),
+    ...(needs.some(({ task }) => task?.actions.includes("dismiss")) ? [wrap("", DISMISSING, width)] : []),
     ...(report.tasks.length > 0 ? [[paint("bold", `Tasks: ${tallyOf(report.tasks)}`)]] : []),
     ...report.tasks.map((task) => taskLines(task, width)),
+    ...(wedges.length > 0
+      ? [[paint("bold", "Wedges, the costliest first:"), ...wedges.flatMap((wedge) => wedgeLines(wedge, width))]]
+      : []),
     ...proposalBlocks(report.tasks, width),
   ];
   return [
     ...blocks.flatMap((lines) => [...lines, ""]),
-    ...modelLines(report.tasks),
-    ...windowLines(status, Date.now()),
-    ...closingLines(report, status.intake, width),
+    ...modelLines(tasksOfNight(report)),
+    ...(isLatest ? windowLines(status, Date.now()) : []),
+    ...closingLines(report, status.intake, isLatest, width),
   ];
 }
 
@@ -61,11 +72,12 @@ function alike(needs: Need[]): Need[][] {
   return [...groups.values()];
 }
 
-function needLines(group: Need[], width: number): string[] {
+function needLines(group: Need[], report: Report, width: number): string[] {
   const { problem = "", advice } = group[0] ?? {};
   const commandLine = (command: string, task?: Task) => {
     const shown = oneLine(command, 1000);
-    const comment = task ? paint("dim", `  # ${cut(task.title, width - shown.length - 8)}`) : "";
+    const title = task && isFromEarlier(report, task) ? `(earlier) ${task.title}` : task?.title;
+    const comment = title ? paint("dim", `  # ${cut(title, width - shown.length - 8)}`) : "";
     return `    ${paint("cyan", shown)}${comment}`;
   };
   return [
@@ -78,6 +90,7 @@ function needLines(group: Need[], width: number): string[] {
 function taskLines(task: Task, width: number): string[] {
   const { id, status, title, warnings, worktree, savedRefs } = task;
   const [summary, said, backing] = [accountOf(task), saidOf(task), backingOf(task)];
+  const word = statusWord(task);
   const unfinished = task.endedAt !== null && status !== "succeeded";
   const figures = [changesOf(task), effortOf(task, Date.now())].filter(Boolean).join(" · ");
   const notes = [
@@ -88,11 +101,11 @@ function taskLines(task: Task, width: number): string[] {
     unfinished && worktree && `Worktree: ${worktree}`,
     unfinished && savedRefs.length > 0 && `Uncommitted work is saved as ${savedRefs.join(", ")}`,
     ...rescuesOf(task).map(rescueSentence),
-    ...wedgesOf(task),
+
     ...warnings.map((warning) => `Warning: ${withFullStop(warning)}`),
   ];
   return [
-    `${plainText(id)}  ${tone(status)}  ${cut(title, width - id.length - status.length - 4)}`,
+    `${plainText(id)}  ${tone(word)}  ${cut(title, width - id.length - word.length - 4)}`,
     ...notes.flatMap((note) => (note ? wrap("  ", note, width) : [])),
   ];
 }
@@ -104,30 +117,38 @@ function proposalBlocks(tasks: Task[], width: number): string[][] {
   return [[heading, ...proposals.flatMap((text) => wrap("- ", text, width))]];
 }
 
+function wedgeLines({ task, run, ...wedge }: TaskWedge, width: number): string[] {
+  const lead = `  ${formatDuration(wedge.lostMs).padEnd(8)}${plainText(task.id)}  `;
+  return [lead + cut(task.title, width - lead.length), ...wrap(" ".repeat(10), wedgeSentence(run, wedge), width)];
+}
+
 function cut(title: string, room: number): string {
   return oneLine(title, Math.max(SHORTEST_TITLE, Math.min(room, 200)));
 }
 
-function closingLines({ loop, tasks }: Report, intake: Status["intake"], width: number): string[] {
+function closingLines(report: Report, intake: Status["intake"], isLatest: boolean, width: number): string[] {
+  const [{ loop }, tasks] = [report, tasksOfNight(report)];
   const rescues = tasks.flatMap(rescuesOf);
   const totals = [
     loop
       ? `${plural(loop.iterations, "iteration")} in ${formatDuration(loop.elapsedMs)}`
       : plural(tasks.length, "task"),
     spendOf(totalUsage(tasks)),
-    lossOf(tasks) || (rescues.length === 0 && "no time lost to wedges"),
+    lossOf(wedgesOf(tasks)) || (rescues.length === 0 && "no time lost to wedges"),
     rescues.length > 0 && rescueTotals(rescues),
   ];
   const totalLine = totals.filter(Boolean).join(" · ");
   if (!loop) return [totalLine];
   const { stopped } = loop;
-  const isOutdated = stopped === "waiting" && !tasks.some(waitsForPerson);
+  const isOutdated = stopped === "waiting" && !report.tasks.some(waitsForPerson);
   const detail = isOutdated ? "no task waits for you any more" : loop.detail;
   const verdict = restOf(loop, intake) ?? "Still at work";
   const ending = `${verdict}${detail ? `: ${detail.replace(/\.$/, "")}` : ""}.`;
   return [
     totalLine,
     ...wrap("", ending, width).map((line) => paint("bold", line)),
-    ...(stopped && stopped !== "done" ? ["To go on, with each stop rule counting afresh: unwedge resume"] : []),
+    ...(isLatest && stopped && stopped !== "done"
+      ? ["To go on, with each stop rule counting afresh: unwedge resume"]
+      : []),
   ];
 }

@@ -1,3 +1,5 @@
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import type { Client } from "../../client/client.ts";
 import { type FollowOptions, outputOf, readableStreams } from "../../client/output.ts";
 import type { Run, Stream } from "../../contract/run.ts";
@@ -7,6 +9,8 @@ import type { LiveLine } from "./live-line.ts";
 interface ShowOptions extends FollowOptions {
   /** `bytes`: the readable streams, untouched unless they go to a terminal. `raw`: stdout and stderr, untouched. */
   as: "text" | "bytes" | "raw";
+  /** Put before each line of text, where several runs share the terminal. */
+  label?: string;
 }
 
 /** Copies a run's output to ours, its stderr to our stderr. */
@@ -14,6 +18,14 @@ export async function showOutput(client: Client, run: Run, line: LiveLine, optio
   const copy = async (stream: Stream) => {
     const target = stream === "stderr" ? process.stderr : process.stdout;
     const untouched = options.as === "raw" || (options.as === "bytes" && !target.isTTY);
+    if (options.label) {
+      for await (const text of createInterface({
+        input: Readable.from(outputOf(client, run.id, stream, options)),
+        crlfDelay: Infinity,
+      }))
+        await line.write(target, `${plainText(`${options.label} | ${text}`)}\n`);
+      return;
+    }
     const decoder = new TextDecoder();
     for await (const chunk of outputOf(client, run.id, stream, options)) {
       await line.write(target, untouched ? chunk : sanitize(decoder.decode(chunk, { stream: true }), target.isTTY));

@@ -3,7 +3,7 @@ import type { Task } from "../../contract/task.ts";
 import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
 import { concernOf, deadlineOf, durationOf, idleOf } from "../format/run.ts";
-import { branchOf, saidOf, timeOf } from "../format/task.ts";
+import { branchOf, saidOf, statusWord, timeOf } from "../format/task.ts";
 import { table } from "./terminal.ts";
 
 export function workerTable(workers: Run[], now: number): string[] {
@@ -29,7 +29,7 @@ export function taskTable(tasks: Task[]): string[] {
     ["TASK", "STATUS", "REASON", "AGENT", "TRIES", "TIME", "COST", ...(branches ? ["BRANCH"] : []), "WORK"],
     tasks.map((task) => [
       task.id,
-      task.status,
+      statusWord(task),
       task.reason ?? task.waitingFor ?? (saidOf(task) === "did not say" ? "(did not say)" : "-"),
       task.runs.at(-1)?.agent ?? task.agent,
       String(task.runs.length),

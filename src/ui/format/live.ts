@@ -39,6 +39,6 @@ export function rescueTotals(rescues: Rescue[]): string {
 }
 
 /** Control characters are spelled out, not dropped: a person must see all that they approve. */
-function withControlsShown(line: string): string {
-  return line.replace(/(?!\t)[\p{Cc}\p{Bidi_Control}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+export function withControlsShown(text: string): string {
+  return text.replace(/(?![\t\n])[\p{Cc}\p{Bidi_Control}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }

@@ -43,12 +43,8 @@ function commandFor(action: TaskAction, { id }: Task): string {
 
 /** All that these tasks and the loop need, the most urgent first. `workers` are fresher than the tasks' own runs. */
 export function needsOf(tasks: Task[], status: LoopStatus & Pick<Status, "workers">): Need[] {
-  const newestOfItem = new Map(tasks.toSorted(byCreation).map((task) => [task.item, task]));
-  // A resumed loop gives a failed item to a new task. Retrying the old one would do the work twice.
-  const wasGivenAgain = (task: Task) => task.item && task.endedAt && newestOfItem.get(task.item) !== task;
   // Whoever cancelled a task, or turned its work down, knows of it already.
-  const isOpen = (task: Task) =>
-    task.workFinished ? !isTurnedDown(task) : task.status !== "cancelled" && !wasGivenAgain(task);
+  const isOpen = (task: Task) => (task.workFinished ? !isTurnedDown(task) : task.status !== "cancelled");
   const workers = new Map(status.workers.map((run) => [run.taskId, run]));
   const needs = [
     ...tasks.filter(isOpen).flatMap((task) => nextStepOf(task, workers.get(task.id))),
@@ -60,10 +56,6 @@ export function needsOf(tasks: Task[], status: LoopStatus & Pick<Status, "worker
 
 function isTurnedDown({ verdicts, cause }: Task): boolean {
   return cause !== "taken-over" && verdicts.some(({ gate, passed }) => gate === "approval" && !passed);
-}
-
-function byCreation(a: Task, b: Task): number {
-  return a.createdAt.localeCompare(b.createdAt);
 }
 
 const BEFORE_RESUMING: Partial<Record<NonNullable<LoopSummary["stopped"]>, string>> = {
@@ -89,6 +81,7 @@ export function nextStepOf(task: Task, last = task.runs.at(-1)): Need[] {
     const offers = wanted.filter((action) => task.actions.includes(action));
     return [{ kind, problem, advice, commands: offers.map((action) => commandFor(action, task)), task, offers }];
   };
+  if (task.settled) return [];
   if (task.waitingFor === "approval")
     return need("approval", outcomeOf(task), "`unwedge diff ID` shows the change. To land it:", ["approve"]);
   if (task.waitingFor === "answer")
@@ -137,7 +130,7 @@ function questionIn(summary: string | null): string | null {
 }
 
 export function noticeNeedsOf(task: Task): Need[] {
-  return task.notices.map((notice) => {
+  return (task.settled ? [] : task.notices).map((notice) => {
     const problem = warningOf(describeNotice(notice));
     return { kind: "warning", problem, advice: "", commands: [commandToSee(notice, task)], task };
   });

@@ -13,7 +13,7 @@ export const INTERRUPTED = "The loop was interrupted when its daemon ended, and 
 export type LoopStatus = Pick<Status, "intake" | "lastLoop" | "halted">;
 
 export interface Alert {
-  kind: "degraded" | "halted" | "paused" | "draining" | "dormant" | "parked";
+  kind: "degraded" | "stopping" | "halted" | "paused" | "draining" | "dormant" | "parked";
   text: string;
 }
 
@@ -30,6 +30,11 @@ export function alertsOf(status: Status, hosts: Host[], now: number): Alert[] {
     ...degraded.flatMap((trouble) => when(true, "degraded", `Degraded: ${trouble}`)),
     ...when(intake === "paused", "paused", pause),
     ...when(halt, "halted", halt ?? ""),
+    ...when(
+      isStopping(status.lastLoop) && !halt && intake !== "draining",
+      "stopping",
+      `The loop is stopping, once its running tasks end: ${status.lastLoop?.detail}.`,
+    ),
     ...when(intake === "draining", "draining", "Draining: the daemon stops once its running tasks end."),
     ...when(intake === "dormant" && queue.pending > 0 && !halt, "dormant", "The queue is not being worked."),
     ...windows.flatMap(({ agent, atReserve, resetsAt }) =>
@@ -50,6 +55,11 @@ export function isInterrupted({ intake, lastLoop }: Pick<Status, "intake" | "las
   return intake === "dormant" && lastLoop?.stopped === null;
 }
 
+/** Whether a stop rule holds, and the loop waits only for its running tasks. */
+export function isStopping(loop: LoopSummary | null): boolean {
+  return loop?.stopped === null && loop.detail !== null;
+}
+
 /** Why the loop waits to be resumed, if it does. The phase would not do: any running task changes that. */
 export function haltOf(status: LoopStatus): string | null {
   if (isInterrupted(status)) return INTERRUPTED;
@@ -64,6 +74,7 @@ export function haltOf(status: LoopStatus): string | null {
 export function restOf(lastLoop: LoopSummary, intake: Status["intake"]): string | null {
   if (lastLoop.stopped) return lastLoop.stopped === "done" ? "Done" : `Halted (${lastLoop.stopped})`;
   if (isInterrupted({ intake, lastLoop })) return "Interrupted";
+  if (isStopping(lastLoop)) return "Stopping";
   if (intake === "paused") return "Paused";
   return lastLoop.startAt ? `Waiting until ${formatMoment(lastLoop.startAt)}` : null;
 }

@@ -15,7 +15,7 @@ export interface StoryEvent {
   run?: Run;
 }
 
-/** `rows` are the task's `task` and `warning` rows. They hold what no run shows, such as a conflict or a retry by hand. */
+/** `rows` are the task's `task`, `warning` and `adopted` rows. They hold what no run shows, such as a conflict or a retry by hand. */
 export function storyOf(task: Task, rows: Row[], now: number): StoryEvent[] {
   const ofRuns = [...task.runs, ...task.steps].map((run) => ({ at: run.startedAt, text: tell(run, now), run }));
   const ofRescues = task.runs.flatMap(({ rescues = [] }) =>
@@ -24,15 +24,22 @@ export function storyOf(task: Task, rows: Row[], now: number): StoryEvent[] {
   const requeuedAt = rows.findLast((row) => row.event === "task" && row.status === "queued")?.seq ?? 0;
   const ofRows = rows.flatMap((row) => {
     if (row.event === "warning") return { at: row.ts, text: withFullStop(row.detail) };
+    if (row.event === "adopted")
+      return { at: row.ts, text: `The daemon was restarted, and adopted run ${row.runId} as it stood.` };
     const endedEarlier = row.event === "task" && row.seq < requeuedAt && !["queued", "running"].includes(row.status);
     if (!endedEarlier) return [];
-    const ending = row.reason ? `It ended (${row.reason}): ${row.detail ?? row.status}` : "It ended well";
-    return { at: row.ts, text: `${withFullStop(ending)} It was later queued again.` };
+    return { at: row.ts, text: `${withFullStop(endingOf(row))} It was later queued again.` };
   });
   // A step that was repeated after a restart of the daemon has written its row twice.
   return [...ofRows, ...ofRuns, ...ofRescues]
     .sort((a, b) => a.at.localeCompare(b.at))
     .filter((event: StoryEvent, index, all) => event.run || event.text !== all[index - 1]?.text);
+}
+
+function endingOf({ status, reason, detail }: Row<"task">): string {
+  if (status === "succeeded") return "It ended well";
+  const ending = status === "cancelled" ? "It was cancelled" : `It failed${reason ? ` (${reason})` : ""}`;
+  return detail && detail !== "it was cancelled" ? `${ending}: ${detail}` : ending;
 }
 
 /** A run that went well "finished" or "passed": only a task is said to have succeeded. */

@@ -33,7 +33,7 @@ export function outcomeOf(task: Task): string {
   if (status === "running") return "Still running.";
   if (status === "succeeded") return changedNothing(task) ? "Succeeded, and changed nothing." : "Succeeded.";
   const ending = status === "cancelled" ? "Cancelled" : `Failed${reason ? ` (${reason})` : ""}`;
-  return withFullStop(detail ? `${ending}: ${detail}` : ending);
+  return `${withFullStop(detail ? `${ending}: ${detail}` : ending)} ${settledOf(task)}`.trim();
 }
 
 /** Why a task that has not ended is not running, in a few words. Empty if it only waits for its turn. */
@@ -139,31 +139,25 @@ export function nameOf({ role, attempt }: Run): string {
   return role === "baseline" ? "The check without some or all of the task's change" : `The ${role} hook`;
 }
 
-function wedgedRuns({ runs, steps }: Task): Run[] {
-  return [...runs, ...steps].filter((run) => run.lostMs > 0);
+/** A task's status in a word. One that waits for a person or a forge is `queued` to the API, but no turn would start it. */
+export function statusWord({ status, waitingFor }: Task): string {
+  return waitingFor && waitingFor !== "dependency" ? "waiting" : status;
 }
 
 /** @example "3 succeeded, 1 failed" */
 export function tallyOf(tasks: Task[]): string {
-  const counts = STATUSES.map((status) => [tasks.filter((task) => task.status === status).length, status]);
-  return counts.flatMap(([count, status]) => (count ? `${count} ${status}` : [])).join(", ");
+  const words = tasks.map(statusWord);
+  const counts = ["waiting", ...STATUSES].map((word) => [words.filter((other) => other === word).length, word]);
+  return counts.flatMap(([count, word]) => (count ? `${count} ${word}` : [])).join(", ");
+}
+
+/** Why a task that has ended needs nobody any more. Empty if nothing has settled it. */
+export function settledOf({ settled }: Task): string {
+  if (settled?.how === "taken-again") return `Task ${settled.by} has since taken its work on.`;
+  if (settled?.how === "item-gone") return "Its item has since been ticked, or taken out of the plan.";
+  return settled ? "It has been dismissed." : "";
 }
 
 export function totalUsage(tasks: Task[]): Usage {
   return tasks.map((task) => task.usage).reduce(addUsage, NO_USAGE);
-}
-
-/** Empty if none of their runs wedged. @example "2m lost to 1 wedge" */
-export function lossOf(tasks: Task[]): string {
-  const wedges = tasks.flatMap(wedgedRuns);
-  const lostMs = wedges.reduce((sum, run) => sum + run.lostMs, 0);
-  return wedges.length > 0 ? `${formatDuration(lostMs)} lost to ${plural(wedges.length, "wedge")}` : "";
-}
-
-/** One sentence for each of its runs that wedged. */
-export function wedgesOf(task: Task): string[] {
-  return wedgedRuns(task).map((run) => {
-    const what = `${nameOf(run)} wedged${run.reason ? ` (${run.reason})` : ""}, losing ${formatDuration(run.lostMs)}`;
-    return withFullStop(run.detail ? `${what}: ${run.detail}` : what);
-  });
 }

@@ -4,6 +4,7 @@ import { useEffect, useMemo, useReducer, useState } from "react";
 import type { Client } from "../../client/client.ts";
 import type { Connection } from "../../client/connection.ts";
 import { type DashboardState, watch } from "../../client/live.ts";
+import { readableStreams } from "../../client/output.ts";
 import type { Run } from "../../contract/run.ts";
 import { useFetched } from "./fetched.ts";
 import { keysOf } from "./keys.ts";
@@ -66,6 +67,7 @@ function App({ connection, first, screen }: { connection: Connection; first: Das
         foundList(
           found?.value?.tasks ?? [],
           found ? (found.problem ?? pageOf(search, nextPage)) : "searching…",
+          nextPage !== null,
           now,
           columns >= WIDE,
         ),
@@ -82,7 +84,7 @@ function App({ connection, first, screen }: { connection: Connection; first: Das
   const selected = steering.selected(lists);
   const run = selected?.run;
   const output = useOutput(client, run && (run.outcome || run.host === state.status?.host) ? run : undefined);
-  const scene = { state, lists, taskText, nextPage, outputLines: output.length };
+  const scene = { state, search, lists, taskText, nextPage, outputLines: output.length };
   useInput((input, key) => {
     for (const pressed of keysOf(input, key)) steering.press(pressed, scene);
   });
@@ -101,6 +103,6 @@ function useOutput(client: Client, run: Run | undefined): string[] {
     const left = new AbortController();
     if (run) followTail(client, run, (lines) => setTail({ id: run.id, lines }), left.signal);
     return () => left.abort();
-  }, [client, run?.id]);
+  }, [client, run?.id, run && readableStreams(run).length]);
   return tail.id === run?.id ? tail.lines : [];
 }

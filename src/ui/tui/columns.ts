@@ -7,7 +7,7 @@ import { tokensOf } from "../../contract/usage.ts";
 import { formatCount, formatDollars, formatDuration } from "../../text/units.ts";
 import type { Need } from "../format/needs.ts";
 import { ATTENTION } from "../format/run.ts";
-import { timeOf, waitOf } from "../format/task.ts";
+import { statusWord, timeOf, waitOf } from "../format/task.ts";
 import { type Cell, stateCell } from "./cell.ts";
 
 const BAR = 5;
@@ -46,7 +46,7 @@ export const PLAN: Column<{ title: string; line: number }>[] = [
 
 export const QUEUE: Column<Task>[] = [
   ["TASK", 10, (task) => task.id],
-  ["STATE", 11, (task) => (task.status === "queued" ? "queued" : "claimed")],
+  ["STATE", 11, (task) => (task.status === "queued" ? statusWord(task) : "claimed")],
   ["AGENT", 10, (task) => task.agent],
   ["WORK", undefined, (task) => (task.waitingFor ? `(${waitOf(task)}) ${task.title}` : task.title)],
 ];
@@ -71,7 +71,7 @@ export function workerColumns(now: number, wide: boolean, fleet: boolean): Colum
 export function historyColumns(now: number, wide: boolean): Column<Task>[] {
   return [
     ["TASK", 10, (task) => task.id],
-    ["STATUS", 11, (task) => stateCell(task.status)],
+    ["STATUS", 11, (task) => stateCell(statusWord(task))],
     ...only<Task>(wide, ["AGENT", 10, (task) => task.runs.at(-1)?.agent ?? task.agent]),
     ["REASON", wide ? 20 : 11, (task) => task.reason ?? "-"],
     ["TIME", 7, (task) => (task.runs.length > 0 ? formatDuration(timeOf(task, now)) : "-")],

@@ -28,10 +28,10 @@ export function footerOf({ mode, prompt, notice, searching, actions, columns, ro
     return { lines: notice ? say(oneLine(notice.text, 3 * columns), notice.tone) : [hints(mode, searching, actions)] };
 
   const { action, entry } = prompt;
-  const { title, about, text, choice } = prompt.action.form;
+  const { title, about, quote, text, choice } = prompt.action.form;
   const next = nextOption(entry, action);
   const chosen = choice?.options.find(({ value }) => value === entry.choice)?.label;
-  const whole = about.flatMap((paragraph) => say(paragraph, undefined));
+  const whole = [...about, ...(quote ? [quote] : [])].flatMap((paragraph) => say(paragraph, undefined));
   const room = Math.max(1, rows - 6);
   const lines = [
     ...whole.slice(0, room),

@@ -5,7 +5,7 @@ import type { Run } from "../../contract/run.ts";
 import type { Task } from "../../contract/task.ts";
 import { keyOf, type Need } from "../format/needs.ts";
 import type { Action } from "../format/presenter/action.ts";
-import { overviewOf } from "../format/presenter/overview.ts";
+import { itemsToCome, overviewOf } from "../format/presenter/overview.ts";
 import { killAction, needActions, taskActions } from "../format/presenter/task-actions.ts";
 import { movedOn } from "../format/status.ts";
 import type { Cell } from "./cell.ts";
@@ -29,6 +29,8 @@ export interface List {
   about?: string;
   /** How many there are in all, which may be more than were fetched. */
   total: number;
+  /** Whether there are more than `total`, which have not been counted. */
+  hasMore?: boolean;
   heads: Cell[];
   items: Item[];
 }
@@ -41,12 +43,12 @@ export interface Search {
 
 /** `wide` adds the columns that do not fit in 80. */
 export function listsOf(
-  { status, tasks, queued, upcoming, hosts }: DashboardState,
+  { status, night, tasks, queued, upcoming, hosts }: DashboardState,
   now: number,
   wide: boolean,
 ): List[] {
   if (!status) return [];
-  const { needs, totals } = overviewOf(status, tasks, queued);
+  const { needs = [], totals } = night ? overviewOf(status, night) : {};
   const ofTasks = needs.filter(({ task }) => task);
   const others = hosts.slice(1);
   const workers = [
@@ -87,16 +89,24 @@ export function listsOf(
     list("Workers", workerColumns(now, wide, others.length > 0), workers, ofWorker),
     list("Queue", QUEUE, [...between, ...waiting], ofTask, between.length + status.queue.pending),
     ...(upcoming.length > 0
-      ? [list("Plan", PLAN, upcoming, ({ line }) => ({ key: `line ${line}`, actions: () => [] }))]
+      ? [
+          list(
+            "Plan",
+            PLAN,
+            upcoming,
+            ({ line }) => ({ key: `line ${line}`, actions: () => [] }),
+            itemsToCome(status, upcoming),
+          ),
+        ]
       : []),
     { ...list("History", historyColumns(now, wide), ended, ofTask, status.queue.done), about: totals },
   ];
 }
 
 /** One page of a search's results. `about` says which. */
-export function foundList(tasks: Task[], about: string, now: number, wide: boolean): List {
+export function foundList(tasks: Task[], about: string, hasMore: boolean, now: number, wide: boolean): List {
   const identify = (task: Task) => ({ ...ofTask(task), opensStory: true });
-  return { ...list("Found", historyColumns(now, wide), tasks, identify), about };
+  return { ...list("Found", historyColumns(now, wide), tasks, identify), about, hasMore };
 }
 
 function ofTask(task: Task): Omit<Item, "cells"> {

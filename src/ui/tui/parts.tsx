@@ -11,7 +11,8 @@ import type { Item } from "./lists.ts";
 
 export function ListView({ window, selected, stale }: { window: Window; selected?: Item; stale: boolean }) {
   const { list, from, count } = window;
-  const extent = count > 0 && count < list.total ? `${from + 1}–${from + count} of ${list.total}` : `${list.total}`;
+  const total = `${list.total}${list.hasMore ? "+" : ""}`;
+  const extent = count > 0 && count < list.total ? `${from + 1}–${from + count} of ${total}` : total;
   const marker = (on: boolean): Cell => ({ text: on ? "›" : "", width: 1, tone: "cyan" });
   const cellsOf = (item: Item) => item.cells().map((cell): Cell => (stale ? { ...cell, tone: "dim" } : cell));
   return (

@@ -24,6 +24,8 @@ export type Prompt = { name: "action"; action: Action; entry: Entry } | { name: 
 /** What is on the screen when a key is pressed. */
 export interface Scene {
   state: DashboardState;
+  /** The search that `lists` were drawn for. */
+  search: Search | null;
   lists: List[];
   /** The open task's page, once it has been fetched. */
   taskText: TaskText | undefined;
@@ -79,7 +81,8 @@ export class Steering {
     else if (key === "ctrl-c") this.#on.quit();
     else if (this.prompt) this.prompt = this.#answer(key, this.prompt);
     // Pasted characters must not act as shortcuts.
-    else if (!this.#pasting) this.mode = this.#obey(key, scene);
+    else if (!this.#pasting)
+      this.mode = this.#obey(key, scene.search === this.search ? scene : { ...scene, lists: [] });
     this.#on.change();
   }
 

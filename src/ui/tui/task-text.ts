@@ -37,7 +37,7 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
   const now = Date.parse(status.now);
   const worker = status.workers.find(({ taskId }) => taskId === task.id);
   const needs = nextStepOf(task, worker);
-  const advice = failureOf(task)?.advice;
+  const advice = !task.settled && failureOf(task)?.advice;
   const say = (text: string, tone?: Tone) => wrapped(text, columns).map((line): Cell => ({ text: line, tone }));
   const section = (name: string, lines: Cell[]) => (lines.length > 0 ? [...say(`\n${name}`, "cyan"), ...lines] : []);
   const events = page

@@ -11,8 +11,8 @@ export function typed(text: string, key: string, pasting: boolean): string {
 
 /** Tab takes the form's next option, and other keys edit its text. */
 export function typedEntry(entry: Entry, action: Action, key: string, pasting: boolean): Entry {
-  if (key !== "tab" || pasting) return edited(entry, { text: typed(entry.text, key, pasting) });
-  return edited(entry, { choice: nextOption(entry, action)?.value ?? entry.choice });
+  if (key !== "tab" || pasting) return edited(action.form, entry, { text: typed(entry.text, key, pasting) });
+  return edited(action.form, entry, { choice: nextOption(entry, action)?.value ?? entry.choice });
 }
 
 export function nextOption({ choice }: Entry, { form }: Action) {

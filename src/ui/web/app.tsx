@@ -4,6 +4,7 @@ import { onShortcut } from "./keys.ts";
 import type { Link } from "./link.ts";
 import { type Live, LiveContext, useFetched } from "./live.ts";
 import { type Route, useRoute } from "./route.ts";
+import { useScrollMemory } from "./scroll.ts";
 import { useActing } from "./views/acting.tsx";
 import { Header } from "./views/header.tsx";
 import { LoopPage } from "./views/loop-page.tsx";
@@ -28,12 +29,7 @@ export function App({ link }: { link: Link }) {
     addEventListener("keydown", onShortcut, { signal: leaving.signal });
     return () => leaving.abort();
   }, [link]);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: it runs when another page opens
-  useEffect(() => {
-    // On a phone the whole page scrolls, and what was tapped may be far from the top, where the new page opens.
-    scrollTo(0, 0);
-    document.querySelector("main")?.scrollTo(0, 0);
-  }, [route.kind, route.id, route.before]);
+  useScrollMemory([route.kind, route.id, route.before].join());
 
   const stale = !state.connected && state !== NO_STATE && <Stale since={state.updatedAt} stranger={link.stranger} />;
   const { status } = state;

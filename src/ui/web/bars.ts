@@ -33,12 +33,11 @@ export function barsOf(runs: Timeline["runs"], now: number): Bar[] {
       const lane = free < 0 ? laneEnds.length : free;
       laneEnds[lane] = run.endedAt ? to : Infinity;
       const parts: Bar["parts"] = [{ kind: "waiting", from, to }];
-      for (const span of spans) {
-        const at = Date.parse(span.from);
-        if (span.state === "progressing") parts.push({ kind: "working", from: at, to });
-        // The wedged part is drawn from the last progress, which is `lostMs` before the watchdog's verdict.
-        const lostMs = span === spans.findLast(({ state }) => state === "wedged") ? run.lostMs : 0;
-        if (span.state === "wedged") parts.push({ kind: "lost", from: Math.max(from, at - lostMs), to });
+      const working = spans.find(({ state }) => state === "progressing");
+      if (working) parts.push({ kind: "working", from: Date.parse(working.from), to });
+      for (const wedge of run.wedges ?? []) {
+        const at = Date.parse(wedge.from);
+        parts.push({ kind: "lost", from: at, to: wedge.outcome === "killed" ? to : at + wedge.lostMs });
       }
       return { run, lane, from, to, parts };
     });

@@ -7,7 +7,7 @@ export const SHORTCUTS = [
   ["m", "Tell the task something, or answer it"],
   ["A N", "Approve its work or allow its request; deny the request"],
   ["+", "Extend one of its budgets"],
-  ["x r", "Kill it; retry it"],
+  ["x r d", "Kill it; retry it; dismiss its failure"],
   ["e", "Explain the run"],
   ["[ ]", "Step back or forward through a statechart"],
   ["a", "Add a task"],
@@ -29,7 +29,8 @@ export function onShortcut(event: KeyboardEvent): void {
     return;
   }
   const control = document.querySelector<HTMLElement>(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
-  if (!control) return;
+  // A key that is held down would undo what it has just done, or do it to the next task too.
+  if (!control || (event.repeat && !"[]".includes(key))) return;
   event.preventDefault();
   control.focus();
   control.click();

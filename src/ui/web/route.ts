@@ -7,7 +7,7 @@ export interface Route {
   kind: (typeof KINDS)[number];
   /** Of the task or the run. */
   id?: string;
-  /** `chart` shows a task's statechart in place of its story. */
+  /** `chart` shows a task's statechart in place of its story, and `raw` a run's own streams. */
   view?: string;
   /** The `seq` of the step that the person has gone back to. */
   step?: string;

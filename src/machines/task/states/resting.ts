@@ -20,6 +20,10 @@ export const approve = assign(({ context, event }) => {
   return { facts: approved(context.facts, event.work) };
 });
 
+export const dismiss = assign(({ context: { facts } }) => ({
+  facts: { ...facts, ending: facts.ending && { ...facts.ending, dismissed: true as const } },
+}));
+
 export const takeOver = assign(({ context }) => ({ facts: takenOver(context.facts) }));
 
 /** Queues the task again with the work that it has. */

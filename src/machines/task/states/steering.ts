@@ -3,7 +3,7 @@
 import { assertEvent } from "xstate";
 import type { RunFacts } from "../../worker/facts.ts";
 import { liveWorker, noteStop, withFacts } from "../actions.ts";
-import { budgetsLeft, profileOf, withBudgets } from "../job.ts";
+import { budgetsOfRun, withBudgets } from "../job.ts";
 import { rejected } from "../resting.ts";
 import { taskSetup } from "../setup.ts";
 
@@ -27,9 +27,7 @@ const changeBudgets = enqueueActions(({ context, event, enqueue, self }) => {
   enqueue.assign({ job });
   const run: RunFacts | undefined = liveWorker(self)?.getSnapshot().context.run;
   if (!run || run.role === "review") return;
-  const budgets =
-    run.role === "task" ? budgetsLeft(profileOf(job, context.facts).budgets, context.facts) : job.stepBudgets;
-  enqueue.sendTo("worker", { type: "budgets", budgets });
+  enqueue.sendTo("worker", { type: "budgets", budgets: budgetsOfRun(job, context.facts, run.role) });
 });
 
 /** One notice lists each route once, however often the agent tries. */

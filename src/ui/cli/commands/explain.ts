@@ -28,7 +28,7 @@ export default async function explain({ argument = "", options }: Invocation): P
   if (!last) return;
   // The story has given the run's outcome, its warnings, its rescues, the saved work and the advice for its failure.
   const { run, ...diagnosis } = await client.explain(last.id);
-  const advice = diagnosis.advice.filter((line) => line !== failureOf(task)?.advice);
+  const advice = task.settled ? [] : diagnosis.advice.filter((line) => line !== failureOf(task)?.advice);
   const summary = `The last ${run.role === "task" ? "attempt" : "run"}:`;
   print(
     "",

@@ -4,10 +4,12 @@ import { subscribe } from "../../../client/subscribe.ts";
 import type { LoopRequest } from "../../../contract/loop.ts";
 import type { Row } from "../../../contract/row.ts";
 import type { Status } from "../../../contract/status.ts";
+import { formatDuration } from "../../../text/units.ts";
 import { scheduleLines, windowLines } from "../../format/clock.ts";
 import { rescueSentence } from "../../format/live.ts";
-import { liveLine, sentenceOf, spendOf } from "../../format/run.ts";
+import { durationOf, liveLine, sentenceOf, spendOf } from "../../format/run.ts";
 import { isInterrupted } from "../../format/status.ts";
+import { nameOf } from "../../format/task.ts";
 import { EXIT } from "../exit.ts";
 import { connection, type Invocation } from "../invocation.ts";
 import { LiveLine, RECONNECTING } from "../live-line.ts";
@@ -18,7 +20,9 @@ import { print, printJson } from "../terminal.ts";
 import { warnIfPid1 } from "../warnings.ts";
 import { readPrompt, warnIfSilent } from "../work.ts";
 
-export default async function loop(call: Invocation<{ json?: boolean }, LoopRequest>): Promise<number> {
+export default async function loop(
+  call: Invocation<{ json?: boolean; output?: boolean; detach?: boolean }, LoopRequest>,
+): Promise<number> {
   const { argument, command, settings, options } = call;
   const { client, transport } = connection("always");
   const line = new LiveLine();
@@ -46,13 +50,25 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
   if (status.lastLoop?.reserve) for (const text of windowLines(status, Date.now())) line.say(text);
   if (status.intake === "paused")
     line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
-  // The output of tasks that run side by side would be interleaved.
-  const showsOutput = status.concurrency === 1;
+  if (options.detach) {
+    // What the daemon found wrong at the start must still be heard.
+    for (const row of (await client.journal({ after: before?.seq, event: "warning" })).events) narrate(row, line);
+    if (options.json) printJson(await started);
+    else
+      line.say(
+        "The daemon has the loop. `unwedge status` shows how it goes, `unwedge report` sums it up, and `unwedge stop` ends it.",
+      );
+    return 0;
+  }
+  const streams: Promise<void>[] = [];
   const tell = async (row: Row) => {
     narrate(row, line);
-    if (!showsOutput || row.event !== "transition" || row.from !== null) return;
+    if (!options.output || row.event !== "transition" || row.from !== null) return;
     const run = await untilAnswered(() => client.run(row.runId));
-    if (run.role !== "source") await showOutput(client, run, line, { as: "text", follow: true });
+    if (run.role === "source") return;
+    if (status.concurrency === 1) return showOutput(client, run, line, { as: "text", follow: true });
+    // Tasks run side by side, so each line says whose it is.
+    streams.push(showOutput(client, run, line, { as: "text", follow: true, label: run.taskId }).catch(() => {}));
   };
   let told = Promise.resolve();
   for await (const update of subscribe(transport, { after: before?.seq ?? 0, status: true })) {
@@ -66,6 +82,7 @@ export default async function loop(call: Invocation<{ json?: boolean }, LoopRequ
     if (!options.json) line.set(update.type === "disconnected" ? RECONNECTING : statusLine(status));
   }
   await told;
+  await Promise.all(streams);
   line.set("");
 
   const report = await untilAnswered(client.report);
@@ -82,6 +99,7 @@ function narrate(row: Row, line: LiveLine): void {
   if (row.event === "task" && row.status === "cancelled") line.say(`Task ${row.taskId} was cancelled.`, "yellow");
   else if (row.event === "task" && row.reason)
     line.say(`Task ${row.taskId} ${row.status} (${row.reason}): ${row.detail}`, "red");
+  if (row.event === "approval") line.say(`Task ${row.taskId} waits for your approval.`, "yellow");
   if (row.event === "pull-request") line.say(`Task ${row.taskId} waits for the checks of ${row.url}`);
   if (row.event === "parked")
     line.say(`${row.agent} is parked until ${new Date(row.until).toLocaleString()}: ${row.detail}`, "yellow");
@@ -91,6 +109,10 @@ function narrate(row: Row, line: LiveLine): void {
   if (row.event === "run-ended") {
     const { run } = row;
     for (const warning of run.warnings) line.say(warning, "yellow");
+    if (run.outcome === "succeeded" && run.role !== "source")
+      line.say(
+        `Task ${run.taskId}: ${nameOf(run).toLowerCase()} ${run.role === "task" ? "finished" : "passed"} in ${formatDuration(durationOf(run, 0))}.`,
+      );
     if (run.outcome !== "succeeded")
       line.say(`${run.role === "task" ? "Attempt" : run.role} ${run.id}: ${sentenceOf(run, 0)}`, "yellow");
   }

@@ -1,3 +1,4 @@
+import { createInterface } from "node:readline/promises";
 import type { LoopChanges } from "../../../contract/loop.ts";
 import { Refusal } from "../../../contract/refusal.ts";
 import type { TaskChanges } from "../../../contract/task.ts";
@@ -24,7 +25,22 @@ export default async function set({
     else say(`Changed. The concurrency is ${status.concurrency}.`);
     return;
   }
-  const task = await client.setTask((await client.lookUp(argument)).taskId, { budgets, priority });
+  const { taskId } = await client.lookUp(argument);
+  const task = await client.setTask(taskId, { budgets, priority, force: false }).catch(async (error) => {
+    if (!(error instanceof Refusal && error.status === 409 && error.field === "budgets")) throw error;
+    say(error.message, "yellow");
+    if (!(await goesOn())) throw new Refusal(409, "Nothing was changed.");
+    return client.setTask(taskId, { budgets, priority });
+  });
   if (options.json) printJson(task);
   else say(`Changed task ${task.id}.`);
+}
+
+/** A person at a terminal is asked. A script has said what it wants. */
+async function goesOn(): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return true;
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question("Set it all the same? y/N ").catch(() => "");
+  terminal.close();
+  return /^y/i.test(answer);
 }

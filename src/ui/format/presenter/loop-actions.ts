@@ -3,7 +3,7 @@
 import { PLAIN } from "../../../contract/plain-command.ts";
 import type { Host, Status } from "../../../contract/status.ts";
 import { spendOf } from "../run.ts";
-import { type Alert, isInterrupted } from "../status.ts";
+import { type Alert, isInterrupted, isStopping } from "../status.ts";
 import type { Action } from "./action.ts";
 
 /** Pauses, or undoes a pause. It never brings a halted loop back: that spends, so it has an action that asks first. */
@@ -32,6 +32,7 @@ export const WAKE: Action = {
 export function loopActions(status: Status): Action[] {
   if (status.halted) return [resumeAction(status), DISMISS];
   if (isInterrupted(status)) return [GO_ON, STOP];
+  if (isStopping(status.lastLoop)) return [STOP_NOW];
   return status.lastLoop?.stopped === null ? [STOP] : [];
 }
 
@@ -66,6 +67,13 @@ const STOP: Action = {
   },
 };
 
+const STOP_NOW: Action = {
+  ...{ id: "stop now", label: "Stop now", key: "S", look: "danger" },
+  form: { title: "Stop the loop now?", about: ["Its running tasks are cancelled."], confirm: "Cancel them" },
+  run: (api, _, { signal }) =>
+    api.stopLoop({ now: true, signal }).then(() => ({ message: "Its tasks are being cancelled." })),
+};
+
 const DISMISS: Action = {
   ...{ id: "dismiss", label: "Dismiss", key: "D" },
   form: {
@@ -85,12 +93,7 @@ function resumeAction({ lastLoop }: Status): Action {
       about: [`${spent ? `It has used ${spent}. ` : ""}Each of its limits, on cost too, counts afresh from here.`],
       confirm: "Resume it",
     },
-    async run(api, _, options) {
-      // While there is a pause, `resume` undoes only that.
-      if ((await api.status({ signal: options.signal })).intake === "paused") await api.resume(options);
-      await api.resume(options);
-      return { message: "Resumed." };
-    },
+    run: (api, _, options) => api.resume({ loop: true, ...options }).then(() => ({ message: "Resumed." })),
   };
 }
 

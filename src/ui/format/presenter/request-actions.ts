@@ -1,6 +1,7 @@
 // The answers that a person can give to a live agent's request.
 
 import type { Run, RunRequest } from "../../../contract/run.ts";
+import { withControlsShown } from "../live.ts";
 import type { Action } from "./action.ts";
 
 export function requestActions(run: Run, { id, kind, text }: RunRequest): Action[] {
@@ -11,12 +12,13 @@ export function requestActions(run: Run, { id, kind, text }: RunRequest): Action
       return { message: "Answered." };
     },
   });
+  const quote = withControlsShown(text);
   const deny = send("Deny", "N", "deny");
   if (kind === "question") {
-    const form = { title: "Answer", about: [text], confirm: "Send", text: { label: () => "Answer", lines: true } };
+    const form = { title: "Answer", about: [], quote, confirm: "Send", text: { label: () => "Answer", lines: true } };
     return [{ ...send("Answer", "A"), look: "primary", form }, deny];
   }
   // It asks first, with the whole call, since another request may have taken this one's place on the screen.
-  const form = { title: "Allow this?", about: [text], confirm: "Allow it" };
+  const form = { title: "Allow this?", about: [], quote, confirm: "Allow it" };
   return [{ ...send("Allow", "A", "allow"), look: "primary", form }, deny];
 }

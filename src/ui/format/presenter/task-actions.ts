@@ -24,25 +24,32 @@ export function taskActions(task: Task, worker?: Run, diff?: ShownDiff): Action[
     ...(worker?.requests ?? []).flatMap((request) => (worker ? requestActions(worker, request) : [])),
     ...actionsFor(task, ["approve", "tell"], diff),
     ...(canExtend ? [extendAction(task, worker)] : []),
-    ...actionsFor(task, ["retry", "undo", "kill"]),
+    ...actionsFor(task, ["retry", "undo", "dismiss", "kill"]),
   ];
 }
 
 /** What deals with a need. An approval is left to the task's page, where the diff is. */
 export function needActions({ task, offers = [], asked }: Need): Action[] {
   if (asked) return requestActions(asked.run, asked.request);
-  const actions = task
-    ? actionsFor(
-        task,
-        offers.filter((name) => name !== "approve"),
-      )
-    : [];
+  const actions = task ? actionsFor(task, [...offers.filter((name) => name !== "approve"), "dismiss"]) : [];
   return actions.map((action) => (action.key === "m" ? { ...action, label: "Answer" } : action));
 }
 
 function actionsFor(task: Task, names: TaskAction[], diff?: ShownDiff): Action[] {
-  const make = { approve: approveAction, tell: tellAction, retry: retryAction, kill: killAction, undo: undoAction };
-  return names.flatMap((name) => (name !== "answer" && task.actions.includes(name) ? make[name](task, diff) : []));
+  const make = {
+    approve: approveAction,
+    tell: tellAction,
+    retry: retryAction,
+    kill: killAction,
+    undo: undoAction,
+    dismiss: dismissAction,
+  };
+  // A later task has its work, or the plan no longer wants it.
+  const isMoot = (name: TaskAction) =>
+    task.settled && task.settled.how !== "dismissed" && (name === "retry" || name === "dismiss");
+  return names.flatMap((name) =>
+    name !== "answer" && task.actions.includes(name) && !isMoot(name) ? make[name](task, diff) : [],
+  );
 }
 
 function spentBudget({ reason }: Task): string | undefined {
@@ -57,7 +64,20 @@ export function killAction({ id, title }: Named): Action {
       about: [title, "Its processes are ended, and it is not tried again unless you retry it."],
       confirm: "Kill it",
     },
-    run: (api, _, { signal }) => api.cancel(id, { signal }).then(() => ({ message: `Task ${id} is being killed.` })),
+    async run(api, _, { signal }) {
+      const { endedAt, status } = await api.cancel(id, { signal });
+      if (endedAt && status !== "cancelled")
+        return { message: `Nothing was killed: task ${id} had already ${status}.` };
+      return { message: `Task ${id} is ${endedAt ? "cancelled" : "being killed"}.` };
+    },
+  };
+}
+
+function dismissAction({ id }: Named): Action {
+  return {
+    ...{ id: `dismiss ${id}`, label: "Dismiss", key: "d" },
+    run: (api, _, { signal }) =>
+      api.dismiss(id, { signal }).then(() => ({ message: `Dismissed ${id}. Its work stays.` })),
   };
 }
 
@@ -109,13 +129,13 @@ function extendAction(task: Task, worker: Run | undefined): Action {
       confirm: "Set it",
       text: {
         label: (budget) => `New limit, such as ${budget === "cost" ? "2.50" : "45m"} or off`,
-        initial: deadline ? formatDuration(2 * deadline.limitMs) : "",
+        initial: (budget) => (budget === deadline?.budget ? formatDuration(2 * deadline.limitMs) : ""),
       },
       choice: { label: "Budget", options: [...names].map((value) => ({ value, label: value })) },
     },
-    async run(api, { choice, text }, options) {
+    async run(api, { choice, text }, { caller, ...options }) {
       const budgets = { [choice]: text.trim() };
-      await (endedAt ? api.retry(id, { budgets, ...options }) : api.setTask(id, { budgets, signal: options.signal }));
+      await (endedAt ? api.retry(id, { budgets, caller, ...options }) : api.setTask(id, { budgets, ...options }));
       return { message: `Its ${choice} budget is now ${text.trim()}.` };
     },
   };

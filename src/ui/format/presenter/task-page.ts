@@ -30,7 +30,7 @@ export interface ShownDiff {
 export async function loadStory(api: Client, taskId: string) {
   const [task, ...pages] = await Promise.all([
     api.task(taskId),
-    ...["task", "warning"].map((event) => api.journal({ taskId, event, last: true })),
+    ...["task", "warning", "adopted"].map((event) => api.journal({ taskId, event, last: true })),
   ]);
   return { task, rows: pages.flatMap(({ events }) => events) };
 }

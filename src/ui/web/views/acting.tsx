@@ -7,6 +7,7 @@ import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { ActionForm } from "./action-form.tsx";
 import { Dialog } from "./dialog.tsx";
+import { Prose } from "./prose.tsx";
 
 const TOAST_MS = 6000;
 const WAITING = "Waiting for the daemon…";
@@ -22,7 +23,8 @@ export function ActionButtons({ actions, keyed = true }: { actions: Action[]; ke
       class={action.look}
       aria-keyshortcuts={keyed ? action.key : undefined}
       disabled={!connected}
-      onClick={() => start(action)}
+      // By the second click of a double one, another button may have taken this one's place.
+      onClick={({ detail }) => detail < 2 && start(action)}
     >
       {action.label}
     </button>
@@ -83,7 +85,7 @@ export function useActing(client: Client) {
           />
         </Dialog>
       )}
-      <output class="toast">{sending && !asking ? WAITING : toast?.text}</output>
+      <output class="toast">{sending && !asking ? WAITING : toast && <Prose text={toast.text} />}</output>
     </>
   );
   return { start, overlay };

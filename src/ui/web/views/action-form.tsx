@@ -1,6 +1,8 @@
 import { useState } from "preact/hooks";
 import { type Entry, edited, type Form } from "../../format/presenter/action.ts";
 
+import { Prose } from "./prose.tsx";
+
 interface Props {
   form: Form;
   look: string;
@@ -14,12 +16,12 @@ interface Props {
 }
 
 export function ActionForm({ form, look, initial, waiting, problem, onEdit, onSend, onCancel }: Props) {
-  const { about, text, choice, extra, confirm } = form;
+  const { about, quote, text, choice, extra, confirm } = form;
   const [entry, setEntry] = useState(initial);
   const field = (name: "text" | "choice" | "extra") => ({
     value: entry[name],
     onInput({ currentTarget }: { currentTarget: { value: string } }) {
-      const next = edited(entry, { [name]: currentTarget.value });
+      const next = edited(form, entry, { [name]: currentTarget.value });
       setEntry(next);
       onEdit(next);
     },
@@ -33,9 +35,10 @@ export function ActionForm({ form, look, initial, waiting, problem, onEdit, onSe
     >
       {about.map((paragraph) => (
         <p key={paragraph} class="prose">
-          {paragraph}
+          <Prose text={paragraph} />
         </p>
       ))}
+      {quote && <blockquote class="prose bounded">{quote}</blockquote>}
       {text && (
         // biome-ignore lint/a11y/noLabelWithoutControl: either branch is a control
         <label>
@@ -63,7 +66,9 @@ export function ActionForm({ form, look, initial, waiting, problem, onEdit, onSe
       )}
       {problem && !waiting && (
         <p class="notice bad" role="alert">
-          {problem}
+          <span>
+            <Prose text={problem} />
+          </span>
         </p>
       )}
       <footer>

@@ -12,6 +12,7 @@ const TONES: Record<string, Tone> = {
   up: "good",
   live: "good",
   wedged: "warn",
+  waiting: "warn",
   degraded: "warn",
   stale: "warn",
   killed: "bad",

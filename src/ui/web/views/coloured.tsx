@@ -11,10 +11,14 @@ export function Coloured({ text }: { text: string }) {
   return useMemo(() => {
     const drawn = text.split("\n").map(lastDrawn).join("\n");
     const pieces = Anser.ansiToJson(drawn, { use_classes: true, remove_empty: true });
-    const spans = pieces.map(({ content, fg, fg_truecolor, decorations }) => {
-      const rgb = fg === "ansi-truecolor" ? fg_truecolor : paletteColour(fg);
-      const looks = [rgb ? "ansi-rgb" : fg?.replace("bright-", ""), ...decorations.map((name) => `ansi-${name}`)];
-      return h("span", { class: looks.join(" "), style: rgb ? { "--ansi": `rgb(${rgb})` } : {} }, plainText(content));
+    const spans = pieces.map(({ content, fg, fg_truecolor, bg, bg_truecolor, decorations }) => {
+      const [ink, ground] = [colourOf(fg, fg_truecolor), colourOf(bg, bg_truecolor)];
+      const looks = [
+        ink ? "ansi-rgb" : fg?.replace("bright-", ""),
+        bg && `ansi-ground on-${bg.replace("bright-", "")}`,
+        ...decorations.map((name) => `ansi-${name}`),
+      ];
+      return h("span", { class: looks.join(" "), style: { "--ansi": ink, "--ground": ground } }, plainText(content));
     });
     return <pre>{spans}</pre>;
   }, [text]);
@@ -26,6 +30,12 @@ function lastDrawn(line: string): string {
   const parts = line.split("\r");
   const last = parts.findLastIndex((part) => plainText(part));
   return parts.map((part, index) => (index === last ? part : (part.match(COLOUR_CODES)?.join("") ?? ""))).join("");
+}
+
+/** Undefined for the sixteen colours that have names. */
+function colourOf(name: string | null, truecolor: string | null): string | undefined {
+  const rgb = name === "ansi-truecolor" ? truecolor : paletteColour(name);
+  return rgb ? `rgb(${rgb})` : undefined;
 }
 
 /** Colours 16 to 231 of a terminal's 256 are a cube of six levels a side, and the rest are greys. */

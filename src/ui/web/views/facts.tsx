@@ -1,8 +1,8 @@
-import type { ComponentChildren } from "preact";
+import { type ComponentChildren, h } from "preact";
 import type { Usage } from "../../../contract/run.ts";
-import { plainText } from "../../../text/text.ts";
 import { formatCount, formatDollars } from "../../../text/units.ts";
 import type { Fields } from "../../format/explanation.ts";
+import { Prose } from "./prose.tsx";
 
 /** Named values. One that is empty is left out. */
 export function Facts({ facts, look = "facts" }: { facts: Record<string, ComponentChildren>; look?: string }) {
@@ -21,7 +21,10 @@ export function Facts({ facts, look = "facts" }: { facts: Record<string, Compone
 
 /** Fields as the terminal shows them, with their lines kept. */
 export function TextFacts({ fields }: { fields: Fields }) {
-  const texts = Object.entries(fields).map(([name, lines]) => [name, plainText(lines.join("\n"))]);
+  const texts = Object.entries(fields).map(([name, lines]) => [
+    name,
+    lines.length > 0 && h(Prose, { text: lines.join("\n") }),
+  ]);
   return <Facts facts={Object.fromEntries(texts)} />;
 }
 

@@ -31,7 +31,7 @@ export function Header() {
           Loop: `iteration ${loop.iteration} · phase ${loop.phase}`,
           Workers: `${runs.active} active`,
           Queue: `${queue.pending} waiting · ${queue.done} done`,
-          Spend: spendOf(status.usage) || "none reported",
+          [status.lastLoop ? "Spend since the loop began" : "Spend"]: spendOf(status.usage) || "none reported",
         }}
       />
       <div class="controls">

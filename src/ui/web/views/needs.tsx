@@ -6,12 +6,13 @@ import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Badge } from "./badge.tsx";
 import { ShortList } from "./panel.tsx";
+import { Prose } from "./prose.tsx";
 
 /** With `titled`, each names its task and has its buttons. Without, they are on that task's page, and give the commands. */
 export function Needs({ needs, titled }: { needs: Need[]; titled?: boolean }) {
   const { status } = useLive();
   return (
-    <ShortList items={needs} first={8}>
+    <ShortList items={needs} name="needs" first={8}>
       {(need) => {
         const { kind, task, problem, advice, commands, offers } = need;
         const href = task && hrefOf({ kind: "task", id: task.id });
@@ -20,10 +21,10 @@ export function Needs({ needs, titled }: { needs: Need[]; titled?: boolean }) {
             <div>
               <Badge word={kind} tone={kind === "failure" ? "bad" : "warn"} />{" "}
               {titled && task && <a href={href}>{task.title}</a>}
-              <p class="prose">{problem}</p>
+              <p class="prose bounded">{need.asked ? problem : <Prose text={problem} />}</p>
               {!titled && (
                 <p class="soft">
-                  {advice} <code>{commands.join(" or ")}</code>
+                  <Prose text={advice} /> <code>{commands.join(" or ")}</code>
                 </p>
               )}
             </div>

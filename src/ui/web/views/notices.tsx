@@ -4,6 +4,7 @@ import { alertsOf } from "../../format/status.ts";
 import { useClock, useLive } from "../live.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Sign } from "./badge.tsx";
+import { Prose } from "./prose.tsx";
 
 export function Stale({ since, stranger }: { since: number | null; stranger: boolean }) {
   const now = useClock(1000);
@@ -11,9 +12,13 @@ export function Stale({ since, stranger }: { since: number | null; stranger: boo
     <p class="notice warn">
       <Sign tone="warn" />
       <strong role="alert">
-        {stranger
-          ? "Something else answers at this address. Run `unwedge open` to sign in again."
-          : "The daemon does not answer. Reconnecting…"}
+        <Prose
+          text={
+            stranger
+              ? "Something else answers at this address. Run `unwedge open` to sign in again."
+              : "The daemon does not answer. Reconnecting…"
+          }
+        />
       </strong>
       {since !== null && `All that you see is stale: it was true ${formatDuration(now - since)} ago.`}
     </p>
@@ -29,7 +34,9 @@ export function Notices() {
       {notices.map((alert) => (
         <div key={alert.text} class="notice warn">
           <Sign tone="warn" />
-          <p>{alert.text}</p>
+          <p>
+            <Prose text={alert.text} />
+          </p>
           <ActionButtons actions={alertActions(alert, status)} />
         </div>
       ))}

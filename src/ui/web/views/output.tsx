@@ -4,6 +4,7 @@ import type { Run, Stream } from "../../../contract/run.ts";
 import { formatSize } from "../../../text/units.ts";
 import { type Excerpt, excerptOf } from "../excerpt.ts";
 import { useFetched, useLive } from "../live.ts";
+import { amendRoute } from "../route.ts";
 import { Coloured } from "./coloured.tsx";
 import { Choice, Panel } from "./panel.tsx";
 
@@ -15,10 +16,12 @@ const NEAR_END_PX = 24;
 type OutputProps = { run: Run; offsets?: Record<Stream, number> };
 
 export function Output({ run, offsets }: OutputProps) {
-  const { connected } = useLive();
-  const [raw, setRaw] = useState(false);
+  const { connected, route } = useLive();
+  const raw = route.view === "raw";
   const about = offsets ? "up to this step" : !run.endedAt && (connected ? "live" : "stale");
-  const choice = <Choice options={{ Readable: false, Raw: true }} chosen={raw} choose={setRaw} />;
+  const choice = (
+    <Choice options={{ Readable: undefined, Raw: "raw" }} chosen={route.view} choose={(view) => amendRoute({ view })} />
+  );
   return (
     <Panel name="Output" look="output" about={about} controls={run.log === "transcript" && choice}>
       <Streams run={run} raw={raw} offsets={offsets} />
@@ -29,11 +32,15 @@ export function Output({ run, offsets }: OutputProps) {
 export function Streams({ run, raw, offsets }: OutputProps & { raw?: boolean }) {
   const { client, second } = useLive();
   const streams = raw ? RAW : readableStreams(run);
+  const read = (names: Stream[]) =>
+    Promise.all(names.map((stream) => excerptOf(client, run.id, stream, offsets?.[stream])));
   const { value, problem } = useFetched(
-    async () => ({
-      step: JSON.stringify(offsets),
-      excerpts: await Promise.all(streams.map((stream) => excerptOf(client, run.id, stream, offsets?.[stream]))),
-    }),
+    async () => {
+      const wanted = await read(streams);
+      // An agent that has said nothing may have complained on stderr.
+      const isSilent = !streams.includes("stderr") && wanted.every(({ text }) => !text);
+      return { step: JSON.stringify(offsets), excerpts: isSilent ? await read(["stderr"]) : wanted };
+    },
     JSON.stringify([raw, offsets ?? run.endedAt ?? second]),
   );
   const excerpts = value?.excerpts.filter(({ text }) => text);

@@ -1,29 +1,34 @@
 import type { LoopSummary } from "../../../contract/loop.ts";
 import type { Task } from "../../../contract/task.ts";
 import { oneLine } from "../../../text/text.ts";
+import { formatDuration } from "../../../text/units.ts";
 import { standingOf } from "../../format/merge-queue.ts";
+import { wedgeSentence } from "../../format/night.ts";
 import { loopActions } from "../../format/presenter/loop-actions.ts";
-import { overviewOf, progressOf } from "../../format/presenter/overview.ts";
+import { itemsToCome, overviewOf, progressOf } from "../../format/presenter/overview.ts";
 import { liveLine } from "../../format/run.ts";
 import { haltOf } from "../../format/status.ts";
-import { accountOf, backingOf, changesOf, effortOf, placeOf, saidOf, waitOf } from "../../format/task.ts";
+import { accountOf, backingOf, changesOf, effortOf, placeOf, saidOf, statusWord, waitOf } from "../../format/task.ts";
 import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Badge } from "./badge.tsx";
 import { Needs } from "./needs.tsx";
 import { Panel, ShortList } from "./panel.tsx";
+import { Prose } from "./prose.tsx";
 
 const SUMMARY_CHARS = 220;
 
 export function OverviewPage() {
-  const { status, tasks, queued, upcoming, now } = useLive();
-  const { needs, order, succeeded, totals } = overviewOf(status, tasks, queued);
+  const { status, night, tasks, queued, upcoming, now } = useLive();
+  const { needs = [], succeeded = [], wedges = [], totals = "" } = night ? overviewOf(status, night) : {};
+  const order = [...tasks.filter((task) => task.status === "running").reverse(), ...queued];
   const { lastLoop, queue } = status;
+  const none = (text: string) => <p class="padded soft">{night ? text : "Reading the night's tasks…"}</p>;
   return (
     <article class="sheet" aria-label="Overview">
       <Panel name="Needs you" about={needs.length > 0 ? String(needs.length) : ""}>
-        {needs.length > 0 ? <Needs needs={needs} titled /> : <p class="padded soft">Nothing needs you.</p>}
+        {needs.length > 0 ? <Needs needs={needs} titled /> : none("Nothing needs you.")}
       </Panel>
       <Panel
         name="Progress"
@@ -36,7 +41,12 @@ export function OverviewPage() {
             Nothing runs or waits. Add a task here, or start a loop with <code>unwedge loop</code>.
           </p>
         )}
-        <ShortList items={[...order, ...upcoming]} first={6}>
+        <ShortList
+          name="progress"
+          items={[...order, ...upcoming]}
+          first={6}
+          total={queue.claimed + queue.pending + itemsToCome(status, upcoming)}
+        >
           {(next, index) =>
             "id" in next ? (
               <Unended key={next.id} task={next} place={index + 1} />
@@ -53,7 +63,7 @@ export function OverviewPage() {
       </Panel>
       {status.mergeQueue.length > 0 && (
         <Panel name="Merge queue" about={String(status.mergeQueue.length)}>
-          <ShortList items={status.mergeQueue} first={8}>
+          <ShortList name="merge-queue" items={status.mergeQueue} first={8}>
             {(entry, index) => (
               <li key={entry.taskId} class="item">
                 <span>
@@ -67,8 +77,8 @@ export function OverviewPage() {
         </Panel>
       )}
       <Panel name="Done" about={totals}>
-        {succeeded.length === 0 && <p class="padded soft">Nothing has succeeded lately.</p>}
-        <ShortList items={succeeded} first={5}>
+        {succeeded.length === 0 && none("Nothing has succeeded lately.")}
+        <ShortList name="done" items={succeeded} first={5}>
           {(task) => (
             <li key={task.id} class="item">
               <a href={hrefOf({ kind: "task", id: task.id })}>{task.title}</a>
@@ -82,6 +92,21 @@ export function OverviewPage() {
           )}
         </ShortList>
       </Panel>
+      {wedges.length > 0 && (
+        <Panel name="Wedges" about="the costliest first">
+          <ShortList name="wedges" items={wedges} first={3}>
+            {({ task, run, ...wedge }) => (
+              <li key={run.id + wedge.from} class="item">
+                <a href={hrefOf({ kind: "run", id: run.id })}>{task.title}</a>
+                <strong class="loss">{formatDuration(wedge.lostMs)}</strong>
+                <p class="soft wide">
+                  <Prose text={wedgeSentence(run, wedge)} />
+                </p>
+              </li>
+            )}
+          </ShortList>
+        </Panel>
+      )}
     </article>
   );
 }
@@ -111,7 +136,7 @@ function Unended({ task, place }: { task: Task; place: number }) {
         <span class="soft">{place}.</span> <a href={hrefOf({ kind: "task", id: task.id })}>{task.title}</a>
       </span>
       <span>
-        <span class="soft">{worker ? liveLine(worker, now) : waitOf(task)}</span> <Badge word={task.status} />
+        <span class="soft">{worker ? liveLine(worker, now) : waitOf(task)}</span> <Badge word={statusWord(task)} />
       </span>
     </li>
   );

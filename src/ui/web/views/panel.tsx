@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { Prose } from "./prose.tsx";
 
 interface PanelProps {
   name: string;
@@ -15,7 +16,7 @@ export function Panel({ name, look = "", about, controls, children }: PanelProps
     <section class={`panel ${look}`} aria-label={name}>
       <header>
         <h2>{name}</h2>
-        <p class="soft grow">{about}</p>
+        <p class="soft grow">{typeof about === "string" ? <Prose text={about} /> : about}</p>
         {controls}
       </header>
       {children}
@@ -24,15 +25,21 @@ export function Panel({ name, look = "", about, controls, children }: PanelProps
 }
 
 const MORE = 50;
+/** How far each list has been unfolded, so that it is the same when Back returns to it. */
+const unfolded = new Map<string, number>();
 
 /** The first items of a list, and a button for more. */
 export function ShortList<T>(props: {
+  name: string;
   items: T[];
   first: number;
+  /** How many there are in all, if `items` is only the first of them. */
+  total?: number;
   children(item: T, index: number): ComponentChildren;
 }) {
-  const { items, first, children } = props;
-  const [count, setCount] = useState(first);
+  const { name, items, first, total = 0, children } = props;
+  const [count, setCount] = useState(unfolded.get(name) ?? first);
+  unfolded.set(name, count);
   if (items.length === 0) return null;
   return (
     <ol class="items">
@@ -40,10 +47,11 @@ export function ShortList<T>(props: {
       {items.length > count && (
         <li>
           <button type="button" class="quiet" onClick={() => setCount(count + MORE)}>
-            Show {Math.min(MORE, items.length - count)} more
+            Show more of the {Math.max(total, items.length)}
           </button>
         </li>
       )}
+      {items.length <= count && total > items.length && <li class="item soft">and {total - items.length} more</li>}
     </ol>
   );
 }

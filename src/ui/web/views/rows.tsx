@@ -6,7 +6,7 @@ import type { Task } from "../../../contract/task.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { concernOf, deadlineOf, spendOf } from "../../format/run.ts";
 import { movedOn } from "../../format/status.ts";
-import { waitOf } from "../../format/task.ts";
+import { statusWord, waitOf } from "../../format/task.ts";
 import { useLive } from "../live.ts";
 import { hrefOf, type Route } from "../route.ts";
 import { Badge, Sign, standingOf, toneOf } from "./badge.tsx";
@@ -58,9 +58,9 @@ export function TaskRow({ task }: { task: Task }) {
   return (
     <Row to={{ kind: "task", id: task.id }}>
       <span class="title wide">
-        <Sign tone={toneOf(task.status)} /> {task.title}
+        <Sign tone={toneOf(statusWord(task))} /> {task.title}
       </span>
-      <span class="aside indented">{[task.status, reason, spendOf(task.usage)].filter(Boolean).join(" · ")}</span>
+      <span class="aside indented">{[statusWord(task), reason, spendOf(task.usage)].filter(Boolean).join(" · ")}</span>
       <span class="aside">{ago(now - Date.parse(task.endedAt ?? task.createdAt))}</span>
     </Row>
   );

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { Run } from "../../../contract/run.ts";
 import { formatDuration } from "../../../text/units.ts";
 import { diagnosisOf } from "../../format/explanation.ts";
+import { rescueSentence } from "../../format/live.ts";
 import { taskActions } from "../../format/presenter/task-actions.ts";
 import { ATTENTION, deadlineOf, durationOf, evidenceOf, idleOf, sentenceOf } from "../../format/run.ts";
 import { movedOn } from "../../format/status.ts";
@@ -10,9 +11,10 @@ import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
 import { Badge, standingOf } from "./badge.tsx";
 import { Chart } from "./chart.tsx";
-import { dateAndTime, Facts, TextFacts, usageFacts } from "./facts.tsx";
+import { clockTime, dateAndTime, Facts, TextFacts, usageFacts } from "./facts.tsx";
 import { Output } from "./output.tsx";
 import { Panel } from "./panel.tsx";
+import { Prose } from "./prose.tsx";
 import { Stepper, useSteps } from "./stepper.tsx";
 
 export function RunPage({ id }: { id: string }) {
@@ -74,21 +76,30 @@ function RunView({ run, here }: { run: Run; here: boolean }) {
             {run.host} has stopped reporting, and its {moved}.
           </p>
         )}
+        {run.rescues?.map((rescue) => (
+          <p key={rescue.at} class={rescue.freed ? "notice good" : "notice warn"}>
+            <span>
+              <Prose text={`Rescue at ${clockTime(rescue.at)}: ${rescueSentence(rescue)}`} />
+            </span>
+          </p>
+        ))}
         {run.warnings.map((warning) => (
           <p key={warning} class="notice warn">
-            Warning: {warning}
+            <span>
+              <Prose text={`Warning: ${warning}`} />
+            </span>
           </p>
         ))}
       </header>
       {here ? (
         <>
-          <Chart machine="worker" position={steps.position}>
-            <Stepper steps={steps} />
-          </Chart>
           <div class="beside">
             {explained && <Diagnosis run={run} />}
             <Output run={run} offsets={steps.past?.offsets} />
           </div>
+          <Chart machine="worker" position={steps.position}>
+            <Stepper steps={steps} />
+          </Chart>
         </>
       ) : (
         <p class="empty">
@@ -108,9 +119,11 @@ function Diagnosis({ run }: { run: Run }) {
   return (
     <Panel name="Diagnosis" look={`diagnosis ${standingOf(run).tone}`}>
       <div class="scroll padded">
-        <p class="verdict">{sentenceOf(run, now)}</p>
-        {/* The page's header has these two. */}
-        <TextFacts fields={{ ...diagnosisOf(value), Evidence: [], Warnings: [] }} />
+        <p class="verdict">
+          <Prose text={sentenceOf(run, now)} />
+        </p>
+        {/* The page's header has these. */}
+        <TextFacts fields={{ ...diagnosisOf(value), Evidence: [], Rescues: [], Warnings: [] }} />
       </div>
     </Panel>
   );

@@ -70,11 +70,11 @@ function Search() {
     if (currentRoute().kind === "tasks") amendRoute({ q, before: undefined });
     else location.assign(hrefOf({ kind: "tasks", q }));
   }
-  function leave(event: KeyboardEvent) {
+  function leave(event: KeyboardEvent & { currentTarget: HTMLInputElement }) {
     if (!["Enter", "ArrowDown", "Escape"].includes(event.key) || event.isComposing) return;
     event.preventDefault();
-    const first = event.key !== "Escape" && document.querySelector<HTMLElement>("main .items a");
-    (first || document.querySelector("main"))?.focus();
+    if (event.key === "Escape" || currentRoute().kind !== "tasks") document.querySelector("main")?.focus();
+    else focusFirstResult(event.currentTarget, event.currentTarget.value);
   }
   return (
     <input
@@ -87,6 +87,14 @@ function Search() {
       onKeyDown={leave}
     />
   );
+}
+
+/** The list may still hold the results of the last search, so this waits for those of `words`. */
+function focusFirstResult(box: HTMLInputElement, words: string): void {
+  if (document.activeElement !== box || box.value !== words) return;
+  const results = document.querySelector<HTMLElement>("main [data-query]");
+  if (results?.dataset.query === words.trim()) results.querySelector("a")?.focus();
+  else requestAnimationFrame(() => focusFirstResult(box, words));
 }
 
 function Section({ title, count, children }: { title: string; count: number; children: ComponentChildren }) {

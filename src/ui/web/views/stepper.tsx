@@ -49,7 +49,13 @@ export function useSteps(machine: "worker" | "iteration", id: string): Steps {
   // The live actor adds its timers, but may be ahead of the steps, and so past a wedge that is still to be shown.
   const last = all.at(-1);
   const latest = !last || actor?.states[0] === last.states[0] ? actor : last;
-  return { machine, all, past, position: past ?? wedge ?? latest, live: Boolean(actor), goTo };
+  const shown = past && isAdoption(past, all) ? all[all.indexOf(past) - 1] : past;
+  return { machine, all, past, position: shown ?? wedge ?? latest, live: Boolean(actor), goTo };
+}
+
+/** The worker of an adopted run starts where every worker does, though it starts no process. */
+function isAdoption(step: Step, all: Step[]): boolean {
+  return step !== all[0] && nameOf(step.states[0] ?? "") === "spawning";
 }
 
 /** The step into `wedged`, for a moment after it is taken. Steps from before the page opened do not count. */
@@ -72,8 +78,11 @@ export function Stepper({ steps: { machine, all, past, live, goTo } }: { steps: 
   const index = past ? all.indexOf(past) : all.length - 1;
   const [first, before, step] = [all[0], all[index - 1], all[index]];
   if (!first || !step) return null;
-  const cause = chart?.edges.find(({ id, label }) => step.edges.includes(id) && label)?.label;
-  const move = [before, step].flatMap((row) => (row ? nameOf(row.states[0] ?? "") : [])).join(" → ");
+  // One event may take several transitions. The last that is named, and leads into the state, is why it was entered.
+  const taken = step.edges.flatMap((id) => chart?.edges.find((edge) => edge.id === id && edge.label) ?? []);
+  const cause = (taken.findLast(({ target }) => `${step.states[0]}.`.startsWith(`${target}.`)) ?? taken[0])?.label;
+  const nameOfStep = (row: Step) => (isAdoption(row, all) ? "adopted by a new daemon" : nameOf(row.states[0] ?? ""));
+  const move = [before, step].flatMap((row) => (row ? nameOfStep(row) : [])).join(" → ");
   return (
     <footer class="stepper">
       <button type="button" aria-label="Previous step" aria-keyshortcuts="[" onClick={() => goTo(index - 1)}>

@@ -7,6 +7,7 @@ import { Badge, standingOf } from "./badge.tsx";
 import { clockTime } from "./facts.tsx";
 import { Streams } from "./output.tsx";
 import { Panel } from "./panel.tsx";
+import { Prose } from "./prose.tsx";
 
 /** Each attempt, check and hook of a task, and whatever else happened to it. */
 export function Story({ story }: { story: page.Story }) {
@@ -24,7 +25,11 @@ export function Story({ story }: { story: page.Story }) {
             <li key={run?.id ?? at + text} class="item">
               <p class="entry">
                 <time class="soft">{clockTime(at)}</time>
-                {unheard ? `Attempt ${run.attempt} was on ${run.host}, which has stopped reporting.` : text}
+                <span>
+                  <Prose
+                    text={unheard ? `Attempt ${run.attempt} was on ${run.host}, which has stopped reporting.` : text}
+                  />
+                </span>
               </p>
               {run && (
                 <a href={hrefOf({ kind: "run", id: run.id })} aria-label={`Run ${run.id}`}>

@@ -4,7 +4,7 @@ import { plainText } from "../../../text/text.ts";
 import { nextStepOf, noticeNeedsOf } from "../../format/needs.ts";
 import { taskActions } from "../../format/presenter/task-actions.ts";
 import * as page from "../../format/presenter/task-page.ts";
-import { outcomeOf, waitOf } from "../../format/task.ts";
+import { outcomeOf, statusWord, waitOf } from "../../format/task.ts";
 import { useFetched, useLive } from "../live.ts";
 import { amendRoute } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
@@ -34,7 +34,7 @@ export function TaskPage({ id }: { id: string }) {
   return (
     <article class={charted ? "page single" : "sheet"} aria-label="Task">
       <header class="subject">
-        <Badge word={task.status} />
+        <Badge word={statusWord(task)} />
         <h2>{task.title}</h2>
         <div class="controls">
           <ActionButtons actions={taskActions(task, worker, charted ? undefined : diff)} />

@@ -10,7 +10,7 @@ import { hrefOf } from "../route.ts";
 import { Sign, standingOf } from "./badge.tsx";
 import { Choice } from "./panel.tsx";
 
-const RANGES = ["Fit", "1h", "12h", "24h", "7d"];
+const RANGES = ["Fit", "5m", "15m", "1h", "12h", "24h", "7d"];
 const RANGE_KEY = "timeline-range";
 /** How many ended runs are asked for: the latest with `Fit` and with a range, and the worst wedges besides. */
 const MOST = { fitted: 100, ranged: 1000, wedged: 100 };
