@@ -1,5 +1,5 @@
 // Installs the pinned agent CLIs that `npm run test:full` runs, and puts a launcher for each in .tools/bin.
-// It also installs GitHub's `gh`, the oldest git that is supported, and the tools of the sample projects.
+// It also installs GitHub's `gh`, GitLab's `glab`, the oldest git that is supported, and the tools of the sample projects.
 
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
@@ -20,7 +20,7 @@ const ON_DEMAND = {
   gemini: { pin: "@google/gemini-cli@0.72.0" },
 };
 
-const FROM_CONDA_FORGE = { gh: "gh=2.102.0", "git-2.34": "git=2.34.1", uv: "uv=0.12.21" };
+const FROM_CONDA_FORGE = { gh: "gh=2.102.0", glab: "glab=1.91.0", "git-2.34": "git=2.34.1", uv: "uv=0.12.21" };
 const FOR_PROJECTS = [
   "pnpm@10.33.0",
   "husky@9.1.7",

@@ -34,6 +34,7 @@ export const Notice = z.discriminatedUnion("kind", [
   notice("unpushed-commits", { count: z.int(), target: z.string() }),
   notice("no-forge-check", {}),
   notice("overstepped", { routes: z.array(z.string()) }).describe("its agent called these, and was refused"),
+  notice("forge-checks-missing", { names: z.array(z.string()) }),
   notice("cost-unknown", {}),
   notice("queue-not-told", {}),
   notice("of-run", { runId: z.string(), text: z.string() }).describe("one of that run's `warnings`"),

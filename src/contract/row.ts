@@ -92,7 +92,11 @@ export const Row = z.discriminatedUnion("event", [
     title: z.string(),
     question: z.string(),
   }),
-  row("pull-request", "A task has pushed its work to its pull request.", { taskId: z.string(), url: z.string() }),
+  row("pull-request", "A task has pushed its work to its pull request, or what that needs of a person has changed.", {
+    taskId: z.string(),
+    url: z.string(),
+    needs: z.string().optional(),
+  }),
   row("message", "A person has said something to a task.", { taskId: z.string(), messageId: z.string() }),
   row("dismissed", "A person has dismissed a task's failure.", { taskId: z.string() }),
   row("task-set", "A task's budgets or priority were changed.", { taskId: z.string() }),

@@ -155,7 +155,11 @@ export const Task = z.object({
   commits: z.array(z.string()).describe("every commit that it has landed, oldest first"),
   undoneBy: z.string().nullable().describe("the task that has reverted its last commit"),
   pullRequest: z
-    .object({ url: z.string(), state: z.enum(["open", "merged", "closed"]) })
+    .object({
+      url: z.string(),
+      state: z.enum(["open", "merged", "closed"]),
+      needs: z.string().optional().describe("what a person has to do on the forge before its checks can end"),
+    })
     .nullable()
     .describe("`state` is as it was last seen, and is not followed once the task has ended"),
   changes: Changes.nullable().describe("null if unknown"),

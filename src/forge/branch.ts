@@ -11,7 +11,6 @@ import { conflictIn, isMerging, mergeTarget, undoInterruptedMerge } from "../wor
 import type { Conflict, Worktree } from "../workspace/model.ts";
 import { clearLocks, inWorktree, note, type OpenWorktree, tipOf, updateBase } from "../workspace/workspace.ts";
 import { ForgeRefusal, ForgeUnavailable } from "./errors.ts";
-import { remoteOf } from "./repository.ts";
 
 const FETCH_TIMEOUT_MS = 180_000;
 
@@ -22,10 +21,19 @@ const PASSING =
 /** Of git's own variables, only those that say how to reach a remote are taken from the task's environment. */
 const FOR_REMOTES = /^GIT_(CONFIG_|SSH|SSL_|HTTP_|PROXY_|LFS_|ASKPASS)/;
 
+/** What git is given for each repository, a remote's name or a URL, and the environment in which it reaches them. */
+export interface Remotes {
+  /** Gets the task's branch. */
+  head: string;
+  /** Has the target. It differs from `head` for a fork. */
+  base: string;
+  env: Env;
+}
+
 /** Starts new work from the remote's target, if the local one has only fallen behind it. */
-export function startFromRemote(worktree: Worktree, env: Env): Promise<void> {
+export function startFromRemote(worktree: Worktree, remotes: Remotes): Promise<void> {
   return inWorktree(worktree, async (task) => {
-    const theirs = await fetch(task, worktree.target, env);
+    const theirs = await fetch(task, worktree.target, remotes);
     if (!theirs || !(await isAncestor(task, task.ref, theirs))) return;
     await write(task, ["merge", "--quiet", "--ff-only", "--no-verify-signatures", theirs]);
     await updateSubmodules(task, task.repo.root);
@@ -38,14 +46,14 @@ export async function isEarlier(worktree: Worktree, commit: string, later: strin
   return commit !== later && isAncestor(await checkoutAt(worktree.repo), commit, later);
 }
 
-export function remoteTip(worktree: Worktree, env: Env): Promise<string | null> {
-  return inWorktree(worktree, (task) => fetch(task, task.branch, env));
+export function remoteTip(worktree: Worktree, remotes: Remotes): Promise<string | null> {
+  return inWorktree(worktree, (task) => fetch(task, task.branch, remotes));
 }
 
 /** How many commits the branch has from the local target that the remote's target lacks. */
-export function unpushedInTarget(worktree: Worktree, env: Env): Promise<number> {
+export function unpushedInTarget(worktree: Worktree, remotes: Remotes): Promise<number> {
   return inWorktree(worktree, async (task) => {
-    const theirs = await fetch(task, worktree.target, env);
+    const theirs = await fetch(task, worktree.target, remotes);
     const ours = worktree.target && (await findBranch(task.repo, worktree.target));
     const shared = ours && (await ask(task, ["merge-base", task.ref, ours.commit]));
     return theirs && shared ? Number(await git(task, ["rev-list", "--count", shared, `^${theirs}`, "--"])) : 0;
@@ -61,19 +69,19 @@ export function push(
   passed: string | null,
   title: string,
   lastPushed: string | null,
-  env: Env,
+  remotes: Remotes,
 ): Promise<string | null> {
   return inWorktree(worktree, async (task) => {
     let tip = await tipOf(task);
     if (tip !== passed) return null;
-    const theirs = await fetch(task, task.branch, env);
+    const theirs = await fetch(task, task.branch, remotes);
     if (theirs === tip) return tip;
     const diverged = theirs !== null && !(await isAncestor(task, theirs, tip));
-    if (diverged && theirs !== lastPushed) return mergeTheirs(task, theirs, worktree.target, env).then(() => null);
+    if (diverged && theirs !== lastPushed) return mergeTheirs(task, theirs, worktree.target, remotes).then(() => null);
     // The agent has rewritten commits that are pushed already, or its commits hold files that the setup hook left.
     if (diverged || task.notes.hasLeftovers) tip = await squashOnto(task, theirs, title);
 
-    const remote = await remoteOf(task);
+    const { head: remote, env } = remotes;
     // Git LFS sends its files from a pre-push hook, and our push runs no hooks.
     if (entriesOf(join(task.commonDir, "lfs/objects")).length > 0)
       await withRemote(task, ["lfs", "push", remote, tip], env);
@@ -83,10 +91,11 @@ export function push(
 }
 
 /** Takes in what people have pushed to the branch, so that the agent sees what the checks and the reviewers saw. */
-export function pullBranch(worktree: Worktree, env: Env): Promise<void> {
+export function pullBranch(worktree: Worktree, remotes: Remotes): Promise<void> {
   return inWorktree(worktree, async (task) => {
-    const theirs = await fetch(task, task.branch, env);
-    if (theirs && !(await isAncestor(task, theirs, task.ref))) await mergeTheirs(task, theirs, worktree.target, env);
+    const theirs = await fetch(task, task.branch, remotes);
+    if (theirs && !(await isAncestor(task, theirs, task.ref)))
+      await mergeTheirs(task, theirs, worktree.target, remotes);
   });
 }
 
@@ -94,13 +103,13 @@ export function pullBranch(worktree: Worktree, env: Env): Promise<void> {
 export function mergeRemoteBase(
   worktree: Worktree,
   base: string,
-  env: Env,
+  remotes: Remotes,
 ): Promise<Conflict | { result: "merged" } | null> {
   return inWorktree(worktree, async (task) => {
     await undoInterruptedMerge(task);
     const conflicts = isMerging(task) && task.notes.merge?.conflicts?.map(([path]) => path);
     if (conflicts) return conflictIn(task, base, conflicts);
-    const [commit, tip] = [await fetch(task, base, env), await tipOf(task)];
+    const [commit, tip] = [await fetch(task, base, remotes), await tipOf(task)];
     if (!commit || (await isAncestor(task, commit, tip))) return null;
     // The task may have started from local commits that were never pushed. They are part of its pull request.
     note(task, { base: await git(task, ["merge-base", tip, commit]) });
@@ -108,8 +117,8 @@ export function mergeRemoteBase(
   });
 }
 
-async function mergeTheirs(task: OpenWorktree, theirs: string, target: string | null, env: Env): Promise<void> {
-  const targetTip = await fetch(task, target, env);
+async function mergeTheirs(task: OpenWorktree, theirs: string, target: string | null, remotes: Remotes): Promise<void> {
+  const targetTip = await fetch(task, target, remotes);
   clearLocks(task, task.branch);
   const flags = ["--quiet", "--ff", "--no-verify-signatures", "--no-autostash"];
   const message = `Merge what was pushed to ${task.branch}`;
@@ -123,7 +132,7 @@ async function mergeTheirs(task: OpenWorktree, theirs: string, target: string | 
     );
   }
   await updateSubmodules(task, task.repo.root);
-  // GitHub's "Update branch" brings in the target's commits, which are not the task's change.
+  // A forge's "Update branch" brings in the target's commits, which are not the task's change.
   await updateBase(task, await tipOf(task), targetTip ?? undefined);
 }
 
@@ -139,13 +148,14 @@ async function squashOnto(task: OpenWorktree, pushed: string | null, title: stri
 }
 
 /** Null if the remote has no such branch. It goes to a ref of this worktree's own, so none of the user's refs moves. */
-async function fetch(task: OpenWorktree, branch: string | null, env: Env): Promise<string | null> {
+async function fetch(task: OpenWorktree, branch: string | null, remotes: Remotes): Promise<string | null> {
   if (!branch) return null;
   const ref = "refs/worktree/unwedge-fetched";
   const flags = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune", "--refmap="];
-  const args = ["fetch", ...flags, "--", await remoteOf(task), `+refs/heads/${branch}:${ref}`];
+  const remote = branch === task.branch ? remotes.head : remotes.base;
+  const args = ["fetch", ...flags, "--", remote, `+refs/heads/${branch}:${ref}`];
   try {
-    await withRemote(task, args, env, FETCH_TIMEOUT_MS);
+    await withRemote(task, args, remotes.env, FETCH_TIMEOUT_MS);
   } catch (error) {
     if (error instanceof ForgeRefusal && /couldn't find remote ref/i.test(error.message)) return null;
     throw error;

@@ -26,5 +26,11 @@ function section(record: string[], secrets: Secrets): string {
 }
 
 function clean(text: string, secrets: Secrets): string {
-  return secrets.mask(plainText(text)).replace(/<!--(?= \/?unwedge -->)/g, "<!-");
+  return (
+    secrets
+      .mask(plainText(text))
+      .replace(/<!--(?= \/?unwedge -->)/g, "<!-")
+      // GitLab takes a line such as "/merge" for a command. That must not depend on how it reads our fence.
+      .replace(/^\//gm, " /")
+  );
 }

@@ -75,6 +75,8 @@ function noticeOf(row: Row): Notice | null {
         event: "blocked",
         text: `"${row.title}" waits for an answer: ${row.question}\nTo answer: unwedge tell ${row.taskId} 'YOUR ANSWER'`,
       };
+    case "pull-request":
+      return row.needs ? { event: "blocked", text: row.needs } : null;
     case "parked":
       return { event: "parked", text: `${row.agent} is parked until ${row.until}: ${row.detail}` };
     case "task":

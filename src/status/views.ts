@@ -114,7 +114,13 @@ function presentTask(record: TaskRecord, runs: Run[]): Task {
     commit: commits.at(-1) ?? null,
     commits,
     undoneBy: facts?.landings.at(-1)?.undoneBy ?? null,
-    pullRequest: facts?.pullRequest ? { url: facts.pullRequest.url, state: facts.pullRequest.state } : null,
+    pullRequest: facts?.pullRequest
+      ? {
+          url: facts.pullRequest.url,
+          state: facts.pullRequest.state,
+          needs: endedAt === null ? facts.pullRequest.needs : undefined,
+        }
+      : null,
     changes: facts?.change?.size ?? null,
     workFinished: endedAt !== null && facts !== null && hasFinishedWork(facts),
     savedRefs: facts?.savedRefs ?? [],

@@ -13,12 +13,11 @@ test.each([
   "git@github.com:acme/wid.gets.git",
   "ssh://git@ssh.github.com:443/acme/wid.gets.git",
 ])("the remote %s names its repository", (url) => {
-  expect(parseRemote(url)).toEqual({ host: "github.com", owner: "acme", name: "wid.gets" });
+  expect(parseRemote(url)).toEqual({ host: "github.com", path: "acme/wid.gets" });
 });
 
-test.each(["/srv/widgets.git", "../acme/widgets", "file:///acme/widgets", "https://example.com/a/b/c"])(
-  "the remote %s names none",
-  (url) => expect(parseRemote(url)).toBeNull(),
+test.each(["/srv/widgets.git", "../acme/widgets", "file:///acme/widgets"])("the remote %s names none", (url) =>
+  expect(parseRemote(url)).toBeNull(),
 );
 
 test.each([
@@ -28,18 +27,20 @@ test.each([
   ["green for the first time", "passed", { before: "pending" }, "pending"],
   ["no check yet", "", { waitedMs: 1000 }, "pending"],
   ["no check in a repository that has none", "", {}, "none"],
-  ["no check in a repository that has some", "", { expected: true }, "pending"],
-  ["no check after a long wait", "", { expected: true, waitedMs: 11 * MINUTE }, "none"],
+  ["no check in a repository that has some", "", { likely: ["test"] }, "pending"],
+  ["no check after a long wait", "", { likely: ["test"], waitedMs: 11 * MINUTE }, "none"],
   ["only skipped checks", "skipped", {}, "none"],
   ["red", "passed failed cancelled", { waitedMs: 0 }, "failed"],
   ["red, while another runs", "failed pending", {}, "pending"],
   ["red, while another runs for long", "failed pending", { waitedMs: 11 * MINUTE }, "failed"],
-  ["cancelled", "passed cancelled", {}, "cancelled"],
-  ["running for more than a day", "pending", { waitedMs: 1500 * MINUTE }, "overdue"],
-])("checks: %s", (_, states, { before = states, ...more }, verdict) => {
+  ["cancelled", "passed cancelled", {}, "stuck"],
+  ["running for more than a day", "pending", { waitedMs: 1500 * MINUTE }, "stuck"],
+  ["green, without a required check", "passed", { required: ["test"], waitedMs: 600 * MINUTE }, "pending"],
+  ["green, with conflicts not yet ruled out", "passed", { mergeable: false }, "pending"],
+])("checks: %s", (_, states, { before = states, required = [], likely = [], ...more }, verdict) => {
   const checks = (text) => text.split(" ").flatMap((state) => (state ? { name: "check", state } : []));
-  const seen = { checks: checks(states), before: checks(before), waitedMs: MINUTE, graceMs: 30_000, expected: false };
-  expect(judgeChecks({ ...seen, ...more })).toBe(verdict);
+  const seen = { checks: checks(states), before: checks(before), waitedMs: MINUTE, graceMs: 30_000, mergeable: true };
+  expect(judgeChecks({ ...seen, ...more }, { required, likely }).result).toBe(verdict);
 });
 
 test("quoted text cannot close its fence, even with control codes between its backticks", () => {

@@ -1,11 +1,13 @@
-// `--land pr` with the real `gh`, against the mock forge and a bare repository. The agent is a stand-in.
+// `--land pr` with the real `gh` and `glab`, against mock forges and a bare repository. The agent is a stand-in.
 // The tests run side by side, since each spends much of its time between two looks at the forge.
 
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { test, vi } from "vitest";
-import { job, mockForge, TOKEN } from "../support/forge.js";
+import { job, TOKEN } from "../support/forge.js";
+import { mockGitHub } from "../support/github.js";
+import { mockGitLab } from "../support/gitlab.js";
 import { claude, emit, until as poll, ROOT } from "../support/index.js";
 import { Sandbox } from "../support/sandbox.js";
 
@@ -23,14 +25,14 @@ notify: [{ command: 'cat >>$OUT/notices' }]`;
 const DRAFT = 'echo "draft $UNWEDGE_ATTEMPT" >work.txt';
 
 /** The author writes down each prompt, and then runs `work`. */
-async function project(onTestFinished, work = DRAFT) {
+async function project(onTestFinished, work = DRAFT, mockForge = mockGitHub) {
   const box = new Sandbox({ git: true, files: { "unwedge.yaml": CONFIG } });
   onTestFinished(() => box.dispose());
   const forge = await mockForge(box, onTestFinished);
   const summary = `Written, @everyone. I used ${TOKEN}.`;
   box.program("author", `cat >$OUT/prompt.$UNWEDGE_ATTEMPT; ${work}; ${emit(claude.init(), claude.result(summary))}`);
   const add = (more) => box.add({ prompt: "Write it." }, more);
-  const prompt = (attempt) => box.recorded(`prompt.${attempt}`).join("\n");
+  const prompt = (attempt) => box.prompt(`prompt.${attempt}`).join("\n");
   const looks = () => forge.requests.filter(({ path }) => path.endsWith("/reviews")).length;
   const draftOf = (commit) => forge.git("show", `${commit}:work.txt`);
   // Asked less often than `box.ended` does, which would keep seven daemons busy with answering.
@@ -222,4 +224,96 @@ test.concurrent("the documented service takes each new issue once, as data, and 
   await until(() => polls() > before + 1);
   expect((await box.api("/status")).lastLoop).toMatchObject({ stopped: null, iterations: 1 });
   expect(forge.pulls).toHaveLength(1);
+});
+
+test.concurrent("a quick check, an unknown mergeability and an old red run decide nothing, in a renamed repository", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, add, looks } = await project(onTestFinished);
+  Object.assign(forge, { formerName: forge.name, name: "acme/gadgets", required: ["test"] });
+  const labeler = { workflow: 2, jobs: [job("label", "success")] };
+  forge.runs = () => [labeler];
+  await box.serve();
+  const id = await add({ retries: 1 });
+  const stillWaitsAfter = async (count) => {
+    await until(() => looks() >= count);
+    expect(await box.api(`/tasks/${id}`)).toMatchObject({ waitingFor: "checks" });
+  };
+  await stillWaitsAfter(3);
+  forge.pulls[0].mergeable = null;
+  forge.runs = () => [labeler, { jobs: [job("test", "failure")] }, { jobs: [job("test", "success")] }];
+  await stillWaitsAfter(looks() + 2);
+  forge.pulls[0].mergeable = true;
+  expect(await ended(id)).toMatchObject({
+    status: "succeeded",
+    runs: [{}],
+    pullRequest: { url: expect.stringContaining("gadgets") },
+  });
+});
+
+test.concurrent("from a fork, with a fine-grained token: the user hears of a workflow to approve, and the agent of a review", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, add, prompt } = await project(onTestFinished);
+  forge.useFork(box);
+  forge.unreadable = ["check-runs", "actions"];
+  await box.serve();
+  expect(await ended(await add())).toMatchObject({
+    status: "failed",
+    runs: [],
+    detail: expect.stringContaining("cannot read the checks"),
+  });
+
+  forge.unreadable = ["check-runs"];
+  forge.runs = () => [{ jobs: [], conclusion: "action_required" }];
+  const id = await add({ retries: 1 });
+  await until(() => box.recorded("notices").some((line) => line.includes("a maintainer to approve CI")));
+  const comments = [{ path: "work.txt", line: null, original_line: 1, body: "Here." }];
+  forge.pulls[0].reviews = [
+    { by: "stranger", association: "NONE", state: "CHANGES_REQUESTED", body: "Unasked" },
+    { by: "maintainer", state: "CHANGES_REQUESTED", body: "Add a header.", comments },
+  ];
+  forge.runs = () => [{ jobs: [job("test", "success")] }];
+  expect(await ended(id)).toMatchObject({ status: "succeeded", runs: [{}, {}] });
+  expect(prompt(2)).toContain("maintainer: Add a header.\nwork.txt:1: Here.");
+  expect(prompt(2)).not.toContain("Unasked");
+  expect(forge.pulls).toMatchObject([{ label: expect.stringMatching(/^someone:/) }]);
+});
+
+test.concurrent("on GitLab, a failed job's log and a developer's thread go back to the agent", async ({
+  expect,
+  onTestFinished,
+}) => {
+  const { box, forge, ended, add, prompt, draftOf } = await project(onTestFinished, DRAFT, mockGitLab);
+  const [developer, guest] = [
+    { id: 7, username: "developer" },
+    { id: 8, username: "guest" },
+  ];
+  const thread = (id, author, body) => ({
+    notes: [{ id, author, body, system: false, resolvable: true, position: { new_path: "work.txt", new_line: 1 } }],
+  });
+  forge.members = { 7: 30, 8: 10 };
+  forge.jobs = (commit) => [
+    draftOf(commit) === "draft 1" ? job("test", "failed", "FAIL: no header") : job("test", "success"),
+  ];
+  forge.intercept = ({ method }, usual) => {
+    if (method !== "POST") return;
+    const reply = usual();
+    forge.pulls[0].reviewers = [developer, guest].map((user) => ({ user, state: "requested_changes" }));
+    forge.pulls[0].discussions = [thread(1, developer, "Rename this."), thread(2, guest, "Unasked")];
+    return reply;
+  };
+  await box.serve();
+  const task = await ended(await add({ retries: 1 }));
+  expect(task).toMatchObject({
+    status: "succeeded",
+    pullRequest: { url: expect.stringMatching(/merge_requests\/1$/) },
+  });
+  expect(prompt(2)).toMatch(/FAIL: no header.*work.txt:1: Rename this/s);
+  expect(prompt(2)).not.toContain("Unasked");
+  expect(forge.pulls).toMatchObject([
+    { title: "Write it.", target_branch: "main", description: expect.stringContaining("2 attempts") },
+  ]);
 });

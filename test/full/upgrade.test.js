@@ -4,7 +4,8 @@ import { existsSync, mkdirSync, mkdtempSync, renameSync, symlinkSync } from "nod
 import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { job, mockForge } from "../support/forge.js";
+import { job } from "../support/forge.js";
+import { mockGitHub } from "../support/github.js";
 import { claude, emit, ROOT, sandbox, until, waitFor } from "../support/index.js";
 import { act, atRest, verdictsOf } from "../support/tasks.js";
 import { filesOn, history, loopEnded, recorded, says, tasksOf, ticked } from "./landing/support.js";
@@ -255,7 +256,7 @@ describe(`from ${SECOND}, which added gates`, () => {
 
   test("a task that waits for a pull request's checks goes on, and mends a red one", async () => {
     const box = sandbox({ git: true });
-    const forge = await mockForge(box, onTestFinished);
+    const forge = await mockGitHub(box, onTestFinished);
     box.program("claude", `echo $UNWEDGE_ATTEMPT >work; ${emit(claude.init())}; ${says("Done.")}`);
     forge.jobs = () => [job("test")];
     const upgrade = await serveRelease(box, SECOND);

@@ -2,6 +2,7 @@
 
 import type { Notice } from "../../contract/notice.ts";
 import type { Check, PullRequest } from "../../forge/model.ts";
+import { oneLine } from "../../text/text.ts";
 import type { Ending } from "./record.ts";
 
 const SECOND = 1000;
@@ -11,8 +12,8 @@ const SHORTEST_PAUSE_MS = 2 * SECOND;
 const LONGEST_PAUSE_MS = 2 * MINUTE;
 /** How long after a push a failure waits for the other checks, so that one attempt can mend them all. */
 const GATHER_FAILURES_MS = 10 * MINUTE;
-/** How long after a push the first check is waited for, in a repository that is known to have some. */
-const FIRST_CHECK_MS = 10 * MINUTE;
+/** How long after a push a check is waited for that is likely to come, but not required. */
+const LATE_CHECK_MS = 10 * MINUTE;
 const ALL_CHECKS_MS = 24 * 60 * MINUTE;
 
 /** What came of a push, or of a look at the pull request. */
@@ -33,21 +34,59 @@ interface ChecksSeen {
   waitedMs: number;
   /** How long checks have to appear. */
   graceMs: number;
-  /** Whether there is a sign that the repository has checks, though this commit has none yet. */
-  expected: boolean;
+  /** Whether the forge has found that the pull request has no conflicts. */
+  mergeable: boolean;
 }
 
-type ChecksVerdict = "pending" | "passed" | "none" | "failed" | "cancelled" | "overdue";
+/** The names of checks that have not appeared: those that the forge requires, and those that are only likely. */
+export interface MissingChecks {
+  required: string[];
+  likely: string[];
+}
 
-/** A forge never says that all checks have appeared. So green counts only after the grace time, and twice running. */
-export function judgeChecks({ checks, before, waitedMs, graceMs, expected }: ChecksSeen): ChecksVerdict {
-  const some = (state: Check["state"], among = checks) => among.some((check) => check.state === state);
-  if (some("failed")) return some("pending") && waitedMs < GATHER_FAILURES_MS ? "pending" : "failed";
-  if (some("pending")) return waitedMs < ALL_CHECKS_MS ? "pending" : "overdue";
-  if (waitedMs < graceMs || before.length !== checks.length || some("pending", before)) return "pending";
-  if (some("cancelled")) return "cancelled";
-  if (checks.length === 0 && expected && waitedMs < FIRST_CHECK_MS) return "pending";
-  return some("passed") ? "passed" : "none";
+/** `detail` reads on from the pull request's URL. A pending one has it only if a person has to act. */
+export type ChecksVerdict =
+  | { result: "passed" | "none" }
+  | { result: "failed" }
+  | { result: "pending"; detail?: string }
+  /** Nothing that an agent could do would help. */
+  | { result: "stuck"; detail: string };
+
+/**
+ * A forge never says that all checks have appeared. So green counts only after the grace time, twice running, and with no
+ * check missing. It takes several requests to find the missing ones, so the caller asks for them only once all else is green.
+ */
+export function judgeChecks(seen: ChecksSeen, missing: MissingChecks = { required: [], likely: [] }): ChecksVerdict {
+  const { checks, before, waitedMs, graceMs, mergeable } = seen;
+  const named = (state: Check["state"], among = checks) => oneLine(namesOf(among, state).join(", "));
+  const waitFor = (what: string, needsPerson = false): ChecksVerdict =>
+    waitedMs < ALL_CHECKS_MS
+      ? { result: "pending", detail: needsPerson ? `waits for ${what}` : undefined }
+      : { result: "stuck", detail: `has waited a day for ${what}` };
+
+  if (named("failed"))
+    return named("pending") && waitedMs < GATHER_FAILURES_MS ? { result: "pending" } : { result: "failed" };
+  if (named("unapproved")) return waitFor(`a maintainer to approve ${named("unapproved")}`, true);
+  if (named("action-required"))
+    return { result: "stuck", detail: `needs a person, says ${named("action-required")}. See to that, then retry` };
+  if (named("pending")) return waitFor(named("pending"));
+  const hasSettled = before.length === checks.length && !named("pending", before) && !named("unapproved", before);
+  if (waitedMs < graceMs || !hasSettled) return { result: "pending" };
+  if (named("cancelled"))
+    return { result: "stuck", detail: `had ${named("cancelled")} cancelled. Run it again, then retry` };
+  if (!mergeable) return waitFor("the forge to say that it has no conflicts");
+  if (missing.required.length > 0)
+    return waitFor(`${oneLine(missing.required.join(", "))}, which is required and has not reported`, isLate(waitedMs));
+  if (missing.likely.length > 0 && !isLate(waitedMs)) return { result: "pending" };
+  return { result: named("passed") ? "passed" : "none" };
+}
+
+function isLate(waitedMs: number): boolean {
+  return waitedMs >= LATE_CHECK_MS;
+}
+
+export function namesOf(checks: Check[], state: Check["state"]): string[] {
+  return [...new Set(checks.flatMap((check) => (check.state === state ? check.name : [])))];
 }
 
 /** When to ask the forge again. The longer something has been waited for, the less often it is asked about. */

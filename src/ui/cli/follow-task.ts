@@ -103,6 +103,8 @@ function ignoreRemoval(error: unknown): undefined {
 
 function betweenRuns({ status, waitingFor, pullRequest }: Task): string {
   if (waitingFor === "checks")
-    return pullRequest ? `waiting for the checks of ${pullRequest.url}` : "waiting for the forge";
+    return pullRequest
+      ? (pullRequest.needs ?? `waiting for the checks of ${pullRequest.url}`)
+      : "waiting for the forge";
   return status === "queued" ? "waiting in the queue" : "between steps";
 }

@@ -86,6 +86,7 @@ export function nextStepOf(task: Task, last = task.runs.at(-1)): Need[] {
     return need("approval", outcomeOf(task), "`unwedge diff ID` shows the change. To land it:", ["approve"]);
   if (task.waitingFor === "answer")
     return need("question", outcomeOf(task), "Answer it, or take its work as it is:", ["tell", "approve"]);
+  if (task.pullRequest?.needs) return need("request", outcomeOf(task), "It then goes on by itself.", []);
   if (!task.endedAt) return last ? requestNeedsOf(task, last) : [];
 
   const answer = task.actions.includes("tell") && !task.workFinished && "To answer, in its own session:";

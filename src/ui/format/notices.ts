@@ -71,6 +71,8 @@ export function describeNotice(notice: Notice): string {
       return "No check ran on its pull request";
     case "overstepped":
       return `Its agent tried to steer unwedge, and was refused: ${notice.routes.map(attemptAt).join(", ")}`;
+    case "forge-checks-missing":
+      return `Checks that ran on earlier work did not run on its pull request: ${someFiles(notice.names)}`;
     case "cost-unknown":
       return "Its cost is not known. Give its model `prices` in unwedge.yaml";
     case "queue-not-told":

@@ -27,6 +27,7 @@ export function outcomeOf(task: Task): string {
   if (task.waitingFor === "approval")
     return withFullStop(`Its work waits for your approval${detail ? `: ${detail}` : ""}`);
   if (task.waitingFor === "answer") return `It waits for your answer: ${plainText(detail ?? "")}`;
+  if (task.pullRequest?.needs) return withFullStop(task.pullRequest.needs);
   if (task.waitingFor === "checks")
     return `Waiting for ${task.pullRequest ? "its pull request's checks" : "the forge"}.`;
   if (status === "queued") return task.waitingFor ? `In the queue: ${waitOf(task)}.` : "Waiting in the queue.";

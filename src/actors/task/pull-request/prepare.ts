@@ -1,6 +1,6 @@
 import { startFromRemote } from "../../../forge/branch.ts";
 import { ignoreOutage } from "../../../forge/errors.ts";
-import { checkAccess, requireForge } from "../../../forge/repository.ts";
+import { checkAccess, findDestination, requireForge } from "../../../forge/repository.ts";
 import type { TaskInput } from "../../../machines/task/model.ts";
 import { isShared } from "../../../machines/task/record.ts";
 import type { Worktree } from "../../../workspace/model.ts";
@@ -12,11 +12,16 @@ export const NO_PULL_REQUESTS_ON_SHARED_QUEUE =
 /** Throws, before any money is spent, if the task could not open a pull request. An outage is no reason to. */
 export async function checkForge(project: EffectDependencies, { job, lease }: TaskInput, target: string | null) {
   if (isShared(lease)) throw new Error(NO_PULL_REQUESTS_ON_SHARED_QUEUE);
-  const forge = await requireForge(job.cwd, project.environments.of(job.id), target);
-  await checkAccess(forge, target ?? "").catch(ignoreOutage);
+  const env = project.environments.of(job.id);
+  await requireForge(job.cwd, env, target);
+  await findDestination(job.cwd, env, target ?? "")
+    .then((destination) => checkAccess(destination, target ?? ""))
+    .catch(ignoreOutage);
 }
 
 /** Pull requests are merged on the forge, so the local target falls further behind with each. */
 export function catchUpWithRemote(project: EffectDependencies, { job }: TaskInput, worktree: Worktree): Promise<void> {
-  return startFromRemote(worktree, project.environments.of(job.id)).catch(ignoreOutage);
+  return findDestination(worktree.repo, project.environments.of(job.id), worktree.target ?? "")
+    .then(({ remotes }) => startFromRemote(worktree, remotes))
+    .catch(ignoreOutage);
 }

@@ -1,7 +1,8 @@
 import { tokensOf } from "../../../contract/usage.ts";
 import { push, unpushedInTarget } from "../../../forge/branch.ts";
 import { describe, withRecord } from "../../../forge/description.ts";
-import { editBody, openPull, pullsOf } from "../../../forge/pulls.ts";
+import { ForgeRefusal } from "../../../forge/errors.ts";
+import type { Forge, Pull } from "../../../forge/forge.ts";
 import { approval } from "../../../machines/gates/approval.ts";
 import { hasPassed, verdictOf } from "../../../machines/gates/index.ts";
 import { review } from "../../../machines/gates/review.ts";
@@ -14,11 +15,11 @@ import { endedBy, factsOf, forgeStep } from "./step.ts";
 
 /** Pushes the branch, and opens its pull request unless the forge has one for it. So it can be repeated after a crash. */
 export const publish = forgeStep(async (_, task) => {
-  const { job, facts, forge, worktree } = task;
+  const { job, facts, forge, remotes, worktree } = task;
   const { branch, target } = worktree;
   const known = facts.pullRequest;
   const tip = facts.work?.tip ?? "";
-  const pulls = await pullsOf(forge, branch);
+  const pulls = await forge.pullsOf(branch);
   const open = pulls.find(({ state }) => state === "open");
   if (!open) {
     if (known?.state === "merged" && known.pushed === tip) return endedBy(known, worktree, true);
@@ -28,16 +29,17 @@ export const publish = forgeStep(async (_, task) => {
     );
     if (ended) {
       const hasAll = tip === ended.head || tip === known?.pushed;
-      return endedBy(factsOf(ended, hasAll ? tip : ended.head, known), worktree, hasAll);
+      return endedBy(factsOf(task, ended, hasAll ? tip : ended.head), worktree, hasAll);
     }
   }
 
-  const unpushed = open ? 0 : await unpushedInTarget(worktree, forge.env);
-  const pushed = await push(worktree, tip, job.title, known?.pushed ?? null, forge.env);
+  const unpushed = open ? 0 : await unpushedInTarget(worktree, remotes);
+  const pushed = await push(worktree, tip, job.title, known?.pushed ?? null, remotes);
   if (!pushed) return { result: "behind" };
-  const secrets = new Secrets(forge.env);
+  const secrets = new Secrets(remotes.env);
   const record = recordOf(task);
-  if (open) await editBody(forge, open, withRecord(open.body, record, secrets));
+  const body = open && withRecord(open.body, record, secrets);
+  if (body && body !== open.body) await open.setBody(body);
   const pull =
     open ??
     (await openPull(forge, branch, {
@@ -47,10 +49,21 @@ export const publish = forgeStep(async (_, task) => {
     }));
   return {
     result: "pushed",
-    pullRequest: factsOf(pull, pushed, known),
+    pullRequest: factsOf(task, pull, pushed),
     notice: unpushed > 0 ? { kind: "unpushed-commits", count: unpushed, target: target ?? "" } : undefined,
   };
 });
+
+/** A forge allows one open pull request for a branch and its base. If another request has just opened it, that one is used. */
+async function openPull(forge: Forge, ...[branch, fields]: Parameters<Forge["open"]>): Promise<Pull> {
+  try {
+    return await forge.open(branch, fields);
+  } catch (error) {
+    const open = error instanceof ForgeRefusal && (await forge.pullsOf(branch)).find(({ state }) => state === "open");
+    if (!open) throw error;
+    return open;
+  }
+}
 
 /** What a reader of the pull request should know of how its work was made. */
 function recordOf({ job, facts }: TaskInput): string[] {

@@ -1,19 +1,17 @@
 // What the two steps of a pull request have in common.
 
 import { ForgeUnavailable } from "../../../forge/errors.ts";
-import type { Forge } from "../../../forge/gh.ts";
+import type { Pull } from "../../../forge/forge.ts";
 import type { PullRequest } from "../../../forge/model.ts";
-import type { Pull } from "../../../forge/pulls.ts";
-import { findForge } from "../../../forge/repository.ts";
+import { type Destination, findDestination } from "../../../forge/repository.ts";
 import type { TaskInput } from "../../../machines/task/model.ts";
-import type { PullRequestStatus } from "../../../machines/task/pull-request.ts";
+import { namesOf, type PullRequestStatus } from "../../../machines/task/pull-request.ts";
 import { failedAs, SUCCEEDED } from "../../../machines/task/record.ts";
 import type { Worktree } from "../../../workspace/model.ts";
 import type { EffectDependencies } from "../../dependencies.ts";
 import { worktreeOf } from "../task-files.ts";
 
-interface ForgeTask extends TaskInput {
-  forge: Forge;
+export interface ForgeTask extends TaskInput, Destination {
   worktree: Worktree;
 }
 
@@ -22,8 +20,9 @@ export function forgeStep(step: (project: EffectDependencies, task: ForgeTask) =
   return async (project: EffectDependencies, task: TaskInput): Promise<PullRequestStatus> => {
     const worktree = worktreeOf(project, task);
     try {
-      const forge = await findForge(worktree.repo, project.environments.of(task.job.id));
-      return await step(project, { ...task, forge, worktree });
+      const env = project.environments.of(task.job.id);
+      const destination = await findDestination(worktree.repo, env, worktree.target ?? "", task.facts.pullRequest);
+      return await step(project, { ...task, ...destination, worktree });
     } catch (error) {
       if (!(error instanceof ForgeUnavailable)) throw error;
       return { result: "unavailable", until: error.until, detail: error.message };
@@ -32,10 +31,11 @@ export function forgeStep(step: (project: EffectDependencies, task: ForgeTask) =
 }
 
 /** The facts of a pull request whose checks are waited for from now on. */
-export function factsOf(pull: Pull, pushed: string, earlier: PullRequest | null): PullRequest {
-  const { number, url, state } = pull;
-  const { answered = [], hadChecks = false } = earlier ?? {};
-  return { number, url, state, pushed, head: pushed, since: Date.now(), checks: [], hadChecks, answered };
+export function factsOf({ facts, base }: ForgeTask, { number, url, state }: Pull, pushed: string): PullRequest {
+  const { answered = [], hadChecks = false, checks = [] } = facts.pullRequest ?? {};
+  const failedBefore = namesOf(checks, "failed");
+  const wait = { head: pushed, since: Date.now(), checks: [] };
+  return { number, url, repository: base.path, state, pushed, ...wait, hadChecks, failedBefore, answered };
 }
 
 /** For a pull request that a person has merged or closed. `hasAll` says whether it had all of the task's commits. */

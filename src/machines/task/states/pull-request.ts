@@ -33,8 +33,10 @@ const takeStatus = taskSetup.enqueueActions(({ context, event, enqueue }) => {
     const detail = `It waits, since ${status.detail}`;
     enqueue({ type: "record", params: { event: "warning", taskId: job.id, detail } });
   }
-  if (status.result === "pushed" && pullRequest)
-    enqueue({ type: "record", params: { event: "pull-request", taskId: job.id, url: pullRequest.url } });
+  if (pullRequest && (status.result === "pushed" || pullRequest.needs !== context.facts.pullRequest?.needs)) {
+    const { url, needs } = pullRequest;
+    enqueue({ type: "record", params: { event: "pull-request", taskId: job.id, url, needs } });
+  }
 });
 
 /** Sets when the task is next claimed. */
