@@ -1,7 +1,7 @@
 // Builds dist/. Every library is bundled, except libsql, which loads a native module for the platform.
 // What the source loads with `import()` goes into a chunk of its own, so a command loads only what it uses.
 //
-// The types of `unwedge/client` take longer, so only the `prepare` script adds them, before a pack or an install. They
+// The types of `unwedge/client` and `unwedge/worker` take longer, so only the `prepare` script adds them, before a pack or an install. They
 // refer to zod's types, which is why package.json depends on zod although it is bundled too.
 
 import { chmodSync, copyFileSync, rmSync, writeFileSync } from "node:fs";
@@ -53,6 +53,8 @@ const results = await Promise.all([
   }),
   // A daemon loads this for each parse, so it shares no chunk, which an upgrade would remove.
   build({ ...FOR_NODE, entryPoints: ["src/plan/markdown-worker.ts"] }),
+  // It must use the caller's own xstate.
+  build({ ...FOR_NODE, entryPoints: ["src/library/worker.ts"], external: ["xstate"] }),
   buildWeb("dist/web"),
 ]);
 copyFileSync("src/ui/cli/skill.md", "dist/SKILL.md");

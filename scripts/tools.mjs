@@ -20,7 +20,13 @@ const ON_DEMAND = {
   gemini: { pin: "@google/gemini-cli@0.72.0" },
 };
 
-const FROM_CONDA_FORGE = { gh: "gh=2.102.0", glab: "glab=1.91.0", "git-2.34": "git=2.34.1", uv: "uv=0.12.21" };
+const FROM_CONDA_FORGE = {
+  gh: "gh=2.102.0",
+  glab: "glab=1.91.0",
+  "git-2.34": "git=2.34.1",
+  prometheus: "prometheus=2.34.0",
+  uv: "uv=0.12.21",
+};
 const FOR_PROJECTS = [
   "pnpm@10.33.0",
   "husky@9.1.7",

@@ -19,9 +19,11 @@ export type Caller = { kind: keyof Tokens } | { kind: "agent"; taskId: string };
 export class Access {
   readonly #tokens: Tokens;
   readonly #names: Set<string>;
+  readonly #origins: string[];
   readonly #tickets = new Map<string, { expires: number; readOnly: boolean }>();
 
-  constructor(tokens: Tokens, allowedHosts: string[]) {
+  constructor(tokens: Tokens, allowedHosts: string[], allowedOrigins: string[] = []) {
+    this.#origins = allowedOrigins;
     this.#tokens = tokens;
     this.#names = new Set([...LOOPBACK, ...allowedHosts].map(nameOf));
   }
@@ -30,9 +32,17 @@ export class Access {
   checkSource({ host = "", origin }: IncomingHttpHeaders): void {
     if (!this.#names.has(nameOf(host)))
       throw new Refusal(403, "This Host is not allowed. To allow it, use `serve --allow-host`.", "Host");
-    if (origin !== undefined && origin !== `http://${host}` && origin !== `https://${host}`) {
-      throw new Refusal(403, "Requests from other sites are refused.", "Origin");
-    }
+    const isOwn = origin === undefined || origin === `http://${host}` || origin === `https://${host}`;
+    if (!isOwn && !this.isAllowedOrigin(origin))
+      throw new Refusal(
+        403,
+        "Requests from other sites are refused. To allow one, use `serve --allow-origin`.",
+        "Origin",
+      );
+  }
+
+  isAllowedOrigin(origin: string | undefined): origin is string {
+    return origin !== undefined && this.#origins.includes(origin);
   }
 
   identify(headers: IncomingHttpHeaders): Caller {

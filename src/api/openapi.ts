@@ -21,7 +21,8 @@ export function openApi() {
   const used = Object.entries(all).filter(([name]) => text.includes(`"${uri(name)}"`));
   return {
     openapi: "3.1.0",
-    info: { title: "unwedge", version: VERSION },
+    info: { title: "unwedge", version: VERSION, license: { name: "MIT", identifier: "MIT" } },
+    servers: [{ url: "/", description: "The daemon that served this document" }],
     security: [{ bearer: [] }],
     paths,
     components: {
@@ -58,6 +59,7 @@ function operationOf(route: BuiltRoute, ref: (schema: z.ZodType) => object) {
     const { $schema, ...schema } = z.toJSONSchema(field, OPTIONS);
     return { name, in: "query", schema };
   });
+  const problem = { "application/problem+json": { schema: ref(schemas.Problem) } };
   return {
     operationId: name,
     summary,
@@ -67,7 +69,8 @@ function operationOf(route: BuiltRoute, ref: (schema: z.ZodType) => object) {
     requestBody: body && { content: { "application/json": { schema: ref(body) } } },
     responses: {
       [status]: { description: summary, content: { [produces]: { schema: reply ? ref(reply) : { type: "string" } } } },
-      default: { description: "A problem", content: { "application/problem+json": { schema: ref(schemas.Problem) } } },
+      "4XX": { description: "The request is refused", content: problem },
+      default: { description: "The daemon has a fault", content: problem },
     },
   };
 }

@@ -7,9 +7,11 @@ import type { Route, RouteSchemas } from "../contract/routes.ts";
 import { ROUTES } from "../contract/routes.ts";
 import * as schemas from "../contract/routes-schemas.ts";
 import type { RouteName } from "../contract/routes-types.ts";
+import type { Status } from "../contract/status.ts";
 import type { Call, Content, Handlers } from "./handler.ts";
 import { readBody, readQuery } from "./request.ts";
 import { send, sendStream } from "./send.ts";
+import { statusJson } from "./status-json.ts";
 
 /** An entry of the table, with its schemas built. */
 export type BuiltRoute = Route & RouteSchemas & { name: RouteName };
@@ -52,8 +54,10 @@ export async function dispatch(
     headers: request.headers,
     isClosed: () => response.destroyed,
   });
-  if (!route.produces)
-    return send(response, JSON.stringify(reply), { "content-type": "application/json" }, route.status);
+  if (!route.produces) {
+    const json = route.name === "status" ? statusJson(reply as Status) : JSON.stringify(reply);
+    return send(response, json, { "content-type": "application/json" }, route.status);
+  }
   const content = reply as Content;
   const headers = { "content-type": route.produces, ...content.headers };
   if (typeof content.body === "string") send(response, content.body, headers);

@@ -22,7 +22,7 @@ const REFUSED_TO_READER = "This token may only read. To change anything, send th
 
 interface ApiOptions {
   address: string;
-  /** Tried in turn. If all are taken, a free one is used. */
+  /** Tried in turn. */
   ports: number[];
   access: Access;
   webDir: string;
@@ -50,14 +50,16 @@ export async function serveApi(backend: Backend, options: ApiOptions) {
       wire.on("error", () => {}).end(lines.join("\r\n"));
     }
   });
-  for (const port of [...options.ports, 0]) {
+  for (const port of options.ports) {
     const error = await once(server.listen({ port, host: options.address, backlog: 4096 }), "listening").then(
       () => null,
       (error) => error,
     );
     if (!error) break;
-    if (codeOf(error) !== "EADDRINUSE")
-      throw new Refusal(400, `Cannot listen on ${options.address}:${port}: ${messageOf(error)}`);
+    const isTaken = codeOf(error) === "EADDRINUSE";
+    if (isTaken && port !== options.ports.at(-1)) continue;
+    const why = isTaken ? "that port is taken. Free it, or give another `port`." : messageOf(error);
+    throw new Refusal(400, `Cannot listen on ${options.address}:${port}: ${why}`);
   }
   server.on("error", options.onFault);
   return {
@@ -76,6 +78,10 @@ function requestListener(backend: Backend, { access, webDir, onFault }: ApiOptio
   const answer = async (request: IncomingMessage, response: ServerResponse) => {
     access.checkSource(request.headers);
     const { method, url: target = "" } = request;
+    if (access.isAllowedOrigin(request.headers.origin)) {
+      response.setHeaders(corsHeaders(request.headers.origin));
+      if (method === "OPTIONS") return void response.writeHead(204).end();
+    }
     const url = URL.parse(target, "http://host");
     if (!url) throw new Refusal(400, "The request's path cannot be read.");
     // The dashboard's files hold no data, so they need no token.
@@ -103,6 +109,16 @@ function requestListener(backend: Backend, { access, webDir, onFault }: ApiOptio
       if (response.headersSent) response.destroy();
       else send(response, body, headers, status);
     });
+}
+
+function corsHeaders(origin: string): Headers {
+  return new Headers({
+    "access-control-allow-origin": origin,
+    "access-control-allow-methods": "GET, POST, PATCH",
+    "access-control-allow-headers": "authorization, content-type",
+    "access-control-expose-headers": "x-offset",
+    vary: "origin",
+  });
 }
 
 function serverHandlers(backend: Backend, access: Access): Handlers<ServerRoute> {

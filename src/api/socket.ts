@@ -8,6 +8,7 @@ import * as schemas from "../contract/routes-schemas.ts";
 import type { QueryOf } from "../contract/routes-types.ts";
 import type { Backend } from "./handler.ts";
 import { readQuery } from "./request.ts";
+import { statusJson } from "./status-json.ts";
 import { StatusPush } from "./status-push.ts";
 
 const PAGE = 500;
@@ -54,7 +55,7 @@ export function socketServer(backend: Backend) {
       if (String(data) === "ping" && socket.bufferedAmount === 0) socket.send('{"type":"pong"}');
     });
     const status = backend.status();
-    socket.send(JSON.stringify({ type: "snapshot", seq: journal.lastSeq(), status }));
+    socket.send(statusJson(status, `{"type":"snapshot","seq":${journal.lastSeq()},"status":`, "}"), { binary: false });
     // Send old rows at the subscriber's pace. Go live in the same tick as the last check, so that no row falls between.
     for (let seq = query.after ?? journal.lastSeq(); seq < journal.lastSeq(); ) {
       const rows = journal.read({ after: seq, limit: PAGE });

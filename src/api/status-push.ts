@@ -1,8 +1,13 @@
+import { hash } from "node:crypto";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import type { WebSocket } from "ws";
 import type { Status } from "../contract/status.ts";
 import type { Backend } from "./handler.ts";
+import { statusJson } from "./status-json.ts";
 
 const INTERVAL_MS = 100;
+/** After this much has been sent, requests get a turn. */
+const BYTES_PER_TURN = 2 ** 20;
 
 /**
  * Sends the status to its subscribers when it changes. Much of it changes with no journal row, so it is read ten times
@@ -12,7 +17,7 @@ export class StatusPush {
   readonly #backend: Pick<Backend, "status" | "journal">;
   /** For each subscriber, the fingerprint of the last status that it was sent. */
   readonly #sent = new Map<WebSocket, string>();
-  #timer: NodeJS.Timeout | undefined;
+  #pushing: Promise<void> | undefined;
 
   constructor(backend: Pick<Backend, "status" | "journal">) {
     this.#backend = backend;
@@ -21,17 +26,25 @@ export class StatusPush {
   /** `known` is the status that the subscriber already has. */
   add(socket: WebSocket, known: Status): void {
     this.#sent.set(socket, fingerprint(known));
-    this.#timer ??= setInterval(() => this.#push(), INTERVAL_MS);
+    this.#pushing ??= this.#pushWhileWanted();
   }
 
   remove(socket: WebSocket): void {
     this.#sent.delete(socket);
-    if (this.#sent.size > 0) return;
-    clearInterval(this.#timer);
-    this.#timer = undefined;
   }
 
-  #push(): void {
+  /** The longer a round takes, the longer the pause after it, so that subscribers cannot crowd the watchdog out. */
+  async #pushWhileWanted(): Promise<void> {
+    for (let tookMs = 0; this.#sent.size > 0; ) {
+      await setTimeout(Math.max(INTERVAL_MS, 2 * tookMs));
+      const began = performance.now();
+      await this.#push();
+      tookMs = performance.now() - began;
+    }
+    this.#pushing = undefined;
+  }
+
+  async #push(): Promise<void> {
     let status: Status;
     try {
       status = this.#backend.status();
@@ -41,13 +54,20 @@ export class StatusPush {
       return;
     }
     const current = fingerprint(status);
-    let message: string | undefined;
-    for (const [socket, last] of this.#sent) {
+    const head = `{"type":"status","seq":${this.#backend.journal.lastSeq()},"status":`;
+    let message: Buffer | undefined;
+    let sentBytes = 0;
+    // One that subscribes meanwhile has a later status already.
+    for (const [socket, last] of [...this.#sent]) {
       // A subscriber that is behind is skipped, and gets the latest status once it has caught up.
-      if (last === current || socket.bufferedAmount > 0) continue;
-      message ??= JSON.stringify({ type: "status", seq: this.#backend.journal.lastSeq(), status });
-      socket.send(message);
+      if (last === current || socket.bufferedAmount > 0 || !this.#sent.has(socket)) continue;
+      message ??= statusJson(status, head, "}");
+      socket.send(message, { binary: false });
       this.#sent.set(socket, current);
+      sentBytes += message.length;
+      if (sentBytes < BYTES_PER_TURN) continue;
+      sentBytes = 0;
+      await setImmediate();
     }
   }
 }
@@ -61,5 +81,5 @@ function fingerprint({ now, uptimeMs, lastLoop, workers, ...rest }: Status): str
     deadline: deadline && { ...deadline, at: null },
     lostSeconds: Math.floor(lostMs / 1000),
   }));
-  return JSON.stringify([rest, steadyWorkers, lastLoop && { ...lastLoop, elapsedMs: null }]);
+  return hash("sha1", JSON.stringify([rest, steadyWorkers, lastLoop && { ...lastLoop, elapsedMs: null }]));
 }

@@ -4,6 +4,9 @@ import type { Route } from "../contract/routes.ts";
 import { ROUTES } from "../contract/routes.ts";
 import type { InputOf, PathArgumentsOf, ReplyOf, RouteName, Routes } from "../contract/routes-types.ts";
 import type { Row } from "../contract/row.ts";
+import type { Status } from "../contract/status.ts";
+import type { Task } from "../contract/task.ts";
+import { untilAnswered } from "./retry.ts";
 import { subscribe } from "./subscribe.ts";
 import { errorOf, type RawReply, type Transport, textOf, Unreachable } from "./transport.ts";
 
@@ -21,7 +24,14 @@ export type Client = { [Name in Exclude<RouteName, "events">]: Method<Name> } & 
    * or repeat, and ends when `signal` aborts.
    */
   events(options?: { after?: number; signal?: AbortSignal }): AsyncGenerator<Row, void>;
+  /** The status now, and at each change of it or of the connection. It reconnects, and ends when `signal` aborts. */
+  watch(options?: Abortable): AsyncGenerator<Watched, void>;
+  /** Resolves to the task once it has ended. It waits through a restart of the daemon. */
+  finished(id: string, options?: Abortable): Promise<Task>;
 };
+
+/** `connected` is false once the daemon has gone, or has been silent for 3 s. `status` is then the last that it sent. */
+export type Watched = { connected: true; status: Status } | { connected: false; status: Status | null };
 
 type Method<Name extends RouteName> = (
   ...args: [...PathArgumentsOf<Name>, ...LastArgument<InputOf<Name>>]
@@ -44,7 +54,35 @@ export function createClient(transport: Transport): Client {
       if (message.type === "event") yield message.event;
     }
   };
-  return { ...Object.fromEntries(methods), events };
+  const client: Client = {
+    ...Object.fromEntries(methods),
+    events,
+    watch: ({ signal }: Abortable = {}) => watch(transport, signal),
+    finished: (id: string, { signal }: Abortable = {}) => finished(client, id, signal),
+  };
+  return client;
+}
+
+async function* watch(transport: Transport, signal: AbortSignal | undefined): AsyncGenerator<Watched, void> {
+  let last: Watched | undefined;
+  for await (const update of subscribe(transport, { status: true, signal })) {
+    const status = "status" in update ? update.status : (last?.status ?? null);
+    const now: Watched =
+      status && update.type !== "disconnected" ? { connected: true, status } : { connected: false, status };
+    if (now.connected !== last?.connected || status !== last?.status) yield now;
+    last = now;
+  }
+}
+
+async function finished(client: Client, id: string, signal: AbortSignal | undefined): Promise<Task> {
+  for (let after: number | undefined; ; ) {
+    const { seq = 0, ...task } = await untilAnswered(() => {
+      signal?.throwIfAborted();
+      return client.task(id, { after, signal });
+    });
+    if (task.endedAt) return task;
+    after = seq;
+  }
 }
 
 async function call(transport: Transport, route: Route, args: unknown[]): Promise<unknown> {

@@ -26,6 +26,7 @@ export type {
 } from "../contract/run.ts";
 export type { Host, Phase, Status } from "../contract/status.ts";
 export type { RetryRequest, Takeover, Task, TaskReason, TaskRequest, TaskStatus } from "../contract/task.ts";
+export type { Watched } from "./client.ts";
 export type { RawReply } from "./transport.ts";
 export { type Client, Unreachable };
 

@@ -16,6 +16,7 @@ export * from "./report.ts";
 export * from "./resume.ts";
 export * from "./retry.ts";
 export * from "./set.ts";
+export { spawn } from "./spawn.ts";
 export * from "./stop.ts";
 export { submit } from "./submit.ts";
 export * from "./take-over.ts";

@@ -27,6 +27,9 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   if (work.now && work.after?.length)
     throw new Refusal(400, "A task cannot both start now and come after another. Leave out `now`.", "after");
 
+  if (work.attached && !(work.now && work.command))
+    throw new Refusal(400, "`attached` is for a `command` that starts `now`.", "attached");
+
   if (queues.fleet && !work.now) {
     if (work.land === "pr") throw new Refusal(400, `${NO_PULL_REQUESTS_ON_SHARED_QUEUE}.`, "land");
     if (work.approve) throw new Refusal(400, `${NO_WAITING_ON_SHARED_QUEUE}.`, "approve");

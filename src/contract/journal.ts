@@ -7,7 +7,7 @@ export interface RowQuery {
   last?: boolean;
   runId?: string;
   taskId?: string;
-  event?: string;
+  event?: string | string[];
 }
 
 /** The append-only log of what has happened. A row can be read, and reaches subscribers, once it is on disk. */

@@ -3,7 +3,20 @@
 import * as z from "zod";
 
 // Listed one by one, since the whole of `z` would put every locale of zod in the bundle.
-export { array, boolean, enum, int, literal, looseObject, number, object, strictObject, string, union } from "zod";
+export {
+  array,
+  boolean,
+  enum,
+  int,
+  literal,
+  looseObject,
+  number,
+  object,
+  record,
+  strictObject,
+  string,
+  union,
+} from "zod";
 export * from "./chart.ts";
 export * from "./insight.ts";
 export * from "./loop.ts";

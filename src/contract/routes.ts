@@ -249,6 +249,15 @@ export const ROUTES = {
     summary: "Answer a live agent's request for permission, or its question. A late or second answer gets 409.",
     schemas: (s) => ({ body: s.AnswerRequest, reply: s.Run }),
   },
+  spawn: {
+    method: "post",
+    path: "/runs/:id/spawn",
+    who: "owner",
+    summary: "For the `attached` caller of a task: what to start, in a session of its own, so that this run begins.",
+    schemas: (s) => ({
+      reply: s.object({ command: s.array(s.string()), cwd: s.string(), env: s.record(s.string(), s.string()) }),
+    }),
+  },
   recording: {
     method: "get",
     path: "/runs/:id/recording",

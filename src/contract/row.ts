@@ -19,6 +19,7 @@ export const Row = z.discriminatedUnion("event", [
     ...ofRun,
     from: RunState.nullable().describe("null for a run's first state"),
     to: RunState,
+    budget: z.string().optional().describe("into `wedged`: the budget that has run out"),
     detail: z.string().optional(),
   }),
   row("watchdog-health", "Written at every tick for every live worker, and once more when it ends.", {

@@ -54,6 +54,9 @@ export const Status = z.object({
   failedHooks: z
     .array(z.object({ taskId: z.string(), detail: z.string() }))
     .describe("of the last day, since the latest loop started"),
+  undelivered: z
+    .array(z.object({ target: z.string(), count: z.int(), since: time, problem: z.string() }))
+    .describe("for each `notify` target that is failing, the notices that it has yet to get"),
   agent: z.string().nullable().describe("the agent of a task that names none"),
   spawn: z.object({ visibility: z.enum(["visible", "headless"]) }),
   workers: z.array(Run),

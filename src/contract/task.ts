@@ -21,6 +21,10 @@ export const TaskRequest = Work.extend({
   env: Environment.optional(),
   now: z.boolean().optional().describe("start at once on this host, whatever the concurrency"),
   caller: Caller.optional(),
+  attached: z
+    .strictObject({ pid: z.int().min(1), givesStdin: z.boolean(), mergesOutput: z.boolean() })
+    .optional()
+    .describe("with `now`: the process that will start each attempt itself, through `POST /runs/:id/spawn`"),
 });
 
 export const RetryRequest = TaskRequest.pick({ env: true, caller: true }).extend({

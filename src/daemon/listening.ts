@@ -2,8 +2,15 @@ import { isIPv6 } from "node:net";
 import { Refusal } from "../contract/refusal.ts";
 import type { resolveDaemon } from "../settings/resolve.ts";
 
+const DEFAULT_PORT = 7788;
+
 /** Where the daemon listens, and under which names. */
-export function listening({ listen: address, allowHosts = [], port }: ReturnType<typeof resolveDaemon>) {
+export function listening({
+  listen: address,
+  allowHosts = [],
+  allowOrigin = [],
+  port,
+}: ReturnType<typeof resolveDaemon>) {
   const loopback = /^(127\.[\d.]+|::1|localhost)$/.test(address);
   if (!loopback && allowHosts.length === 0) {
     throw new Refusal(
@@ -15,8 +22,9 @@ export function listening({ listen: address, allowHosts = [], port }: ReturnType
   return {
     address,
     names: [own, ...allowHosts],
-    /** Any free port will do for 0, and the last daemon's is the one that open pages and scripts still have. */
-    ports: (last: number | undefined) => [port, last].filter((candidate): candidate is number => Boolean(candidate)),
+    origins: allowOrigin.map((origin) => new URL(origin).origin),
+    /** To try in turn. A port that the user named must be had. The last daemon's is what open pages and scripts still have. */
+    ports: (last: number | undefined) => (port ? [port] : [...(port === 0 ? [] : [DEFAULT_PORT]), last ?? 0, 0]),
     url: (bound: number) => `http://${own}:${bound}`,
   };
 }

@@ -27,7 +27,7 @@ const FAREWELL_MS = 3000;
 export async function startDaemon({ project: place, flags, persistent }: LaunchOrder, log: Logger) {
   const lock = acquire(place.stateDir);
   if (!lock) return null;
-  const { project, start, farewells } = await openProject(place, flags, persistent);
+  const { project, keepAlive, start, farewells } = await openProject(place, flags, persistent);
   const { driver, store, health, heartbeatFile } = project;
   store.journal.subscribe((row) => logRow(log, row));
 
@@ -40,16 +40,12 @@ export async function startDaemon({ project: place, flags, persistent }: LaunchO
       caughtUp: () => heartbeatFile.caughtUp(HEARTBEAT_PATIENCE_MS),
       noteRefused: (taskId, route) =>
         actorOf(driver.getSnapshot().context, taskId)?.send({ type: "overstepped", route }),
-      keepAlive() {
-        if (persistent) return () => {};
-        driver.send({ type: "client.came" });
-        return () => driver.send({ type: "client.left" });
-      },
+      keepAlive,
     },
     {
       address: listener.address,
       ports: listener.ports(lock.port),
-      access: new Access({ owner: lock.token, reader: lock.readToken }, listener.names),
+      access: new Access({ owner: lock.token, reader: lock.readToken }, listener.names, listener.origins),
       webDir: join(DIST, "web"),
       onFault: (error) => health.report("api", `A request failed: ${messageOf(error)}`, 60_000),
     },

@@ -62,7 +62,7 @@ function edgeOf(transition: AnyTransitionDefinition): Chart["edges"][number] {
 }
 
 /** A guard is a name, a name with parameters, or one of XState's combinators, which are functions with fields. */
-function guardName(guard: unknown, nested = false): string | null {
+export function guardName(guard: unknown, nested = false): string | null {
   if (guard === undefined || typeof guard === "string") return guard ?? null;
   const { type, params, guards, stateValue, name } = guard as Record<string, unknown>;
   if (typeof type === "string") return typeof params === "string" ? `${type} ${params}` : type;

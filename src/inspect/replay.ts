@@ -2,6 +2,7 @@ import { constants } from "node:os";
 import { setImmediate } from "node:timers/promises";
 import { createActor, fromPromise } from "xstate";
 import type { ProcessSample } from "../contract/run.ts";
+import { SPAWNED } from "../library/source.ts";
 import type { ExitReport, Launch } from "../machines/worker/effects.ts";
 import type { RunFacts, RunSpec } from "../machines/worker/facts.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
@@ -11,7 +12,6 @@ import { VirtualClock } from "./virtual-clock.ts";
 
 /** Far beyond any budget, so that no tick falls within a replay. */
 const NEVER_MS = 1e15;
-const NOBODY = { pid: 0, start: "" };
 const NO_LAUNCH: Launch = { program: { shell: "" }, stdin: "", owner: "", env: {}, pane: null, leaseMs: null };
 
 type ReplaySpec = Pick<RunSpec, "id" | "agent" | "title" | "dialect" | "model" | "budgets" | "prices" | "sessionUsage">;
@@ -48,7 +48,7 @@ export async function replay(recording: Recording, given: ReplaySpec, startedAt:
     return watched();
   };
 
-  worker.send({ type: "spawned", process: { wrapper: NOBODY, guard: NOBODY, command: NOBODY } });
+  worker.send(SPAWNED);
   const { cursor } = worker.getSnapshot().context.run;
   for (const { t, bytes, events } of recordedReads(recording, spec.dialect)) {
     if (!advance(t)) break;

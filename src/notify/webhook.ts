@@ -1,10 +1,10 @@
-import { setTimeout } from "node:timers/promises";
+import type { Undelivered } from "../machines/courier.ts";
 import type { NotifyTarget } from "../settings/values.ts";
 import { oneLine } from "../text/text.ts";
 
 const TIMEOUT_MS = 10_000;
-const RETRY_AFTER_MS = [0, 500, 2000];
-const LONGEST_RETRY_AFTER_MS = 10_000;
+/** These refuse the message itself. Any other failure may pass, such as a 404 while the receiver is deployed. */
+const FINAL_STATUSES = [400, 413, 422];
 /** Discord refuses a longer message. */
 const DISCORD_CHARACTERS = 2000;
 /** ntfy makes an attachment of a message over 4,096 bytes, and a character takes up to 3. */
@@ -12,22 +12,21 @@ const NTFY_CHARACTERS = 1300;
 
 type Format = NonNullable<NotifyTarget["format"]>;
 
-/** Posts a notification, and tries again if the server is down or busy. The URL is itself a secret, so no error names it. */
-export async function postWebhook(url: string, format: Format | undefined, notice: { text: string }): Promise<void> {
+/** Resolves to null if the notice arrived. The URL is itself a secret, so no problem names it. */
+export async function postWebhook(
+  url: string,
+  format: Format | undefined,
+  notice: { text: string },
+): Promise<Undelivered | null> {
   const request = requestFor(format ?? formatOf(new URL(url)), notice);
-  let problem = "";
-  let askedToWaitMs = 0;
-  for (const waitMs of RETRY_AFTER_MS) {
-    await setTimeout(Math.max(waitMs, Math.min(askedToWaitMs, LONGEST_RETRY_AFTER_MS)));
-    const init = { method: "POST", ...request, signal: AbortSignal.timeout(TIMEOUT_MS) };
-    const response = await fetch(url, init).catch(() => null);
-    await response?.body?.cancel();
-    if (response?.ok) return;
-    problem = response ? `the webhook answered ${response.status}` : "the webhook did not answer";
-    if (response && response.status < 500 && response.status !== 429) break;
-    askedToWaitMs = Number(response?.headers.get("retry-after")) * 1000 || 0;
-  }
-  throw new Error(problem);
+  const response = await fetch(url, { method: "POST", ...request, signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(
+    () => null,
+  );
+  if (!response) return { problem: "it did not answer" };
+  await response.body?.cancel();
+  const { ok, status, headers } = response;
+  const waitMs = Number(headers.get("retry-after")) * 1000 || 0;
+  return ok ? null : { problem: `it answered ${status}`, isFinal: FINAL_STATUSES.includes(status), waitMs };
 }
 
 function formatOf({ hostname, pathname }: URL): Format {

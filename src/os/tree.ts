@@ -65,6 +65,11 @@ export class Tree {
     for (const { pid, start } of ids) this.#known.set(pid, start);
   }
 
+  /** Adds the group of a child that has just been started, and whose number is therefore not yet reused. */
+  includeGroup(group: number): void {
+    this.#group = group;
+  }
+
   /**
    * `alive` says that the wrapper has just been seen alive, so that the group which it leads is the run's. Only a live
    * session has a `feeder`.

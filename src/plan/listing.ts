@@ -6,7 +6,7 @@ const Id = z.union([z.number().transform(String), z.string()]).pipe(TaskId);
 
 /** One line from a source command. Fields that a tracker adds of its own accord are dropped. */
 const Listed = z.object({
-  ...TaskRequest.omit({ now: true, caller: true }).shape,
+  ...TaskRequest.omit({ now: true, caller: true, attached: true }).shape,
   id: Id.optional(),
   after: z.array(Id).optional(),
   /** Other people's text, such as an issue's. It follows the prompt, as data. */

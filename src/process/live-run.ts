@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
 import { LIMITS, TEXT_KEPT } from "../contract/limits.ts";
 import { codeOf, messageOf } from "../contract/refusal.ts";
@@ -18,7 +19,7 @@ import { type OrderDependencies, RunOrders } from "./orders.ts";
 import { outputTail, scrub } from "./output.ts";
 import { claimant, readPids } from "./pids.ts";
 import { OutputReader } from "./reader.ts";
-import { prepareWrapper, type SpawnPaths, Unspawnable } from "./spawn.ts";
+import { prepareWrapper, type SpawnPaths, spawnWrapper, Unspawnable, type Wrapper } from "./spawn.ts";
 import { subAgentUsage } from "./sub-agent-usage.ts";
 import type { Tailed, Tails } from "./tails.ts";
 
@@ -38,6 +39,9 @@ export class LiveRun implements Tailed {
   readonly orders: RunOrders;
   /** A source command's output, from before it was masked. */
   listing: string | undefined;
+  /** What its attached caller is to start. Null if that is not to happen. */
+  readonly wrapperForCaller: Promise<Wrapper | null>;
+  #offer: (wrapper: Wrapper | null) => void = () => {};
   readonly #input: RunInput;
   readonly #dependencies: RunDependencies;
   readonly #files: RunFiles;
@@ -58,6 +62,9 @@ export class LiveRun implements Tailed {
   constructor(input: RunInput, secrets: Secrets, dependencies: RunDependencies, report: (event: ProcessEvent) => void) {
     const { run } = input;
     this.secrets = secrets;
+    this.wrapperForCaller = new Promise((resolve) => {
+      this.#offer = resolve;
+    });
     this.#input = input;
     this.#dependencies = dependencies;
     this.#report = report;
@@ -83,6 +90,7 @@ export class LiveRun implements Tailed {
       const exitCode = error instanceof Unspawnable ? error.exitCode : null;
       return this.#report({ type: "unspawnable", detail: this.secrets.mask(explain(error)), exitCode });
     }
+    this.#offer(null);
     const process = await this.#find();
     if (process && !this.#input.run.process) this.#reportStart();
     if (process) this.orders.begin(process);
@@ -183,6 +191,7 @@ export class LiveRun implements Tailed {
   close(): void {
     this.withhold();
     this.orders.stop();
+    this.#offer(null);
     this.#closed.abort();
     this.#report = () => {};
     this.#dependencies.tails.remove(this);
@@ -204,13 +213,14 @@ export class LiveRun implements Tailed {
     if (trouble) throw new Unspawnable(trouble.message);
     commit();
     const origin = clock.toSystem(this.#input.run.origin);
-    const [spawn] = await Promise.all([
+    const [prepared] = await Promise.all([
       prepareWrapper(this.#input, this.#files, env, origin, this.#dependencies),
       shown(),
     ]);
+    if (await this.#isStartedByCaller(prepared)) return true;
     if (this.#withheld) return false;
     checkRoomToSpawn(0);
-    const wrapper = spawn();
+    const wrapper = spawnWrapper(prepared);
     if (wrapper.pid === undefined) throw (await wrapper).cause;
     this.#child = wrapper.pid;
     wrapper.once("exit", (code) => {
@@ -222,6 +232,23 @@ export class LiveRun implements Tailed {
       this.inspect(true);
     });
     return true;
+  }
+
+  /** Waits for an attached caller to start the wrapper. If it has gone, as with its terminal, that is left to us. */
+  async #isStartedByCaller(wrapper: Wrapper): Promise<boolean> {
+    const { attached } = this.#input.launch;
+    if (!attached) return false;
+    this.#offer(wrapper);
+    const isClaimed = () => this.#files.size("claim") > 0;
+    for (let pause = 1; !isClaimed() && !this.#withheld && isTaken(attached.pid); pause = Math.min(pause + 1, 20))
+      await setTimeout(pause);
+    // The caller may be starting it just now. Whoever makes the claim first decides.
+    if (this.#withheld && !this.#closed.signal.aborted)
+      return writeFile(this.#files.path("claim"), "", { flag: "wx" }).then(
+        () => false,
+        () => true,
+      );
+    return isClaimed();
   }
 
   /** Waits until the command has started. Null if it never will. */

@@ -11,7 +11,7 @@ import { workerSandboxFor } from "../sandbox/bubblewrap.ts";
 import { type Env, withoutNesting } from "../secrets/environments.ts";
 import { envAt } from "../workspace/pool.ts";
 import { noteOf, writeLines } from "./stdin.ts";
-import { LIVE_WRAPPER, ONE_SHOT_WRAPPER } from "./wrapper.ts";
+import { LIVE_WRAPPER, oneShotWrapper } from "./wrapper.ts";
 
 /**
  * Stands before a command that runs under a lease, since its daemon may have been frozen just as it started it.
@@ -41,17 +41,20 @@ export class Unspawnable extends Error {
   }
 }
 
-/**
- * Makes a run's folder, and returns the one function that starts a worker. Two wrappers for one run start its command
- * once.
- */
+export interface Wrapper {
+  command: string[];
+  cwd: string;
+  env: Record<string, string>;
+}
+
+/** Makes a run's folder, and returns what starts its worker. Two wrappers for one run start its command once. */
 export async function prepareWrapper(
   { run, launch }: RunInput,
   files: RunFiles,
   given: Env,
   origin: number,
   paths: SpawnPaths,
-) {
+): Promise<Wrapper> {
   const { program, leaseMs } = launch;
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
   const summary = run.role === "task" && !run.dialect.like ? files.path("summary") : undefined;
@@ -62,7 +65,7 @@ export async function prepareWrapper(
     PWD: run.cwd,
     [MARKER]: run.id,
     UNWEDGE_SUPERVISOR: paths.stateDir,
-  } as Env;
+  } as Wrapper["env"];
   checkRunnable(argv[0] ?? "", env.PATH, run.cwd);
   await mkdir(files.dir, { recursive: true, mode: 0o700 });
   // Only a file that exists can be mounted in a sandbox.
@@ -92,16 +95,20 @@ export async function prepareWrapper(
     ...sandbox,
     ...argv,
   ];
-  return () =>
-    execa("/bin/sh", ["-c", channel ? LIVE_WRAPPER : ONE_SHOT_WRAPPER, "unwedge-worker", ...args], {
-      cwd: run.cwd,
-      env,
-      extendEnv: false,
-      detached: true,
-      stdio: "ignore",
-      buffer: false,
-      reject: false,
-    });
+  const script = channel ? LIVE_WRAPPER : oneShotWrapper(launch.attached);
+  return { command: ["/bin/sh", "-c", script, "unwedge-worker", ...args], cwd: run.cwd, env };
+}
+
+export function spawnWrapper({ command: [program = "", ...args], cwd, env }: Wrapper) {
+  return execa(program, args, {
+    cwd,
+    env,
+    extendEnv: false,
+    detached: true,
+    stdio: "ignore",
+    buffer: false,
+    reject: false,
+  });
 }
 
 function checkRunnable(program: string, path: string | undefined, cwd: string): void {

@@ -46,9 +46,13 @@ kill -0 $PPID || NODE_OPTIONS= exec "$3" "$4" "$5" "$6"
 [ ! -s "$1/exit" ] || wait
 exit $2`;
 
-export const ONE_SHOT_WRAPPER = wrapper(
-  `/bin/sh -c '${OPEN_OUTPUT}; echo $PPID $0 $$ >>"$1/pids" && exec <"$1/stdin" && shift 6 && exec "$@"' $! "$@"`,
-);
+/** With `givesStdin`, the command reads the wrapper's own stdin, and not the run's file. */
+export function oneShotWrapper({ givesStdin = false, mergesOutput = false } = {}): string {
+  const redirects = `${givesStdin ? "" : ' <"$1/stdin"'}${mergesOutput ? " 2>&1" : ""}`;
+  return wrapper(
+    `/bin/sh -c '${OPEN_OUTPUT}; echo $PPID $0 $$ >>"$1/pids" && exec${redirects} && shift 6 && exec "$@"' $! "$@"`,
+  );
+}
 
 /**
  * Prints its own pid, and then copies the `stdin` file as it grows. It sleeps on the bell, which is descriptor 3: an

@@ -1,5 +1,4 @@
 import { hostname } from "node:os";
-import { basename } from "node:path";
 import { realEffects } from "../actors/index.ts";
 import { abandon } from "../actors/task/post-mortem.ts";
 import { Panes } from "../actors/worker/panes.ts";
@@ -73,33 +72,39 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
   queues.cancellations.onAdded = () => driver.send({ type: "cancellation.kept" });
 
   const warn = (text: string) => health.warn(text);
+  const keepAlive = () => {
+    if (persistent) return () => {};
+    driver.send({ type: "client.came" });
+    return () => driver.send({ type: "client.left" });
+  };
+  const notifier = new Notifier(services, keepAlive);
   const firstSeq = store.journal.lastSeq();
+  const observe = async () => ({ hosts: (await fleet?.others().catch(() => [])) ?? [], status: statusOf(project) });
   let telemetry: Promise<Telemetry> | undefined;
   const project: OpenProject = {
     ...dependencies,
     ...actors,
     views,
     panes,
+    undelivered: () => notifier.undelivered(),
     telemetry() {
       telemetry ??= import("../telemetry/telemetry.ts").then(
-        ({ startTelemetry }) => startTelemetry(store.journal, firstSeq, () => statusOf(project), warn),
+        ({ startTelemetry }) => startTelemetry(store.journal, firstSeq, observe, warn),
         (error) => Promise.reject(isReplacedByUpgrade(error) ? new Refusal(503, UPGRADED) : error),
       );
       return telemetry;
     },
   };
-  const notifier = new Notifier({ name: basename(root), root }, () => config.current.notify ?? [], warn);
-  store.journal.subscribe((row) => {
-    notifier.take(row);
-    tidyAfter(project, row);
-  });
+  store.journal.subscribe((row) => tidyAfter(project, row));
 
   return {
     project,
+    keepAlive,
     start(): void {
       environments.keepOnly(() => [...store.tasks.unendedIds(), ...(loop && !loop.ended ? [loop.id] : [])]);
       endOrphanedRuns(services, inherited);
       driver.start();
+      notifier.start();
       fleet?.startReporting(() => statusOf(project));
       effects.housekeep();
       if (otlpProtocol("TRACES") || otlpProtocol("METRICS"))

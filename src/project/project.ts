@@ -1,5 +1,6 @@
 import type { EffectDependencies } from "../actors/dependencies.ts";
 import type { Panes } from "../actors/worker/panes.ts";
+import type { Status } from "../contract/status.ts";
 import type { Driver } from "../machines/driver/machine.ts";
 import type { Recorder } from "../status/recorder.ts";
 import type { Trace } from "../status/trace.ts";
@@ -13,6 +14,7 @@ export interface OpenProject extends EffectDependencies {
   trace: Trace;
   views: Views;
   panes: Panes;
+  undelivered(): Status["undelivered"];
   /** Loads OpenTelemetry the first time that it is called. */
   telemetry(): Promise<Telemetry>;
 }

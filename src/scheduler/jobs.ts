@@ -129,6 +129,7 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
     dependencies,
     // Nobody waits for a task of `run` that is retried later, so it takes a slot like any other.
     immediate: settings.immediate && !facts?.round,
+    attached: facts?.round ? undefined : request.attached,
     listed,
     checkSlots: settings.checkConcurrency ?? (settings.immediate ? Infinity : concurrencyNow(services, latest)),
     expectsChange: settings.agents[0].name !== PLAIN && (listed || toLand) && !settings.allowNoChange,

@@ -1,11 +1,6 @@
-import { orOff, type Parser, parseCount, parseDollars, parseDuration, parsePeriod, parseSize } from "../text/units.ts";
+import { count, dollars, duration, orOff, period, repeats, size } from "./quantities.ts";
 
-const time = orOff(parsePeriod);
-const parseRepeats: Parser = (input) => {
-  const count = parseCount(input);
-  if (count < 2) throw new Error("expected 2 or more, since every call happens once");
-  return count;
-};
+const time = orOff(period);
 
 /** The one list of budgets. Flags, schemas, defaults and `unwedge init` are all made from it. */
 export const BUDGETS = {
@@ -16,15 +11,15 @@ export const BUDGETS = {
   idleTool: budget("--idle-tool <time>", "5m", time, "time that a tool's processes idle before a rescue; never kills"),
   provider: budget("--provider <time>", "10m", time, "time that the agent keeps retrying its provider"),
   blocked: budget("--blocked <time>", "10m", time, "time that the agent waits for a person"),
-  repeats: budget("--repeats <count>", "10", orOff(parseRepeats), "identical calls, messages or short cycles in a row"),
+  repeats: budget("--repeats <count>", "10", orOff(repeats), "identical calls, messages or short cycles in a row"),
   wall: budget("--wall <time>", "2h", time, "total time of a task's attempts"),
-  cost: budget("--cost <usd>", "off", orOff(parseDollars), "spend of a task's attempts"),
-  tokens: budget("--tokens <count>", "off", orOff(parseCount), "input and output tokens of a task's attempts"),
-  output: budget("--output-limit <size>", "1GB", orOff(parseSize), "bytes printed"),
-  memory: budget("--memory <size>", "off", orOff(parseSize), "memory of all of a run's processes together"),
+  cost: budget("--cost <usd>", "off", orOff(dollars), "spend of a task's attempts"),
+  tokens: budget("--tokens <count>", "off", orOff(count), "input and output tokens of a task's attempts"),
+  output: budget("--output-limit <size>", "1GB", orOff(size), "bytes printed"),
+  memory: budget("--memory <size>", "off", orOff(size), "memory of all of a run's processes together"),
   workflow: budget("--workflow <time>", "30m", time, "time without a workspace change; flags, never kills"),
-  linger: budget("--linger <time>", "10s", orOff(parseDuration), "time that a process stays after its final result"),
-  grace: budget("--grace <time>", "5s", orOff(parseDuration), "time between SIGTERM and SIGKILL"),
+  linger: budget("--linger <time>", "10s", orOff(duration), "time that a process stays after its final result"),
+  grace: budget("--grace <time>", "5s", orOff(duration), "time between SIGTERM and SIGKILL"),
 };
 
 /** Agents that print whole messages only are silent for longer while healthy. */
@@ -37,6 +32,6 @@ export type Budgets = Record<BudgetName, number | null>;
 
 export const BUDGET_NAMES = Object.keys(BUDGETS) as BudgetName[];
 
-function budget(flag: string, standard: string, parse: Parser<number | null>, about: string) {
-  return { flag, standard, parse, about };
+function budget<Kind>(flag: string, standard: string, kind: Kind, about: string) {
+  return { ...kind, flag, default: standard, about };
 }

@@ -3,7 +3,6 @@
 import * as z from "zod";
 import { messageOf } from "../contract/refusal.ts";
 import { parseMoment } from "../text/time-of-day.ts";
-import type { Parser } from "../text/units.ts";
 
 /** Text that can be passed in an argument or an environment variable, neither of which can hold a NUL. */
 export const word = z.string().refine((text) => !text.includes("\0"), "expected text without a NUL character");
@@ -34,6 +33,15 @@ export const queueUrl = z
   .regex(/^(postgres(ql)?|rediss?):\/\//, "expected a postgres:// or redis:// URL")
   .refine(URL.canParse, "expected a URL");
 
+const origin = z
+  .string()
+  .regex(/^https?:\/\/[^/\s*]+\/?$/, 'expected an origin, such as "http://localhost:5173"')
+  .refine(URL.canParse);
+export const origins = z.union(
+  [origin, z.array(origin)],
+  'expected an origin such as "http://localhost:5173", or a list',
+);
+
 const dollars = z.number().min(0);
 export const price = z.strictObject({ input: dollars, output: dollars, cached: dollars.optional() });
 
@@ -53,15 +61,6 @@ export type NotifyTarget = z.infer<typeof NotifyTarget>;
 export function wholeNumber(min: number, max: number) {
   const expected = `expected a whole number from ${min} to ${max}`;
   return z.int(expected).min(min, expected).max(max, expected);
-}
-
-/**
- * The `schema` and `parse` of a setting that is a duration, a size, a count or an amount of money.
- * The schema checks the value and leaves it as it was typed ("90s"). `parse` makes a number of it when it is resolved.
- */
-export function quantity<Value>(parse: Parser<Value>) {
-  const schema = z.union([z.string(), z.number()], "expected a string or a number").superRefine(acceptedBy(parse));
-  return { schema, parse };
 }
 
 /** Turns a function that throws on bad input into a zod refinement that reports its message. */

@@ -57,6 +57,7 @@ export function statusOf(project: OpenProject): Status {
     failedHooks: store.tasks
       .failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS))
       .map(({ taskId, notice }) => ({ taskId, detail: describeNotice(notice) })),
+    undelivered: project.undelivered(),
     agent: flags.agent ?? config.current.agent ?? null,
     spawn: { visibility: visibility ?? (inMultiplexer(process.env) ? "visible" : "headless") },
     workers,

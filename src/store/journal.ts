@@ -40,9 +40,9 @@ export class StoredJournal implements Journal {
     const filters = Object.entries({ run_id: runId, task_id: taskId, event }).filter(
       ([, value]) => value !== undefined,
     );
-    const where = filters.map(([column]) => `AND ${column} = ?`).join(" ");
+    const where = filters.map(([column, value]) => `AND ${column} IN (${[value].flat().map(() => "?")})`).join(" ");
     const sql = `SELECT body FROM journal WHERE seq > ? ${where} ORDER BY seq ${last ? "DESC" : ""} LIMIT ?`;
-    const rows = this.#db.all<{ body: string }>(sql, after, ...filters.map(([, value]) => value ?? null), limit);
+    const rows = this.#db.all<{ body: string }>(sql, after, ...filters.flatMap(([, value]) => value ?? []), limit);
     return (last ? rows.reverse() : rows).map(({ body }) => JSON.parse(body));
   }
 

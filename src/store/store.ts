@@ -18,6 +18,8 @@ interface Notes {
   /** A plan as it was before an agent began to work where it can edit it. */
   [plan: `plan ${string}`]: string | null;
   driver: DriverFacts;
+  /** For each `notify` target, by its hash: the last row of the journal that it has dealt with. */
+  notified: Record<string, number>;
   /** The process of whoever has taken a task over, by the task's id. */
   takeovers: [taskId: string, person: ProcessId][];
   /** The concurrency that `unwedge set` chose, and what the flag and unwedge.yaml said at the time. */

@@ -1,6 +1,6 @@
 import type { Meter } from "@opentelemetry/api";
 import type { Row } from "../contract/row.ts";
-import type { Status } from "../contract/status.ts";
+import { Outcome } from "../contract/run.ts";
 import { durationOf } from "../ui/format/run.ts";
 import { commonAttributes } from "./spans.ts";
 
@@ -8,8 +8,8 @@ const powers = (base: number, count: number) => ({
   explicitBucketBoundaries: Array.from({ length: count }, (_, n) => base ** n),
 });
 
-/** Sets the instruments up, and returns the function that counts a run. Gauges are read from the live status. */
-export function instrument(meter: Meter, status: () => Status): (row: Row<"run-ended">) => void {
+/** Sets up the instruments for agents' runs, and returns the function that counts one. */
+export function instrumentRuns(meter: Meter): (row: Row<"run-ended">) => void {
   const tokens = meter.createHistogram("gen_ai.client.token.usage", {
     unit: "{token}",
     description: "Tokens of a run",
@@ -25,21 +25,8 @@ export function instrument(meter: Meter, status: () => Status): (row: Row<"run-e
   const lost = meter.createCounter("unwedge.lost_seconds", {
     description: "Time from a wedged run's last progress to its verdict",
   });
-  const workers = meter.createObservableGauge("unwedge.workers", { description: "Live workers" });
-  const pending = meter.createObservableGauge("unwedge.queue.pending", { description: "Tasks that wait" });
-  const degraded = meter.createObservableGauge("unwedge.degraded", {
-    description: "1 while something is wrong with the daemon",
-  });
-  meter.addBatchObservableCallback(
-    (result) => {
-      const now = status();
-      for (const [state, count] of Object.entries(now.runs.byState))
-        result.observe(workers, count, { "unwedge.state": state });
-      result.observe(pending, now.queue.pending);
-      result.observe(degraded, Math.min(1, now.degraded.length));
-    },
-    [workers, pending, degraded],
-  );
+  for (const outcome of Outcome.options) runs.add(0, { "unwedge.outcome": outcome });
+  for (const counter of [cost, lost]) counter.add(0);
   return (row) => {
     const { run } = row;
     const attributes = commonAttributes(row);

@@ -6,10 +6,10 @@ import { BasicTracerProvider, BatchSpanProcessor } from "@opentelemetry/sdk-trac
 import type { Journal } from "../contract/journal.ts";
 import { messageOf } from "../contract/refusal.ts";
 import type { Row } from "../contract/row.ts";
-import type { Status } from "../contract/status.ts";
 import { VERSION } from "../contract/version.ts";
+import { COUNTED, instrumentDaemon, type Observe } from "./alerting.ts";
 import { otlpProtocol } from "./environment.ts";
-import { instrument } from "./metrics.ts";
+import { instrumentRuns } from "./metrics.ts";
 import { traceRun } from "./spans.ts";
 
 const MAX_TOOL_SPANS = 2000;
@@ -23,7 +23,7 @@ export interface Telemetry {
 export async function startTelemetry(
   journal: Journal,
   since: number,
-  status: () => Status,
+  observe: Observe,
   warn: (message: string) => void,
 ): Promise<Telemetry> {
   const resource = defaultResource()
@@ -40,17 +40,19 @@ export async function startTelemetry(
     ? [new BatchSpanProcessor(spanExporter, { maxQueueSize: 4 * MAX_TOOL_SPANS })]
     : [];
   const tracers = new BasicTracerProvider({ resource, spanProcessors });
-  const count = instrument(meters.getMeter("unwedge", VERSION), status);
+  const meter = meters.getMeter("unwedge", VERSION);
+  const [countRun, countRow] = [instrumentRuns(meter), instrumentDaemon(meter, observe)];
 
   const take = (row: Row) => {
+    countRow(row);
     if (row.event !== "run-ended" || (row.run.role !== "task" && row.run.role !== "review")) return;
-    count(row);
+    countRun(row);
     if (!spanExporter) return;
     const calls = journal.read({ runId: row.runId, event: "tool", limit: MAX_TOOL_SPANS }) as Row<"tool">[];
     traceRun(tracers.getTracer("unwedge", VERSION), row, calls);
   };
   for (let after = since; ; await setImmediate()) {
-    const rows = journal.read({ after, event: "run-ended", limit: 200 });
+    const rows = journal.read({ after, event: COUNTED, limit: 200 });
     rows.forEach(take);
     after = rows.at(-1)?.seq ?? after;
     if (rows.length < 200) break;

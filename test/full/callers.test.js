@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { readdirSync, readFileSync, statSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { WebSocket } from "ws";
 import { ROUTES } from "../../src/contract/routes.ts";
 import { withBrowser } from "../support/browser.js";
@@ -98,4 +99,31 @@ test("a reader's page is live, holds only the read token, and offers no action",
   const stored = await page.evaluate(() => JSON.stringify(sessionStorage));
   expect(stored).toContain(readFileSync(join(box.state, "read-token"), "utf8"));
   expect(stored).not.toContain(box.address.token);
+});
+
+test("a page from an allowed origin calls the API and the socket, and one from another does not", async () => {
+  const site = createServer((_, response) =>
+    response.setHeader("content-type", "text/html").end("<title>Mine</title>"),
+  );
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => site.close().closeAllConnections());
+  const { port } = site.address();
+  const box = sandbox();
+  await box.serve(["--allow-origin", `http://127.0.0.1:${port}`]);
+  const call = ({ url, token }) => {
+    const socket = new window.WebSocket(`${url.replace("http", "ws")}/ws`, ["unwedge", `bearer.${token}`]);
+    return Promise.all([
+      fetch(`${url}/status`, { headers: { authorization: `Bearer ${token}` } }).then(
+        ({ status }) => status,
+        () => "refused",
+      ),
+      new Promise((resolve) => {
+        socket.onmessage = ({ data }) => resolve(JSON.parse(data).type);
+        socket.onerror = () => resolve("refused");
+      }),
+    ]);
+  };
+  const from = async (host) => (await visit(`http://${host}:${port}`)).evaluate(call, box.address);
+  expect(await from("127.0.0.1")).toEqual([200, "snapshot"]);
+  expect(await from("localhost")).toEqual(["refused", "refused"]);
 });

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { createMachine } from "xstate";
 import { CHARTS_DIR, drawCharts } from "../../scripts/drawing/index.mjs";
+import { MACHINES as REAL } from "../../src/inspect/chart.ts";
 import { ROOT, sandbox } from "../support/index.js";
 
 const MACHINES = ["worker", "iteration", "loop"];
@@ -55,4 +57,16 @@ test("the daemon serves the same graph, and the page's files to anyone", async (
 test("the page's libraries are credited", () => {
   const credits = readFileSync(join(ROOT, "dist/THIRD-PARTY.txt"), "utf8");
   for (const name of ["preact", "anser"]) expect(credits).toMatch(new RegExp(`^${name} \\d`, "m"));
+});
+
+test.each(MACHINES)("--format xstate of %s makes a machine with the same states and transitions", async (name) => {
+  const shapeOf = (node) => ({
+    targets: [...node.transitions.values(), node.always ?? []]
+      .flat()
+      .map(({ target }) => String(target?.[0]?.id))
+      .sort(),
+    states: Object.fromEntries(Object.entries(node.states).map(([key, child]) => [key, shapeOf(child)])),
+  });
+  const { stdout } = await sandbox().cli(["chart", name, "--format", "xstate"]);
+  expect(shapeOf(createMachine(JSON.parse(stdout)).root)).toEqual(shapeOf(REAL[name].root));
 });

@@ -3,8 +3,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { expect, test } from "vitest";
-import { ROOT, sandbox, until } from "../support/index.js";
+import { expect, onTestFinished, test } from "vitest";
+import { connect } from "../../dist/client.js";
+import { ROOT, sandbox, until, waitFor } from "../support/index.js";
 
 function runScript(box, body) {
   const client = JSON.stringify(pathToFileURL(join(ROOT, "dist/client.js")));
@@ -55,4 +56,24 @@ test("connect starts a daemon only when it is asked to", async () => {
     console.log((await client.task(id)).status);`,
   );
   expect(await child).toMatchObject({ stdout: "succeeded", exitCode: 0 });
+});
+
+test("watch follows the status through a frozen daemon, and finished waits for a task", async () => {
+  const box = sandbox();
+  const daemon = await box.serve();
+  const client = await connect(box.address);
+  const updates = client.watch();
+  onTestFinished(() => void updates.return());
+  const next = async (matches) => {
+    while (!matches((await updates.next()).value));
+  };
+  const id = await box.add(waitFor("go"));
+  const finished = client.finished(id);
+  await next(({ connected, status }) => connected && status.workers[0]?.pid);
+  process.kill(daemon.pid, "SIGSTOP");
+  await next(({ connected, status }) => !connected && status.workers.length === 1);
+  process.kill(daemon.pid, "SIGCONT");
+  await next(({ connected }) => connected);
+  box.signal("go");
+  expect(await finished).toMatchObject({ id, status: "succeeded" });
 });

@@ -45,6 +45,12 @@ function consumerOf(installed, files) {
 
 // Were a type `any`, the line after a @ts-expect-error would pass, and that is itself an error.
 const TYPED_CONSUMER = `import { connect, type Task } from "unwedge/client";
+import { adapters, workerOptions } from "unwedge/worker";
+workerOptions({ budgets: { firstToken: "1s", cost: 2 } });
+// @ts-expect-error
+workerOptions({ budgets: { wall: 600 } });
+// @ts-expect-error
+const kind: "none" = adapters.claude("{}")[0].type;
 const client = await connect({ cwd: "." });
 const { id } = await client.submit({ command: ["true"], protect: ["test/**"], budgets: { wall: "1m" } });
 const task: Task = await client.task(id);
@@ -93,6 +99,12 @@ describe("the packed package", () => {
 
   test("works with no install script, has types for its client, and is within the size limit", () =>
     expectToWork(installed));
+
+  test("runs the examples of unwedge/worker, on its peer xstate", async () => {
+    const run = async (name) => (await execa(process.execPath, [join(installed.dir, "examples/worker", name)])).stdout;
+    expect(await run("supervise.mjs")).toBe("The query was aborted.\nkilled: first-token");
+    expect((await run("model-test.mjs")).split("\n")).toHaveLength(5);
+  });
 
   test("runs the subscriber of docs/api.md", async () => {
     const [, example] = /^```js\n(.*?)^```/ms.exec(readFileSync(join(ROOT, "docs/api.md"), "utf8"));

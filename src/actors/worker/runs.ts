@@ -8,6 +8,7 @@ import { endTool, findTool } from "../../process/end-tool.ts";
 import { LiveRun, type RunDependencies } from "../../process/live-run.ts";
 import { findIdleCause, memoryOver, readCounters } from "../../process/measure.ts";
 import { scrub } from "../../process/output.ts";
+import type { Wrapper } from "../../process/spawn.ts";
 import type { Environments } from "../../secrets/environments.ts";
 import type { Secrets } from "../../secrets/secrets.ts";
 
@@ -75,6 +76,11 @@ export class Runs {
       return report;
     }),
   };
+
+  /** Null unless the run waits for its attached caller to start it. */
+  async wrapperForCaller(id: string): Promise<Wrapper | null> {
+    return (await this.#live.get(id)?.wrapperForCaller) ?? null;
+  }
 
   /** Reads what a run has printed since it was last read. */
   async catchUp(id: string): Promise<void> {

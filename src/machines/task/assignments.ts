@@ -46,6 +46,7 @@ export function attemptOf(task: TaskInput): Assignment {
     launch: {
       ...launch,
       program: { profile: launched(profile, job), resume },
+      attached: job.attached,
       stdin: [promptOf(task, resumable !== null), request].filter(Boolean).join("\n\n"),
       pane: job.pane,
     },

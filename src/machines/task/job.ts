@@ -7,7 +7,7 @@ import type { Budgets } from "../../settings/budgets.ts";
 import type { Resolved } from "../../settings/setting.ts";
 import type { SETTINGS } from "../../settings/table/index.ts";
 import type { Dependency } from "../../workspace/model.ts";
-import type { PaneChoice } from "../worker/effects.ts";
+import type { Attached, PaneChoice } from "../worker/effects.ts";
 import type { Watchdog } from "../worker/facts.ts";
 import type { TaskFacts } from "./record.ts";
 
@@ -62,6 +62,7 @@ export interface Job extends ResolvedJob {
   /** Whether it fails as `no-change` if it changes nothing. */
   expectsChange: boolean;
   undoes?: Undoing;
+  attached?: Attached;
   /** Its check starts only while fewer than this many run. */
   checkSlots: number;
   /** The tasks that it waited for. */
@@ -90,6 +91,7 @@ export interface StoredRequest extends Work {
   /** The prompt and the command with their secrets masked, if they hold any. */
   shown?: { prompt: string; command: string | null };
   now?: boolean;
+  attached?: Attached;
   cwd?: string;
   /** Whether the caller was inside tmux or herdr. */
   inMultiplexer?: boolean;

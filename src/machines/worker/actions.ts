@@ -103,10 +103,10 @@ export const noteStart = assign(({ context, event }) => {
 export const become = (to: RunState) =>
   enqueueActions(({ context: { run }, enqueue }) => {
     if (run.state === to) return;
-    const detail = to === "wedged" ? run.diagnosis?.detail : undefined;
+    const { budget, detail } = (to === "wedged" && run.diagnosis) || {};
     enqueue.assign({ run: { ...run, state: to } });
     enqueue({ type: "save", params: { ...run, state: to } });
-    enqueue({ type: "record", params: { event: "transition", ...ids(run), from: run.state, to, detail } });
+    enqueue({ type: "record", params: { event: "transition", ...ids(run), from: run.state, to, budget, detail } });
   });
 
 /** Shows `first-token`, unless an adopted or recovered run is only passing through it on its way to `progressing`. */

@@ -15,6 +15,15 @@ export interface Launch {
   pane: PaneChoice | null;
   leaseMs: number | null;
   sandbox?: Confinement;
+  attached?: Attached;
+}
+
+/** The `unwedge run` that starts the command itself, which so inherits its stdin, umask, niceness and limits. */
+export interface Attached {
+  pid: number;
+  givesStdin: boolean;
+  /** Whether the command's stderr goes to its stdout, so that their lines keep their order. */
+  mergesOutput: boolean;
 }
 
 /** What a sandboxed run needs besides its folder. */

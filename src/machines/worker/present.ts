@@ -21,9 +21,22 @@ export interface Instant {
   epoch: number;
 }
 
-/** A live run, as its worker's chart has it. */
+const presented = new WeakMap<AnyMachineSnapshot, { run: Run; clockOffset: number }>();
+
+/** A live run, as its worker's chart has it. While nothing in it has changed, it is the same object. */
 export function presentWorker(snapshot: AnyMachineSnapshot, instant: Instant): Run {
-  return presentRun(snapshot.context.run, instant, innermostMeta<WorkerMeta>(snapshot));
+  const facts: RunFacts = snapshot.context.run;
+  const clockOffset = Math.round(instant.epoch - instant.now);
+  const last = presented.get(snapshot);
+  // A snapshot never changes. These are all that the passing of time changes in how it is shown.
+  const isCurrent =
+    last?.clockOffset === clockOffset &&
+    last.run.attention === attentionOf(facts, instant.now - facts.origin) &&
+    facts.wedges.every(({ untilMs }) => untilMs !== null);
+  if (isCurrent) return last.run;
+  const run = presentRun(facts, instant, innermostMeta<WorkerMeta>(snapshot));
+  presented.set(snapshot, { run, clockOffset });
+  return run;
 }
 
 /** The row that announces a run's final outcome. The worker's parent writes it, since a check may overrule an attempt. */

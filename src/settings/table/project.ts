@@ -1,14 +1,14 @@
 import * as z from "zod";
 import { LIKES } from "../../agents/names.ts";
 import { parseMoment } from "../../text/time-of-day.ts";
-import { orOff, parseCount, parseDollars, parsePercent, parsePeriod, parseSize } from "../../text/units.ts";
+import { count, dollars, orOff, percent, period, size } from "../quantities.ts";
 import { type Rows, schemaOf } from "../setting.ts";
 import {
   moment,
   NotifyTarget,
+  origins,
   pattern,
   price,
-  quantity,
   queueUrl,
   simpleName,
   filledWord as text,
@@ -16,7 +16,6 @@ import {
 } from "../values.ts";
 import { agent, request } from "./task.ts";
 
-const count = quantity(orOff(parseCount));
 const concurrency = { schema: wholeNumber(1, 10_000), flag: "--concurrency <n>" };
 
 /** For a loop as a whole. Each comes from the loop's request, else the `loop` section of unwedge.yaml. */
@@ -41,7 +40,7 @@ export const loop = {
   },
   source: { schema: text, flag: "--source <command>", about: "a command that prints tasks as JSON lines" },
   poll: {
-    ...quantity(parsePeriod),
+    ...period,
     flag: "--poll <time>",
     example: "5m",
     about: "ask --source again this often, where the loop would be done",
@@ -67,41 +66,41 @@ export const loop = {
     about: "be done by then, and keep what is unfinished",
   },
   reserve: {
-    ...quantity(orOff(parsePercent)),
+    ...orOff(percent),
     flag: "--reserve <n%>",
     example: "20%",
     about: "leave this much of each of the agent's usage windows",
   },
   maxIterations: {
-    ...count,
+    ...orOff(count),
     flag: "--max-iterations <n>",
     default: 50,
     defaultNote: "50 for a repeated prompt, else off",
     about: "stop after this many",
   },
   maxTime: {
-    ...quantity(orOff(parsePeriod)),
+    ...orOff(period),
     flag: "--max-time <time>",
     default: "8h",
     defaultNote: "8h; off with --stop-at",
     about: "stop, and cancel what runs, after this long",
   },
   maxCost: {
-    ...quantity(orOff(parseDollars)),
+    ...orOff(dollars),
     flag: "--max-cost <usd>",
     default: "off",
     example: 20,
     about: "stop at this spend",
   },
   maxFailures: {
-    ...count,
+    ...orOff(count),
     flag: "--max-failures <n>",
     default: 3,
     defaultNote: "3; in a plan, only those with a common cause",
     about: "stop after this many failures in a row",
   },
   maxIdle: {
-    ...count,
+    ...orOff(count),
     flag: "--max-idle <n>",
     default: 3,
     about: "stop after this many passes in a row that change nothing",
@@ -113,8 +112,9 @@ export const daemon = {
   port: {
     schema: wholeNumber(0, 65_535),
     flag: "--port <n>",
-    default: 7788,
-    about: "a free one is used if this is taken, or is 0",
+    defaultNote: "7788, or a free one if that is taken",
+    example: 7788,
+    about: "the port to listen on; 0 for any",
   },
   concurrency: { ...concurrency, default: 1, about: "queued tasks at a time" },
   listen: {
@@ -124,6 +124,13 @@ export const daemon = {
     about: "the address to listen on; beyond loopback, also allow a host name",
   },
   allowHosts: { schema: z.array(text), flag: "--allow-host <name>", about: "host names that clients will use" },
+  allowOrigin: {
+    schema: origins,
+    addsUp: true,
+    flag: "--allow-origin <origin>",
+    example: ["http://localhost:5173"],
+    about: "origins whose pages may call the API and the socket, with a token",
+  },
   queue: {
     schema: queueUrl,
     flag: "--queue <url>",
@@ -144,7 +151,7 @@ export const daemon = {
     about: "this host's name in a shared queue",
   },
   lease: {
-    ...quantity(parsePeriod),
+    ...period,
     flag: "--lease <time>",
     default: "90s",
     about: "how long a silent host keeps its tasks from a shared queue",
@@ -183,8 +190,8 @@ export const file = {
   heartbeatFile: { schema: text, default: ".selfbuild/heartbeat.json", about: "where the heartbeat is written" },
   retention: {
     rows: {
-      maxAge: { ...quantity(orOff(parsePeriod)), default: "30d", about: "history older than this is removed" },
-      maxSize: { ...quantity(orOff(parseSize)), default: "5GB", about: "the oldest history past this size is removed" },
+      maxAge: { ...orOff(period), default: "30d", about: "history older than this is removed" },
+      maxSize: { ...orOff(size), default: "5GB", about: "the oldest history past this size is removed" },
     },
   },
 } satisfies Rows;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { BUILT_IN_AGENTS } from "../../agents/names.ts";
-import { orOff, parseDuration, parsePeriod } from "../../text/units.ts";
-import { BUDGETS, type BudgetName } from "../budgets.ts";
+import { BUDGETS } from "../budgets.ts";
+import { duration, orOff, period } from "../quantities.ts";
 import { sandbox } from "../sandbox.ts";
 import type { Rows } from "../setting.ts";
 import {
@@ -10,20 +10,12 @@ import {
   globs,
   Permissions,
   pattern,
-  quantity,
   simpleName,
   TaskId,
   filledWord as text,
   wholeNumber,
   word,
 } from "../values.ts";
-
-const budgets = Object.fromEntries(
-  Object.entries(BUDGETS).map(([name, { flag, about, standard, parse }]) => [
-    name,
-    { ...quantity(parse), flag, about, default: standard },
-  ]),
-) as Record<BudgetName, ReturnType<typeof quantity<number | null>> & { flag: string; about: string; default: string }>;
 
 /** What to run. Only the request for a task or a loop can say this. */
 export const request = {
@@ -72,7 +64,7 @@ export const agent = {
     negatedAbout: "give it the prompt, and nothing more",
   },
   ask: {
-    ...quantity(orOff(parsePeriod)),
+    ...orOff(period),
     flag: "--ask <time>",
     default: "off",
     about: "hold a permission request or a question this long for a person, then deny it",
@@ -85,7 +77,7 @@ export const agent = {
     about: "how often a wedged run is freed before it is killed",
   },
   budgets: {
-    rows: budgets,
+    rows: BUDGETS,
     heading: "Budgets (durations carry a unit; `off` disables one)",
     about: "durations carry a unit (90s, 1h30m), and `off` disables a budget",
   },
@@ -122,7 +114,7 @@ export const task = {
     negatedAbout: "let the machine sleep",
   },
   backoff: {
-    ...quantity(parseDuration),
+    ...duration,
     flag: "--backoff <time>",
     heading: "Checks, retries and workspace",
     default: "2s",
@@ -131,7 +123,7 @@ export const task = {
   watchdog: {
     rows: {
       tick: {
-        ...quantity(parsePeriod),
+        ...period,
         flag: "--tick <time>",
         default: "30s",
         about: "time between health rows, and between heartbeats",
@@ -234,7 +226,7 @@ export const queued = {
     about: "what becomes of a worktree's branch",
   },
   checksGrace: {
-    ...quantity(parseDuration),
+    ...duration,
     flag: "--checks-grace <time>",
     default: "30s",
     about: "how long a pull request's checks have to appear after a push",

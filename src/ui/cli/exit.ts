@@ -4,6 +4,7 @@ export const EXIT = {
   noDaemon: 3,
   /** The same code as `timeout` uses. */
   wedged: 124,
+  hangUp: 129,
   interrupted: 130,
   brokenPipe: 141,
 } as const;

@@ -21,13 +21,15 @@ interface Following {
   only?: boolean;
   /** Whether to say how each worker ended. */
   narrate: boolean;
+  /** Is given the live worker at each look. */
+  onLive?(run: Run): void;
 }
 
 /** Shows each of a task's workers in turn, under a live line, until the task has ended. */
 export async function followTask(
   client: Client,
   taskId: string,
-  { as, from, only, narrate }: Following,
+  { as, from, only, narrate, onLive }: Following,
   line = new LiveLine(),
 ): Promise<Task> {
   /** Each worker that has been shown or waits its turn, as it last stood. */
@@ -84,6 +86,7 @@ export async function followTask(
     // Prevents an unhandled rejection. The error is thrown below, where `shown` is awaited.
     shown.catch(() => {});
     const live = workers.find((run) => !run.outcome);
+    if (live) onLive?.(live);
     if (live && narrate) warn(live);
     if (task.endedAt || waitsForPerson(task) || (only && !live)) {
       line.set("");

@@ -162,7 +162,7 @@ export async function program(argv: string[]): Promise<number> {
   add("tune", "Propose budgets from history").option(...JSON_FLAG);
   add("chart", "Print a machine's statechart")
     .addArgument(new Argument("<machine>").choices(["worker", "iteration", "loop"]))
-    .addOption(new Option("--format <format>").choices(["svg", "mermaid", "json"]).default("mermaid"));
+    .addOption(new Option("--format <format>").choices(["svg", "mermaid", "json", "xstate"]).default("mermaid"));
 
   root.commandsGroup("Daemon and set-up:");
   add("serve", "Run a daemon that stays until it is stopped", ["daemon", ...LAYERED]).option(

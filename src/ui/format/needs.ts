@@ -9,7 +9,7 @@ import type { Status } from "../../contract/status.ts";
 import type { Task, TaskAction } from "../../contract/task.ts";
 import { oneLine, plainText, shellLine } from "../../text/text.ts";
 import { describeNotice } from "./notices.ts";
-import { haltOf, type LoopStatus } from "./status.ts";
+import { haltOf, type LoopStatus, undeliveredOf } from "./status.ts";
 import { changedNothing, outcomeOf, shortCommit, withFullStop } from "./task.ts";
 
 /** In the order in which they are shown. */
@@ -42,13 +42,14 @@ function commandFor(action: TaskAction, { id }: Task): string {
 }
 
 /** All that these tasks and the loop need, the most urgent first. `workers` are fresher than the tasks' own runs. */
-export function needsOf(tasks: Task[], status: LoopStatus & Pick<Status, "workers">): Need[] {
+export function needsOf(tasks: Task[], status: LoopStatus & Pick<Status, "workers" | "undelivered">): Need[] {
   // Whoever cancelled a task, or turned its work down, knows of it already.
   const isOpen = (task: Task) => (task.workFinished ? !isTurnedDown(task) : task.status !== "cancelled");
   const workers = new Map(status.workers.map((run) => [run.taskId, run]));
   const needs = [
     ...tasks.filter(isOpen).flatMap((task) => nextStepOf(task, workers.get(task.id))),
     ...tasks.flatMap(noticeNeedsOf),
+    ...undeliveredOf(status).map((problem): Need => ({ kind: "warning", problem, advice: "", commands: [] })),
     ...needsOfLoop(status),
   ];
   return needs.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));

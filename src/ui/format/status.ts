@@ -4,6 +4,7 @@ import type { LoopSummary } from "../../contract/loop.ts";
 import type { Run } from "../../contract/run.ts";
 import type { Host, Status } from "../../contract/status.ts";
 import type { Task } from "../../contract/task.ts";
+import { plural } from "../../text/text.ts";
 import { formatMoment } from "../../text/time-of-day.ts";
 import { formatDuration } from "../../text/units.ts";
 import { withFullStop } from "./task.ts";
@@ -28,6 +29,7 @@ export function alertsOf(status: Status, hosts: Host[], now: number): Alert[] {
   const when = (holds: unknown, kind: Alert["kind"], text: string) => (holds ? [{ kind, text }] : []);
   return [
     ...degraded.flatMap((trouble) => when(true, "degraded", `Degraded: ${trouble}`)),
+    ...undeliveredOf(status).flatMap((text) => when(true, "degraded", text)),
     ...when(intake === "paused", "paused", pause),
     ...when(halt, "halted", halt ?? ""),
     ...when(
@@ -79,23 +81,45 @@ export function restOf(lastLoop: LoopSummary, intake: Status["intake"]): string 
   return lastLoop.startAt ? `Waiting until ${formatMoment(lastLoop.startAt)}` : null;
 }
 
+export function undeliveredOf({ undelivered = [] }: Partial<Pick<Status, "undelivered">>): string[] {
+  return undelivered.map(
+    ({ target, count, since, problem }) =>
+      `Undelivered since ${formatMoment(since)}: ${plural(count, "notification")} to ${target} (${problem}). Each is tried for a day.`,
+  );
+}
+
 /** What needs a person, for a monitor's one line. */
 export function troublesOf(status: Status, hosts: Host[]): string[] {
-  const { degraded, halted, lastLoop, workers, failedHooks, approvals, questions, mergeQueue = [] } = status;
-  return [
-    ...degraded.map((trouble) => `degraded: ${trouble}`),
-    ...(halted ? [`the loop halted (${lastLoop?.stopped})`] : []),
-    ...(isInterrupted(status) ? ["the loop was interrupted"] : []),
-    ...workers
+  return Object.values(troublesByKind(status, hosts)).flat();
+}
+
+export function troublesByKind(status: Status, hosts: Host[]) {
+  const {
+    degraded,
+    halted,
+    lastLoop,
+    workers,
+    failedHooks,
+    approvals,
+    questions,
+    mergeQueue = [],
+    undelivered = [],
+  } = status;
+  return {
+    degraded: degraded.map((trouble) => `degraded: ${trouble}`),
+    halted: halted ? [`the loop halted (${lastLoop?.stopped})`] : [],
+    interrupted: isInterrupted(status) ? ["the loop was interrupted"] : [],
+    wedged: workers
       .filter((run) => run.state === "wedged" && run.deadline?.budget !== "grace")
       .map(({ id }) => `run ${id} is wedged`),
-    ...workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
-    ...approvals.map((id) => `task ${id} waits for approval`),
-    ...questions.map((id) => `task ${id} waits for an answer`),
-    ...mergeQueue.flatMap(({ state, taskId }) => (state === "blocked" ? `task ${taskId} cannot land` : [])),
-    ...failedHooks.map(({ taskId }) => `a hook of task ${taskId} failed`),
-    ...hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
-  ];
+    request: workers.filter((run) => run.attention === "blocked").map(({ id }) => `run ${id} waits for a person`),
+    approval: approvals.map((id) => `task ${id} waits for approval`),
+    question: questions.map((id) => `task ${id} waits for an answer`),
+    landing: mergeQueue.flatMap(({ state, taskId }) => (state === "blocked" ? `task ${taskId} cannot land` : [])),
+    hook: failedHooks.map(({ taskId }) => `a hook of task ${taskId} failed`),
+    undelivered: undelivered.map(({ target }) => `notifications to ${target} do not arrive`),
+    host: hosts.filter(({ state }) => state === "unknown").map(({ name }) => `host ${name} is silent`),
+  };
 }
 
 /** What has become of the task of a run whose host has gone silent. Empty while that run is still its latest word. */

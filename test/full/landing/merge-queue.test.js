@@ -8,7 +8,7 @@ const planOf = (scripts) => scripts.map((script) => `- [ ] ${script}\n`).join(""
 function night(scripts, files = {}) {
   const box = sandbox({ git: true, files: { "PLAN.md": planOf(scripts), notes: "old\n", ...files } });
   const loop = (...flags) => box.cli(["loop", "--plan", "PLAN.md", "--retries", "0", ...flags, "--", "sh"]);
-  const tasks = async () => (await box.json(["ls"])).toReversed();
+  const tasks = async () => (await box.json(["ls"])).tasks.toReversed();
   const onMain = () => box.git("ls-tree", "--name-only", "main").split("\n");
   const ticks = () => box.git("show", "main:PLAN.md").match(/\[x\]/g)?.length ?? 0;
   return { box, loop, tasks, onMain, ticks };

@@ -4,6 +4,7 @@ import type { Task } from "../../../contract/task.ts";
 import { nextStepOf } from "../../format/needs.ts";
 import { describeNotice } from "../../format/notices.ts";
 import { placeOf, waitsForPerson } from "../../format/task.ts";
+import { attachmentOf, cancelIfKilled, starter } from "../attached.ts";
 import { EXIT } from "../exit.ts";
 import { followTask } from "../follow-task.ts";
 import { connect } from "../invocation.ts";
@@ -13,11 +14,17 @@ import { warnIfPid1, warningsSoFar } from "../warnings.ts";
 import { submit, type WorkCall } from "../work.ts";
 
 export default async function run(call: WorkCall): Promise<number> {
+  const isPlain = call.command !== undefined && !call.settings.agent;
+  if (isPlain && process.env.UNWEDGE_TASK_ID && process.env.UNWEDGE_SUPERVISOR) {
+    const { runsInsideTask, runInsideTask } = await import("../run-inside-task.ts");
+    if (runsInsideTask(call)) return runInsideTask(call);
+  }
   warnIfPid1();
   const { json } = call.options;
   const client = connect("always");
   const line = new LiveLine();
-  const submitted = submit(client, call, { now: true });
+  const attached = isPlain ? attachmentOf(call) : undefined;
+  const submitted = submit(client, call, { now: true, attached });
   let interrupts = 0;
   const cancel = () => {
     if (++interrupts > 1) process.exit(EXIT.interrupted);
@@ -26,8 +33,14 @@ export default async function run(call: WorkCall): Promise<number> {
   process.on("SIGINT", cancel).on("SIGTERM", cancel);
 
   const id = await submitted;
+  if (attached) cancelIfKilled(id);
   for (const warning of await warningsSoFar(client, id)) line.say(warning, "yellow");
-  const task = await followTask(client, id, { as: json ? null : "bytes", narrate: !json }, line);
+  const task = await followTask(
+    client,
+    id,
+    { as: json ? null : "bytes", narrate: !json, onLive: attached && starter(client, attached) },
+    line,
+  );
   if (json) printJson(task);
   else sumUp(task, line);
   return exitCodeOf(task);
