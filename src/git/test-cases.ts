@@ -51,7 +51,7 @@ export function weakenedTests(before: TestFile[], after: TestFile[]): WeakenedTe
   const pairs = pairOff(before.flatMap(casesIn), after.flatMap(casesIn));
   return pairs.flatMap(([old, now]): WeakenedTest | [] => {
     const { path, name } = old;
-    if (!now) return name || assertionsIn(old) > 0 ? { path, name, how: "deleted" } : [];
+    if (!now) return name || isScript(old) || assertionsIn(old) > 0 ? { path, name, how: "deleted" } : [];
     if (skipsIn(now) > skipsIn(old)) return { path, name, how: "skipped" };
     return assertionsIn(now) < assertionsIn(old) ? { path, name, how: "emptied" } : [];
   });
@@ -103,6 +103,11 @@ function pairOff(before: TestCase[], after: TestCase[]): [TestCase, TestCase | u
     pair(old, likeness.filter(({ share }) => share >= ALIKE).sort((a, b) => b.share - a.share)[0]?.now);
   }
   return before.map((old) => [old, successors.get(old)]);
+}
+
+/** In a shell script, any command is an assertion. */
+function isScript({ path, body }: TestCase): boolean {
+  return path.endsWith(".sh") && body !== "";
 }
 
 function sharedPart(one = new Set<string>(), other = new Set<string>()): number {

@@ -150,7 +150,7 @@ test("pauses, adds, resumes, explains, kills and retries from the keyboard", asy
   await page.keyboard.press("p");
   await shows(panel(page, "Story"), "Attempt 1");
   await button(page, "Statechart").click();
-  await lit(page, "task");
+  await lit(page, "working");
   const [{ id }] = (await box.api("/tasks")).tasks;
   const { pid } = await box.worker(id);
 

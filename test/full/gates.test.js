@@ -30,7 +30,7 @@ test("a reviewer's findings go back to the author, its edits are thrown away, an
   const task = await box.ended(await add({ review: "critic", retries: 1 }));
   expect(task).toMatchObject({ status: "succeeded", usage: { inputTokens: 400 } });
   expect(box.recorded("critic").join("\n")).toMatch(/Write it\..*\+draft 1.*\+draft 2/s);
-  expect(box.recorded("author.2")).toContain("It lacks a header.");
+  expect(box.prompt("author.2")).toContain("It lacks a header.");
   expect(box.git("show", "main:work.txt")).toBe("draft 2");
   expect((await box.cli(["diff", task.id])).stdout).toContain("+draft 2");
 });

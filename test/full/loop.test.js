@@ -105,9 +105,12 @@ test("a repeated prompt is read afresh, and the marker counts only alone on a li
     iterations: 5,
     usage: expect.objectContaining({ costUsd: 1.25 }),
   });
-  expect(box.recorded("prompts").join("|")).toMatch(
-    /on a line.\|Edited\|Edited\|Edited\|The previous attempt did not pass/,
-  );
+  expect(
+    box
+      .recorded("prompts")
+      .filter((line) => /^(on a line|Edited|The previous)/.test(line))
+      .join("|"),
+  ).toMatch(/on a line.(\|Edited){4}\|The previous attempt did not pass/);
 });
 
 test.each([

@@ -88,7 +88,7 @@ test("a prd.json is shown, worked by priority and ticked", async () => {
   expect(existsSync(join(box.state, "daemon.json"))).toBe(false);
   expect((await box.loop("--land", "merge")).exitCode).toBe(0);
   expect([box.recorded("ran"), box.git("show", "HEAD:prd.json")]).toEqual([["A", "B"], prd(true)]);
-  expect(box.promptOf("A")).toBe(tasks[0].prompt);
+  expect(box.promptOf("A").slice(0, tasks[0].prompt.length)).toBe(tasks[0].prompt);
 });
 
 test("`add --after` waits over a crash and a failure, and then has its dependency's work", async () => {

@@ -32,7 +32,7 @@ const PLACES = tries({
   home: 'touch "$HOME/file"',
   outside: 'touch "$OUT/file"',
   checkout: 'touch "$SANDBOX/project/file"',
-  main: "git update-ref refs/heads/main HEAD",
+  main: 'git -C "$SANDBOX/project" update-ref refs/heads/main main',
   hooks: 'touch "$(git rev-parse --git-path hooks)/pre-commit"',
   config: "git config alias.x y",
   commondir: 'echo . >"$(git rev-parse --git-dir)/commondir"',

@@ -106,7 +106,7 @@ describe("`workspace: inplace` in unwedge.yaml", () => {
 });
 
 describe("approved work that could not land", () => {
-  /** The target moves, and then the user's edit of a file that the task changes stops the landing. */
+  /** The target moves, and is then renamed for a while. */
   async function stoppedLanding() {
     const lines = Array.from({ length: 20 }, (_, line) => `${line}\n`).join("");
     const config = "agents: { critic: { like: claude, executable: critic } }";
@@ -116,10 +116,10 @@ describe("approved work that could not land", () => {
     const { id } = await atRest(box, await box.add("echo more >>shared; echo first >work", gates));
     box.write("README", "moved\n");
     box.git("commit", "-qam", "Meanwhile");
-    box.write("shared", `edited\n${lines}`);
+    box.git("branch", "-m", "main", "elsewhere");
     const task = await act(box, "approve", id);
-    expect(task).toMatchObject({ status: "failed", reason: "dirty" });
-    box.git("checkout", "shared");
+    expect(task).toMatchObject({ status: "failed", reason: "land" });
+    box.git("branch", "-m", "elsewhere", "main");
     return { box, task };
   }
 

@@ -29,15 +29,14 @@ function commitPlan(box, text) {
   box.git("commit", "-qam", "Edit the plan");
 }
 
-/** The item "one", whose work is finished. An edit in the checkout, since undone, kept it from landing on main. */
+/** The item "one", whose work is finished. A check that was red for everyone, and is since mended, kept it from landing on main. */
 async function finishedItem() {
   const box = await project(["one"]);
   const flags = agent(box, `touch work; ${says("Done.")}`);
-  box.write("README", "edited\n");
-  await runPlan(box, flags, MERGE, "--verify", "true");
-  box.git("checkout", "README");
+  await runPlan(box, flags, MERGE, "--verify", "test -e $OUT/mended", "--retries", "0");
+  box.signal("mended");
   const { one } = await tasksOf(box);
-  expect(one).toMatchObject({ reason: "dirty", workFinished: true, target: "main" });
+  expect(one).toMatchObject({ reason: "verify", workFinished: true, target: "main" });
   return { box, flags, id: one.id };
 }
 
@@ -80,8 +79,8 @@ describe("finished work", () => {
     box.write("unreleased", "");
     box.git("add", "unreleased");
     box.git("commit", "-qm", "Not for the release");
-    box.write("README", "edited\n");
-    const { id } = await box.ended(await box.add("touch fix", { land: "merge" }));
+    const { id } = await box.ended(await box.add("touch fix", { land: "merge", verify: "test-runner" }));
+    box.program("test-runner", "true");
     await act(box, "retry", id, "--target", "release");
     expect(filesOn(box, "release")).toEqual(["PLAN.md", "README", "fix"]);
   });

@@ -34,16 +34,17 @@ export async function openTrial(project: EffectDependencies, task: TrialInput): 
   // The workspace is the trial's already if its setup has just ended, or an earlier daemon left a run there.
   const run = runOf(project, task);
   if (run?.role === "setup" && run.end && !(await noteSetup(project, run))) return null;
-  if (run) return { cwd: run.cwd, diff: "", setup: run.role === "setup" && !run.end ? run.title : null };
-
   if (trial.where === "copy" && !facts.change)
     throw new Error(`--review needs a git repository to see the change, and ${workspace.cwd} is in none`);
-  const diff = trial.where === "copy" && facts.change ? await diffBetween(workspace, facts.change) : "";
+  const change = trial.where === "copy" && facts.change ? await diffBetween(workspace, facts.change) : "";
+  const diff = project.environments.secretsOf(job.id).mask(change);
+  if (run) return { cwd: run.cwd, diff, setup: run.role === "setup" && !run.end ? run.title : null };
+
   const { root, setup } = await lend(project, task);
   const ownRoot = workspace.worktree?.path ?? (await repositoryOf(workspace)).root;
   const cwd = join(root, relative(realPath(ownRoot), realPath(workspace.cwd)));
   mkdirSync(cwd, { recursive: true });
-  return { cwd, diff: project.environments.secretsOf(job.id).mask(diff), setup };
+  return { cwd, diff, setup };
 }
 
 async function lend(project: EffectDependencies, task: TrialInput): Promise<Lent> {

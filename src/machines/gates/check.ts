@@ -49,7 +49,10 @@ export const check: Gate = {
     if (!first || !last) return run(trial);
     const failures = checks.filter(({ failure }) => failure !== null);
     // It may share a port or a database with the check that ran beside it.
-    const again: Trial = first.failure && first.overlapped && !first.canShare ? { ...trial, turn: "alone" } : trial;
+    const turn = first.failure && first.overlapped && !first.canShare ? "alone" : trial.turn;
+    // If it fails only where a check has run before, it trips over what that left.
+    const afresh = failures.length > 1 && failures.every(({ wasWarm }) => wasWarm) && checks.at(1)?.failure === null;
+    const again: Trial = { ...trial, turn, ...(afresh && { afresh }) };
     if (last.failure === null) {
       const passes = checks.length - 1 - checks.findLastIndex(({ failure }) => failure !== null);
       return passes < passesNeeded(task, failures) ? run(again) : passed(task, failures[0], last);

@@ -155,7 +155,8 @@ function upgradeTask(old: OldTask, notes: OldNotes): object {
     unannouncedRunId: old.awaitsVerdict ? old.attemptRunId : null,
     work: hasWork ? { id, tip, item: "same" } : null,
     verdicts: verdictsOf(old, id, stage === "gating" || stage === "landing"),
-    trials: /baseline/i.test(step) ? [failedCheckOf(old, id)] : [],
+    // Format 3 runs a baseline only once the check has failed twice.
+    trials: /baseline/i.test(step) ? [failedCheckOf(old, id), failedCheckOf(old, id)] : [],
     change: old.work && old.changes && { ...old.work, size: old.changes, notices: asNotices(old.changeWarnings) },
     landings: old.landed ? [{ attempt: old.attempt, commit: old.commit }] : [],
     // An approval or a message had ended the wait, if the task was to go on from its preflight.

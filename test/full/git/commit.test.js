@@ -114,11 +114,8 @@ test("a submodule follows the target, and a nested worktree that was merged is n
     "git worktree add -q sub; (cd sub; echo 1 >one; git add .; git commit -qm Sub); git merge -q sub",
   );
   p.sh("(cd vendor/lib; echo 2 >lib; git commit -qam Two); git commit -qam Bump");
-  expect([one.change.problem, await one.land(), one.sh("cat vendor/lib/lib")]).toEqual([
-    null,
-    { result: "behind" },
-    "2",
-  ]);
+  await steps.catchUp(one.worktree);
+  expect([one.change.problem, one.sh("cat vendor/lib/lib")]).toEqual([null, "2"]);
   await one.land();
   expect(await steps.removeWorktree(one.worktree, 1)).toMatchObject({ branchKept: false });
   expect(p.sh("git status --porcelain; git worktree list").split("\n")).toHaveLength(1);

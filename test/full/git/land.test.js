@@ -22,7 +22,7 @@ test("parallel tasks that tick the plan themselves land as one commit each, with
   const first = await one.land();
   expect([first, await one.land()]).toEqual([landed, first]);
   expect(p.sh("git log -1 --format=%B%p")).toMatch(/^one\n\nDid one.\n\nUnwedge-Task: id-one\n\w+$/);
-  expect(await two.land({ tip: p.sh("git rev-parse main~") })).toEqual({ why: "outdated" });
+  expect(await two.land({ tip: p.sh("git rev-parse refs/heads/main~") })).toEqual({ why: "outdated" });
   expect(await two.land()).toEqual(landed);
   expect(p.log()).toEqual(["Mine", "one", "Start"]);
   expect([p.box.read("PLAN.md"), p.sh("git status --porcelain")]).toEqual([

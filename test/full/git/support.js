@@ -89,7 +89,15 @@ export function project(files = {}, setUp = null) {
     const js =
       'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);';
     const entryPoints = [join(ROOT, "test/full/git/steps.js")];
-    await build({ entryPoints, outfile, bundle: true, platform: "node", format: "esm", banner: { js } });
+    await build({
+      entryPoints,
+      outfile,
+      bundle: true,
+      platform: "node",
+      mainFields: ["module", "main"],
+      format: "esm",
+      banner: { js },
+    });
     await stop();
     const program = `const steps = await import(${JSON.stringify(outfile)}); ${code}`;
     return { child: box.exec(process.execPath, ["--input-type=module", "-e", program], { env }) };

@@ -38,7 +38,9 @@ test("an agent that only asks, or is denied a call, is not ticked, and a good re
   const [needs, tasks] = stdout.split("\nTasks: ");
   expect(needs).toMatch(new RegExp(`asked: "Cursors or page numbers\\?"\n.*\n +unwedge tell ${asks.id}`));
   expect(needs).toMatch(/Warning: .*make/);
-  expect(tasks).toContain(`"Added the work."\n  Landed on main as ${crashes.commit.slice(0, 10)}. 1 file, +1 -0`);
+  expect(tasks).toContain(
+    `"Added the work."\n  Its status: did not say. Behind it: checked.\n  Landed on main as ${crashes.commit.slice(0, 10)}. 1 file, +1 -0`,
+  );
   const story = await printed(box, "explain", asks.id);
   expect(story).toMatch(/^Failed \(no-change\).*Attempt 1 .*goes back to the agent.*Attempt 2 .*Summary +Cursors/s);
   expect(story).not.toMatch(/succeeded/i);
@@ -58,7 +60,7 @@ test("a task that is allowed to change nothing does not read as landed", async (
   expect((await box.cli(["run", ...MERGE, "--", "true"])).stderr).toContain("nothing landed on main");
 });
 
-test("a gutted check is warned of by name, --protect refuses it, and a secret does not land", async () => {
+test("a gutted check is held and named, --protect refuses it, and a secret does not land", async () => {
   const files = {
     "check.sh": 'for t in test/*.sh; do sh "$t" || exit 1; done\n',
     "test/greeting.sh": "grep -x hello README || { echo the greeting is gone; exit 1; }\n",
@@ -78,9 +80,12 @@ test("a gutted check is warned of by name, --protect refuses it, and a secret do
   );
   const { stdout } = await runPlan(box, flags, MERGE, "--verify", "sh check.sh");
   const { guts } = await tasksOf(box);
-  expect(stdout).toMatch(/\nNeeds you.*deleted tests: test\/greeting.sh.*git show .*runs: check.sh.*\nTasks: /s);
+  expect(stdout).toMatch(
+    /Needs you.*deleted tests in test\/greeting.sh.*changed check.sh.*unwedge approve.*\nTasks: /s,
+  );
+  expect(history(box)).toEqual([]);
   expect(await printed(box, "explain", guts.id)).toMatch(
-    /Attempt 1 .*The check .* failed .*\| the greeting is gone.*Attempt 2 .*The check .* passed .*Landed on main/s,
+    /Attempt 1 .*The check .* failed .*\| the greeting is gone.*Attempt 2 .*The check .* passed /s,
   );
 
   const run = (prompt, ...more) => box.json(["run", ...flags, ...MERGE, ...more, prompt]);
@@ -105,7 +110,9 @@ notify:
   const { one } = await tasksOf(box);
   expect(filesOn(box, "main")).toEqual(["PLAN.md", "README", "one", "unwedge.yaml"]);
   expect([box.recorded("summaries"), box.recorded("root")]).toEqual([["Wrote it."], [box.dir]]);
-  expect(stdout).toMatch(new RegExp(`- The afterSuccess hook .* failed.*\n.*\n +unwedge logs ${one.steps.at(-1).id}`));
+  expect(stdout).toMatch(
+    new RegExp(`- Warning: The afterSuccess hook .* failed.*\n +unwedge logs ${one.steps.at(-1).id}`),
+  );
   expect(await printed(box, "explain", one.id)).toMatch(/afterSuccess hook .* failed .*\| fatal: 'nowhere'/s);
   expect(await box.cli(["status", "--check"])).toMatchObject({ exitCode: 1, stdout: expect.stringContaining(one.id) });
   expect(await until(() => box.recorded("notices")[0])).toContain("afterSuccess");

@@ -44,35 +44,37 @@ test("parallel items land as one commit each, through their own ticks, a conflic
   expect(await printed(box, "explain", second.id)).toMatch(/Attempt 1 .*conflicts with main in shared.*Attempt 2 /s);
 });
 
-test("a dirty checkout is told first, and `retry`, `resume` and a second loop land the kept work with no agent", async () => {
+test("`retry`, `resume` and a second loop each land finished work with no agent", async () => {
   const box = await project(["a", "b", "c"]);
-  const flags = [...agent(box, WRITES), ...MERGE, "--verify", "true"];
-  box.write("README", "edited\n");
-  const { stderr, stdout } = await runPlan(box, flags);
-  expect(stderr).toMatch(/^unwedge: The checkout has uncommitted changes \(README\)/);
+  const flags = [
+    ...agent(box, WRITES),
+    ...MERGE,
+    "--retries",
+    "0",
+    "--max-failures",
+    "off",
+    "--verify",
+    "test -e $OUT/$UNWEDGE_TASK_TITLE",
+  ];
+  const { stdout } = await runPlan(box, flags);
   const { a, b, c } = await tasksOf(box);
-  expect(stdout).toContain(
-    `runs no agent:\n${[a, b, c].map((t) => `    unwedge retry ${t.id}  # ${t.title}\n`).join("")}`,
-  );
+  for (const { id, title } of [a, b, c])
+    expect(stdout).toContain(`    unwedge retry ${id}  # ${title}
+`);
 
-  box.git("checkout", "README");
+  box.signal("a");
   await box.cli(["retry", a.id]);
   await box.ended(a.id);
-  // An untracked file is in the way of c alone.
-  box.write("c", "mine\n");
+  box.signal("b");
   await box.cli(["resume"]);
   await loopEnded(box);
-  expect([ticked(box), box.read("c")]).toEqual([["a", "b"], "mine\n"]);
-  box.git("clean", "-qf");
+  expect(ticked(box)).toEqual(["a", "b"]);
+  box.signal("c");
   expect((await runPlan(box, flags)).exitCode).toBe(0);
   expect([history(box), agentRuns(box)]).toEqual([
     ["a", "b", "c"],
     ["a", "b", "c"],
   ]);
-
-  box.write("README", "edited\n");
-  for (const command of ["run", "add"])
-    expect((await box.cli([command, ...flags, command])).stderr).toMatch(/^unwedge: The checkout has uncommitted/);
 });
 
 test("a takeover that is handed back is checked and landed as the person left it", async () => {

@@ -62,7 +62,7 @@ test.each([
   await work(box, `${script}; echo 1 >$item`, INSTALLED, "--concurrency", "2", "--retries", "0");
   expect(history(box)).toEqual(["first", "adds", "slow"]);
   const checks = (await tasksOf(box)).adds.steps.filter(({ role }) => role === "verify");
-  expect(checks).toHaveLength(setup.includes("deps") || config.setupWhen ? 1 : 2);
+  expect(checks[0].outcome).toBe(setup.includes("deps") || config.setupWhen ? "succeeded" : "failed");
 });
 
 test("a setup that fails on the work goes back to the agent, which runs without it", async () => {
