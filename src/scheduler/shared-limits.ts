@@ -38,12 +38,13 @@ function limitsFolder(): string {
 }
 
 /** The file is named by a slow, salted hash of the login, from which no key can be had back. Null for an unknown CLI. */
-async function fileOf({ dialect: { like }, model }: Profile, env: Env): Promise<string | null> {
+async function fileOf({ name: agent, dialect: { like }, model }: Profile, env: Env): Promise<string | null> {
   if (!like || like === "acp") return null;
   const isLogin = (name: string) => LOGIN_VARIABLE.test(name) || ADAPTERS[like].billingKeys.includes(name);
   const variables = Object.keys(env).filter(isLogin).sort();
   // A plan can limit one model and not another, and with some CLIs the model names the provider.
-  const login = JSON.stringify([like, model, variables.map((name) => [name, env[name]])]);
+  // An agent of the user's own may be a wrapper that signs in as someone else.
+  const login = JSON.stringify([agent, model, variables.map((name) => [name, env[name]])]);
   const hash = () => promisify(scrypt)(login, limitsFolder(), 16).then((key) => (key as Buffer).toString("hex"));
   const name = names.get(login) ?? hash();
   names.set(login, name);

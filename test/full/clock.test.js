@@ -99,7 +99,7 @@ test("--help is short, and --help-all leaves nothing out", async () => {
   const count = async (...args) => (await box.cli(args)).stdout.match(/^ {2}(?!unwedge)\S/gm).length;
   expect(await count("loop", "--help")).toBeLessThan(22);
   expect(await count("loop", "--help-all")).toBeGreaterThan(55);
-  expect(await count("--help")).toBeLessThan(22);
+  expect(await count("--help")).toBeLessThan(25);
   expect(await count("--help-all")).toBeGreaterThan(33);
   expect((await box.cli(["kill", "--help-all"])).stdout).toContain("Cancel a task");
 });

@@ -1,6 +1,6 @@
 // A real repository, and the git steps called on it as an iteration calls them.
 
-import { existsSync } from "node:fs";
+import { copyFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { build, stop } from "esbuild";
 import { execaSync } from "execa";
@@ -99,6 +99,8 @@ export function project(files = {}, setUp = null) {
       banner: { js },
     });
     await stop();
+    copyFileSync(join(ROOT, "dist/markdown-worker.js"), join(box.base, "markdown-worker.mjs"));
+    box.write("../package.json", JSON.stringify({ imports: { "#markdown-worker": "./markdown-worker.mjs" } }));
     const program = `const steps = await import(${JSON.stringify(outfile)}); ${code}`;
     return { child: box.exec(process.execPath, ["--input-type=module", "-e", program], { env }) };
   }
@@ -108,7 +110,8 @@ export function project(files = {}, setUp = null) {
     const { child } = await inAnotherProcess(
       `steps.${step}(...steps.parseArguments(${JSON.stringify(JSON.stringify(args))}))`,
     );
-    const group = await until(() => Number(box.recorded("group")[0]));
+    const ended = child.then(({ stderr }) => Promise.reject(new Error(`${step} ended before git stalled: ${stderr}`)));
+    const group = await Promise.race([until(() => Number(box.recorded("group")[0])), ended]);
     child.kill("SIGKILL");
     await child;
     if (withGit) process.kill(-group, "SIGKILL");

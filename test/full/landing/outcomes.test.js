@@ -39,7 +39,7 @@ test("an agent that only asks, or is denied a call, is not ticked, and a good re
   expect(needs).toMatch(new RegExp(`asked: "Cursors or page numbers\\?"\n.*\n +unwedge tell ${asks.id}`));
   expect(needs).toMatch(/Warning: .*make/);
   expect(tasks).toContain(
-    `"Added the work."\n  Its status: did not say. Behind it: checked.\n  Landed on main as ${crashes.commit.slice(0, 10)}. 1 file, +1 -0`,
+    `"Added the work."\n  Behind it: checked.\n  Landed on main as ${crashes.commit.slice(0, 10)}. 1 file, +1 -0`,
   );
   const story = await printed(box, "explain", asks.id);
   expect(story).toMatch(/^Failed \(no-change\).*Attempt 1 .*goes back to the agent.*Attempt 2 .*Summary +Cursors/s);
@@ -156,7 +156,7 @@ test("a source's skipped ids are named, and a task that is retried stays in its 
     loop: { usage: { costUsd: 2 } },
     tasks: [{ id: "new", landed: true }],
   });
-  expect(await printed(box, "explain", "new")).toMatch(/^Succeeded.*It ended \(no-change\).*queued again.*Attempt 3/s);
+  expect(await printed(box, "explain", "new")).toMatch(/^Succeeded.*It failed \(no-change\).*queued again.*Attempt 3/s);
 });
 
 test("work that a killed task saves leaves out a state folder that is in the checkout", async () => {

@@ -22,7 +22,8 @@ const takeVerdict = taskSetup.enqueueActions(({ context, enqueue }) => {
   if (!said || said.result === "trial") return;
   const judged = (passed: boolean, detail: string | null) => ({
     ...said.facts,
-    trials: [],
+    // The merge queue's failed check is kept for the gate `check`, which an earlier gate may come before.
+    trials: facts.trials.filter(({ on }) => passed && said.gate !== check && on === facts.work?.candidate?.commit),
     verdicts: detail === null ? facts.verdicts : withVerdict(facts, said.gate, { passed, detail }),
   });
   if (said.result === "pass") enqueue.assign(withFacts(context, judged(true, said.detail)));

@@ -109,12 +109,11 @@ function narrate(row: Row, line: LiveLine): void {
   if (row.event === "run-ended") {
     const { run } = row;
     for (const warning of run.warnings) line.say(warning, "yellow");
-    if (run.outcome === "succeeded" && run.role !== "source")
-      line.say(
-        `Task ${run.taskId}: ${nameOf(run).toLowerCase()} ${run.role === "task" ? "finished" : "passed"} in ${formatDuration(durationOf(run, 0))}.`,
-      );
-    if (run.outcome !== "succeeded")
-      line.say(`${run.role === "task" ? "Attempt" : run.role} ${run.id}: ${sentenceOf(run, 0)}`, "yellow");
+    if (run.outcome === "succeeded" && run.role !== "source" && run.role !== "task")
+      line.say(`Task ${run.taskId}: ${nameOf(run).toLowerCase()} passed in ${formatDuration(durationOf(run, 0))}.`);
+    // A check that the merge queue stopped is no news.
+    if (run.outcome !== "succeeded" && !(run.role !== "task" && run.reason === "cancelled"))
+      line.say(`Task ${run.taskId}: ${nameOf(run).toLowerCase()}, run ${run.id}. ${sentenceOf(run, 0)}`, "yellow");
   }
 }
 
