@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { setImmediate, setTimeout } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { WebSocket } from "ws";
 import type { Status } from "../contract/status.ts";
 import type { Backend } from "./handler.ts";
@@ -36,7 +36,7 @@ export class StatusPush {
   /** The longer a round takes, the longer the pause after it, so that subscribers cannot crowd the watchdog out. */
   async #pushWhileWanted(): Promise<void> {
     for (let tookMs = 0; this.#sent.size > 0; ) {
-      await setTimeout(Math.max(INTERVAL_MS, 2 * tookMs));
+      await new Promise((resolve) => setTimeout(resolve, Math.max(INTERVAL_MS, 2 * tookMs)));
       const began = performance.now();
       await this.#push();
       tookMs = performance.now() - began;

@@ -41,7 +41,7 @@ function backendOf(handlers) {
   return backend;
 }
 
-async function serve(backend, ports = []) {
+async function serve(backend, ports = [0]) {
   const api = await serveApi(backend, {
     address: "127.0.0.1",
     ports,
@@ -52,7 +52,7 @@ async function serve(backend, ports = []) {
   return { ...api, url: `http://127.0.0.1:${api.port}` };
 }
 
-test("the status is pushed when it changes, ten times a second at the most, and is not read for nobody", () => {
+test("the status is pushed when it changes, ten times a second at the most, and is not read for nobody", async () => {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
   const at = (ms, activity) => ({
@@ -66,24 +66,25 @@ test("the status is pushed when it changes, ten times a second at the most, and 
   const status = vi.fn(() => current);
   const push = new StatusPush({ status, journal: { lastSeq: () => 7 } });
   const [quick, slow] = [0, 1].map((bufferedAmount) => ({ bufferedAmount, send: vi.fn() }));
-  const passSecond = (activityAt) => {
+  const passSecond = async (activityAt) => {
     for (let ms = 0; ms < 1000; ms += 7) {
       current = at(ms, activityAt(ms));
-      vi.advanceTimersByTime(7);
+      await vi.advanceTimersByTimeAsync(7);
     }
   };
   for (const socket of [quick, slow]) push.add(socket, at(0, "tool"));
-  passSecond(() => "tool");
+  await passSecond(() => "tool");
   expect(quick.send).not.toHaveBeenCalled();
-  passSecond((ms) => ms);
+  await passSecond((ms) => ms);
   expect([quick.send.mock.calls.length, slow.send.mock.calls.length]).toEqual([10, 0]);
 
   slow.bufferedAmount = 0;
-  vi.advanceTimersByTime(1000);
+  await vi.advanceTimersByTimeAsync(1000);
   expect(slow.send.mock.calls.map(([text]) => JSON.parse(text))).toEqual([{ type: "status", seq: 7, status: current }]);
   for (const socket of [quick, slow]) push.remove(socket);
+  await vi.advanceTimersByTimeAsync(100);
   status.mockClear();
-  vi.advanceTimersByTime(1000);
+  await vi.advanceTimersByTimeAsync(1000);
   expect(status).not.toHaveBeenCalled();
 });
 

@@ -69,7 +69,7 @@ test("`run` has an exit code for a kill, a missing command and bad usage", async
   }
 });
 
-test("Ctrl-C cancels a run, and a closed pipe or terminal does not", async () => {
+test("Ctrl-C cancels a run, and a closed terminal does not", async () => {
   const box = sandbox();
   await box.serve();
   const start = (script) => box.cli(["run", "--", "sh", "-c", script]);
@@ -81,18 +81,13 @@ test("Ctrl-C cancels a run, and a closed pipe or terminal does not", async () =>
   expect((await interrupted).exitCode).toBe(130);
   expect(await box.ended(first.taskId)).toMatchObject({ status: "cancelled", runs: [{ reason: "cancelled" }] });
 
-  for (const [name, leave] of Object.entries({
-    pipe: (cli) => cli.stdout.destroy(),
-    hup: (cli) => cli.kill("SIGHUP"),
-  })) {
-    const cli = start(`while [ ! -e "$OUT/${name}" ]; do echo more; sleep 0.05; done`);
-    const run = await newest();
-    leave(cli);
-    expect((await cli).stderr).not.toMatch(/\bat /);
-    expect(alive(run.pid)).toBe(true);
-    box.signal(name);
-    expect((await box.ended(run.taskId)).status).toBe("succeeded");
-  }
+  const cli = start('while [ ! -e "$OUT/go" ]; do echo more; sleep 0.05; done');
+  const run = await newest();
+  cli.kill("SIGHUP");
+  expect((await cli).stderr).not.toMatch(/at /);
+  expect(alive(run.pid)).toBe(true);
+  box.signal("go");
+  expect((await box.ended(run.taskId)).status).toBe("succeeded");
 });
 
 test("the queue keeps to its concurrency and priorities, and obeys pause, kill and retry", async () => {

@@ -10,7 +10,7 @@ test("`explain` gives a task's verdicts and actions, and `approve` lands work th
   expect(stdout).toMatch(/^Takes +approve, retry$/m);
 
   expect((await box.cli(["approve", id])).exitCode).toBe(0);
-  expect(await box.ended(id)).toMatchObject({ landed: true, actions: ["retry"] });
+  expect(await box.ended(id)).toMatchObject({ landed: true, actions: ["retry", "undo"] });
   expect(box.git("show", "main:one.txt")).toBe("1");
 });
 

@@ -28,16 +28,15 @@ test("a stranded index.lock is cleared in our worktree, and never in the user's 
   expect(existsSync(join(box.dir, ".git/index.lock"))).toBe(true);
 });
 
-test("a dirty checkout keeps the branch, and `retry` lands it later", async () => {
-  const box = sandbox({ git: true, files: { mine: "a\n" } });
-  box.write("mine", "edited\n");
-  const task = await run(box, ["--land", "merge"], "echo w >work");
-  expect(task).toMatchObject({ status: "failed", reason: "dirty", detail: expect.stringContaining(task.branch) });
-  expect([box.read("mine"), box.git("show", `${task.branch}:work`)]).toEqual(["edited\n", "w"]);
-  box.git("commit", "-qam", "Mine");
-  await box.cli(["retry", task.id]);
-  expect((await box.ended(task.id)).landed).toBe(true);
-  expect([box.read("work"), box.git("branch", "--format=%(refname:short)")]).toEqual(["w\n", "main"]);
+test("an uncommitted change in another file stops no landing, and is kept", async () => {
+  const box = sandbox({ git: true, files: { mine: "a
+" } });
+  box.write("mine", "edited
+");
+  expect((await run(box, ["--land", "merge"], "echo w >work")).landed).toBe(true);
+  expect([box.read("mine"), box.read("work"), box.git("branch", "--format=%(refname:short)")]).toEqual(["edited
+", "w
+", "main"]);
 });
 
 test("work is verified again on top of a target that has moved during its check", async () => {
@@ -52,7 +51,7 @@ test("work is verified again on top of a target that has moved during its check"
   expect(await box.ended(id)).toMatchObject({
     reason: "verify",
     landed: false,
-    steps: [{ exitCode: 0 }, { exitCode: 1 }],
+    steps: [{ exitCode: 0 }, { exitCode: 1 }, { exitCode: 1 }],
   });
   expect(existsSync(join(box.dir, "new"))).toBe(false);
 });

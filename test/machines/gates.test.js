@@ -146,7 +146,12 @@ test.each([
   ["an agent's task that succeeded in place", {}, succeeds(), ["retry", "tell"]],
   ["one whose branch was kept", { workspace: "worktree" }, succeeds(), ["approve", "retry", "tell"]],
   ["one that has landed", { land: "merge" }, succeeds(), ["retry", "tell", "undo"]],
-  ["a plain command that failed", { agent: "command", command: ["false"] }, { exitMs: 10, exitCode: 1 }, ["retry"]],
+  [
+    "a plain command that failed",
+    { agent: "command", command: ["false"] },
+    { exitMs: 10, exitCode: 1 },
+    ["retry", "dismiss"],
+  ],
 ])("%s offers what it accepts", async (_, request, attempt, actions) => {
   const world = await ended({ tasks: tasksOf("a", request), script: () => attempt });
   expect(world.view("a").actions).toEqual(actions);

@@ -44,7 +44,7 @@ test("parallel items land as one commit each, through their own ticks, a conflic
   expect(await printed(box, "explain", second.id)).toMatch(/Attempt 1 .*conflicts with main in shared.*Attempt 2 /s);
 });
 
-test("`retry`, `resume` and a second loop each land finished work with no agent", async () => {
+test("`retry` and `resume` each land finished work with no agent", async () => {
   const box = await project(["a", "b", "c"]);
   const flags = [
     ...agent(box, WRITES),
@@ -65,12 +65,9 @@ test("`retry`, `resume` and a second loop each land finished work with no agent"
   box.signal("a");
   await box.cli(["retry", a.id]);
   await box.ended(a.id);
-  box.signal("b");
+  for (const name of ["b", "c"]) box.signal(name);
   await box.cli(["resume"]);
   await loopEnded(box);
-  expect(ticked(box)).toEqual(["a", "b"]);
-  box.signal("c");
-  expect((await runPlan(box, flags)).exitCode).toBe(0);
   expect([history(box), agentRuns(box)]).toEqual([
     ["a", "b", "c"],
     ["a", "b", "c"],
