@@ -9,6 +9,7 @@ import { housekeeper } from "./driver/housekeeping.ts";
 import { build, land, look } from "./merge-queue.ts";
 import { close } from "./task/close.ts";
 import { collect } from "./task/collect.ts";
+import { loanActor, pushWork } from "./task/loan.ts";
 import { postMortem } from "./task/post-mortem.ts";
 import { noteBefore, prepare } from "./task/prepare.ts";
 import { publish } from "./task/pull-request/publish.ts";
@@ -41,6 +42,8 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       fingerprint: fromPromise(({ input }) => sharedFingerprint(input.cwd, input.maxAgeMs)),
     },
     task: {
+      pushWork: step(pushWork),
+      loan: loanActor(project),
       prepare: step(prepare),
       noteBefore: step(noteBefore),
       collect: step(collect),

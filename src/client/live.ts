@@ -157,7 +157,7 @@ function presented(state: DashboardState, statusAt: number): DashboardState {
   if (!status) return state;
   const ms = Math.max(0, (updatedAt ?? 0) - statusAt);
   const { lastLoop, workers, concurrency, degraded, intake } = status;
-  const health = degraded.length > 0 ? "degraded" : intake === "draining" ? "draining" : "up";
+  const health = degraded.length > 0 ? "degraded" : intake === "draining" || intake === "paused" ? intake : "up";
   return {
     ...state,
     status: {

@@ -1,6 +1,7 @@
 import type { Handlers } from "../api/handler.ts";
 import type { OpenProject } from "../project/project.ts";
 import type { Command } from "./command.ts";
+import { answerCall, forwarding } from "./forward.ts";
 import * as commands from "./index.ts";
 
 const COMMANDS: { [Name in keyof Handlers]: Command<Name> } = commands;
@@ -11,5 +12,7 @@ export function handlersOf(project: OpenProject): Handlers {
     name,
     (request: never) => command(project, request),
   ]);
-  return Object.fromEntries(bound);
+  const [handlers, { fleet }] = [Object.fromEntries(bound), project.queues];
+  fleet?.answerCalls((call) => answerCall(handlers, call));
+  return fleet ? forwarding(project, fleet, handlers) : handlers;
 }

@@ -27,7 +27,7 @@ import type { Command } from "./command.ts";
 import { daemonIsStopping, sendOrRefuse, statusAfter, withEnvironment } from "./command.ts";
 import { reserveWarning } from "./foresee.ts";
 import { refuseOtherProject } from "./other-project.ts";
-import { pinTarget } from "./target.ts";
+import { hasUpstream, pinTarget } from "./target.ts";
 
 export const startLoop: Command<"startLoop"> = async (project, { body: { caller, ...given } }) => {
   const { driver, store, config, queues, environments } = project;
@@ -42,6 +42,15 @@ export const startLoop: Command<"startLoop"> = async (project, { body: { caller,
     if (!isDeepStrictEqual(askedFor(earlier), askedFor(loop))) throw anotherLoop();
     driver.send({ type: "queued" });
     return summarise(earlier);
+  }
+  if (loop.leaseMs) {
+    const other = (await queues.fleet?.readLoop()) && queues.fleet?.loopElsewhere;
+    if (other && !other.loop.ended)
+      throw new Refusal(
+        409,
+        `The host ${other.host} has a loop at work on this queue. \`unwedge report\` shows how it goes.`,
+      );
+    await project.ownLoop(loop);
   }
   if (earlier) queues.dropTasksOfLoop(earlier.id);
   withEnvironment(project, loop.id, { caller: caller?.env }, () => {
@@ -88,6 +97,14 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   const warnings: string[] = [];
   const cwd = request.cwd ?? project.root;
   const env = project.environments.merge({ caller: caller?.env });
+  const { fleet } = project.queues;
+  const canSpread = fleet && workspace === "worktree" && (source.kind === "plan" || source.kind === "command");
+  const leaseMs = canSpread && (await hasUpstream(cwd, target)) ? fleet.leases.durationMs : undefined;
+  if (leaseMs && land === "merge") request.push = true;
+  if (canSpread && !leaseMs)
+    warnings.push(
+      "The loop stays on this host, since its target has no upstream through which hosts could pass their work.",
+    );
   await checkSandbox(resolveSettings(SETTINGS.task, layers), env);
   const branch = await pinTarget({ ...resolveSettings(SETTINGS.queued, layers), cwd, land, target, env });
   if (workspace === "worktree") {
@@ -112,7 +129,7 @@ async function defineLoop(project: OpenProject, given: Omit<LoopRequest, "caller
   if (loop.rules.reserve) {
     for (const profile of agentsOf(project, loop)) warnings.push((await reserveWarning(profile, env)) ?? "");
   }
-  return { loop: { ...loop, order: preview?.order }, tally, warnings: warnings.filter(Boolean) };
+  return { loop: { ...loop, leaseMs, order: preview?.order }, tally, warnings: warnings.filter(Boolean) };
 }
 
 /** The loop's agent and its fallback. None if it leaves each task to name its own. */

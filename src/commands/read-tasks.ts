@@ -1,6 +1,10 @@
 import { Refusal } from "../contract/refusal.ts";
+import type { QueryOf } from "../contract/routes-types.ts";
 import type { Row } from "../contract/row.ts";
 import type { Task } from "../contract/task.ts";
+import { isShared } from "../machines/task/record.ts";
+import type { OpenProject } from "../project/project.ts";
+import { tasksElsewhere } from "../scheduler/fleet-tasks.ts";
 import { withGoneItems } from "../status/settled.ts";
 import { nextRow } from "../store/next-row.ts";
 import { holdsWords, nextInTurn, searchTasks, wordsOf } from "../store/search.ts";
@@ -20,35 +24,44 @@ export const task: Command<"task"> = async ({ queues, store }, { params: { id },
   return { ...(await queues.get(id)), seq };
 };
 
-export const tasks: Command<"tasks"> = async ({ store, views, queues }, { query }) => {
-  const limit = Math.min(query.limit, MOST_TASKS);
+export const tasks: Command<"tasks"> = async (project, { query: given }) => {
+  const { store, queues } = project;
+  const query = { ...given, limit: Math.min(given.limit, MOST_TASKS) };
+  if (!queues.fleet) return ownTasks(project, query);
+
+  // Hosts number their tasks differently, so here a page ends at a time.
+  const { before = Infinity, order, limit } = query;
+  const [words, status] = [wordsOf(query.q), order ? "queued" : query.status];
+  const isWanted = (task: Task) =>
+    task.status === (status ?? task.status) && holdsWords(task, words) && Date.parse(task.createdAt) < before;
+  const own = await ownTasks(project, { ...query, before: query.before && store.tasks.firstSince(before) });
+  const others = await tasksElsewhere(queues.fleet, isWanted, order ? MOST_TASKS : limit).catch(() => null);
+  const isLiveHere = ({ id }: Task) => {
+    const record = store.tasks.get(id);
+    return record && (!isShared(record.lease) || record.status === "running");
+  };
+  // While the queue is down, which the status says, this host's own copies are all that is known.
+  const all = others ? [...own.tasks.filter(isLiveHere), ...others.filter((task) => !isLiveHere(task))] : own.tasks;
+  if (order)
+    return {
+      tasks: all.sort((a, b) => b.priority - a.priority || a.createdAt.localeCompare(b.createdAt)).slice(0, limit),
+      next: null,
+    };
+  const end = all.sort((a, b) => b.createdAt.localeCompare(a.createdAt))[limit - 1]?.createdAt;
+  return { tasks: all.filter(({ createdAt }) => createdAt >= (end ?? "")), next: end ? Date.parse(end) : null };
+};
+
+async function ownTasks({ store, views }: OpenProject, query: QueryOf<"tasks">) {
   const words = wordsOf(query.q);
   const recordsOf = (ids: string[]) => ids.flatMap((id) => store.tasks.get(id) ?? []);
-  if (query.order && !queues.fleet)
-    return { tasks: recordsOf(nextInTurn(store.db, limit)).map(views.task), next: null };
-  const records =
-    words.length > 0
-      ? recordsOf(await searchTasks(store.db, words, { ...query, limit }))
-      : store.tasks.list({ ...query, limit });
-  const own = records.map(views.task);
-  const next = records.length === limit ? (records.at(-1)?.seq ?? null) : null;
-  const sharedIds =
-    query.before === undefined
-      ? await queues.fleet?.queue.ids(words.length > 0 || query.order ? MOST_TASKS : limit).catch(() => [])
-      : [];
-  const shared = await Promise.all((sharedIds ?? []).map((id) => queues.get(id).catch(() => [])));
-  // The shared queue has the last word, since a task that ended here may have been retried elsewhere.
-  const latest = new Map([...own, ...shared.flat()].map((task) => [task.id, task]));
-  const status = query.order ? "queued" : query.status;
-  const wanted = [...latest.values()].filter(
-    (task) => task.status === (status ?? task.status) && holdsWords(task, words),
-  );
-  if (query.order) {
-    wanted.sort((a, b) => b.priority - a.priority || a.createdAt.localeCompare(b.createdAt));
-    return { tasks: wanted.slice(0, limit), next: null };
-  }
-  return { tasks: wanted.sort((a, b) => b.createdAt.localeCompare(a.createdAt)), next };
-};
+  const records = query.order
+    ? recordsOf(nextInTurn(store.db, query.limit))
+    : words.length > 0
+      ? recordsOf(await searchTasks(store.db, words, query))
+      : store.tasks.list(query);
+  const next = records.length === query.limit && !query.order ? (records.at(-1)?.seq ?? null) : null;
+  return { tasks: records.filter(({ lease }) => !lease?.isLoan).map(views.task), next };
+}
 
 export const prompt: Command<"prompt"> = async ({ store, queues }, { params: { id } }) => {
   const { title } = await queues.get(id);
@@ -67,7 +80,11 @@ export const lookUp: Command<"lookUp"> = async ({ store, queues }, { params: { p
   const outage = queues.fleet?.outage;
   const fleet = outage ? null : queues.fleet;
   const elsewhere = ((await fleet?.others()) ?? []).flatMap((host) => host.workers);
-  const taskIds = [...store.tasks.idsStartingWith(prefix), ...((await fleet?.queue.ids()) ?? [])];
+  const taskIds = [
+    ...store.tasks.idsStartingWith(prefix),
+    ...((await fleet?.queue.ids()) ?? []),
+    ...((await fleet?.listed.all()) ?? []).map(({ task }) => task.id),
+  ];
   const runs = [...store.runs.idsStartingWith(prefix).flatMap((id) => store.runs.get(id) ?? []), ...elsewhere];
   const matches = new Map<string, { taskId: string; runId: string | null }>([
     ...taskIds.map((taskId) => [taskId, { taskId, runId: null }] as const),

@@ -4,6 +4,7 @@ import type { Task } from "../contract/task.ts";
 import { loopNow } from "../machines/driver/context.ts";
 import { summarise } from "../machines/driver/rules.ts";
 import type { OpenProject } from "../project/project.ts";
+import { tasksElsewhere } from "../scheduler/fleet-tasks.ts";
 import { withGoneItems } from "../status/settled.ts";
 import type { TaskRecord } from "../store/task-record.ts";
 import { plural } from "../text/text.ts";
@@ -38,6 +39,13 @@ export const report: Command<"report"> = async (project, { query: { night, begun
     loop?.id ?? null,
   );
   const tasks = await viewsOf(project, ids, ({ facts, status }) => !begun || facts !== null || status !== "queued");
+  const until = next ? Date.parse(next.startedAt) : Infinity;
+  const isOfNight = ({ endedAt, createdAt }: Task) =>
+    endedAt ? Date.parse(endedAt) >= since && Date.parse(endedAt) < until : Date.parse(createdAt) < until;
+  const { fleet } = project.queues;
+  const others = fleet ? await tasksElsewhere(fleet, isOfNight, Infinity).catch(() => []) : [];
+  const known = new Set(ids);
+  tasks.push(...others.filter(({ id, runs }) => !known.has(id) && !(begun && runs.length === 0)).reverse());
   const earlier = await viewsOf(project, next ? [] : store.tasks.idsLeftOpen(since));
   return { loop, tasks, earlier: earlier.filter(({ settled, actions }) => !settled && actions.includes("dismiss")) };
 };
@@ -46,7 +54,7 @@ async function viewsOf({ store, views }: OpenProject, ids: string[], isWanted = 
   const tasks: Task[] = [];
   for (const [index, id] of ids.entries()) {
     const record = store.tasks.get(id);
-    if (record && isWanted(record)) tasks.push(views.task(record));
+    if (record && !record.lease?.isLoan && isWanted(record)) tasks.push(views.task(record));
     if (index % PAGE === PAGE - 1) await setImmediate();
   }
   return withGoneItems(store, tasks);

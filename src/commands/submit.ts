@@ -1,5 +1,3 @@
-import { NO_WAITING_ON_SHARED_QUEUE } from "../actors/task/prepare.ts";
-import { NO_PULL_REQUESTS_ON_SHARED_QUEUE } from "../actors/task/pull-request/prepare.ts";
 import { checkSandbox } from "../actors/task/sandbox.ts";
 import { PLAIN } from "../contract/plain-command.ts";
 import { Refusal } from "../contract/refusal.ts";
@@ -7,15 +5,17 @@ import { intakeOf } from "../machines/driver/observe.ts";
 import type { OpenProject } from "../project/project.ts";
 import { checkAfter } from "../scheduler/dependencies.ts";
 import { inMultiplexer, previewJob, queuedTask } from "../scheduler/jobs.ts";
-import { refuseContradiction } from "../settings/landing.ts";
+import { refuseContradiction, resolveLanding } from "../settings/landing.ts";
 import { refuseProofWithoutCheck } from "../settings/resolve.ts";
+import { resolveSettings } from "../settings/setting.ts";
+import { SETTINGS } from "../settings/table/index.ts";
 import type { QueuedTask } from "../store/queue.ts";
 import { newId } from "../text/ids.ts";
 import { checkWorkspace } from "./check-workspace.ts";
 import type { Command } from "./command.ts";
 import { accepted, daemonIsStopping, withEnvironment } from "./command.ts";
 import { refuseOtherProject } from "./other-project.ts";
-import { pinTarget } from "./target.ts";
+import { hasUpstream, pinTarget } from "./target.ts";
 
 export const submit: Command<"submit"> = async (project, { body }) => {
   const { id = newId(), priority, env: extra, caller, ...work } = body;
@@ -30,9 +30,12 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   if (work.attached && !(work.now && work.command))
     throw new Refusal(400, "`attached` is for a `command` that starts `now`.", "attached");
 
-  if (queues.fleet && !work.now) {
-    if (work.land === "pr") throw new Refusal(400, `${NO_PULL_REQUESTS_ON_SHARED_QUEUE}.`, "land");
-    if (work.approve) throw new Refusal(400, `${NO_WAITING_ON_SHARED_QUEUE}.`, "approve");
+  // A task that waits for a person or a forge has one home, and any host can steer it there.
+  const layers = [work, project.flags, config.current];
+  const { land, target } = resolveLanding(layers);
+  if (queues.fleet && !work.now && land !== "pr" && !resolveSettings(SETTINGS.queued, layers).approve) {
+    // Otherwise it would land only in the clone of whichever host ran it.
+    if (land === "merge" && (await hasUpstream(project.root, target))) work.push ??= true;
     if (driver.getSnapshot().status !== "active") throw daemonIsStopping();
     await queues.fleet.queue.add(
       queuedTask(project, { id, request: { ...work, env: extra }, env, priority, shared: true }),
@@ -44,7 +47,7 @@ export const submit: Command<"submit"> = async (project, { body }) => {
   checkAfter(store, id, work.after);
   const request = { ...work, cwd: caller?.cwd, inMultiplexer: caller && inMultiplexer(caller.env) };
   const task = queuedTask(project, { id, request, env, priority });
-  refuseContradiction(work.now ? [work] : [work, project.flags, config.current]);
+  refuseContradiction(work.now ? [work] : layers);
   const job = previewJob(project, task);
   refuseProofWithoutCheck(job);
   if (job.sandbox) {

@@ -30,3 +30,9 @@ export async function pinTarget({ cwd, land, target, push, env }: TargetSettings
     await requireUpstream(repo, landsOn).catch((error) => Promise.reject(new Refusal(400, messageOf(error), "push")));
   return branch;
 }
+
+export async function hasUpstream(cwd: string, target: string | undefined): Promise<boolean> {
+  const repo = await checkoutAround(cwd).catch(() => null);
+  const branch = repo && (target ?? (await currentBranch(cwd)));
+  return Boolean(repo && branch && (await requireUpstream(repo, branch).catch(() => null)));
+}

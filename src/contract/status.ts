@@ -35,12 +35,17 @@ export const Status = z.object({
   uptimeMs: z.number(),
   host: z.string(),
   project: z.string(),
-  runs: z.object({ active: z.int(), byState: z.record(z.string(), z.int()) }),
+  runs: z.object({
+    active: z.int(),
+    byState: z.record(z.string(), z.int()),
+    elsewhere: z.int().optional().describe("on the other hosts of a shared queue"),
+  }),
   queue: z.object({ pending: z.int(), claimed: z.int(), done: z.int() }),
   loop: Heartbeat,
   intake: z.enum(["open", "dormant", "paused", "draining"]).describe("whether queued tasks are being claimed"),
   concurrency: z.int(),
   lastLoop: LoopSummary.nullable().describe("the loop that works now, or else the latest"),
+  loopOwner: z.string().optional().describe("the host that owns that loop, if it is another"),
   halted: z.boolean().describe("whether that loop has halted, and waits to be resumed or dismissed"),
   parked: z.array(z.object({ agent: z.string(), until: time })),
   windows: z
@@ -65,7 +70,7 @@ export const Status = z.object({
 /** One daemon on a shared queue, as it last reported. A silent host is `unknown`, and its workers are hearsay. */
 export const Host = z.object({
   name: z.string(),
-  state: z.enum(["up", "degraded", "draining", "stopped", "unknown"]),
+  state: z.enum(["up", "degraded", "paused", "draining", "stopped", "unknown"]),
   reportedAt: time,
   ageMs: z.number(),
   agents: z.array(z.string()),

@@ -5,9 +5,11 @@ import { finishInterruptedMoves } from "../git/move-branch.ts";
 import { fetchUpstream, newerOf, requireUpstream } from "../git/upstream.ts";
 import type { Obstacle, Submission } from "./model.ts";
 
-type Destination = Pick<Submission, "worktree" | "push" | "env">;
+type Destination = Pick<Submission, "push" | "env"> & {
+  worktree: Pick<Submission["worktree"], "repo" | "target" | "branch">;
+};
 
-export function targetOf({ worktree: { target, branch } }: Pick<Submission, "worktree">): string {
+export function targetOf({ worktree: { target, branch } }: Pick<Destination, "worktree">): string {
   if (!target) throw new Error(`${branch} has no branch to land on. Name one with --target`);
   return target;
 }

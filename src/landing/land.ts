@@ -66,6 +66,27 @@ export async function landCandidate(batch: [Ready, ...Ready[]]): Promise<News> {
   }).then((outcome) => ("refusal" in outcome ? afterRefusedPush(batch, pusher ?? first, outcome.refusal) : outcome));
 }
 
+/** Moves the target forward to its upstream. Throws if anything is in the way. */
+export async function followUpstream(repo: Checkout, name: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const head = await findHead(
+    { worktree: { repo: repo.root, target: name, branch: name }, push: true, env },
+    { fetch: true },
+  );
+  if (typeof head !== "string") throw new Error(head.obstacle);
+  await withLandingLock(repo, async () => {
+    const target = await requireBranch(repo, name);
+    if (target.commit === head) return;
+    const open = await openTarget(repo, target);
+    const move = open && "checkout" in open ? await planMove(open, [target.commit, head], []) : open;
+    if (move && "obstacle" in move) throw new Error(move.obstacle);
+    const hasMoved =
+      open && "checkout" in open
+        ? await moveCheckedOutBranch(open.checkout, target, head, null)
+        : await moveBranch(repo, target, head);
+    if (!hasMoved) throw new Error(`${name} has moved meanwhile`);
+  });
+}
+
 /** Only the entry whose own files the user is editing has to wait. */
 async function firstInTheWay(open: UsersCheckout, batch: Ready[]): Promise<News | null> {
   for (const work of batch) {

@@ -75,7 +75,10 @@ export async function prepareWrapper(
 
   const { guardWall: wall, channel } = run;
   const { grace } = run.budgets;
-  const lease = leaseMs === null ? null : { file: leaseFile(paths.stateDir, run.taskId), durationMs: leaseMs };
+  const lease =
+    leaseMs === null
+      ? null
+      : { file: leaseFile(paths.stateDir, launch.leaseHolder ?? run.taskId), durationMs: leaseMs };
   const orders: GuardOrders = { runId: run.id, wallAt: wall === null ? null : origin + wall, graceMs: grace, lease };
   if (channel) writeLines(files, channel.unwritten, noteOf(run, channel), "create");
   else if (launch.stdin) await replaceFile(files.path("stdin"), launch.stdin);

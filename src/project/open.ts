@@ -24,6 +24,7 @@ import type { Telemetry } from "../telemetry/telemetry.ts";
 import { newId } from "../text/ids.ts";
 import { createDriver } from "./driver.ts";
 import { loadConfig } from "./last-good-config.ts";
+import { Ownership } from "./ownership.ts";
 import type { OpenProject } from "./project.ts";
 import type { Services } from "./services.ts";
 import { createServices } from "./services.ts";
@@ -50,7 +51,11 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
   const takeovers = new Takeovers(store);
   const views = new Views({ ...services, takeovers }, () => driver);
   const queues = new Queues(services, views.task, fleet);
-  const dependencies = { ...services, queues, takeovers };
+  const owner = () => ownership ?? notJoined();
+  const dependencies = {
+    ...{ ...services, queues, takeovers },
+    ownership: { confirm: async () => owner().confirm(), replicate: async (id: string) => owner().replicate(id) },
+  };
   const panes = new Panes(environments, (runId, keep) => [
     ...[process.execPath, ENTRY, "attach", runId, "--in-pane", stateDir],
     ...(keep ? ["--keep-failed"] : []),
@@ -86,6 +91,7 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
     ...actors,
     views,
     panes,
+    ownLoop: (loop) => owner().open(loop),
     undelivered: () => notifier.undelivered(),
     telemetry() {
       telemetry ??= import("../telemetry/telemetry.ts").then(
@@ -95,6 +101,7 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
       return telemetry;
     },
   };
+  const ownership: Ownership | null = fleet && new Ownership(project, fleet);
   store.journal.subscribe((row) => tidyAfter(project, row));
 
   return {
@@ -105,6 +112,10 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
       endOrphanedRuns(services, inherited);
       driver.start();
       notifier.start();
+      ownership?.start();
+      // Without the queue, this daemon cannot know that no other host has the loop by now.
+      if (loop?.leaseMs && !loop.ended && !(fleet && store.note("ownership")))
+        driver.send({ type: "loop.lost", loopId: loop.id });
       fleet?.startReporting(() => statusOf(project));
       effects.housekeep();
       if (otlpProtocol("TRACES") || otlpProtocol("METRICS"))
@@ -114,10 +125,15 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
     farewells: () => [
       notifier.settled(),
       panes.settled(),
+      ownership?.leave(),
       fleet?.leave(statusOf(project)),
       telemetry?.then((loaded) => loaded.shutdown()),
     ],
   };
+}
+
+function notJoined(): never {
+  throw new Error("this daemon has not joined the shared queue");
 }
 
 /** Ends the runs that the last daemon left, and that no task goes on with. */

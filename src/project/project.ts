@@ -1,6 +1,7 @@
 import type { EffectDependencies } from "../actors/dependencies.ts";
 import type { Panes } from "../actors/worker/panes.ts";
 import type { Status } from "../contract/status.ts";
+import type { LoopFacts } from "../machines/driver/facts.ts";
 import type { Driver } from "../machines/driver/machine.ts";
 import type { Recorder } from "../status/recorder.ts";
 import type { Trace } from "../status/trace.ts";
@@ -14,6 +15,8 @@ export interface OpenProject extends EffectDependencies {
   trace: Trace;
   views: Views;
   panes: Panes;
+  /** Makes this host the owner of a shared loop that it is about to start. */
+  ownLoop(loop: LoopFacts): Promise<void>;
   undelivered(): Status["undelivered"];
   /** Loads OpenTelemetry the first time that it is called. */
   telemetry(): Promise<Telemetry>;

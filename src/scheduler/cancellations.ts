@@ -2,7 +2,7 @@ import type { Task } from "../contract/task.ts";
 import type { Lease } from "../machines/task/record.ts";
 import type { Store } from "../store/store.ts";
 import type { TaskRecord } from "../store/task-record.ts";
-import type { BullQueue } from "./shared/bullmq.ts";
+import type { Fleet } from "./fleet.ts";
 
 /**
  * The shared tasks that were cancelled on this host, until their queue has taken that in. They are stored, so neither an
@@ -10,7 +10,7 @@ import type { BullQueue } from "./shared/bullmq.ts";
  */
 export class Cancellations {
   readonly #store: Store;
-  readonly #queue: BullQueue | undefined;
+  readonly #fleet: Fleet | null;
   readonly #present: (record: TaskRecord) => Task;
   /** The lease under which each was cancelled, by the task's id. */
   readonly #leases: Map<string, Lease>;
@@ -19,9 +19,9 @@ export class Cancellations {
   onAdded = () => {};
 
   /** A daemon that has not joined the queue only keeps them for one that has. */
-  constructor(store: Store, queue: BullQueue | undefined, present: (record: TaskRecord) => Task) {
+  constructor(store: Store, fleet: Fleet | null, present: (record: TaskRecord) => Task) {
     this.#store = store;
-    this.#queue = queue;
+    this.#fleet = fleet;
     this.#present = present;
     this.#leases = new Map(store.note("cancelled")?.map((lease) => [lease.taskId, lease]));
   }
@@ -49,9 +49,9 @@ export class Cancellations {
   }
 
   async #deliverAll(): Promise<number> {
-    const queue = this.#queue;
-    if (!queue) return 0;
+    if (!this.#fleet) return 0;
     for (const [id, lease] of this.#leases) {
+      const queue = this.#fleet.queueOf(lease);
       const record = this.#store.tasks.get(id);
       // A lease that still holds can give the whole result. Otherwise the task is flagged, wherever it now is.
       const settled = record?.endedAt && (await queue.settle(lease, this.#present(record)));

@@ -1,7 +1,9 @@
 // A task's three shapes meet here: what was asked (a request), what is stored, and what its actor runs (a job).
 
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { BUILT_IN_AGENTS } from "../agents/names.ts";
+import type { Profile } from "../agents/profile.ts";
 import { PLAIN } from "../contract/plain-command.ts";
 import { Refusal } from "../contract/refusal.ts";
 import type { Usage } from "../contract/run.ts";
@@ -9,7 +11,7 @@ import { zipUsage } from "../contract/usage.ts";
 import type { LoopFacts } from "../machines/driver/facts.ts";
 import type { Assignment } from "../machines/task/assignments.ts";
 import { shellSpec } from "../machines/task/assignments.ts";
-import type { Job, ResolvedJob, StoredRequest } from "../machines/task/job.ts";
+import type { Borrowed, Job, ResolvedJob, StoredRequest } from "../machines/task/job.ts";
 import type { Lease } from "../machines/task/record.ts";
 import type { RunFacts } from "../machines/worker/facts.ts";
 import { gitRoot } from "../os/files.ts";
@@ -90,15 +92,18 @@ export function queuedTask(services: JobServices, given: NewTask): QueuedTask {
     },
   };
   if (shared) {
-    // A command that is given whole needs no agent installed, so any host may take it.
-    const anyHost = (command || executable) && BUILT_IN_AGENTS.some((name) => name === agent);
     // The host that claims it has settings of its own, which must not turn off a sandbox that is on here.
     const { sandbox } = resolveSettings(SETTINGS.task, [request, defaults.serve, defaults.config]);
     const confined = sandbox ? { ...task.request, sandbox } : task.request;
-    return { ...task, request: confined, lanes: [anyHost ? PLAIN : agent] };
+    return { ...task, request: confined, lanes: [sharedLane({ name: agent, command, executable })] };
   }
   const [, fallback] = previewJob(services, { ...task, defaults }).agents;
   return { ...task, defaults, lanes: fallback ? [agent, fallback.name] : [agent] };
+}
+
+/** A command that is given whole needs no agent installed, so any host may take it. */
+export function sharedLane({ name, command, executable }: Pick<Profile, "name" | "command" | "executable">): string {
+  return (command || executable) && BUILT_IN_AGENTS.some((known) => known === name) ? PLAIN : name;
 }
 
 /** The settings that a task would get if it were claimed now, outside any loop. */
@@ -144,6 +149,20 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
       watchesChanges: loop.rules.idle !== null,
     },
     leaseMs: lease.durationMs,
+    lends: loop?.leaseMs && !undoes ? { ownSlots: daemonConcurrency(services), leaseMs: loop.leaseMs } : undefined,
+    ...(request.borrowed && borrowedJob(request.borrowed, root)),
+  };
+}
+
+/** Its owner has made the prompt, and will judge and land the work. */
+function borrowedJob(borrowed: Borrowed, root: string): Partial<Job> {
+  return {
+    ...borrowed.settings,
+    ...{ verify: undefined, reviewer: undefined, approve: false, prove: false, protect: [], retries: 0 },
+    ...{ workspace: "worktree", land: "keep", gitHooks: false, asksForReport: false, expectsChange: false },
+    borrowed,
+    cwd: join(root, borrowed.folder),
+    loop: null,
   };
 }
 

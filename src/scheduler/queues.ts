@@ -4,6 +4,7 @@ import type { Task } from "../contract/task.ts";
 import type { Claim, Claimed, ClaimFilter, ClaimInput } from "../machines/driver/effects.ts";
 import type { LoopFacts } from "../machines/driver/facts.ts";
 import type { Renewal } from "../machines/task/effects.ts";
+import { actionsOf } from "../machines/task/lifecycle.ts";
 import { isWaiting } from "../machines/task/messages.ts";
 import type { TaskInput } from "../machines/task/model.ts";
 import type { Lease } from "../machines/task/record.ts";
@@ -18,10 +19,13 @@ import { waitingTask } from "../store/waiting.ts";
 import { oneLine } from "../text/text.ts";
 import { isoTime } from "../text/units.ts";
 import { describeNotice } from "../ui/format/notices.ts";
+import { snapshotAtRest } from "./at-rest.ts";
 import { Cancellations } from "./cancellations.ts";
 import type { Fleet } from "./fleet.ts";
+import { taskElsewhere } from "./fleet-tasks.ts";
 import { claimedJob } from "./jobs.ts";
 import { LocalQueue } from "./local-queue.ts";
+import type { Returned } from "./shared/records.ts";
 
 type QueueServices = Omit<Services, "clock" | "runs" | "heartbeatFile">;
 
@@ -43,12 +47,13 @@ export class Queues {
     this.#present = present;
     this.local = new LocalQueue(services.store, present);
     this.fleet = fleet;
-    this.cancellations = new Cancellations(services.store, fleet?.queue, present);
+    this.cancellations = new Cancellations(services.store, fleet, present);
   }
 
   /** The queue that a task belongs to. */
   of(record: TaskRecord | undefined): Queue {
-    return this.fleet && (!record || isShared(record.lease)) ? this.fleet.queue : this.local;
+    if (!this.fleet || (record && !isShared(record.lease))) return this.local;
+    return record?.lease ? this.fleet.queueOf(record.lease) : this.fleet.queue;
   }
 
   /** A task of either queue. Refuses an id that neither knows. */
@@ -63,10 +68,10 @@ export class Queues {
         warnings: [...here.warnings, describeNotice(QUEUE_NOT_TOLD)],
       };
     // A shared task that has ended here may have been queued again since.
-    const found = (await this.fleet?.queue.get(id).catch((error) => here ?? Promise.reject(error))) ?? here;
+    const found =
+      (this.fleet && (await taskElsewhere(this.fleet, id).catch((error) => here ?? Promise.reject(error)))) ?? here;
     if (!found) throw new Refusal(404, `No task has the id ${id}.`, "id");
-    const endedHere = here?.endedAt && found.endedAt && found.runs.at(-1)?.id === here.runs.at(-1)?.id;
-    return { ...found, actions: endedHere ? here.actions : [found.endedAt ? "retry" : "kill"] };
+    return found;
   }
 
   /** Cancels what a loop had queued. A task that never ran is forgotten, so that its id can be taken again. */
@@ -131,7 +136,8 @@ export class Queues {
     // The answer may come after the task has ended here, or been claimed again.
     const record = this.#services.store.tasks.get(input.job.id);
     const current = record?.status === "running" && record.lease?.token === input.lease.token;
-    if (renewal.result !== "refused" && current) this.#tellGuards({ ...input.lease, renewedAt: renewal.renewedAt });
+    if (renewal.result !== "refused" && current)
+      this.tellGuards(input.job.id, { ...input.lease, renewedAt: renewal.renewedAt });
     return renewal;
   }
 
@@ -140,15 +146,22 @@ export class Queues {
     const { store, environments, health } = this.#services;
     const { status, reason, detail, cause = null } = facts.ending ?? failedAs("internal", null);
     const ending = { status, reason, detail };
-    const result = { ...this.#view(input), ...ending, cause, endedAt: isoTime(Date.now()) };
+    const endedAt = Date.now();
+    const record = store.tasks.get(job.id);
+    const actions = record ? actionsOf(snapshotAtRest({ ...record, status, endedAt })) : [];
+    const result: Returned = { ...this.#view(input), ...ending, cause, actions, endedAt: isoTime(endedAt) };
+    if (job.borrowed) result.returned = { run: store.runs.get(facts.attemptRunId ?? ""), commit: facts.pushed?.commit };
     const accepted = await (isShared(lease) && status === "cancelled"
       ? this.#settleCancelled(lease, result)
       : this.#queueOf(lease).settle(lease, result));
     // In one transaction with the journal's row, so that a crash cannot keep one without the other.
     if (isShared(lease))
-      store.db.later(() => (accepted ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id)));
-    if (accepted) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
-    else if (isShared(lease))
+      store.db.later(() =>
+        accepted && !job.borrowed ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id),
+      );
+    // What becomes of a borrowed attempt is for its task's owner to say.
+    if (accepted && !job.borrowed) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
+    else if (!accepted && isShared(lease))
       health.warn("Its result was refused: the task had moved to another lease.", { taskId: job.id });
     // The task has ended for good, so no later daemon would write this row.
     store.db.flush();
@@ -179,7 +192,7 @@ export class Queues {
 
   /** A cancel stands here at once, whatever has become of the lease or the queue. */
   async #settleCancelled(lease: Lease, result: Task): Promise<true> {
-    const queue = this.fleet?.outage ? undefined : this.fleet?.queue;
+    const queue = this.fleet?.outage ? undefined : this.fleet?.queueOf(lease);
     if (await queue?.settle(lease, result).catch(() => false)) this.cancellations.remove(lease.taskId);
     else {
       this.cancellations.add(lease);
@@ -197,19 +210,20 @@ export class Queues {
   async #claimShared(filter: ClaimFilter): Promise<Grant[]> {
     const { store, environments } = this.#services;
     if (this.fleet) await this.cancellations.deliver();
-    const grant = await this.fleet?.queue.claim(filter);
+    const loan = this.fleet?.loopElsewhere && (await this.fleet.loans.claim(filter));
+    const grant = loan || (await this.fleet?.queue.claim(filter));
     if (!grant) return [];
     const { task, lease } = grant;
     const { env: extra, ...request } = task.request;
     if (store.tasks.get(task.id)?.status === "running") {
       // Its last lease here has lapsed, and that worker is still being ended.
-      await this.fleet?.queue.release(lease, { ...this.#view({ job: task }), runs: lease.earlier });
+      await this.fleet?.queueOf(lease).release(lease, { ...this.#view({ job: task }), runs: lease.earlier });
       return [];
     }
     try {
       environments.keep(task.id, { extra });
       await environments.sync(task.id);
-      this.#tellGuards(lease);
+      this.tellGuards(task.id, lease);
       store.db.commit(() => {
         store.tasks.insert({ ...task, request });
         store.tasks.move(task.id, "running", lease);
@@ -229,7 +243,10 @@ export class Queues {
       const stays = !isShared(lease) && !(task.request.now && !store.tasks.get(task.id)?.facts);
       store.db.later(() => (stays ? store.tasks.move(task.id, "queued", null) : store.tasks.remove(task.id)));
       if (isShared(lease))
-        this.fleet?.queue.release(lease, { ...waitingTask(task), runs: lease.earlier }).catch(() => {});
+        this.fleet
+          ?.queueOf(lease)
+          .release(lease, { ...waitingTask(task), runs: lease.earlier })
+          .catch(() => {});
       if (!stays) environments.forget(task.id);
     }
     if (!noteShortage(error)) health.report("claims", `No task can be started: ${messageOf(error)}`, 15_000);
@@ -250,18 +267,18 @@ export class Queues {
   }
 
   /**
-   * The guards end the task's workers at this time, whatever has become of the daemon. It is the file's time too, which
+   * The guards end the workers of a task or a loop at this time, whatever has become of the daemon. It is the file's time too, which
    * a wrapper can compare before it starts a command.
    */
-  #tellGuards({ taskId, renewedAt, durationMs }: Lease): void {
-    const [file, endsAt] = [leaseFile(this.#services.stateDir, taskId), renewedAt + ((durationMs ?? 0) * 2) / 3];
+  tellGuards(holder: string, { renewedAt, durationMs }: Pick<Lease, "renewedAt" | "durationMs">): void {
+    const [file, endsAt] = [leaseFile(this.#services.stateDir, holder), renewedAt + ((durationMs ?? 0) * 2) / 3];
     writeFileSync(`${file}.tmp`, String(endsAt), { mode: 0o600 });
     utimesSync(`${file}.tmp`, endsAt / 1000, endsAt / 1000);
     freeingLater(file, () => renameSync(`${file}.tmp`, file));
   }
 
   #queueOf(lease: Lease): Pick<Queue, "renew" | "settle" | "release"> {
-    return isShared(lease) ? (this.fleet?.queue ?? NOT_JOINED) : this.local;
+    return isShared(lease) ? (this.fleet?.queueOf(lease) ?? NOT_JOINED) : this.local;
   }
 
   #view({ job }: { job: { id: string } }): Task {

@@ -1,7 +1,7 @@
 import { RunState } from "../contract/run.ts";
 import type { Status } from "../contract/status.ts";
 import { addUsage } from "../contract/usage.ts";
-import { closedAgents, concurrencyOf, liveUsage, loopNow } from "../machines/driver/context.ts";
+import { closedAgents, concurrencyOf, jobOf, liveUsage, loopNow } from "../machines/driver/context.ts";
 import { intakeOf, parksOf, windowsOf, workersOf } from "../machines/driver/observe.ts";
 import { isHalted, summarise } from "../machines/driver/rules.ts";
 import { presentWorker } from "../machines/worker/present.ts";
@@ -29,12 +29,16 @@ export function statusOf(project: OpenProject): Status {
   const visibility = flags.spawn?.visibility ?? config.current.spawn?.visibility;
   const waiting = store.tasks.waiting();
   const waitingIds = (what: string) => waiting.flatMap((record) => (waitingFor(record) === what ? record.id : []));
+  const { fleet } = queues;
+  const shared = fleet?.loopElsewhere;
+  const isLatest = shared && !(loop && (!loop.ended || loop.startedAt > shared.loop.startedAt));
+  const borrowed = fleet ? context.tasks.filter((task) => jobOf(task).leaseMs !== null).length : 0;
   return {
     now: isoTime(Math.round(instant.epoch)),
     uptimeMs: Math.round(process.uptime() * 1000),
     host: project.host,
     project: project.root,
-    runs: { active: workers.length, byState },
+    runs: { active: workers.length, byState, elsewhere: fleet?.activeElsewhere(borrowed) },
     queue: queues.counts(),
     loop: recorder.heartbeat,
     intake: intakeOf(snapshot),
@@ -51,8 +55,8 @@ export function statusOf(project: OpenProject): Status {
       ...(config.problem ? [`New work is refused until this is mended: ${config.problem}`] : []),
       ...health.troubles(),
     ],
-    approvals: waitingIds("approval"),
-    questions: waitingIds("answer"),
+    approvals: [...waitingIds("approval"), ...(shared?.status.approvals ?? [])],
+    questions: [...waitingIds("answer"), ...(shared?.status.questions ?? [])],
     mergeQueue: mergeQueueOf(context),
     failedHooks: store.tasks
       .failedHooks(Math.max(loop?.startedAt ?? 0, Date.now() - FAILED_HOOK_MS))
@@ -60,6 +64,12 @@ export function statusOf(project: OpenProject): Status {
     undelivered: project.undelivered(),
     agent: flags.agent ?? config.current.agent ?? null,
     spawn: { visibility: visibility ?? (inMultiplexer(process.env) ? "visible" : "headless") },
+    ...(isLatest && {
+      loopOwner: shared.host,
+      lastLoop: shared.status.lastLoop,
+      halted: shared.status.halted,
+      usage: shared.status.usage,
+    }),
     workers,
   };
 }

@@ -86,7 +86,8 @@ export class Views {
 
 function presentTask(record: TaskRecord, runs: Run[]): Task {
   const { status, facts, lease, endedAt } = record;
-  const elsewhere = lease?.earlier.filter(({ id }) => !runs.some((run) => run.id === id)) ?? [];
+  const onOtherHosts = [lease?.earlier, facts?.lostRuns, facts?.loan?.runs].flatMap((some) => some ?? []);
+  const elsewhere = onOtherHosts.filter(({ id }) => !runs.some((run) => run.id === id));
   const attempts = [...elsewhere, ...runs.filter((run) => run.role === "task")].sort((a, b) => a.attempt - b.attempt);
   const ending = endedAt === null ? null : facts?.ending;
   const worktree = facts?.workspace?.worktree;

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { Refusal } from "../contract/refusal.ts";
 import type { DriverFacts } from "../machines/driver/facts.ts";
+import type { LoopLease } from "../machines/ownership.ts";
 import type { Lease } from "../machines/task/record.ts";
 import type { ProcessId } from "../os/processes.ts";
 import { StateFolder } from "../os/state-folder.ts";
@@ -18,6 +19,8 @@ interface Notes {
   /** A plan as it was before an agent began to work where it can edit it. */
   [plan: `plan ${string}`]: string | null;
   driver: DriverFacts;
+  /** This host's lease on a shared loop. */
+  ownership: LoopLease | null;
   /** For each `notify` target, by its hash: the last row of the journal that it has dealt with. */
   notified: Record<string, number>;
   /** The process of whoever has taken a task over, by the task's id. */

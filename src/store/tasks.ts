@@ -40,8 +40,8 @@ export class TaskStore {
   }
 
   /** Within a transaction. */
-  move(id: string, status: TaskStatus, lease: Lease | null): void {
-    const endedAt = status === "queued" || status === "running" ? null : Date.now();
+  move(id: string, status: TaskStatus, lease: Lease | null, at = Date.now()): void {
+    const endedAt = status === "queued" || status === "running" ? null : at;
     const sql = "UPDATE tasks SET status = ?, ended_at = ?, lease = ? WHERE id = ?";
     this.#db.run(sql, status, endedAt, lease && JSON.stringify(lease), id);
   }
@@ -183,6 +183,14 @@ export class TaskStore {
       ORDER BY ended_at IS NULL DESC, ended_at DESC LIMIT 400`;
     const rows = this.#db.all<{ notes: string }>(sql, planFile, loopId, except);
     return rows.flatMap(({ notes }) => JSON.parse(notes).reverse());
+  }
+
+  /** The place of the first task that was added at this time or later. */
+  firstSince(time: number): number | undefined {
+    return (
+      this.#db.one<{ seq: number | null }>("SELECT min(seq) AS seq FROM tasks WHERE created_at >= ?", time)?.seq ??
+      undefined
+    );
   }
 
   planItemOf(id: string): PlanItem | null {

@@ -4,6 +4,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
 import { checkoutAround, checkoutAt, defaultRemote, inTurn, requireBranch } from "../git/checkout.ts";
+import { pushRef } from "../git/exchange.ts";
 import { type Checkout, idOf, write } from "../git/git.ts";
 import { realPath } from "../git/paths.ts";
 import { updateSubmodules } from "../git/submodules.ts";
@@ -25,6 +26,8 @@ interface WorktreeRequest {
   cwd: string;
   /** The branch to start from and land on. Null starts from HEAD. */
   target: string | null;
+  /** The commit to start from instead. */
+  start?: string;
   stateDir: string;
   /** Gives each lease on a shared queue a branch of its own. */
   salt: string;
@@ -59,7 +62,7 @@ async function lend(repo: Checkout, branch: string, request: WorktreeRequest, la
   const tip = await idOf(repo, `refs/heads/${branch}`);
   const earlier = tip ? keeper.read() : null;
   const start = async () => (target ? (await requireBranch(repo, target)).commit : idOf(repo, "HEAD"));
-  const base = earlier?.base ?? (tip ? await startOf(repo, branch, target) : await start());
+  const base = earlier?.base ?? (tip ? await startOf(repo, branch, target) : (request.start ?? (await start())));
   if (!base) throw new Error(`${repo.root} has no commit yet to start a worktree from. Make one`);
   const notes = { ...earlier, target, base, beforeSetup: [], leftovers: [], leftoverRepositories: [] };
   // Before the task holds a folder, whose files are another task's until it has been filled.
@@ -118,10 +121,6 @@ export function clearWorktreeLocks(worktree: Worktree): Promise<void> {
 /** Pushes the branch, so that another host or a person can pick it up. Without a remote there is nothing to do. */
 export function pushBranch(worktree: Worktree): Promise<void> {
   return inWorktree(worktree, async (task) => {
-    const remote = await defaultRemote(task);
-    if (!remote) return;
-    // Git LFS sends its files from a pre-push hook, and our push runs no hooks.
-    if (entriesOf(join(task.commonDir, "lfs/objects")).length > 0) await write(task, ["lfs", "push", remote, task.ref]);
-    await write(task, ["push", "--quiet", "--no-follow-tags", remote, `${task.ref}:${task.ref}`]);
+    if (await defaultRemote(task)) await pushRef(task, task.ref, task.ref);
   });
 }

@@ -29,14 +29,14 @@ test("a stranded index.lock is cleared in our worktree, and never in the user's 
 });
 
 test("an uncommitted change in another file stops no landing, and is kept", async () => {
-  const box = sandbox({ git: true, files: { mine: "a
-" } });
-  box.write("mine", "edited
-");
+  const box = sandbox({ git: true, files: { mine: "a\n" } });
+  box.write("mine", "edited\n");
   expect((await run(box, ["--land", "merge"], "echo w >work")).landed).toBe(true);
-  expect([box.read("mine"), box.read("work"), box.git("branch", "--format=%(refname:short)")]).toEqual(["edited
-", "w
-", "main"]);
+  expect([box.read("mine"), box.read("work"), box.git("branch", "--format=%(refname:short)")]).toEqual([
+    "edited\n",
+    "w\n",
+    "main",
+  ]);
 });
 
 test("work is verified again on top of a target that has moved during its check", async () => {

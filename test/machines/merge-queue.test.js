@@ -3,8 +3,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createActor, fromPromise } from "xstate";
-import { checkSlotsMachine } from "../../src/machines/check-slots.ts";
 import { mergeQueueMachine } from "../../src/machines/merge-queue/machine.ts";
+import { slotsMachine } from "../../src/machines/slots.ts";
 
 const RUNS = { seed: 20_270_102, numRuns: Number(process.env.QUEUES ?? 300) };
 
@@ -181,7 +181,7 @@ test.each([
 
 test("checks start in turn, up to their limit, and one that runs alone keeps the others out", () => {
   const granted = [];
-  const slots = createActor(checkSlotsMachine, { input: { oneAtATime: false } }).start();
+  const slots = createActor(slotsMachine, { input: { oneAtATime: false } }).start();
   const [a, b, c, d] = [..."abcd"].map((name) => inbox(() => granted.push(name)));
   const after = (event) => {
     slots.send(event);

@@ -65,7 +65,7 @@ const SMOOTH = {
     ...collected(),
     work: { ...WORK, ...(facts.trials.length > 0 && { candidate: CANDIDATE }) },
   })),
-  "may check": ifAwaited("checks.granted"),
+  "may check": ifAwaited("slot.granted"),
   opened: ends("openTrial", { cwd: "/scratch", diff: "" }),
   passed: trialEnds({}),
   "check it": inQueue(

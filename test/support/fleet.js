@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { startProxy } from "./proxy.js";
 import { Sandbox, until } from "./sandbox.js";
 
@@ -42,4 +44,32 @@ export class Fleet {
       host.link.close();
     }
   }
+}
+
+/**
+ * Hosts that each have a clone of one bare remote. `script` is their agent's shell, with `$item` and `$try`. The remote
+ * records each commit that its main branch moves to in `$OUT/moves`.
+ */
+export async function hostsWithRemote(fleet, names, { files, script, flags = [], prepare }) {
+  const hosts = [];
+  for (const name of names) hosts.push(await fleet.host(name, hosts.length === 0 ? { git: true, files } : {}));
+  const [first] = hosts;
+  const remote = join(first.base, "remote.git");
+  first.git("init", "-q", "--bare", "-b", "main", remote);
+  first.git("remote", "add", "origin", remote);
+  for (const host of hosts) {
+    host.git("config", "--global", "user.name", "Test");
+    host.git("config", "--global", "user.email", "test@example.com");
+    prepare?.(host);
+    if (host === first) first.git("push", "-qu", "origin", "main");
+    else host.git("clone", "-q", remote, ".");
+    host.program(
+      "claude",
+      `item=$UNWEDGE_TASK_TITLE try=$UNWEDGE_ATTEMPT; echo "$HOST $try $item" >>$OUT/runs\n${script}`,
+    );
+  }
+  const hook = `#!/bin/sh\nwhile read old new ref; do [ $ref != refs/heads/main ] || echo $new >>${first.out}/moves; done\n`;
+  writeFileSync(join(remote, "hooks/post-receive"), hook, { mode: 0o755 });
+  await Promise.all(hosts.map((host) => host.start(...flags)));
+  return { hosts, onRemote: (...args) => first.git("-C", remote, ...args) };
 }

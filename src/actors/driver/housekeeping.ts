@@ -23,7 +23,7 @@ export function housekeeper(
     const log = join(stateDir, "daemon.log");
     if (sizeOf(log) > LARGEST_LOG) truncateSync(log);
     await prune(store, stateDir, { maxAgeMs, maxBytes });
-    if (maxAgeMs !== null) await fleet?.queue.prune(maxAgeMs).catch(() => {});
+    if (maxAgeMs !== null) await fleet?.prune(maxAgeMs).catch(() => {});
     health.clear("retention");
   };
   return () => {

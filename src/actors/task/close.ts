@@ -29,6 +29,7 @@ import { hasFolder } from "../../workspace/workspace.ts";
 import { pushBranch } from "../../workspace/worktree.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { changeOf, summaryOf } from "./collect.ts";
+import { dropSharedWork, handIn } from "./loan.ts";
 import { tidyAfterSandbox } from "./sandbox.ts";
 import { ticksOf } from "./submission.ts";
 import { fingerprintOf, mostIdle, ownPaths, workspaceOf, worktreeOf } from "./task-files.ts";
@@ -49,6 +50,8 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
     });
 
   tidyAfterSandbox(project);
+  // It was stopped before a restarted daemon had come back to its loan.
+  if (facts.loan) await project.queues.fleet?.loans.cancel(facts.loan.id).catch(() => {});
   const there =
     workspace !== null && existsSync(workspace.cwd) && (!workspace.worktree || hasFolder(workspace.worktree));
   const after = there && before?.fingerprint && job.loop?.watchesChanges ? await fingerprintOf(project, task) : null;
@@ -71,7 +74,7 @@ export async function close(project: EffectDependencies, task: TaskInput): Promi
   return {
     changed: after === null ? null : after !== before?.fingerprint,
     markerSeen: succeeded && (await saidDone(project, task).catch(() => false)),
-    facts: { change, ...tidied, notices: [...facts.notices, ...(tidied?.notices ?? []), ...notices] },
+    facts: { change, loan: undefined, ...tidied, notices: [...facts.notices, ...(tidied?.notices ?? []), ...notices] },
   };
 }
 
@@ -114,6 +117,11 @@ async function tidyWorktree(
   const strays = strayWrites(project, task, worktree).catch(() => []);
   await orWarn(returnLent(project.stateDir, job.id, mostIdle(project)));
   if (there && facts.ending?.reason === "conflict") await orWarn(abortMerge(worktree));
+  if (job.borrowed) {
+    const commit = there && facts.attemptRunId ? await orWarn(handIn(project, task)) : undefined;
+    return { pushed: commit ? { commit, attempt: facts.attempt } : undefined };
+  }
+  if (facts.pushed && hasLanded(facts)) dropSharedWork(task, worktree.repo);
   if (there && job.leaseMs !== null && hasPassed(facts, secrets)) await orWarn(pushBranch(worktree));
   // Also if the folder is gone, since a crash may have come between giving it back and deleting its branch.
   const delivered = facts.ending?.status === "succeeded" && (hasLanded(facts) || facts.pullRequest !== null);

@@ -2,6 +2,7 @@
 
 import type { Notice } from "../../contract/notice.ts";
 import { changedCheckFiles } from "../../git/check-files.ts";
+import { pushCommit } from "../../git/exchange.ts";
 import { isTest, testsWeakenedBy } from "../../git/tests.ts";
 import { planText } from "../../git/ticks.ts";
 import { findHead } from "../../landing/head.ts";
@@ -62,6 +63,14 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   if (problem?.reason === "conflict")
     return { ...collected, ending: failedAs("conflict", problem.detail, "unresolved") };
   if (problem) return { ...collected, ending: failedAs(problem.reason, problem.detail) };
+  // So that the loop's next owner need not pay for it again.
+  if (job.lends && change && secretIn.length === 0 && facts.pushed?.attempt !== facts.attempt) {
+    const pushing = pushCommit(await repositoryOf(workspace), job.id, change.to);
+    collected.pushed = await pushing.then(
+      () => ({ commit: change.to, attempt: facts.attempt }),
+      () => undefined,
+    );
+  }
   const now = { ...task, facts: { ...facts, work: collected.work, change: collected.change } };
   return needsTarget(now) ? { ...collected, ...(await takeInTarget(project, now, collected.work)) } : collected;
 }

@@ -81,7 +81,7 @@ async function keepWork(project: EffectDependencies, task: TaskInput, name: stri
   const worktree = workspace.worktree && worktreeOf(project, task);
   if (worktree) await clearWorktreeLocks(worktree);
   const savedRef = name ? await saveWork(workspace.cwd, worktree, name, ownPaths(project, workspace.cwd)) : null;
-  if (worktree && job.leaseMs !== null && ending?.reason !== "secret") {
+  if (worktree && job.leaseMs !== null && !job.borrowed && ending?.reason !== "secret") {
     await commitUnfinished(worktree, commitOptionsOf(project, task));
     await pushBranch(worktree);
   }

@@ -1,11 +1,11 @@
 import { PLAIN } from "../../contract/plain-command.ts";
-import { currentBranch } from "../../git/checkout.ts";
+import { checkoutAt, currentBranch } from "../../git/checkout.ts";
+import { fetchCommit } from "../../git/exchange.ts";
 import type { Prepared } from "../../machines/task/effects.ts";
 import type { Job } from "../../machines/task/job.ts";
 import { profileOf } from "../../machines/task/job.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import type { TaskFacts } from "../../machines/task/record.ts";
-import { isShared } from "../../machines/task/record.ts";
 import { ignoresParking } from "../../machines/task/retries.ts";
 import { gitRoot } from "../../os/files.ts";
 import { runsLive } from "../../process/live-mode.ts";
@@ -20,9 +20,6 @@ import { afterSetup, beforeAttempt, openWorktree } from "../../workspace/worktre
 import type { EffectDependencies } from "../dependencies.ts";
 import { catchUpWithRemote, checkForge } from "./pull-request/prepare.ts";
 import { fingerprintOf, ownPaths, setupSettingsOf, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
-
-export const NO_WAITING_ON_SHARED_QUEUE =
-  "--approve does not work on a shared queue, where a task that waits could move to a host that lacks its worktree. Use a loop or `run`";
 
 export async function prepare(project: EffectDependencies, task: TaskInput, signal: AbortSignal): Promise<Prepared> {
   const { job, facts } = task;
@@ -49,7 +46,6 @@ export async function prepare(project: EffectDependencies, task: TaskInput, sign
 async function openWorkspace(project: EffectDependencies, task: TaskInput, signal: AbortSignal): Promise<Workspace> {
   const { stateDir, store, takeovers } = project;
   const { job, facts, lease } = task;
-  if (job.approve && isShared(lease)) throw new Error(NO_WAITING_ON_SHARED_QUEUE);
   const needsChange = job.approve ? "--approve" : job.prove && "--prove";
   if (needsChange && !gitRoot(job.cwd))
     throw new Error(
@@ -63,7 +59,9 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
     return { cwd: job.cwd, worktree: null };
   }
   // A task from a shared queue was given on another host, so its default target is this host's branch.
-  const target = job.target ?? earlier?.target ?? (gitRoot(job.cwd) && (await currentBranch(job.cwd)));
+  const target = job.borrowed
+    ? null
+    : (job.target ?? earlier?.target ?? (gitRoot(job.cwd) && (await currentBranch(job.cwd))));
   if (!target && job.land === "merge" && gitRoot(job.cwd))
     throw new Error(
       "--land merge needs a branch to land on, and HEAD is detached. Check one out, or name one with --target",
@@ -71,10 +69,20 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
   const startsPullRequest = job.land === "pr" && !earlier;
   if (startsPullRequest) await checkForge(project, task, target);
   // Each lease on a shared queue gets a branch of its own, since the last host may still be pushing to its.
-  const salt = job.leaseMs === null ? "" : lease.token;
+  const salt = job.leaseMs === null && !job.lends ? "" : lease.token;
   if (!earlier) await refuseUncommitted(store, job, ownPaths(project, job.cwd));
   const keeper = store.tasks.noteKeeper(job.id);
-  const request = { id: job.id, title: job.title, cwd: job.cwd, target, stateDir, salt, keeper };
+  if (job.borrowed) await fetchCommit(await checkoutAt(project.root), job.borrowed.taskId, job.borrowed.commit);
+  const request = {
+    id: job.id,
+    title: job.title,
+    cwd: job.cwd,
+    target,
+    start: job.borrowed?.commit,
+    stateDir,
+    salt,
+    keeper,
+  };
   const workspace = await openWorktree(request, earlier);
   const worktree = worktreeOf(project, { ...task, facts: { ...facts, workspace } });
   if (startsPullRequest) await catchUpWithRemote(project, task, worktree);

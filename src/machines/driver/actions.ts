@@ -12,6 +12,7 @@ import {
   actorOf,
   actorsOfLoop,
   endedTasks,
+  jobOf,
   lastingReserve,
   liveUsage,
   loopNow,
@@ -24,6 +25,7 @@ import { pollMsOf } from "./facts.ts";
 import { afterFailure, afterLastTask, afterSkipping, overCost, resume, stop, summarise, without } from "./rules.ts";
 import { stopAtOf, tooLateToStart } from "./schedule.ts";
 import { driverSetup, stopTasks, wake } from "./setup.ts";
+import { tallyOf } from "./tally.ts";
 
 const { assign, enqueueActions } = driverSetup;
 
@@ -42,6 +44,19 @@ export const startLoop = assign(({ context, event }) => {
   assertEvent(event, "loop.start");
   const loopClock = context.environment.time.now();
   return { loop: event.loop, loopTasks: new Map(), iteration: 0, usage: NO_USAGE, loopClock, writesHeartbeat: true };
+});
+
+export const adoptLoop = assign(({ context, event }) => {
+  assertEvent(event, "loop.adopt");
+  const { loop, loopTasks, iteration } = event;
+  return { loop, loopTasks, iteration, usage: tallyOf(loopTasks, 0).usage, loopClock: context.environment.time.now() };
+});
+
+/** Its tasks go back to the queue, where none is claimed unless this host comes to own the loop again. */
+export const loseLoop = enqueueActions(({ context: { loop }, enqueue }) => {
+  const stop = { reason: "lease-lost", detail: "this host no longer owns its loop" } as const;
+  enqueue(stopTasks(({ tasks }) => tasks.filter((task) => jobOf(task).loop?.id === loop?.id), stop));
+  enqueue.assign({ loop: null, loopTasks: new Map() });
 });
 
 export const resumeLoop = assign(({ context, event }) => {

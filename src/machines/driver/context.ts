@@ -53,6 +53,8 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   /** One for each target branch on which a task has been to land. */
   mergeQueues: Map<string, MergeQueueActor>;
   checkSlots: AnyActorRef;
+  /** This host's share of a shared loop's agents. */
+  agentSlots: AnyActorRef;
   oneCheckAtATime: boolean;
   /** Open requests and sockets. */
   clients: number;
@@ -77,7 +79,7 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   writesHeartbeat: boolean;
 }
 
-export function newContext(input: DriverInput, checkSlots: AnyActorRef): DriverContext {
+export function newContext(input: DriverInput, checkSlots: AnyActorRef, agentSlots: AnyActorRef): DriverContext {
   const { iteration = 0, loop = null, windows = {}, oneCheckAtATime = false } = input.saved ?? {};
   return {
     ...input,
@@ -88,6 +90,7 @@ export function newContext(input: DriverInput, checkSlots: AnyActorRef): DriverC
     parks: new Map(),
     mergeQueues: new Map(),
     checkSlots,
+    agentSlots,
     oneCheckAtATime,
     clients: 0,
     backlog: 0,
@@ -130,11 +133,13 @@ export function actorsOfLoop({ tasks, loop }: DriverContext): TaskActor[] {
   return tasks.filter((task) => countsTowards(loop, jobOf(task)));
 }
 
-/** What these tasks' live runs have used so far. */
+/** What these tasks' live runs have used so far, on any host. */
 export function liveUsage(tasks: AnyActorRef[]): Usage {
   return tasks.reduce((sum, task) => {
     const run: RunFacts | undefined = task.getSnapshot().children.worker?.getSnapshot().context.run;
-    return run && usesModel(run.role) && !run.end ? addUsage(sum, usageOf(run)) : sum;
+    if (run && usesModel(run.role) && !run.end) return addUsage(sum, usageOf(run));
+    const { loan }: TaskFacts = task.getSnapshot().context.facts;
+    return (loan?.runs ?? []).map(({ usage }) => usage).reduce(addUsage, sum);
   }, NO_USAGE);
 }
 

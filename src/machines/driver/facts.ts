@@ -47,6 +47,8 @@ export interface LoopFacts {
   rules: StopRules;
   concurrency: number | null;
   keepAwake?: boolean;
+  /** Set if the hosts of a shared queue work on it together: how long its owner's lease lasts. */
+  leaseMs?: number;
   /** For a plan: a sentence on the order of its items, as they were when the loop was asked for. */
   order?: string;
   /** When it was asked for. */

@@ -130,7 +130,12 @@ const start = { guard: not(stateIn("#draining")), target: "active", actions: [ac
 /** The driver's region that works on a loop, if there is one, until a stop rule holds. */
 export const goal = driverSetup.createStateConfig({
   initial: "none",
-  on: { "task.changed": { actions: act.takeChangedTask }, attempted: { actions: act.addSpend } },
+  on: {
+    "task.changed": { actions: act.takeChangedTask },
+    attempted: { actions: act.addSpend },
+    "loop.adopt": { target: ".none", actions: [act.adoptLoop, wake] },
+    "loop.lost": { guard: "isThisLoop", target: ".none", actions: act.loseLoop },
+  },
   states: {
     none: {
       id: "noLoop",

@@ -128,7 +128,8 @@ export const driverMachine = driverSetup.createMachine({
   context: ({ input, spawn }) =>
     newContext(
       input,
-      spawn("checkSlots", { id: "checkSlots", input: { oneAtATime: input.saved?.oneCheckAtATime ?? false } }),
+      spawn("slots", { id: "checkSlots", input: { oneAtATime: input.saved?.oneCheckAtATime ?? false } }),
+      spawn("slots", { id: "agentSlots", input: { oneAtATime: false } }),
     ),
   initial: "running",
   states: {

@@ -3,9 +3,9 @@ import { setup } from "xstate";
 import type { Entry } from "../../contract/row.ts";
 import type { TaskStatus } from "../../contract/task.ts";
 import type { Defaults } from "../../settings/resolve.ts";
-import { checkSlotsMachine } from "../check-slots.ts";
 import { ongoing, promised } from "../effect.ts";
 import { mergeQueueMachine } from "../merge-queue/machine.ts";
+import { slotsMachine } from "../slots.ts";
 import { taskMachine } from "../task/machine.ts";
 import type { TaskFacts } from "../task/record.ts";
 import type { TaskReport } from "../task/setup.ts";
@@ -21,6 +21,7 @@ import { pollMsOf } from "./facts.ts";
 import { parkMachine } from "./park.ts";
 import { atMostIterations, isHalted, progressOf } from "./rules.ts";
 import { stopAtOf, timeLeftMs, tooLateToStart, wrapUpAt } from "./schedule.ts";
+import type { LoopTasks } from "./tally.ts";
 
 /** What the API, and the process's signals, may ask of the driver. */
 type DriverCommand =
@@ -39,6 +40,10 @@ type DriverCommand =
   | { type: "loop.resume"; defaults: Defaults; rules?: StopRules }
   | { type: "loop.stop"; now: boolean }
   | { type: "loop.dismiss" }
+  /** This host has taken a shared loop over, and has its tasks in the store. */
+  | { type: "loop.adopt"; loop: LoopFacts; loopTasks: LoopTasks; iteration: number }
+  /** Another host may own this shared loop by now. */
+  | { type: "loop.lost"; loopId: string }
   /** Change the latest loop, unless it is done. */
   | { type: "loop.set"; rules: Partial<StopRules>; concurrency?: number }
   /** Change the concurrency that holds outside a loop. */
@@ -72,7 +77,7 @@ export const driverSetup = setup({
     task: taskMachine,
     worker: workerMachine,
     park: parkMachine,
-    checkSlots: checkSlotsMachine,
+    slots: slotsMachine,
     mergeQueue: mergeQueueMachine,
     claim: promised<ClaimInput, Claimed>(),
     feed: promised<FeedInput, Feed>(),
@@ -105,6 +110,7 @@ export const driverSetup = setup({
     foundTheLast: (_, { claims, more }: Claimed) => claims.length > 0 && !more,
 
     loopUnfinished: ({ context: { loop } }) => loop !== null && !loop.ended,
+    isThisLoop: ({ context, event }) => event.type === "loop.lost" && event.loopId === context.loop?.id,
     loopHalted: ({ context: { loop } }) => loop !== null && isHalted(loop),
     planIsDone: ({ context }) => {
       const loop = loopNow(context);

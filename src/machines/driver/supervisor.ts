@@ -18,16 +18,28 @@ const { enqueueActions } = driverSetup;
  */
 const spawnTask = ({ job, lease, messages, run }: Omit<Claim, "facts">, saved: SavedTask, draining: boolean) =>
   enqueueActions(({ enqueue }) => {
-    enqueue.assign(({ context: { tasks, environment, checkSlots }, spawn, self }) => {
+    enqueue.assign(({ context: { tasks, environment, checkSlots, agentSlots }, spawn, self }) => {
       const taken = new Set(tasks.map(({ id }) => id));
       let slot = 0;
       while (taken.has(`task.${slot}`)) slot++;
       const { stage, ...facts } = saved;
       const start = {
-        facts: { ...facts, waiting: null },
+        // Only a task of a loop that this host had lost, and has again, comes back with that stop.
+        facts: { ...facts, waiting: null, stop: job.lends && facts.stop?.reason === "lease-lost" ? null : facts.stop },
         startAt: facts.waiting?.for === "checks" ? "landing" : stage,
       };
-      const input = { job, lease, ...start, messages, adopted: run, draining, environment, checkSlots, driver: self };
+      const input = {
+        job,
+        lease,
+        ...start,
+        messages,
+        adopted: run,
+        draining,
+        environment,
+        checkSlots,
+        agentSlots,
+        driver: self,
+      };
       return { tasks: [...tasks, spawn("task", { id: `task.${slot}`, input })] };
     });
     enqueue.sendTo(({ context }) => context.tasks.at(-1) as TaskActor, { type: "claim" });
@@ -65,7 +77,7 @@ const removeTask = (actor: TaskActor) =>
   enqueueActions(({ context, enqueue }) => {
     enqueue.stopChild(actor);
     enqueue.assign({ tasks: context.tasks.filter((other) => other !== actor), exits: context.exits + 1 });
-    enqueue.sendTo(context.checkSlots, { type: "release", by: actor });
+    for (const slots of [context.checkSlots, context.agentSlots]) enqueue.sendTo(slots, { type: "release", by: actor });
     enqueue(tellQueues({ type: "queue.forget", taskId: jobOf(actor).id }));
     enqueue.raise({ type: "trial.ended", taskId: jobOf(actor).id });
   });

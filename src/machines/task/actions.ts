@@ -90,18 +90,22 @@ const stopWorker = enqueueActions(({ event, enqueue, self }) => {
   if (event.stop.reason !== "cost" || (launch && "profile" in launch.program)) enqueue.sendTo("worker", event);
 });
 
-const takeRun = enqueueActions(({ context, event, enqueue }) => {
-  const run = (event as DoneActorEvent<RunFacts>).output;
-  const facts = afterRun(context, run);
-  enqueue.assign({ facts, messages: withReceipts(context.messages, run), adopted: null });
-  if (facts.unannouncedRunId !== run.id) enqueue({ type: "record", params: runEndedRow(run) });
-  if (!usesModel(run.role)) return;
-  const usage = usageOf(run);
-  const succeeded = run.end?.outcome === "succeeded";
-  const unpriced = isUnpriced(usage) || (succeeded && run.agent !== PLAIN && usage.costUsd === null);
-  enqueue(tellDriver(() => ({ type: "attempted", usage, unpriced })));
-  if (run.role === "task" && succeeded) enqueue(tellDriver(() => ({ type: "trial.passed" })));
-});
+export const takeRun = (run: RunFacts) =>
+  enqueueActions(({ context, enqueue }) => {
+    const facts = afterRun(context, run);
+    enqueue.assign({ facts, messages: withReceipts(context.messages, run), adopted: null });
+    if (facts.unannouncedRunId !== run.id) enqueue({ type: "record", params: runEndedRow(run) });
+    if (!usesModel(run.role)) return;
+    const usage = usageOf(run);
+    const succeeded = run.end?.outcome === "succeeded";
+    const unpriced = isUnpriced(usage) || (succeeded && run.agent !== PLAIN && usage.costUsd === null);
+    enqueue(tellDriver(() => ({ type: "attempted", usage, unpriced })));
+    if (run.role === "task" && succeeded) enqueue(tellDriver(() => ({ type: "trial.passed" })));
+  });
+
+const takeWorkersRun = enqueueActions(({ event, enqueue }) =>
+  enqueue(takeRun((event as DoneActorEvent<RunFacts>).output)),
+);
 
 const passOnWindows = enqueueActions(({ event, enqueue }) => {
   assertEvent(event, "windows");
@@ -126,7 +130,7 @@ export const runsWorker = (step: Step, assignment: (context: TaskContext) => Ass
         saved: context.adopted,
         parent: self,
       }),
-      onDone: { target: next, actions: takeRun },
+      onDone: { target: next, actions: takeWorkersRun },
     },
   }) as const;
 

@@ -144,10 +144,10 @@ function shellOf(task: TaskInput, role: Role, shell: string): Assignment {
   const { job, facts } = task;
   const { run, attempt, workspace, ending } = facts;
   const env = {
-    UNWEDGE_TASK_ID: job.id,
+    UNWEDGE_TASK_ID: job.borrowed?.taskId ?? job.id,
     UNWEDGE_TASK_TITLE: job.title,
     UNWEDGE_CALLER: usesModel(role) && !(role === "task" && isUsersCommand(job)) ? "agent" : "owner",
-    UNWEDGE_ATTEMPT: String(attempt),
+    UNWEDGE_ATTEMPT: String(job.borrowed?.attempt ?? attempt),
     UNWEDGE_ITERATION: String(facts.iteration),
     UNWEDGE_BRANCH: workspace?.worktree?.branch ?? "",
     UNWEDGE_REASON: (role === "afterFailure" && ending?.reason) || "",
@@ -170,7 +170,10 @@ function shellOf(task: TaskInput, role: Role, shell: string): Assignment {
       owner: job.id,
       env,
       pane: null,
-      leaseMs: job.leaseMs,
+      // A host that has lost its loop must not go on spending for it.
+      ...(job.lends && usesModel(role)
+        ? { leaseMs: job.lends.leaseMs, leaseHolder: job.loop?.id }
+        : { leaseMs: job.leaseMs }),
       sandbox: confinementOf(task),
     },
   };

@@ -1,10 +1,12 @@
 // What a running task asks of the world, and what it is answered. actors/task has the real thing for each.
 
-import { promised } from "../effect.ts";
+import type { Run } from "../../contract/run.ts";
+import { ongoing, promised } from "../effect.ts";
 import type { Trial } from "../gates/gate.ts";
+import type { RunFacts } from "../worker/facts.ts";
 import type { Findings, TaskInput } from "./model.ts";
 import type { PullRequestStatus } from "./pull-request.ts";
-import type { Interruption, TaskFacts, TrialResult, Work } from "./record.ts";
+import type { Ending, Interruption, TaskFacts, TrialResult, Work } from "./record.ts";
 
 export interface Prepared extends Pick<TaskFacts, "workspace" | "live" | "session"> {
   /** The setup command, if the workspace needs it run. */
@@ -19,6 +21,7 @@ export interface Collected extends Pick<TaskFacts, "change" | "ending"> {
   findings: Findings;
   /** Set if all the conflicts are in lock files: the command that writes those again. */
   relock?: string;
+  pushed?: TaskFacts["pushed"];
 }
 
 export interface TrialInput extends TaskInput {
@@ -57,7 +60,21 @@ export interface Closing {
 
 export type Renewal = { result: "renewed" | "cancelled"; renewedAt: number } | { result: "refused" };
 
+/** What is heard of an attempt that was offered to other hosts. */
+export type LoanEvent =
+  | { type: "loan.changed"; isHeld: boolean; runs: Run[] }
+  /** No host had it, and now none will. */
+  | { type: "loan.recalled"; runs: Run[] }
+  /** Its files are in the task's workspace. `ending` is set if it gave none back, whatever its `run` says. */
+  | { type: "loan.returned"; runs: Run[]; run: RunFacts | null; commit: string | null; ending: Ending | null };
+
+/** `recall` takes it back if no host has it. `cancel` also ends it on a host that does. */
+export type LoanOrder = { type: "recall" | "cancel" };
+
 export const taskEffects = {
+  /** Puts the workspace's files on the project's remote, and resolves to their commit. */
+  pushWork: promised<TaskInput, string>(),
+  loan: ongoing<TaskInput, LoanOrder>(),
   /** Makes the workspace, or finds it again, and finds out whether the agent can run live. */
   prepare: promised<TaskInput, Prepared>(),
   /** Notes what the setup hook left, and how the workspace is before the first attempt. */

@@ -78,6 +78,19 @@ export interface Job extends ResolvedJob {
   loop: { id: string; until?: string; repeats: boolean; watchesChanges: boolean } | null;
   /** Set for a task from a shared queue. */
   leaseMs: number | null;
+  /** Set for a task of a shared loop: how many agents this host runs itself, and how long its lease on the loop lasts. */
+  lends?: { ownSlots: number; leaseMs: number };
+  borrowed?: Borrowed;
+}
+
+/** One attempt at another host's task. `settings` replace this host's own. */
+export interface Borrowed {
+  taskId: string;
+  attempt: number;
+  /** Where it starts, and its folder within the repository. */
+  commit: string;
+  folder: string;
+  settings: Pick<ResolvedJob, "agents" | "hooks" | "setupWhen" | "prices" | "watchdog" | "stepBudgets">;
 }
 
 /** What was asked for, with what is known of where and how it was asked. */
@@ -101,6 +114,7 @@ export interface StoredRequest extends Work {
   after?: string[];
   /** From a shared queue only: those tasks, as they were when this one was claimed. */
   dependencies?: Dependency[];
+  borrowed?: Borrowed;
   /** In a shared queue only: the variables that the request named itself. */
   env?: Record<string, string>;
 }

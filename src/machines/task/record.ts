@@ -23,6 +23,8 @@ export const Lease = z.object({
   earlier: z.array(z.custom<Run>()),
   /** How many of those came before an `unwedge retry`, and so count against none of the task's budgets. */
   runsBeforeRetry: z.int().optional(),
+  /** Whether the task is one attempt that a shared loop has lent out. */
+  isLoan: z.boolean().optional(),
 });
 
 /** The states of a running task, in which a restarted daemon takes it up. */
@@ -162,6 +164,12 @@ export const TaskFacts = z.object({
       hasTests: z.boolean().optional(),
     })
     .nullable(),
+  /** In a shared loop: its latest files on the project's remote, and the attempt that left them. */
+  pushed: z.object({ commit: z.string(), attempt: z.int() }).optional(),
+  /** An attempt that is on offer to other hosts, or under way on one. Its prompt has the first so many `messages`. */
+  loan: z.object({ id: z.string(), messages: z.int(), runs: z.array(z.custom<Run>()) }).optional(),
+  /** The runs of its loans that came to nothing, as when their host died. */
+  lostRuns: z.array(z.custom<Run>()).optional(),
   entry: QueueEntry.optional(),
   /** Why it last left the merge queue, until it joins again or takes a slot for its agent. */
   leftQueue: Exit.optional(),
@@ -248,6 +256,7 @@ export function newTask(agent: string, lease?: Lease): TaskFacts {
     feedback: NO_FEEDBACK,
     spent: {
       ...NEW_ROUND.spent,
+      attempts: 1 + charged.filter(usesRetry).length,
       ms: durations.reduce((sum, ms) => sum + ms, 0),
       usage: charged.map((run) => run.usage).reduce(addUsage, NO_USAGE),
     },
@@ -261,6 +270,11 @@ export function newTask(agent: string, lease?: Lease): TaskFacts {
     pullRequest: null,
     savedRefs: [],
   };
+}
+
+/** A lost lease, a usage limit or an outage is not the task's failure. */
+function usesRetry({ reason }: Run): boolean {
+  return !["lease-lost", "rate-limit", "quota", "provider", "cancelled"].includes(reason ?? "");
 }
 
 /** Whether the work of the task's latest attempt has landed. */

@@ -15,7 +15,15 @@ import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
 import type { WorkerReport } from "../worker/setup.ts";
 import { hasClosingHook } from "./assignments.ts";
-import { type Closing, type PostMortem, type Prepared, type Renewal, type TrialPlace, taskEffects } from "./effects.ts";
+import {
+  type Closing,
+  type LoanEvent,
+  type PostMortem,
+  type Prepared,
+  type Renewal,
+  type TrialPlace,
+  taskEffects,
+} from "./effects.ts";
 import { isWaiting, type Message } from "./messages.ts";
 import type { Environment, Findings, TaskInput } from "./model.ts";
 import type { Ending, Interruption, Stage, TaskFacts, Work } from "./record.ts";
@@ -27,6 +35,7 @@ interface ActorInput extends TaskInput {
   environment: Environment;
   driver: AnyActorRef;
   checkSlots: AnyActorRef;
+  agentSlots: AnyActorRef;
   /** The stage that it was in when it was last saved. */
   startAt: Stage;
   /** The run that was live under an earlier daemon, until a worker has seen it to its end. */
@@ -77,7 +86,8 @@ type TaskEvent =
   | { type: "admitted"; agent: string }
   | { type: "refused" }
   | Order
-  | { type: "checks.granted" }
+  | LoanEvent
+  | { type: "slot.granted" }
   | { type: "drain" }
   /** Its agent or reviewer has called a route that is the owner's, and was refused. */
   | { type: "overstepped"; route: string }
@@ -160,6 +170,9 @@ export const taskSetup = setup({
     hasPlace: ({ context }) => context.place !== null,
     placeNeedsSetup: ({ context }) => Boolean(context.place?.setup),
     hasWork: ({ context }) => context.facts.work !== null,
+    lends: ({ context }) => context.job.lends !== undefined,
+    hasLoan: ({ context }) => context.facts.loan !== undefined,
+    loanIsHeld: ({ event }) => event.type === "loan.changed" && event.isHeld,
     mayRelock: ({ context }) => context.relock !== null,
 
     // After a restart, nothing shows that work which no commit or tree holds is still what the gates have seen.
@@ -201,6 +214,8 @@ export const taskSetup = setup({
   delays: {
     backoff: ({ context }) => msUntil(context, context.facts.retryAt),
     trialWait: ({ context }) => msUntil(context, wantedTrial(context).notBefore),
+    /** A slot that is free is granted within the same turn. */
+    nextTurn: 0,
     saveAgain: 1000,
     lookAgain: ({ context }) => (context.job.push ? 5000 : 1000),
     renewal: ({ context }) => Math.min(2000, (context.lease.durationMs ?? Infinity) / 12),

@@ -14,6 +14,8 @@ export interface Launch {
   env: Record<string, string>;
   pane: PaneChoice | null;
   leaseMs: number | null;
+  /** Whose lease that is, if not its task's. */
+  leaseHolder?: string;
   sandbox?: Confinement;
   attached?: Attached;
 }

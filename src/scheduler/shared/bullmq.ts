@@ -32,9 +32,12 @@ export class BullQueue implements Queue {
   readonly #engine: Engine;
   readonly #leaseMs: number;
   readonly #lanes: () => string[];
+  readonly #prefix: string;
   #turn = 0;
 
-  constructor(engine: Engine, leaseMs: number, lanes: () => string[]) {
+  /** With `ofLoans`, it is a second queue beside the first, for the attempts that a shared loop lends out. */
+  constructor(engine: Engine, leaseMs: number, lanes: () => string[], ofLoans = false) {
+    this.#prefix = ofLoans ? "lent." : "";
     this.#engine = engine;
     this.#leaseMs = leaseMs;
     this.#lanes = lanes;
@@ -105,10 +108,11 @@ export class BullQueue implements Queue {
    * A task that is running is flagged too, and its holder learns of it with the next renewal. A cancel that was made
    * `under` a lease may come late, and leaves alone a task that has been retried since.
    */
-  cancel(id: string, under?: Lease): Promise<boolean> {
+  cancel(id: string, under?: Lease, onlyIfWaiting = false): Promise<boolean> {
     return this.#engine.call(async () => {
       const before = await this.#find(id);
       if (!before || before.task.endedAt) return false;
+      if (onlyIfWaiting) return before.task.status === "queued" && (await this.#withdraw(before.listing, before.task));
       if (under && before.listing.forgiven !== (under.runsBeforeRetry ?? 0)) return false;
       await this.#relist({ ...before.listing, task: before.task, cancelledAt: isoTime(Date.now()) });
       // Every claim from now on sees the flag, so a task that nobody holds now will never run.
@@ -159,7 +163,7 @@ export class BullQueue implements Queue {
     });
   }
 
-  /** Newest first. */
+  /** Newest first. All of them, with no `limit`. */
   ids(limit = 0): Promise<string[]> {
     return this.#engine.call(async () => (await this.#index.getRanges(["wait"], 0, limit - 1)).map(nameOf));
   }
@@ -196,6 +200,13 @@ export class BullQueue implements Queue {
     });
   }
 
+  /** BullMQ removes no job that is locked, so a claim that comes at the same moment wins. */
+  async #withdraw(listing: Listing, task: Task): Promise<boolean> {
+    if (!(await this.#lane(listing.lane).remove(jobIdOf(task.id)))) return false;
+    await this.#relist({ ...listing, task, cancelledAt: isoTime(Date.now()) });
+    return true;
+  }
+
   async #claimFrom(lane: string): Promise<Grant | null> {
     for (const began = Date.now(); ; ) {
       const [token, renewedAt] = [randomUUID(), Date.now()];
@@ -217,7 +228,7 @@ export class BullQueue implements Queue {
       if (dependencies.length > 0) task.request.dependencies = dependencies;
       // What the last holder showed as live must not read so under this lease.
       if (progressOf(job)) await this.#publish(lane, shown);
-      const past = { earlier: shown.runs, runsBeforeRetry: listing?.forgiven };
+      const past = { earlier: shown.runs, runsBeforeRetry: listing?.forgiven, ...(this.#prefix && { isLoan: true }) };
       return { task, lease: { taskId: task.id, lane, token, durationMs: this.#leaseMs, renewedAt, ...past } };
     }
   }
@@ -269,19 +280,19 @@ export class BullQueue implements Queue {
   }
 
   #lane(lane: string) {
-    return this.#engine.queue<QueuedTask>(`lane.${lane}`);
+    return this.#engine.queue<QueuedTask>(`${this.#prefix}lane.${lane}`);
   }
 
   #worker(lane: string) {
-    return this.#engine.worker<QueuedTask>(`lane.${lane}`);
+    return this.#engine.worker<QueuedTask>(`${this.#prefix}lane.${lane}`);
   }
 
   get #index() {
-    return this.#engine.queue<Listing>("index");
+    return this.#engine.queue<Listing>(`${this.#prefix}index`);
   }
 
   /** Tasks that were cancelled while they waited are kept here, where no worker takes them, in case of a retry. */
   get #withdrawn() {
-    return this.#engine.queue<QueuedTask>("withdrawn");
+    return this.#engine.queue<QueuedTask>(`${this.#prefix}withdrawn`);
   }
 }

@@ -1,6 +1,5 @@
 import type { Host } from "../../contract/status.ts";
-import type { Engine } from "./engine.ts";
-import { jobIdOf, pack, unpack } from "./packed.ts";
+import type { Board } from "./board.ts";
 
 export const REPORT_MS = 2000;
 const SILENT_AFTER_MS = 3 * REPORT_MS;
@@ -8,24 +7,11 @@ const FORGOTTEN_AFTER_MS = 7 * 86_400_000;
 
 export type HostReport = Omit<Host, "ageMs">;
 
-/** Each host keeps one job, which no worker takes, up to date with its report. */
-export function publishReport(engine: Engine, report: HostReport): Promise<void> {
-  return engine.call(async () => {
-    const hosts = engine.queue<HostReport>("hosts");
-    const jobId = jobIdOf(report.name);
-    const job = await hosts.getJob(jobId);
-    await (job ? job.updateData(pack(report)) : hosts.add("host", pack(report), { jobId }));
-  });
-}
-
-export function readReports(engine: Engine): Promise<HostReport[]> {
-  return engine.call(async () => {
-    const hosts = engine.queue<HostReport>("hosts");
-    const reports = (await hosts.getJobs(["wait"])).map(({ data }) => unpack(data));
-    const forgotten = reports.filter((report) => withAge(report).ageMs > FORGOTTEN_AFTER_MS);
-    await Promise.all(forgotten.map(({ name }) => hosts.remove(jobIdOf(name))));
-    return reports.filter((report) => !forgotten.includes(report)).sort((a, b) => a.name.localeCompare(b.name));
-  });
+export async function readReports(board: Board<HostReport>): Promise<HostReport[]> {
+  const reports = await board.all();
+  const forgotten = reports.filter((report) => withAge(report).ageMs > FORGOTTEN_AFTER_MS);
+  await Promise.all(forgotten.map(({ name }) => board.remove(name)));
+  return reports.filter((report) => !forgotten.includes(report)).sort((a, b) => a.name.localeCompare(b.name));
 }
 
 /** A report says how a host was. Once it is old, how the host is now is unknown. */

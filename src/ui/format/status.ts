@@ -81,6 +81,11 @@ export function restOf(lastLoop: LoopSummary, intake: Status["intake"]): string 
   return lastLoop.startAt ? `Waiting until ${formatMoment(lastLoop.startAt)}` : null;
 }
 
+/** @example "2 active, 8 on other hosts" */
+export function activeOf({ active, elsewhere }: Status["runs"]): string {
+  return `${active} active${elsewhere ? `, ${elsewhere} on other hosts` : ""}`;
+}
+
 export function undeliveredOf({ undelivered = [] }: Partial<Pick<Status, "undelivered">>): string[] {
   return undelivered.map(
     ({ target, count, since, problem }) =>

@@ -4,7 +4,7 @@ import { formatCount, formatDollars, formatDuration } from "../../text/units.ts"
 import { mergeQueueLines } from "../format/merge-queue.ts";
 import { alertActions } from "../format/presenter/loop-actions.ts";
 import { progressOf } from "../format/presenter/overview.ts";
-import { alertsOf } from "../format/status.ts";
+import { activeOf, alertsOf } from "../format/status.ts";
 import type { Cell } from "./cell.ts";
 
 /** @example "iteration 3 · phase task · 2 active · 5 queued · $0.41" */
@@ -13,12 +13,7 @@ export function summaryOf({ status }: DashboardState): string {
   const { loop, runs, queue, usage } = status;
   const tokens = tokensOf(usage);
   const spend = usage.costUsd !== null ? formatDollars(usage.costUsd) : tokens && `${formatCount(tokens)} tokens`;
-  const parts = [
-    `iteration ${loop.iteration}`,
-    `phase ${loop.phase}`,
-    `${runs.active} active`,
-    `${queue.pending} queued`,
-  ];
+  const parts = [`iteration ${loop.iteration}`, `phase ${loop.phase}`, activeOf(runs), `${queue.pending} queued`];
   return [...parts, ...(spend ? [spend] : [])].join(" · ");
 }
 

@@ -95,7 +95,7 @@ const trial = taskSetup.createStateConfig({
         { guard: "trialIsOff", target: "#judging" },
         { guard: not("trialTakesTurns"), target: "opening" },
       ],
-      on: { "checks.granted": "opening" },
+      on: { "slot.granted": "opening" },
     },
     opening: {
       description: "It is lent a workspace, unless it runs in place.",

@@ -7,8 +7,10 @@ import { attemptOf, setupOf } from "../assignments.ts";
 import type { Collected, Prepared } from "../effects.ts";
 import { hasFreedSlot } from "../merging.ts";
 import { addToPrompt } from "../messages.ts";
+import type { TaskFacts } from "../record.ts";
 import { ignoresParking } from "../retries.ts";
 import { taskSetup } from "../setup.ts";
+import { freeSlot, lending } from "./lending.ts";
 
 const askForAgent = tellDriver((task) => ({
   type: "admit",
@@ -62,9 +64,20 @@ const askToWrapUp = taskSetup.enqueueActions(({ event, enqueue, self }) => {
 });
 
 const takeWork = taskSetup.assign(({ context, event }) => {
-  const { work, change, findings, ending, relock = null } = (event as DoneActorEvent<Collected>).output;
-  return { findings, relock, ...withFacts(context, { work, change, ending }) };
+  const {
+    work,
+    change,
+    findings,
+    ending,
+    relock = null,
+    pushed = context.facts.pushed,
+  } = (event as DoneActorEvent<Collected>).output;
+  return { findings, relock, ...withFacts(context, { work, change, ending, pushed }) };
 });
+
+const takeBefore = taskSetup.assign(({ context, event }) =>
+  withFacts(context, { before: (event as DoneActorEvent<TaskFacts["before"]>).output }),
+);
 
 const attemptWorker = runsWorker("attempt", attemptOf, "attempted");
 
@@ -153,23 +166,20 @@ export const working = taskSetup.createStateConfig({
         input: taskInput,
         onDone: [
           { guard: "mustStop", target: "#recovering" },
-          {
-            guard: and(["hasWork", not("messageWaits")]),
-            target: "collecting",
-            actions: assign(({ context, event }) => withFacts(context, { before: event.output })),
-          },
-          {
-            target: "attempt",
-            actions: assign(({ context, event }) => withFacts(context, { before: event.output })),
-          },
+          { guard: and(["hasWork", not("messageWaits")]), target: "collecting", actions: takeBefore },
+          { guard: "lends", target: "lending", actions: takeBefore },
+          { target: "attempt", actions: takeBefore },
         ],
         onError: failAs("spawn"),
       },
     },
+    lending,
     attempt: {
+      id: "attempt",
       description: "The agent, or the plain command, at work.",
       meta: { phase: "task" },
       entry: [attemptWorker.entry, beginAttempt],
+      exit: freeSlot,
       invoke: attemptWorker.invoke,
       on: {
         ...attemptWorker.on,
@@ -179,6 +189,7 @@ export const working = taskSetup.createStateConfig({
       },
     },
     attempted: {
+      id: "attempted",
       always: [{ guard: or(["failed", "mustStop", "messageWaits"]), target: "#recovering" }, { target: "collecting" }],
     },
     collecting: {

@@ -79,6 +79,7 @@ export default async function loop(
     const row = update.type === "event" ? update.event : undefined;
     if (row && (!options.json || row.event === "warning")) told = told.then(() => tell(row)).catch(() => {});
     if (row?.event === "loop-ended" && row.loop.id === id) break;
+    if (status.loopOwner && status.lastLoop?.id === id && status.lastLoop.stopped) break;
     if (!options.json) line.set(update.type === "disconnected" ? RECONNECTING : statusLine(status));
   }
   await told;

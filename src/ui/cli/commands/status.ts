@@ -8,7 +8,7 @@ import { scheduleLines, windowLines } from "../../format/clock.ts";
 import { requestLines } from "../../format/live.ts";
 import { mergeQueueLines } from "../../format/merge-queue.ts";
 import { spendOf } from "../../format/run.ts";
-import { alertsOf, troublesOf } from "../../format/status.ts";
+import { activeOf, alertsOf, troublesOf } from "../../format/status.ts";
 import { EXIT } from "../exit.ts";
 import type { Invocation } from "../invocation.ts";
 import { workerTable } from "../tables.ts";
@@ -42,7 +42,7 @@ export default async function status({
 }
 
 function summaryOf({ loop, runs, queue, lastLoop }: Status): string {
-  const counts = `${runs.active} active · ${queue.pending} queued · ${queue.done} done`;
+  const counts = `${activeOf(runs)} · ${queue.pending} queued · ${queue.done} done`;
   const { total, done, failed } = lastLoop?.progress ?? {};
   const plan = total === undefined ? "" : ` · plan: ${done} of ${total} done${failed ? `, ${failed} failed` : ""}`;
   return `iteration ${loop.iteration} · phase ${loop.phase} · ${counts}${plan}`;

@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { addAction, pauseAction } from "../../format/presenter/loop-actions.ts";
 import { spendOf } from "../../format/run.ts";
+import { activeOf } from "../../format/status.ts";
 import { SHORTCUTS } from "../keys.ts";
 import { useLive } from "../live.ts";
 import { switchTheme } from "../theme.ts";
@@ -13,7 +14,7 @@ export function Header() {
   const { status, hosts, connected, readOnly } = useLive();
   const { loop, runs, queue, intake } = status;
   const project = status.project.split("/").at(-1);
-  const title = `${connected ? `${runs.active} active` : "stale"} · ${project} · unwedge`;
+  const title = `${connected ? activeOf(runs) : "stale"} · ${project} · unwedge`;
   useEffect(() => {
     document.title = title;
   }, [title]);
@@ -29,7 +30,7 @@ export function Header() {
         look={connected ? "figures" : "figures stale"}
         facts={{
           Loop: `iteration ${loop.iteration} · phase ${loop.phase}`,
-          Workers: `${runs.active} active`,
+          Workers: activeOf(runs),
           Queue: `${queue.pending} waiting · ${queue.done} done`,
           [status.lastLoop ? "Spend since the loop began" : "Spend"]: spendOf(status.usage) || "none reported",
         }}

@@ -1,7 +1,7 @@
 import type { AnyActorRef } from "xstate";
 import { assertEvent, setup } from "xstate";
 
-/** A check that may run once fewer than `slots` do. With 1, no other starts until it has ended. */
+/** Something that may run once fewer than `slots` do. With 1, no other starts until it has ended. */
 interface Request {
   by: AnyActorRef;
   slots: number;
@@ -29,7 +29,7 @@ const grantNext = slotsSetup.enqueueActions(({ context: { holders, waiting }, en
   const [next, ...rest] = waiting;
   if (!next) return;
   enqueue.assign({ holders: [...holders, next], waiting: rest });
-  enqueue.sendTo(next.by, { type: "checks.granted" });
+  enqueue.sendTo(next.by, { type: "slot.granted" });
 });
 
 const leave = slotsSetup.assign(({ context, event }) => {
@@ -49,11 +49,11 @@ const limit = slotsSetup.assign(({ event }) => {
 });
 
 /**
- * Lets the tasks' checks start, first come, first served. It answers `acquire` with `checks.granted`. It is not saved:
+ * Lets the tasks' checks start, or this host's agents in a shared loop, first come, first served. It answers `acquire` with `slot.granted`. It is not saved:
  * after a restart, each task asks again.
  */
-export const checkSlotsMachine = slotsSetup.createMachine({
-  id: "checkSlots",
+export const slotsMachine = slotsSetup.createMachine({
+  id: "slots",
   context: ({ input }) => ({ ...input, holders: [], waiting: [] }),
   always: { guard: "nextFits", actions: grantNext },
   on: {
