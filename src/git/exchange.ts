@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { shortHash } from "../os/project.ts";
 import { defaultRemote } from "./checkout.ts";
 import { type Checkout, idOf, write } from "./git.ts";
-import { entriesOf } from "./paths.ts";
+import { entriesOf } from "./writers.ts";
 
 /** Each commit has a ref of its own, so that a host which comes back late overwrites nothing. */
 const folderOf = (taskId: string) => `refs/unwedge/shared/${shortHash(taskId, 16)}`;

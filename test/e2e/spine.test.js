@@ -84,7 +84,7 @@ test("Ctrl-C cancels a run, and a closed terminal does not", async () => {
   const cli = start('while [ ! -e "$OUT/go" ]; do echo more; sleep 0.05; done');
   const run = await newest();
   cli.kill("SIGHUP");
-  expect((await cli).stderr).not.toMatch(/at /);
+  expect((await cli).stderr).not.toMatch(/\bat /);
   expect(alive(run.pid)).toBe(true);
   box.signal("go");
   expect((await box.ended(run.taskId)).status).toBe("succeeded");
