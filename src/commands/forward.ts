@@ -4,7 +4,6 @@ import { setTimeout } from "node:timers/promises";
 import type { Content, Handlers } from "../api/handler.ts";
 import { ROUTES } from "../contract/routes.ts";
 import type { Run } from "../contract/run.ts";
-import { isShared } from "../machines/task/record.ts";
 import type { OpenProject } from "../project/project.ts";
 import type { Fleet } from "../scheduler/fleet.ts";
 import { tasksElsewhere } from "../scheduler/fleet-tasks.ts";
@@ -59,7 +58,7 @@ export async function answerCall(handlers: Handlers, { name, request }: RemoteCa
 
 async function hostFor(project: OpenProject, fleet: Fleet, name: Name, { params: { id = "" }, body = {} }: Request) {
   const { store } = project;
-  const { path } = ROUTES[name];
+  const { path, method } = ROUTES[name];
   if (ABOUT_LOOP.includes(name)) {
     const { loopOwner, intake, lastLoop } = statusOf(project);
     const isOwnBusiness =
@@ -73,7 +72,9 @@ async function hostFor(project: OpenProject, fleet: Fleet, name: Name, { params:
       : (store.runs.get(id) ?? (await runElsewhere(fleet, id)))?.host;
   if (!path.startsWith("/tasks/:id")) return undefined;
   const record = store.tasks.get(id);
-  if (record && (!isShared(record.lease) || record.status === "running")) return undefined;
+  // A host that has just woken may not know yet that it has lost its loop.
+  if (record?.loopId && method !== "get") await fleet.readLoop();
+  if (project.queues.isHome(record)) return undefined;
   const queued = await fleet.queue.get(id);
   if (!queued) {
     const home = (await fleet.listed.get(id))?.host;

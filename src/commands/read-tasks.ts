@@ -2,7 +2,6 @@ import { Refusal } from "../contract/refusal.ts";
 import type { QueryOf } from "../contract/routes-types.ts";
 import type { Row } from "../contract/row.ts";
 import type { Task } from "../contract/task.ts";
-import { isShared } from "../machines/task/record.ts";
 import type { OpenProject } from "../project/project.ts";
 import { tasksElsewhere } from "../scheduler/fleet-tasks.ts";
 import { withGoneItems } from "../status/settled.ts";
@@ -36,10 +35,7 @@ export const tasks: Command<"tasks"> = async (project, { query: given }) => {
     task.status === (status ?? task.status) && holdsWords(task, words) && Date.parse(task.createdAt) < before;
   const own = await ownTasks(project, { ...query, before: query.before && store.tasks.firstSince(before) });
   const others = await tasksElsewhere(queues.fleet, isWanted, order ? MOST_TASKS : limit).catch(() => null);
-  const isLiveHere = ({ id }: Task) => {
-    const record = store.tasks.get(id);
-    return record && (!isShared(record.lease) || record.status === "running");
-  };
+  const isLiveHere = ({ id }: Task) => queues.isHome(store.tasks.get(id));
   // While the queue is down, which the status says, this host's own copies are all that is known.
   const all = others ? [...own.tasks.filter(isLiveHere), ...others.filter((task) => !isLiveHere(task))] : own.tasks;
   if (order)

@@ -87,7 +87,7 @@ export class Ownership {
     this.#keep(renewed);
     await this.#flush();
     const loop = timedLoop(this.#project.driver.getSnapshot().context);
-    if (loop?.id === lease.loopId) await this.#fleet.publishLoop(this.#shared(loop));
+    if (loop?.id === lease.loopId && isCurrent(renewed)) await this.#fleet.publishLoop(this.#shared(loop));
     return renewed;
   }
 
@@ -164,7 +164,7 @@ export class Ownership {
     if (task.request.now && !task.request.undoes) return;
     if (record.loopId !== null && record.loopId === this.#fleet.sharedLoop?.loop.id) {
       const { lease } = this.#actor.getSnapshot().context;
-      if (!lease || Date.now() > lease.renewedAt + lease.durationMs) return;
+      if (!lease || !isCurrent(lease)) return;
       await this.#fleet.replicas.put(id, {
         root,
         record,
@@ -175,4 +175,9 @@ export class Ownership {
     }
     await this.#fleet.listed.put(id, { host, task: views.task(record) });
   }
+}
+
+/** A host that was frozen must not write over what the loop's next owner has published. */
+function isCurrent({ renewedAt, durationMs }: LoopLease): boolean {
+  return Date.now() < renewedAt + (durationMs * 2) / 3;
 }

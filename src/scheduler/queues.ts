@@ -56,11 +56,17 @@ export class Queues {
     return record?.lease ? this.fleet.queueOf(record.lease) : this.fleet.queue;
   }
 
+  /** Whether this record is the task's own, and not a copy of one that the shared queue or another host has by now. */
+  isHome(record: TaskRecord | undefined): boolean {
+    if (!record || record.loopId === this.fleet?.loopElsewhere?.loop.id) return false;
+    return record.status === "running" || !isShared(record.lease);
+  }
+
   /** A task of either queue. Refuses an id that neither knows. */
   async get(id: string): Promise<Task> {
     const record = this.#services.store.tasks.get(id);
     const here = record && this.#present(record);
-    if (here && (record.status === "running" || !isShared(record.lease))) return here;
+    if (here && this.isHome(record)) return here;
     if (here?.status === "cancelled" && this.cancellations.has(id))
       return {
         ...here,

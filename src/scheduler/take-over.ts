@@ -109,8 +109,6 @@ async function factsHere(
     workspace: pushed ? elsewhere.workspace : null,
     work: pushed?.attempt === attempt ? facts.work : null,
   };
-  // One that waited for a person goes through its gates, and so comes to wait again, with a workspace here.
-  return record.endedAt === null
-    ? ({ ...kept, stage: "working", setUp: false, waiting: null } satisfies SavedTask)
-    : kept;
+  const waiting = kept.work && facts.waiting;
+  return record.endedAt === null ? ({ ...kept, stage: "working", setUp: false, waiting } satisfies SavedTask) : kept;
 }

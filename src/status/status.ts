@@ -27,7 +27,7 @@ export function statusOf(project: OpenProject): Status {
   const loop = loopNow(context);
   const closed = closedAgents(context);
   const visibility = flags.spawn?.visibility ?? config.current.spawn?.visibility;
-  const waiting = store.tasks.waiting();
+  const waiting = store.tasks.waiting().filter((record) => queues.isHome(record));
   const waitingIds = (what: string) => waiting.flatMap((record) => (waitingFor(record) === what ? record.id : []));
   const { fleet } = queues;
   const shared = fleet?.loopElsewhere;

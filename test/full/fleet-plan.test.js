@@ -145,7 +145,8 @@ test("an owner that wakes late neither lands nor spends, and work that waited ca
   await until(async () => (await a.api("/status")).loopOwner === "b" && (await a.api("/status")).queue.pending === 0);
 
   const { approvals } = await a.api("/status");
-  expect((await a.cli(["approve", ...approvals])).exitCode).toBe(0);
+  const approval = await a.cli(["approve", ...approvals]);
+  expect(approval.exitCode, approval.stderr).toBe(0);
   await until(() => !onRemote("show", "main:PLAN.md").includes("[ ]"));
   expect([onRemote("show", "main:quick"), onRemote("show", "main:slow")]).toEqual(["a", "b"]);
   expect(a.recorded("runs")).toEqual(["a 1 quick", "a 1 slow", "b 2 slow"]);

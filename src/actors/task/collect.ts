@@ -56,6 +56,14 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   };
   // A secret comes before all else, and is for its gate to refuse.
   if (secretIn.length > 0) return collected;
+  // So that the loop's next owner need not pay for it again.
+  if (job.lends && change && !problem && secretIn.length === 0 && facts.pushed?.attempt !== facts.attempt) {
+    const pushing = pushCommit(await repositoryOf(workspace), job.id, change.to);
+    collected.pushed = await pushing.then(
+      () => ({ commit: change.to, attempt: facts.attempt }),
+      () => undefined,
+    );
+  }
   // Work that its agent calls unfinished is going nowhere, so what a hook or a merge makes of it can wait.
   if (stoppedShort(facts) && !hasPassed({ ...facts, work: collected.work }, report)) return collected;
   // A repository's own hook is one more check, and the agent can mend what it objects to.
@@ -63,14 +71,6 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   if (problem?.reason === "conflict")
     return { ...collected, ending: failedAs("conflict", problem.detail, "unresolved") };
   if (problem) return { ...collected, ending: failedAs(problem.reason, problem.detail) };
-  // So that the loop's next owner need not pay for it again.
-  if (job.lends && change && secretIn.length === 0 && facts.pushed?.attempt !== facts.attempt) {
-    const pushing = pushCommit(await repositoryOf(workspace), job.id, change.to);
-    collected.pushed = await pushing.then(
-      () => ({ commit: change.to, attempt: facts.attempt }),
-      () => undefined,
-    );
-  }
   const now = { ...task, facts: { ...facts, work: collected.work, change: collected.change } };
   return needsTarget(now) ? { ...collected, ...(await takeInTarget(project, now, collected.work)) } : collected;
 }

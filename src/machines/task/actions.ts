@@ -94,7 +94,9 @@ export const takeRun = (run: RunFacts) =>
   enqueueActions(({ context, enqueue }) => {
     const facts = afterRun(context, run);
     enqueue.assign({ facts, messages: withReceipts(context.messages, run), adopted: null });
-    if (facts.unannouncedRunId !== run.id) enqueue({ type: "record", params: runEndedRow(run) });
+    // The owner of a borrowed attempt announces it, once its check has had its say.
+    if (facts.unannouncedRunId !== run.id && !(context.job.borrowed && run.role === "task"))
+      enqueue({ type: "record", params: runEndedRow(run) });
     if (!usesModel(run.role)) return;
     const usage = usageOf(run);
     const succeeded = run.end?.outcome === "succeeded";
