@@ -59,9 +59,13 @@ describe.each(ENGINES)("on %s", (engine) => {
     const runs = a.recorded("runs");
     expect(new Set(runs.map((line) => line[0]))).toEqual(new Set("abc"));
     // Only what was on the dead host itself is paid for again.
-    expect(runs.filter((line) => line[0] !== "a").length).toBe(
-      new Set(runs.filter((line) => line[0] !== "a").map((line) => line.split(" ")[2])).size,
-    );
+    const items = runs.flatMap((line) => (line[0] === "a" ? [] : line.split(" ")[2]));
+    const repeated = items.find((item, at) => items.indexOf(item) < at);
+    const story = repeated && (await b.cli(["explain", (await taskOf(b, repeated)).id])).stdout;
+    expect(
+      runs.filter((line) => line.endsWith(` ${repeated}`)),
+      story,
+    ).toEqual([]);
     for (const host of hosts.slice(1)) {
       const { loop, tasks } = await host.json(["report"]);
       expect([loop.progress.done, tasks.filter((task) => task.landed).length]).toEqual([60, 60]);
@@ -142,9 +146,10 @@ test("an owner that wakes late neither lands nor spends, and work that waited ca
   expect(await stopped(b)).toBe("waiting");
   expect(alive(agent)).toBe(false);
   process.kill(a.daemon.pid, "SIGCONT");
-  await until(async () => (await a.api("/status")).loopOwner === "b" && (await a.api("/status")).queue.pending === 0);
-
-  const { approvals } = await a.api("/status");
+  const { approvals } = await until(async () => {
+    const status = await a.api("/status");
+    return status.loopOwner === "b" && status.approvals.length === 2 && status;
+  });
   const approval = await a.cli(["approve", ...approvals]);
   expect(approval.exitCode, approval.stderr).toBe(0);
   await until(() => !onRemote("show", "main:PLAN.md").includes("[ ]"));

@@ -311,7 +311,7 @@ test.concurrent("on GitLab, a failed job's log and a developer's thread go back 
     status: "succeeded",
     pullRequest: { url: expect.stringMatching(/merge_requests\/1$/) },
   });
-  expect(prompt(2)).toMatch(/FAIL: no header.*work.txt:1: Rename this/s);
+  for (const text of ["FAIL: no header", "work.txt:1: Rename this."]) expect(prompt(2)).toContain(text);
   expect(prompt(2)).not.toContain("Unasked");
   expect(forge.pulls).toMatchObject([
     { title: "Write it.", target_branch: "main", description: expect.stringContaining("2 attempts") },

@@ -262,6 +262,19 @@ const scenarios = {
     },
     [],
   ),
+  "a shared loop": scenario(
+    {},
+    {
+      adopted: when(({ loop }) => !loop, {
+        type: "loop.adopt",
+        loop: loopOf("plan"),
+        loopTasks: new Map(),
+        iteration: 3,
+      }),
+      ...event("loop.lost", { loopId: loopOf("plan").id }),
+    },
+    [],
+  ),
   "a first loop": scenario({ persistent: false }, event("loop.start", { loop: loopOf("repeat") }), []),
 };
 

@@ -93,7 +93,7 @@ function scenario(request, moves, { more, facts: saved = {}, stage = "working", 
   return {
     input: (time) => ({
       ...{ job, lease, facts, messages: [], startAt: stage, draining: false },
-      ...{ driver: NOBODY, checkSlots: NOBODY },
+      ...{ driver: NOBODY, checkSlots: NOBODY, agentSlots: NOBODY },
       environment: { time, newId: () => "run", random: () => 0 },
       adopted: adopted ? newRun(assignmentOf({}).spec, time) : null,
     }),
@@ -110,7 +110,7 @@ function scenario(request, moves, { more, facts: saved = {}, stage = "working", 
         .slice(-6)
         .map(({ role, on, exitCode, overlapped, output }) => [role, on, exitCode, overlapped, output]),
       ...[now.entry && [now.entry.checking, now.entry.exit?.why, now.entry.checked.at(-1)?.result.failure]],
-      ...[now.leftQueue?.why, now.red?.wasErratic],
+      ...[now.leftQueue?.why, now.red?.wasErratic, now.loan?.id],
       ...[findings?.changed, now.unannouncedRunId, messages.map(({ state, runId }) => [state, runId])],
     ],
     atRest: (snapshot) => !snapshot.hasTag("running") && snapshot.context.facts !== facts,
@@ -218,7 +218,30 @@ const COMMANDS = {
   "take over": atRest({ type: "takeOver" }),
 };
 
+const ofLoan = (type, more) => (snapshot, now) =>
+  snapshot.children.loan && { type, runs: [], ...(typeof more === "function" ? more(now) : more) };
+const returned = (now) => {
+  const run = newRun(assignmentOf({}).spec, { now: () => now, epoch: () => now });
+  return { run: { ...run, end: { outcome: "succeeded", ms: 1 } }, commit: "theirs", ending: null };
+};
+const LENDS = { more: { lends: { ownSlots: 1, leaseMs: 1000 } } };
+const stopFor = (reason) => when(({ facts }) => !facts.stop, { type: "stop", stop: { reason, detail: "" } });
+const LOAN = {
+  "files pushed": ends("pushWork", "ours"),
+  "files kept": throws("pushWork"),
+  taken: ofLoan("loan.changed", { isHeld: true }),
+  dropped: ofLoan("loan.changed", { isHeld: false }),
+  recalled: ofLoan("loan.recalled"),
+  returned: ofLoan("loan.returned", returned),
+};
+
 testPaths("iteration", {
+  "a loan": scenario({}, { ...LOAN, stopped: stopFor("cancelled"), drain: { type: "drain" } }, LENDS),
+  "a loan that was out, of a loop that is lost": scenario(
+    {},
+    { lost: stopFor("lease-lost") },
+    { ...LENDS, facts: { loan: { id: "loan", messages: 0, runs: [] } } },
+  ),
   "failures and retries": scenario(
     { retries: 1 },
     {

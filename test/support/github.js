@@ -150,7 +150,8 @@ class GitHub extends Forge {
 
   /** Each run has a check suite of its own, and its jobs are that suite's check runs. */
   #runsOf(commit) {
-    return this.runs(commit).map(({ name = "CI", workflow = 1, jobs, conclusion: given }, at) => {
+    const isOfBase = this.git("rev-list", "main").includes(commit);
+    return (isOfBase ? [] : this.runs(commit)).map(({ name = "CI", workflow = 1, jobs, conclusion: given }, at) => {
       const id = Number.parseInt(commit.slice(0, 6), 16) * 100 + at;
       const progress = (conclusion) => ({ conclusion, status: conclusion ? "completed" : "in_progress" });
       const present = ({ name, conclusion, log }, index) => {
