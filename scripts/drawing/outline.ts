@@ -37,7 +37,7 @@ const MOST_ARROWS = 5;
  * Decides what is drawn and what is written. Arrows join siblings alone, so no line crosses a border and each box can
  * be laid out by itself. Any other transition is a note in its state, and an arrow between the boxes that hold its ends.
  */
-export function outline({ name, nodes, edges }: Chart): Box {
+export function outline({ name, nodes, edges }: Chart, top: Partial<Node> = {}): Box {
   const root: Node = {
     id: "",
     key: name,
@@ -46,6 +46,7 @@ export function outline({ name, nodes, edges }: Chart): Box {
     initial: false,
     invokes: [],
     description: null,
+    ...top,
   };
   const boxes = new Map<string, Box>();
   const build = (node: Node): Box => {
@@ -58,16 +59,21 @@ export function outline({ name, nodes, edges }: Chart): Box {
     boxes.set(node.id, box);
     return box;
   };
-  const top = build(root);
+  const whole = build(root);
   const lineage = (id: string): Box[] => [...boxes.values()].filter((box) => holds(box.id, id)).reverse();
   for (const edge of edges) {
     if (edge.target === null) continue;
     const fellows = edges.filter(({ source, event }) => source === edge.source && event === edge.event);
     const listed = fellows.length > MOST_ARROWS && edge.event === "" && edge.guard !== null;
     const label = wording(edge) || (fellows.length > 1 ? "else" : "");
-    place(edge.id, label, lineage(edge.source), lineage(edge.target), listed);
+    // One level of a chart has transitions that lead out of it.
+    const exit = `${label} → ${edge.target.split(".").at(-1)}`.trim();
+    const notes = boxes.get(edge.source)?.notes ?? [];
+    if (!boxes.has(edge.target)) {
+      if (!notes.some(({ text }) => text === exit)) notes.push({ text: exit, edge: edge.id });
+    } else place(edge.id, label, lineage(edge.source), lineage(edge.target), listed);
   }
-  return top;
+  return whole;
 }
 
 /** Adds a transition as an arrow, a note or both. `from` and `to` are the paths from the root to its two states. */
@@ -113,6 +119,6 @@ function wording({ label, event }: Edge): string {
   return event.startsWith("xstate.") ? label.replace(/^\S+ (?=done|error)/, "") : label;
 }
 
-function holds(outer: string, inner: string): boolean {
+export function holds(outer: string, inner: string): boolean {
   return outer === "" || `${inner}.`.startsWith(`${outer}.`);
 }

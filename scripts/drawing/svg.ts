@@ -12,8 +12,8 @@ const INK = { text: "#1b2230", soft: "#566073", line: "#7a8496", border: "#b9c1c
  * Draws a chart. Its looks are all in attributes, so it stands alone and needs no exception from a content security
  * policy. The dashboard restyles it by class, and finds its parts by `data-state`, `data-edges` and `data-timer`.
  */
-export async function toSvg(chart: Chart, elk: ELK): Promise<string> {
-  const machine = await layOut(elk, outline(chart), WIDTH);
+export async function toSvg(chart: Chart, elk: ELK, top?: Partial<Chart["nodes"][number]>): Promise<string> {
+  const machine = await layOut(elk, outline(chart, top), WIDTH);
   const [width, height] = [Math.ceil(machine.width), Math.ceil(machine.height)];
   return tag(
     "svg",
@@ -22,7 +22,7 @@ export async function toSvg(chart: Chart, elk: ELK): Promise<string> {
       viewBox: `0 0 ${width} ${height}`,
       width,
       height,
-      role: "img",
+      role: "group",
       "aria-label": `The ${chart.name} statechart`,
       "font-family": FONT.family,
       "font-size": FONT.note,

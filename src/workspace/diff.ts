@@ -15,7 +15,7 @@ type Range = Pick<Change, "from" | "to">;
 /** A patch or, with `stat`, a line for each file. No diff program or filter of the repository's is run. */
 export async function diffBetween(workspace: Workspace, { from, to }: Range, stat = false): Promise<string> {
   const flags = ["--no-color", "--no-ext-diff", "--no-textconv", "--find-renames", stat ? "--stat=100" : "--patch"];
-  return git(await repositoryOf(workspace), ["diff-tree", "-r", ...flags, from, to]);
+  return git(await repositoryOf(workspace), ["-c", "core.quotePath=false", "diff-tree", "-r", ...flags, from, to]);
 }
 
 /** The change in a worktree as it is now, committed or not. `commit` is null if some of it is not committed. */

@@ -23,11 +23,11 @@ test("the first screen leads to a failed task's story and last work, and to an a
   await shows(panel(page, "Story"), /Attempt 1.*Attempt 2.*Attempt 3/);
   await shows(panel(page, "Story").locator("pre"), "2 tests fail");
   await shows(panel(page, "Outcome"), failed.worktree);
-  await shows(panel(page, "Diff").locator(".added"), "+-more-more-more");
+  await shows(panel(page, "Diff").locator(".added"), "-more-more-more");
 
   await page.keyboard.press("o");
-  await needs.getByRole("link", { name: "Review" }).click();
-  await shows(panel(page, "Diff").locator(".added"), /^\+-more\s*$/);
+  await needs.getByRole("link", { name: "Review", exact: true }).click();
+  await shows(panel(page, "Diff").locator(".added"), /^1-more$/);
   await button(page, "Approve").click();
   await confirm(page, "Approve it");
   expect(await box.ended("docs")).toMatchObject({ status: "succeeded", landed: true });

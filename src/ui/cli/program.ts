@@ -135,7 +135,11 @@ export async function program(argv: string[]): Promise<number> {
     "agent.permissions",
     "agent.budgets",
   ]);
-  onTask("diff", "Show a task's change").option("--stat", "a line for each file");
+  add("diff", "Show a task's change, or all that a night landed")
+    .argument("[id]", ID[1])
+    .option("--night <n>", "0 is the latest loop, 1 the one before", wholeNumberFrom(0))
+    .option("--stat", "a line for each file")
+    .option(...JSON_FLAG);
   add("approve", "Land tasks that wait for approval, or work that was kept")
     .argument(...IDS)
     .option("--commit <id>", "refuse unless this, as `diff` gave it, is still the work")

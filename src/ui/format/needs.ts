@@ -7,7 +7,7 @@ import { answerCommand } from "../../contract/requests.ts";
 import type { Run, RunRequest } from "../../contract/run.ts";
 import type { Status } from "../../contract/status.ts";
 import type { Task, TaskAction } from "../../contract/task.ts";
-import { oneLine, plainText, shellLine } from "../../text/text.ts";
+import { plainText, shellLine } from "../../text/text.ts";
 import { describeNotice } from "./notices.ts";
 import { haltOf, type LoopStatus, undeliveredOf } from "./status.ts";
 import { changedNothing, outcomeOf, shortCommit, withFullStop } from "./task.ts";
@@ -27,8 +27,6 @@ export interface Need {
   offers?: TaskAction[];
   asked?: { run: Run; request: RunRequest };
 }
-
-const QUESTION_CHARS = 300;
 
 const unwedge = (...words: string[]) => shellLine(["unwedge", ...words]);
 
@@ -125,10 +123,9 @@ function requestNeedsOf(task: Task, run: Run): Need[] {
   return [{ kind: "request", problem: "It waits for a person.", advice, commands, task, offers: ["tell"] }];
 }
 
-/** The last paragraph of a final message that asks something. */
+/** The whole of a final message that asks something, since its options often come before the question. */
 function questionIn(summary: string | null): string | null {
-  const paragraph = summary?.split(/\n\s*\n/).findLast((text) => /[?？](?![\w=])/.test(text));
-  return paragraph ? oneLine(paragraph, QUESTION_CHARS) : null;
+  return summary && /[?？](?![\w=])/.test(summary) ? plainText(summary).trim() : null;
 }
 
 export function noticeNeedsOf(task: Task): Need[] {

@@ -4,6 +4,7 @@ import type { Client } from "../../client/client.ts";
 import { endOfOutput } from "../../client/output.ts";
 import { failureOf } from "../../contract/failures.ts";
 import type { Status } from "../../contract/status.ts";
+import { plainText, plural } from "../../text/text.ts";
 import { wrapped } from "../../text/wrap.ts";
 import { fieldLines } from "../format/explanation.ts";
 import { nextStepOf, noticeNeedsOf } from "../format/needs.ts";
@@ -14,6 +15,8 @@ import { outcomeOf } from "../format/task.ts";
 import type { Tone } from "../format/tone.ts";
 import type { Cell } from "./cell.ts";
 
+/** More lines of a diff than this make the TUI slow. */
+const MOST_DIFF_LINES = 5000;
 const DIFF_TONES: Record<string, Tone> = { file: "bold", hunk: "cyan", added: "green", removed: "red" };
 
 export interface TaskText {
@@ -47,7 +50,8 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
       ...(outputs.get(run?.id ?? "") ?? []).flatMap((line) => say(`  | ${line}`, "dim")),
     ]);
   const messages = task.messages.flatMap(({ text, state }) => say(`${text} (${page.MESSAGE_STATES[state]})`));
-  const changes = diff?.text ? diff.text.split("\n") : [];
+  const changes = diff?.text ? plainText(diff.text).trimEnd().split("\n") : [];
+  const more = changes.splice(MOST_DIFF_LINES).length;
   const lines = [
     ...say(task.title, "bold"),
     ...(needs.length > 0 ? [] : say(outcomeOf(task))),
@@ -62,6 +66,7 @@ export function taskTextOf(loaded: Awaited<ReturnType<typeof loadTask>>, status:
     ),
     ...section("Diff", [
       ...changes.flatMap((line) => say(line, DIFF_TONES[page.diffLineKind(line)])),
+      ...(more > 0 ? say(`${plural(more, "more line")} not shown. \`unwedge diff\` has all of it.`, "dim") : []),
       ...(diff?.problem ? say(diff.problem, "dim") : []),
     ]),
   ];

@@ -10,6 +10,7 @@ import { Header } from "./views/header.tsx";
 import { LoopPage } from "./views/loop-page.tsx";
 import { Notices, Stale } from "./views/notices.tsx";
 import { OverviewPage } from "./views/overview-page.tsx";
+import { ReviewPage } from "./views/review-page.tsx";
 import { RunPage } from "./views/run-page.tsx";
 import { Sidebar } from "./views/sidebar.tsx";
 import { TaskPage } from "./views/task-page.tsx";
@@ -49,7 +50,7 @@ export function App({ link }: { link: Link }) {
         <Sidebar />
         <main tabIndex={-1}>
           <Page route={route} />
-          {route.kind !== "task" && route.kind !== "tasks" && <Timeline />}
+          {!["task", "tasks", "review"].includes(route.kind) && <Timeline />}
         </main>
       </div>
       {overlay}
@@ -60,6 +61,7 @@ export function App({ link }: { link: Link }) {
 function Page({ route: { kind, id = "" } }: { route: Route }) {
   if (kind === "run") return <RunPage key={id} id={id} />;
   if (kind === "task") return <TaskPage key={id} id={id} />;
+  if (kind === "review") return <ReviewPage />;
   if (kind === "tasks") return <TasksPage />;
   return kind === "loop" ? <LoopPage /> : <OverviewPage />;
 }

@@ -2,6 +2,7 @@
 
 export const SHORTCUTS = [
   ["o l c", "Open the overview, the list of tasks or the loop's statechart"],
+  ["v n b", "Review the night; go on to its next task; go back"],
   ["j k", "Open the next or the previous row of the sidebar"],
   ["/", "Search the tasks. Esc leaves the box"],
   ["m", "Tell the task something, or answer it"],

@@ -20,8 +20,8 @@ export interface Live extends DashboardState {
   route: Route;
   /** Whether the page is a reader's. `ActionButtons` then draws nothing, so no other view need ask. */
   readOnly: boolean;
-  /** Opens the action's dialog, or runs it if it has none. */
-  start(action: Action): void;
+  /** Opens the action's dialog, or runs it if it has none, or if its `text` is given. */
+  start(action: Action, text?: string): void;
 }
 
 export const LiveContext = createContext<Live | null>(null);

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 
-const KINDS = ["overview", "tasks", "loop", "task", "run"] as const;
+const KINDS = ["overview", "review", "tasks", "loop", "task", "run"] as const;
 
 /** What is shown. It lives in the address's fragment, so Back and reloading work. */
 export interface Route {

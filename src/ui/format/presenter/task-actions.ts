@@ -2,10 +2,12 @@
 
 import type { Run } from "../../../contract/run.ts";
 import type { Task, TaskAction } from "../../../contract/task.ts";
+import { oneLine } from "../../../text/text.ts";
 import { formatDuration } from "../../../text/units.ts";
 import type { Need } from "../needs.ts";
 import { changesOf, verdictLine } from "../task.ts";
 import type { Action } from "./action.ts";
+import type { DiffLine } from "./diff.ts";
 import { requestActions } from "./request-actions.ts";
 import type { ShownDiff } from "./task-page.ts";
 
@@ -22,7 +24,13 @@ export function taskActions(task: Task, worker?: Run, diff?: ShownDiff): Action[
   const canExtend = task.endedAt ? task.actions.includes("retry") && spentBudget(task) : task.actions.includes("kill");
   return [
     ...(worker?.requests ?? []).flatMap((request) => (worker ? requestActions(worker, request) : [])),
-    ...actionsFor(task, ["approve", "tell"], diff),
+    // A question wants an answer. Taking the work as it is comes second.
+    ...(task.waitingFor === "answer"
+      ? actionsFor(task, ["tell", "approve"], diff).map(
+          (action): Action =>
+            action.key === "m" ? { ...action, label: "Answer", look: "primary" } : { ...action, look: undefined },
+        )
+      : actionsFor(task, ["approve", "tell"], diff)),
     ...(canExtend ? [extendAction(task, worker)] : []),
     ...actionsFor(task, ["retry", "undo", "dismiss", "kill"]),
   ];
@@ -91,7 +99,7 @@ function retryAction({ id, title, status }: Task): Action {
   };
 }
 
-function tellAction({ id, title, status, endedAt }: Task): Action {
+export function tellAction({ id, title, status, endedAt }: Task): Action {
   const options = [
     { value: "wait", label: "when it next can" },
     { value: "interrupt", label: "now, interrupting it" },
@@ -109,6 +117,20 @@ function tellAction({ id, title, status, endedAt }: Task): Action {
       await api.tell(id, { id: entry.id, text: entry.text, interrupt: entry.choice === "interrupt", ...runOptions });
       return { message: "The message is on its way." };
     },
+  };
+}
+
+/** A message about one line of the task's diff. */
+export function noteAction(task: Task, path: string, { kind, number, text }: DiffLine): Action {
+  const tell = tellAction(task);
+  const place = `${path}:${number}${kind === "removed" ? " of the old version, which you removed" : ""}`;
+  const quote = oneLine(text, 300);
+  return {
+    ...tell,
+    id: `note ${task.id} ${place}`,
+    form: tell.form && { ...tell.form, title: `Note on ${path}:${number}`, quote },
+    run: (api, entry, options) =>
+      tell.run(api, { ...entry, text: `A note on ${place}:\n> ${quote}\n\n${entry.text}` }, options),
   };
 }
 

@@ -4,7 +4,6 @@ import type { Client } from "../../../client/client.ts";
 import { messageOf, Refusal } from "../../../contract/refusal.ts";
 import type { Run } from "../../../contract/run.ts";
 import type { Task, TaskMessage } from "../../../contract/task.ts";
-import { plainText, plural, shellLine } from "../../../text/text.ts";
 import type { Fields } from "../explanation.ts";
 import { type StoryEvent, storyOf } from "../story.ts";
 import { accountOf, backingOf, changesOf, effortOf, nameOf, placeOf, saidOf, verdictLine } from "../task.ts";
@@ -16,14 +15,11 @@ export const MESSAGE_STATES: Record<TaskMessage["state"], string> = {
   "not-sent": "not sent",
 };
 
-/** More lines of a diff than this make a view slow. */
-const MOST_DIFF_LINES = 5000;
-
 /** A task's change. */
 export interface ShownDiff {
   text: string;
   commit?: string;
-  /** Why some or all of it is missing. */
+  /** Why it is missing. */
   problem?: string;
 }
 
@@ -47,12 +43,7 @@ export function loadPrompt(api: Client, taskId: string): Promise<string> {
 
 export function loadDiff(api: Client, taskId: string): Promise<ShownDiff> {
   return api.diff(taskId).then(
-    ({ diff, commit }) => {
-      const lines = plainText(diff).trimEnd().split("\n");
-      const more = lines.splice(MOST_DIFF_LINES).length;
-      const problem = `${plural(more, "more line")} not shown. For all of it: ${shellLine(["unwedge", "diff", taskId])}`;
-      return { text: lines.join("\n"), commit: commit ?? undefined, problem: more > 0 ? problem : undefined };
-    },
+    ({ diff, commit }) => ({ text: diff, commit: commit ?? undefined }),
     (error) => (error instanceof Refusal ? { text: "", problem: messageOf(error) } : Promise.reject(error)),
   );
 }

@@ -4,7 +4,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { Client } from "../../../client/client.ts";
 import { type Action, type Entry, newEntry, perform } from "../../format/presenter/action.ts";
 import { useLive } from "../live.ts";
-import { hrefOf } from "../route.ts";
+import { currentRoute, hrefOf } from "../route.ts";
 import { ActionForm } from "./action-form.tsx";
 import { Dialog } from "./dialog.tsx";
 import { Prose } from "./prose.tsx";
@@ -60,11 +60,14 @@ export function useActing(client: Client) {
     drafts.delete(action.id);
     setAsking((open) => (open?.action === action ? null : open));
     setToast({ text: message });
-    if (taskId) location.assign(hrefOf({ kind: "task", id: taskId }));
+    if (taskId && currentRoute().kind !== "review") location.assign(hrefOf({ kind: "task", id: taskId }));
   }
 
-  function start(action: Action): void {
-    if (action.form) setAsking({ action });
+  function start(action: Action, text?: string): void {
+    if (text !== undefined) {
+      drafts.set(action.id, { ...newEntry(action), text });
+      void send(action, drafts.get(action.id) as Entry);
+    } else if (action.form) setAsking({ action });
     else if (sending?.id !== action.id) void send(action, newEntry(action));
   }
 

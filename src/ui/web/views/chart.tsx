@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Unreachable } from "../../../client/client.ts";
 import type { ActorView, MachineName } from "../../../contract/chart.ts";
 import { formatDuration } from "../../../text/units.ts";
@@ -21,49 +21,78 @@ interface Props {
   children?: ComponentChildren;
 }
 
-/** A machine's chart, drawn by the build, with an actor's position marked on it. */
+/** One level of a machine's chart, drawn by the build, with an actor's position marked on it. */
 export function Chart({ machine, position, children }: Props) {
   const { connected, now, updatedAt } = useLive();
-  const { value: svg } = useFetched(() => drawingOf(machine), machine);
+  const { value: levels } = useFetched(() => levelsOf(machine), machine);
   const frame = useRef<HTMLDivElement>(null);
   const revealed = useRef("");
-  const [whole, setWhole] = useState(false);
+  /** The level that the person has opened. With none, it is that of the active state. */
+  const [chosen, choose] = useState<string | null>(null);
   const clock = useClock(100);
   const { states = [], edges = [], timers = [] } = position ?? {};
+  const level = chosen ?? parentOf(states[0] ?? "");
+  const svg = useMemo(
+    () => levels?.[level] && new DOMParser().parseFromString(levels[level], "image/svg+xml").documentElement,
+    [levels, level],
+  );
 
   useLayoutEffect(() => {
     if (!svg) return;
     frame.current?.replaceChildren(svg);
     frame.current?.style.setProperty("--drawn-width", `${svg.getAttribute("width")}px`);
     fitLabels(svg);
-  }, [svg]);
+    for (const box of svg.querySelectorAll<SVGElement>("[data-state]")) {
+      const { state = "" } = box.dataset;
+      if (state && levels?.[state]) makeOpenable(box, () => choose(state));
+    }
+  }, [svg, levels]);
   useLayoutEffect(() => {
     if (!svg || !frame.current) return;
     mark(svg, states, edges);
     countDown(svg, timers, connected ? now + clock - (updatedAt ?? clock) : now);
     // Scroll to the active state only when it or the frame changes, so as not to fight the user's scrolling.
-    const scene = [states[0], whole, frame.current.clientHeight].join();
+    const scene = [states[0], level, frame.current.clientHeight].join();
     if (scene !== revealed.current) reveal(frame.current);
     revealed.current = scene;
   });
 
-  const zoom = <Choice options={{ Follow: false, Whole: true }} chosen={whole} choose={setWhole} />;
+  const path = ["", ...level.split(".").flatMap((_, depth, keys) => keys.slice(0, depth + 1).join(".") || [])];
+  const options = Object.fromEntries([["Follow", null], ...path.map((id) => [nameOf(id) || machine, id])]);
   return (
-    <Panel name="Statechart" look="chart" about={states.map(nameOf).join(" · ")} controls={zoom}>
-      <div ref={frame} class={whole ? "scroll drawing whole" : "scroll drawing"} />
+    <Panel
+      name="Statechart"
+      look="chart"
+      about={states.map(nameOf).join(" · ")}
+      controls={<Choice options={options} chosen={chosen} choose={choose} />}
+    >
+      <div ref={frame} class="scroll drawing" />
       {children}
     </Panel>
   );
+}
+
+function parentOf(state: string): string {
+  return state.slice(0, Math.max(0, state.lastIndexOf(".")));
+}
+
+function makeOpenable(box: SVGElement, open: () => void): void {
+  box.classList.add("openable");
+  box.setAttribute("role", "button");
+  box.tabIndex = 0;
+  box.onclick = open;
+  box.onkeydown = ({ key }) => void (key === "Enter" && open());
 }
 
 export function nameOf(state: string): string {
   return state.slice(state.lastIndexOf(".") + 1);
 }
 
-async function drawingOf(machine: MachineName): Promise<Element> {
-  const response = await fetch(`/assets/${machine}.svg`).catch(() => null);
+/** An SVG for each state that has children, by its id. */
+async function levelsOf(machine: MachineName): Promise<Record<string, string>> {
+  const response = await fetch(`/assets/${machine}.json`).catch(() => null);
   if (!response?.ok) throw new Unreachable("The chart could not be loaded.");
-  return new DOMParser().parseFromString(await response.text(), "image/svg+xml").documentElement;
+  return response.json();
 }
 
 /** The chart is laid out for Helvetica. Where a wider font stands in for it, each label is squeezed into its box. */
@@ -84,12 +113,9 @@ function fitLabels(svg: Element): void {
 function mark(svg: Element, states: string[], edges: string[]): void {
   for (const box of svg.querySelectorAll<SVGElement>("[data-state]")) {
     const id = box.dataset.state ?? "";
-    box.classList.toggle("active", states.includes(id));
-    box.classList.toggle(
-      "holds-active",
-      states.some((state) => state.startsWith(`${id}.`)),
-    );
-    box.classList.toggle("main", id === states[0]);
+    const holds = (state = "") => id !== "" && `${state}.`.startsWith(`${id}.`);
+    box.classList.toggle("active", states.some(holds));
+    box.classList.toggle("main", holds(states[0]));
   }
   for (const arrow of svg.querySelectorAll<SVGElement>("[data-edges]")) {
     const own = arrow.dataset.edges?.split(" ") ?? [];

@@ -1,6 +1,8 @@
+import { useState } from "preact/hooks";
+import type { Task } from "../../../contract/task.ts";
 import { keyOf, type Need } from "../../format/needs.ts";
 import { loopActions } from "../../format/presenter/loop-actions.ts";
-import { needActions } from "../../format/presenter/task-actions.ts";
+import { needActions, tellAction } from "../../format/presenter/task-actions.ts";
 import { useLive } from "../live.ts";
 import { hrefOf } from "../route.ts";
 import { ActionButtons } from "./acting.tsx";
@@ -22,7 +24,8 @@ export function Needs({ needs, titled }: { needs: Need[]; titled?: boolean }) {
               <Badge word={kind} tone={kind === "failure" ? "bad" : "warn"} />{" "}
               {titled && task && <a href={href}>{task.title}</a>}
               <p class="prose bounded">{need.asked ? problem : <Prose text={problem} />}</p>
-              {!titled && (
+              {!titled && kind === "question" && task && <AnswerBox task={task} />}
+              {!titled && kind !== "question" && (
                 <p class="soft">
                   <Prose text={advice} /> <code>{commands.join(" or ")}</code>
                 </p>
@@ -30,7 +33,7 @@ export function Needs({ needs, titled }: { needs: Need[]; titled?: boolean }) {
             </div>
             {titled && (
               <div class="controls">
-                {offers?.includes("approve") && (
+                {kind !== "question" && offers?.includes("approve") && (
                   <a class="button" href={href}>
                     Review
                   </a>
@@ -45,5 +48,31 @@ export function Needs({ needs, titled }: { needs: Need[]; titled?: boolean }) {
         );
       }}
     </ShortList>
+  );
+}
+
+function AnswerBox({ task }: { task: Task }) {
+  const { start, readOnly, connected } = useLive();
+  const [text, setText] = useState("");
+  if (readOnly) return null;
+  return (
+    <form
+      class="answer"
+      onSubmit={(event) => {
+        event.preventDefault();
+        start(tellAction(task), text);
+      }}
+    >
+      <textarea
+        aria-label="Your answer"
+        rows={3}
+        required
+        value={text}
+        onInput={(event) => setText(event.currentTarget.value)}
+      />
+      <button type="submit" class="primary" disabled={!connected}>
+        Send the answer
+      </button>
+    </form>
   );
 }

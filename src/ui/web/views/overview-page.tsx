@@ -27,7 +27,17 @@ export function OverviewPage() {
   const none = (text: string) => <p class="padded soft">{night ? text : "Reading the night's tasks…"}</p>;
   return (
     <article class="sheet" aria-label="Overview">
-      <Panel name="Needs you" about={needs.length > 0 ? String(needs.length) : ""}>
+      <Panel
+        name="Needs you"
+        about={needs.length > 0 ? String(needs.length) : ""}
+        controls={
+          needs.length + succeeded.length > 0 && (
+            <a class="button primary" href={hrefOf({ kind: "review" })}>
+              Go through the night
+            </a>
+          )
+        }
+      >
         {needs.length > 0 ? <Needs needs={needs} titled /> : none("Nothing needs you.")}
       </Panel>
       <Panel

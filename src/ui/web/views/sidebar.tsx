@@ -12,6 +12,7 @@ import { ago, Row, TaskRow, WorkerRow } from "./rows.tsx";
 const MOST_ROWS = 30;
 const PAGES = [
   ["overview", "Overview", "o"],
+  ["review", "Review", "v"],
   ["tasks", "Tasks", "l"],
   ["loop", "Statechart", "c"],
 ] as const;

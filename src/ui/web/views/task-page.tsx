@@ -2,6 +2,7 @@ import type { Run } from "../../../contract/run.ts";
 import type { Task } from "../../../contract/task.ts";
 import { plainText } from "../../../text/text.ts";
 import { nextStepOf, noticeNeedsOf } from "../../format/needs.ts";
+import { risksOf } from "../../format/presenter/review.ts";
 import { taskActions } from "../../format/presenter/task-actions.ts";
 import * as page from "../../format/presenter/task-page.ts";
 import { outcomeOf, statusWord, waitOf } from "../../format/task.ts";
@@ -20,7 +21,8 @@ import { Story } from "./story.tsx";
 /** A diff runs git, so that of a task that has not ended is asked for only this often. */
 const DIFF_SECONDS = 10;
 
-export function TaskPage({ id }: { id: string }) {
+/** `forReview` puts the outcome and the diff before the story. */
+export function TaskPage({ id, forReview = false }: { id: string; forReview?: boolean }) {
   const { client, status, tasks, route, second } = useLive();
   const { value: story, problem } = useFetched(() => page.loadStory(client, id), tasks);
   const task = story?.task;
@@ -36,13 +38,18 @@ export function TaskPage({ id }: { id: string }) {
       <header class="subject">
         <Badge word={statusWord(task)} />
         <h2>{task.title}</h2>
+        {risksOf(task).map((risk) => (
+          <Badge key={risk} word={risk} tone="warn" />
+        ))}
         <div class="controls">
           <ActionButtons actions={taskActions(task, worker, charted ? undefined : diff)} />
-          <Choice
-            options={{ Story: undefined, Statechart: "chart" }}
-            chosen={route.view}
-            choose={(view) => amendRoute({ view, step: undefined })}
-          />
+          {!forReview && (
+            <Choice
+              options={{ Story: undefined, Statechart: "chart" }}
+              chosen={route.view}
+              choose={(view) => amendRoute({ view, step: undefined })}
+            />
+          )}
         </div>
         <Facts
           look="figures"
@@ -61,12 +68,22 @@ export function TaskPage({ id }: { id: string }) {
           }}
         />
       </header>
-      {charted ? <TaskChart task={task} /> : <Sections story={story} worker={worker} diff={diff} />}
+      {charted ? <TaskChart task={task} /> : <Sections {...{ story, worker, diff, forReview }} />}
     </article>
   );
 }
 
-function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; diff?: page.ShownDiff }) {
+function Sections({
+  story,
+  worker,
+  diff,
+  forReview,
+}: {
+  story: page.Story;
+  worker?: Run;
+  diff?: page.ShownDiff;
+  forReview: boolean;
+}) {
   const { client, now } = useLive();
   const { task } = story;
   const { value: prompt } = useFetched(() => page.loadPrompt(client, task.id), task.id);
@@ -83,7 +100,7 @@ function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; di
           <p class="prose padded bounded">{plainText(prompt)}</p>
         </Panel>
       )}
-      <Story story={story} />
+      {!forReview && <Story story={story} />}
       {task.messages.length > 0 && (
         <Panel name="Messages">
           <ol class="items">
@@ -103,7 +120,8 @@ function Sections({ story, worker, diff }: { story: page.Story; worker?: Run; di
           </div>
         </Panel>
       )}
-      {diff && <Diff diff={diff} />}
+      {diff && <Diff task={task} diff={diff} />}
+      {forReview && <Story story={story} />}
     </>
   );
 }
