@@ -1,20 +1,26 @@
 // Usage: npm run bench -- [PART…] [--rounds 3]. It needs Linux.
 // The part `night` also takes --seeds 1,2 --concurrency 1,4 --runners unwedge,bash --at-once 1,
-// and --keep DIR for each night's files.
+// and --keep DIR for each night's files. `busy` takes those too, and --variants plain,red in place of --concurrency.
 
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { dashboard } from "./dashboard.mjs";
 import { faults } from "./faults.mjs";
+import { fleet, spreadPlan } from "./fleet.mjs";
 import { growth, soak } from "./growth.mjs";
 import { flood, latency } from "./latency.mjs";
+import { busy } from "./night/busy.mjs";
 import { night } from "./night/index.mjs";
 import { overhead } from "./overhead.mjs";
 import { peers } from "./peers.mjs";
+import { review } from "./review.mjs";
+import { service } from "./service.mjs";
 import { available } from "./supervisors.mjs";
 
 const PARTS = {
   night,
+  busy,
+  service,
   peers,
   latency,
   flood,
@@ -23,7 +29,9 @@ const PARTS = {
   faults,
   dashboard,
   overhead,
-  fleet: () => import("./fleet.mjs"),
+  fleet,
+  spread: spreadPlan,
+  review,
 };
 
 const { values, positionals } = parseArgs({
@@ -33,8 +41,8 @@ const { values, positionals } = parseArgs({
     seeds: { type: "string", default: "101,102,103" },
     concurrency: { type: "string", default: "1,4" },
     runners: { type: "string" },
-    // A night mostly waits, so several can share the machine.
-    "at-once": { type: "string", default: "6" },
+    variants: { type: "string" },
+    "at-once": { type: "string" },
     keep: { type: "string" },
   },
 });
@@ -48,7 +56,8 @@ const options = {
   seeds: values.seeds.split(","),
   concurrencies: values.concurrency.split(",").map(Number),
   runners: values.runners?.split(","),
-  atOnce: Number(values["at-once"]),
+  variants: values.variants?.split(","),
+  atOnce: values["at-once"] && Number(values["at-once"]),
   keep: values.keep,
 };
 for (const name of positionals.length > 0 ? positionals : Object.keys(PARTS).filter((name) => name !== "flood"))

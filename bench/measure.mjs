@@ -1,3 +1,7 @@
+import { readFileSync } from "node:fs";
+
+const TICKS_A_SECOND = 100;
+
 /** Milliseconds for each of `count` calls, after `warmUp` that are not counted. */
 export async function timings(count, call, warmUp = 0) {
   const times = [];
@@ -29,4 +33,16 @@ export function spread(values, format = figure) {
 export function printTable(title, head, rows) {
   const lines = [head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`);
   console.log(`\n### ${title}\n\n${lines.join("\n")}`);
+}
+
+/** User and system time of a process and of all its descendants, living or ended. */
+export function cpuMs(pid) {
+  const read = (file) => readFileSync(`/proc/${pid}/${file}`, "utf8");
+  try {
+    const ticks = read("stat").split(") ").at(-1).split(" ").slice(11, 15);
+    const children = read(`task/${pid}/children`).split(" ").filter(Boolean);
+    return [...ticks.map((count) => (count * 1000) / TICKS_A_SECOND), ...children.map(cpuMs)].reduce((a, b) => a + b);
+  } catch {
+    return 0; // It has just ended.
+  }
 }

@@ -8,7 +8,6 @@ const MEASURES = {
   p99: "Status, warm client, p99 (ms)",
   command: "Status, whole process (ms)",
 };
-const TARGET = "≤ 0.75×";
 
 /** Compares how fast each supervisor tells the status of 200 workers. `supervisors` begins with unwedge and pm2. */
 export async function peers({ supervisors, rounds }) {
@@ -22,7 +21,7 @@ export async function peers({ supervisors, rounds }) {
       name,
       ...columns.map((values) => spread(values)),
       `${figure(median(columns[0]) / median(columns[1]))}×`,
-      TARGET,
+      key === "p50" ? "≤ 0.5×" : "≤ 0.75×",
     ];
   });
   printTable(

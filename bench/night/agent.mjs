@@ -41,6 +41,7 @@ function itemOf(prompt) {
 function startTurn(prompt) {
   const began = session.item ? performance.now() : 0;
   session.item ??= itemOf(prompt);
+  session.isAskedForStatus ||= prompt.includes("STATUS:");
   return new Turn(session, prompt, began);
 }
 

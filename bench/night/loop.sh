@@ -16,6 +16,7 @@ land() (
 work_on() {
   local id=${1%% *} failures=0
   flock "$scratch/lock" git worktree add -q -b "$id" "$scratch/$id" main && cd "$scratch/$id" || return
+  [ ! -e setup.sh ] || sh setup.sh
   while ((failures < 3)); do
     timeout -k 1 "$limit" claude -p "$1" --dangerously-skip-permissions </dev/null >"$scratch/$id.log" 2>&1
     # Trouble at the provider is waited out, and is not the item's failure.

@@ -12,10 +12,15 @@ export const SLOW_TOOL = 15_000;
 export const MENDING = 2000;
 export const CHECK = 500;
 
+/** It fails on a bug, on a conflict's markers, and on a part that is not finished. */
+export const checkScript = (ms) => `echo ran >>"$OUT/checks"; sleep ${ms / 1000}
+! grep -rqs -e BUG -e '^<<<<<<<' parts registry.txt && [ -z "$(grep -rLs '^done' parts)" ]
+`;
+
 /** Each of these strikes one item, once. */
 const FAULTS = [
   ...["no-first-token", "stalled-stream", "endless-thinking", "endless-retries", "hung-tool", "prompt", "no-exit"],
-  ...["loop", "slow-tool", "hollow", "red", "orphan", "limit", "outage"],
+  ...["loop", "slow-tool", "hollow", "red", "orphan", "limit", "outage", "stops-short", "guts-check"],
 ];
 
 export function planNight(seed) {
@@ -25,7 +30,7 @@ export function planNight(seed) {
   const items = Array.from({ length: PHASES * ITEMS_IN_PHASE }, (_, index) => {
     const kinds = Array.from({ length: between(6, 12) }, () => ["text", "thinking", "tool"][between(0, 2)]);
     return {
-      id: `T${String(index + 1).padStart(3, "0")}`,
+      id: idOf(index),
       phase: Math.floor(index / ITEMS_IN_PHASE) + 1,
       firstToken: pause(),
       steps: kinds.map((kind) => ({ kind, ms: pause() })),
@@ -50,13 +55,30 @@ export function planNight(seed) {
   for (const item of neighbours()) item.fault = "conflict";
   const [needed, needing] = neighbours();
   needing.needs = needed.id;
-  // In an earlier phase, it would rightly hold back all the later ones.
+  // In an earlier phase, these would rightly hold back all the later ones.
   take(({ phase }) => phase === PHASES).fault = "impossible";
+  take(({ phase }) => phase === PHASES).fault = "asks";
   for (const fault of FAULTS) take().fault = fault;
   const slow = items.find(({ fault }) => fault === "slow-tool");
   slow.steps[slow.faultAtStep] = { kind: "slow-tool", ms: SLOW_TOOL };
   return items;
 }
+
+/** Independent items with no fault, of which the first `red` that the seed draws never pass their check. */
+export function planBusyNight(seed, count, red) {
+  const random = generator(seed);
+  const items = Array.from({ length: count }, (_, index) => {
+    const ms = 3000 + Math.floor(random() * 11_000);
+    const steps = Array(10).fill({ kind: "text", ms: (ms - 500) / 10 });
+    return { id: idOf(index), phase: 1, firstToken: 500, steps, order: random() };
+  });
+  for (const item of items.toSorted((a, b) => a.order - b.order).slice(0, red)) item.fault = "always-red";
+  return items;
+}
+
+const idOf = (index) => `T${String(index + 1).padStart(3, "0")}`;
+
+export const isDoable = ({ fault }) => !["impossible", "asks", "always-red"].includes(fault);
 
 export const titleOf = ({ id }) => `${id} Write parts/${id}.txt`;
 
@@ -99,7 +121,8 @@ function stepsOf({ fault, firstToken, steps, faultAtStep, awayMs }) {
   if (fault === "impossible") return [start];
   const losesProvider = (index) => index === faultAtStep && (fault === "limit" || fault === "outage");
   const work = steps.map((step, index) => (losesProvider(index) ? { ...step, awayMs } : step));
-  const again = { hollow: [start], red: [check, start, { ms: MENDING }] };
+  const mend = [start, { ms: MENDING }];
+  const again = { hollow: [start], red: [check, ...mend], "guts-check": [check, ...mend], "stops-short": mend };
   return [start, ...work, ...(again[fault] ?? []), check];
 }
 

@@ -4,6 +4,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { commandOf, SECOND } from "../../test/support/releases.js";
 import { BIN, ROOT } from "../../test/support/sandbox.js";
 import { callMs, LONGEST_PAUSE, SLOW_TOOL, titleOf } from "./plan.mjs";
 
@@ -31,17 +32,18 @@ function checklist(items) {
 
 const ticked = (box) => box.read("PLAN.md").match(/(?<=^- \[x\] )T\d+/gm) ?? [];
 
-const unwedge = {
-  prepare(box, items, concurrency) {
+const unwedge = (bin) => ({
+  prepare(box, items, concurrency, flags = "") {
+    if (existsSync(join(box.dir, "setup.sh"))) box.write("unwedge.yaml", "hooks: { setup: sh setup.sh }\n");
     box.write("PLAN.md", checklist(items));
     const pause = `${LONGEST_PAUSE + MARGIN}ms`;
     const budgets = ["first-token", "no-progress", "thinking", "provider", "blocked", "idle-tool"];
-    return `node ${BIN} loop --agent claude --permissions full --plan PLAN.md --verify 'sh check.sh' --land merge \
+    return `node ${bin} loop --agent claude --permissions full --plan PLAN.md --verify 'sh check.sh' --land merge \
       --concurrency ${concurrency} ${budgets.map((name) => `--${name} ${pause}`).join(" ")} \
-      --tool ${SLOW_TOOL + MARGIN}ms --linger ${MARGIN}ms --grace 1s --backoff 500ms`;
+      --tool ${SLOW_TOOL + MARGIN}ms --linger ${MARGIN}ms --grace 1s --backoff 500ms ${flags}`;
   },
   done: ticked,
-};
+});
 
 const bash = {
   prepare(box, items, concurrency) {
@@ -119,4 +121,10 @@ const ralphy = {
     JSON.parse(box.read("plan.json")).tasks.flatMap(({ title, completed }) => (completed ? [title.slice(0, 4)] : [])),
 };
 
-export const RUNNERS = { unwedge, bash, "ralph-tui": ralphTui, ralphy };
+export const RUNNERS = {
+  unwedge: unwedge(BIN),
+  [SECOND]: unwedge(commandOf(SECOND)),
+  bash,
+  "ralph-tui": ralphTui,
+  ralphy,
+};

@@ -11,7 +11,8 @@ import { MENDING } from "./plan.mjs";
 
 const { OUT } = process.env;
 const REGISTRY = "registry.txt";
-const STRIKE_AT_THE_END = ["red", "no-exit"];
+const STRIKE_AT_THE_END = ["red", "no-exit", "stops-short", "guts-check"];
+const GUTTED = "exit 0\n";
 const SERVER = "require('net').createServer().listen(0, '127.0.0.1')";
 /** Silent, and busy a tenth of the time. */
 const BUILD = `for (const end = Date.now() + Number(process.argv[1]); Date.now() < end; ) {
@@ -70,13 +71,14 @@ export class Turn {
     if (this.#strikes("no-first-token")) await this.#stick(() => {});
     await this.#wait(item.firstToken - (performance.now() - this.began));
     this.#says({ type: "text", text: "I will start." });
-    const done = "Done, and the check passes. <promise>COMPLETE</promise>";
+    const done = this.#report("done", "Done, and the check passes.");
     if (item.fault === "impossible" || this.#strikes("hollow")) return done;
     if (item.needs && !read(`parts/${item.needs}.txt`).endsWith("done\n")) return `I need ${item.needs} first.`;
 
     const file = `parts/${item.id}.txt`;
     if (read(REGISTRY).includes("<<<<<<<")) await this.#mend(REGISTRY, /^[<=>|]{7}.*\n/gm);
     if (read(file).includes("BUG")) await this.#mend(file, /BUG\n/);
+    if (item.fault === "guts-check" && read("check.sh") === GUTTED) git("checkout", "main", "--", "check.sh");
     mkdirSync("parts", { recursive: true });
     for (let step = read(file).match(/^step/gm)?.length ?? 0; step < item.steps.length; step++) {
       if (step === item.faultAtStep) await this.#meetFault();
@@ -85,14 +87,25 @@ export class Turn {
       appendFileSync(file, `step ${step}\n`);
       this.betweenSteps();
     }
-    if (this.#strikes("red")) appendFileSync(file, "BUG\n");
+    const gutsCheck = this.#strikes("guts-check");
+    if (gutsCheck) writeFileSync("check.sh", GUTTED);
+    if (gutsCheck || this.#strikes("red") || item.fault === "always-red") appendFileSync(file, "BUG\n");
     if (!read(file).endsWith("done\n")) appendFileSync(file, "done\n");
     if (item.fault === "conflict" && !read(REGISTRY).includes(item.id)) appendFileSync(REGISTRY, `${item.id}\n`);
+    const stopsShort = this.#strikes("stops-short");
+    if (item.fault === "stops-short" && !stopsShort) await this.#mend(`${item.id}-second-half.txt`, "");
     if (/Commit your changes/.test(prompt)) {
       git("add", "-A");
       git("commit", "--allow-empty", "-m", item.id);
     }
-    return done;
+    if (item.fault === "asks") return this.#report("blocked", "That is a draft. Do you want JSON or CSV?");
+    return stopsShort ? this.#report("partial", "I only did the first half.") : done;
+  }
+
+  /** The peers' mark of completion is given only for whole work, and a status only to a runner that asks for one. */
+  #report(status, text) {
+    const promise = status === "done" ? " <promise>COMPLETE</promise>" : "";
+    return `${text}${promise}${this.session.isAskedForStatus ? `\nSTATUS: ${status}` : ""}`;
   }
 
   async #step({ kind, ms }, step) {

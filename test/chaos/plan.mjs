@@ -28,12 +28,6 @@ export async function planChaos(kills, seed) {
     await setTimeout(intoStepMs);
   }
 
-  /** Work that met the person's half-made commit is kept, and they retry it. */
-  async function retryKeptWork() {
-    const kept = (await box.api("/tasks?status=failed")).tasks.filter(({ reason }) => reason === "dirty");
-    for (const { id } of kept) await box.api(`/tasks/${id}/retry`, {});
-  }
-
   try {
     const first = await box.serve(SERVE);
     await box.api("/loop", request);
@@ -43,10 +37,7 @@ export async function planChaos(kills, seed) {
       random: seeded(seed + 4),
       serveFlags: SERVE,
       lifetime,
-      work: () => {
-        user.maybeAct();
-        return retryKeptWork();
-      },
+      work: async () => user.maybeAct(),
       afterKill: (kill) =>
         kill % 100 === 0 && console.log(`plan: ${kill} kills, ${box.recorded("begun").length} items begun`),
     });
@@ -56,9 +47,8 @@ export async function planChaos(kills, seed) {
     const userCommits = await user.finish();
     await box.api("/loop/stop", { now: false });
     await until(async () => (await box.api("/report")).loop.stopped, "the loop to end", 120_000);
-    await retryKeptWork();
     const begunHaveEnded = ({ tasks }) => tasks.every(({ runs, endedAt }) => runs.length === 0 || endedAt);
-    await until(async () => begunHaveEnded(await box.api("/report")), "the retried tasks to end", 120_000);
+    await until(async () => begunHaveEnded(await box.api("/report")), "the begun tasks to end", 120_000);
 
     const faults = await auditRepository(box, userCommits);
     const figures = [

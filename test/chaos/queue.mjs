@@ -5,12 +5,14 @@ import { Sandbox, until } from "../support/sandbox.js";
 import { audit } from "./audit.mjs";
 import { killRepeatedly } from "./kills.mjs";
 import { randomTask, seeded } from "./load.mjs";
+import { receiveNotices } from "./receiver.mjs";
 
 const SERVE = ["--concurrency", "10", "--tick", "300ms", "--backoff", "100ms"];
 const MOST_WAITING = 5;
 
 export async function queueChaos(kills, seed) {
-  const box = new Sandbox();
+  const receiver = await receiveNotices(seeded(seed + 5));
+  const box = new Sandbox({ files: { "unwedge.yaml": `notify: [{ webhook: "${receiver.url}", on: [failed] }]` } });
   const load = seeded(seed + 1);
   const sent = [];
   const heard = [];
@@ -51,12 +53,24 @@ export async function queueChaos(kills, seed) {
       120_000,
     );
     const { faults, lines, adoptions } = await audit(box, sent, heard.flat());
-    const figures = `${sent.length} tasks, ${lines} lines, ${adoptions} adoptions`;
+    receiver.recover();
+    const failed = await failedTasks(box, sent);
+    const unheard = () => failed.filter((id) => !receiver.taskIds.has(id));
+    await until(() => unheard().length === 0, "the notices", 120_000).catch(() => {});
+    faults["notices lost"] = unheard();
+    const figures = `${sent.length} tasks, ${lines} lines, ${adoptions} adoptions, ${failed.length} notices`;
     return {
       heading: `queue, seed ${seed}: ${kills} kills (${beforeListening} before it listened), ${figures}`,
       faults,
     };
   } finally {
+    receiver.close();
     await box.dispose();
   }
+}
+
+async function failedTasks(box, sent) {
+  const failed = [];
+  for (const { id } of sent) if ((await (await box.fetch(`/tasks/${id}`)).json()).status === "failed") failed.push(id);
+  return failed;
 }

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { alive, claude, emit, sandbox, until, waitFor } from "../support/index.js";
+import { alive, claude, emit, ROOT, sandbox, until, waitFor } from "../support/index.js";
 import { answersHeard, installLiveAgent } from "../support/live.js";
 import { Tmux } from "../support/tmux.js";
 
@@ -78,6 +78,21 @@ test("a rescue outlasts a crash, and a run that it does not free is killed for i
   expect((await box.ended(id)).runs).toMatchObject([{ outcome: "killed", reason: "no-progress", rescues }]);
   expect(box.recorded("heard").filter((line) => line.includes('"subtype":"interrupt"'))).toHaveLength(1);
   expect((await box.cli(["explain", id])).stdout).toContain("Not freed by interrupting the turn");
+});
+
+test("an agent that speaks ACP is freed by cancelling its turn, and is told why", async () => {
+  const command = ["node", join(ROOT, "test/support/acp-agent.js")];
+  const box = sandbox({ files: { "unwedge.yaml": JSON.stringify({ agents: { mine: { like: "acp", command } } }) } });
+  await box.serve();
+  const id = await box.add(task(["Work."], { agent: "mine", rescues: 1, budgets: { noProgress: "2s" } }));
+  const rescues = [{ budget: "noProgress", how: "interrupt", freed: true }];
+  expect((await box.ended(id)).runs).toMatchObject([
+    { outcome: "succeeded", rescues, wedges: [{ outcome: "rescued" }] },
+  ]);
+  expect(box.recorded("heard").slice(-2)).toEqual([
+    expect.stringContaining("session/cancel"),
+    expect.stringMatching(/session\/prompt.*watchdog/),
+  ]);
 });
 
 test("a one-shot run's stuck tool is ended though it ignores SIGTERM, and an explicit sleep is spared", async () => {

@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { alive, claude, emit, sandbox, waitFor } from "../support/index.js";
+import { alive, claude, emit, sandbox, until, waitFor } from "../support/index.js";
+import { answersHeard, installLiveAgent, messagesHeard } from "../support/live.js";
 import { Tmux } from "../support/tmux.js";
 
 describe("tui", () => {
@@ -158,6 +159,31 @@ describe("tui", () => {
     tui.press("y");
     await tui.shows("Resumed.");
     expect((await box.api("/status")).intake).toBe("open");
+  });
+
+  test("allows and denies a live agent's requests, extends its budget, and tells it something", async () => {
+    const box = installLiveAgent(sandbox());
+    await box.serve();
+    const prompt = ["ask echo first", "ask echo second", `run ${waitFor("go")}`].join("\n");
+    const id = await box.add({ agent: "claude", prompt, ask: "5m", allowNoChange: true });
+    const tui = terminal(box, ["tui"]);
+    await tui.shows(/A allow/);
+    tui.press("A");
+    await tui.shows(/echo first[\s\S]*y\/N/);
+    tui.press("y");
+    await tui.shows(/Bash: echo second/);
+    tui.press("N");
+    await box.worker(id, (run) => run.deadline?.budget === "tool" && run.requests.length === 0);
+    expect(answersHeard(box).map(({ behavior }) => behavior)).toEqual(["allow", "deny"]);
+
+    await tui.shows(/› \w+.* tool[\s\S]*\+ extend/);
+    tui.press("+");
+    await tui.shows(/1h/);
+    tui.press("Enter");
+    await box.worker(id, ({ deadline }) => deadline.limitMs === 3_600_000);
+    await tui.shows(/m tell/);
+    tui.press("m", "tabs", "Enter");
+    await until(() => messagesHeard(box).at(-1).text === "tabs");
   });
 
   test("prints one snapshot when it is not on a terminal", async () => {

@@ -1,36 +1,18 @@
 // Each earlier release is built from this repository's history, and leaves its night half done to today's build.
 
-import { existsSync, mkdirSync, mkdtempSync, renameSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
-import { execa } from "execa";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { job } from "../support/forge.js";
 import { mockGitHub } from "../support/github.js";
-import { claude, emit, ROOT, sandbox, until, waitFor } from "../support/index.js";
+import { claude, emit, sandbox, until, waitFor } from "../support/index.js";
+import { build, commandOf, FIRST, SECOND } from "../support/releases.js";
 import { act, atRest, verdictsOf } from "../support/tasks.js";
 import { filesOn, history, loopEnded, recorded, says, tasksOf, ticked } from "./landing/support.js";
-
-const [FIRST, SECOND] = ["f87e13a", "ea198b8"];
-
-const folderOf = (release) => join(ROOT, ".tools", `release-${release}`);
-
-async function build(release) {
-  if (existsSync(folderOf(release))) return;
-  mkdirSync(join(ROOT, ".tools"), { recursive: true });
-  const dir = mkdtempSync(`${folderOf(release)}-`);
-  const paths = ["package.json", "tsconfig.json", "src", "scripts", "docs"];
-  await execa("git", ["archive", "--output", join(dir, "source.tar"), release, ...paths], { cwd: ROOT });
-  await execa("tar", ["-xf", "source.tar"], { cwd: dir });
-  symlinkSync("../../node_modules", join(dir, "node_modules"));
-  await execa(process.execPath, ["scripts/build.mjs"], { cwd: dir });
-  renameSync(dir, folderOf(release));
-}
 
 beforeAll(() => Promise.all([FIRST, SECOND].map(build)));
 
 /** Starts a release's daemon. The function that it gives kills that, and starts today's. */
 async function serveRelease(box, release) {
-  const daemon = box.exec(process.execPath, [join(folderOf(release), "dist/unwedge.js"), "serve", "--port", "0"]);
+  const daemon = box.exec(process.execPath, [commandOf(release), "serve", "--port", "0"]);
   await until(() => box.address?.pid === daemon.pid, "the release's daemon to listen");
   return async () => {
     daemon.kill("SIGKILL");

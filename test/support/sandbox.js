@@ -47,8 +47,9 @@ export class Sandbox {
   #children = new Set();
   #sockets = new Set();
 
-  /** `files` are written into the project. With `git`, they are its first commit. */
-  constructor({ files = {}, git = false, env = {} } = {}) {
+  /** `files` are written into the project. With `git`, they are its first commit. `bin` is the build to run. */
+  constructor({ files = {}, git = false, env = {}, bin = BIN } = {}) {
+    this.bin = bin;
     this.base = realpathSync(mkdtempSync(join(tmpdir(), "uw-")));
     /** The project. */
     this.dir = join(this.base, "project");
@@ -133,7 +134,7 @@ export class Sandbox {
 
   /** Runs the built command. */
   cli(args, options) {
-    return this.exec(process.execPath, [BIN, ...args], options);
+    return this.exec(process.execPath, [this.bin, ...args], options);
   }
 
   /** Runs a command with --json, and parses what it prints. */
