@@ -67,6 +67,8 @@ export async function serveApi(backend: Backend, options: ApiOptions) {
     /** Resolves once the answers that are under way have gone out. */
     close(): Promise<unknown> {
       sockets.close();
+      // A connection that was accepted a moment ago must not be told that this daemon will stay.
+      server.removeAllListeners("request").on("request", (request: IncomingMessage) => request.socket.destroy());
       const idle = setInterval(() => server.closeIdleConnections(), 5);
       return new Promise((closed) => server.close(closed)).finally(() => clearInterval(idle));
     },

@@ -5,7 +5,7 @@ import * as z from "zod";
 import { messageOf } from "../contract/refusal.ts";
 import * as units from "../text/units.ts";
 
-interface Quantity<Input, Value> {
+export interface Quantity<Input, Value> {
   schema: z.ZodType<Input, Input>;
   parse: units.Parser<Value>;
   /** For JSON Schema, which cannot call `parse`: how it is written as text, and which bare numbers it takes, if any. */

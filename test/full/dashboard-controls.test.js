@@ -62,7 +62,7 @@ test("a double click pauses once, a cancelled Resume resumes nothing, and Stop s
   const page = await visit(await linkOf(box));
   await button(page, "Stop the loop").click();
   await confirm(page, "Stop it");
-  await page.getByText("The loop is stopping").waitFor();
+  await page.getByText("The loop is stopping, once").waitFor();
   box.signal("go");
   await button(page, "Resume the loop").waitFor();
 

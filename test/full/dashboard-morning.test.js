@@ -120,7 +120,7 @@ test("finds any task, pages through all, lists the queue in turn, and keeps an e
   await page.keyboard.type("PARSER mend ");
   await shows(panel(page, "Tasks"), /^Tasks1 task.*Mend the old parser/);
   await page.keyboard.press("Enter");
-  await page.keyboard.press("Enter");
+  await page.locator("a:focus").press("Enter");
   await shows(page.getByRole("article", { name: "Task", exact: true }), "d12");
 
   await page.keyboard.press("/");

@@ -71,11 +71,12 @@ test.each([
   await shows(list(diff, "Files"), /Cargo.lock.*dos.txt.*größe.txt.*wide.txt/s);
   await shows(diff.locator("summary"), "größe.txt renamed from old.txt");
   expect(await diff.locator("details:not([open]) strong").allTextContents()).toEqual(["Cargo.lock"]);
-  expect(await diff.locator("mark").allTextContents()).toEqual(["two", "2"]);
-  expect(await diff.locator(".added code").first().textContent()).toBe("one 2 three");
+  const dos = diff.locator("details", { hasText: "dos.txt" });
+  expect(await dos.locator("mark").allTextContents()).toEqual(["two", "2"]);
+  expect(await dos.locator(".added code").first().textContent()).toBe("one 2 three");
   expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
 
-  await diff.locator("details", { hasText: "dos.txt" }).getByLabel("Note on line 1").click();
+  await dos.getByLabel("Note on line 1").click();
   await page.getByRole("dialog").getByRole("textbox").fill("Spell it out.");
   await confirm(page, "Send");
   await until(() => sentTo(box, "fine", 2).includes("A note on dos.txt:1:\n> one 2 three\n\nSpell it out."));
@@ -94,7 +95,7 @@ test("`diff --night` is a patch of all that landed, and an earlier night can be 
     "asks",
   ]);
   const { stdout } = await box.cli(["report"]);
-  for (const left of ["# fails", "# asks"]) expect(stdout).toContain(left);
+  for (const left of ["# (earlier) fails", "# (earlier) asks"]) expect(stdout).toContain(left);
   expect((await box.cli(["diff", "--night", "5"])).stderr).toContain("There is no night 5");
 });
 

@@ -36,7 +36,7 @@ test("follows a worker through the live chart to killed, and steps back through 
 
   box.signal("speak");
   await lit(page, "streaming");
-  await shows(page.locator(".taken"), "observed [is streaming]");
+  await shows(panel(page, "Statechart"), "first-token → streaming observed [is streaming]");
   await shows(panel(page, "Output"), MARKUP);
 
   box.signal("call");
@@ -150,7 +150,7 @@ test("pauses, adds, resumes, explains, kills and retries from the keyboard", asy
   await page.keyboard.press("p");
   await shows(panel(page, "Story"), "Attempt 1");
   await button(page, "Statechart").click();
-  await lit(page, "working");
+  await lit(page, "attempt");
   const [{ id }] = (await box.api("/tasks")).tasks;
   const { pid } = await box.worker(id);
 

@@ -71,7 +71,7 @@ test("a task that waits for approval holds no slot, and only the commit that was
 
   await box.cli(["tell", id, "Shorter."]);
   const { worktree } = await waits(id, 2);
-  expect(box.recorded("author.2")).toEqual(["Shorter."]);
+  expect(box.prompt("author.2")).toEqual(["Shorter."]);
   expect((await box.cli(["approve", id, "--commit", commit])).stderr).toContain("has changed");
 
   await box.exec("sh", ["-c", "echo unseen >extra.txt"], { cwd: worktree });

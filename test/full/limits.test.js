@@ -182,9 +182,12 @@ test.each(["inplace", "worktree"])(
   "a task that starts %s while no descriptor is left waits, and runs once",
   async (workspace) => {
     const box = sandbox({ git: true });
-    await serveWithFewDescriptors(box);
+    // Adding it runs git, whose launcher would give its descriptors back a moment later. So another daemon does that.
+    const first = await box.serve();
     await box.api("/pause", {});
     const id = await box.add("echo ran >>$OUT/ran", { workspace });
+    await first.crash();
+    await serveWithFewDescriptors(box);
     const post = await poster(box);
     const recover = await exhaust(box);
     await post("/resume");

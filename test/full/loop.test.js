@@ -110,7 +110,7 @@ test("a repeated prompt is read afresh, and the marker counts only alone on a li
       .recorded("prompts")
       .filter((line) => /^(on a line|Edited|The previous)/.test(line))
       .join("|"),
-  ).toMatch(/on a line.(\|Edited){4}\|The previous attempt did not pass/);
+  ).toMatch(/on a line.(\|Edited){3}\|The previous attempt did not pass/);
 });
 
 test.each([

@@ -1,5 +1,7 @@
 // What the command line says of a night, and what it can do with it.
 
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { claude, emit, sandbox, until, waitFor } from "../support/index.js";
 import { agent, history, loopEnded, printed, project, runPlan, says, tasksOf } from "./landing/support.js";
@@ -22,7 +24,7 @@ test("a failure leaves what needs you once it is dismissed, made good, or gone f
   const settled = await Promise.all([seen, mended, dropped].map(({ id }) => box.api(`/tasks/${id}`)));
   expect(settled.map((task) => task.settled?.how)).toEqual(["dismissed", "taken-again", "item-gone"]);
   expect(await printed(box, "explain", mended.id)).not.toContain("unwedge retry");
-  expect(box.git("show", `${seen.branch}:seen`)).toBe("half");
+  expect(readFileSync(join(seen.worktree, "seen"), "utf8")).toBe("half\n");
 });
 
 test("`approve` takes several ids, and the halt and the progress follow", async () => {
@@ -37,7 +39,8 @@ test("`approve` takes several ids, and the halt and the progress follow", async 
   await Promise.all([one, two].map(({ id }) => box.ended(id)));
   expect(history(box).sort()).toEqual(["one", "two"]);
   const report = await printed(box, "report");
-  expect(report).toContain("2 of 2 done");
+  expect(report).toContain("Done: no work is left.");
+  expect(await printed(box, "status")).toContain("2 of 2 done");
   expect(report).not.toMatch(/waits? for (your )?approval/);
 });
 

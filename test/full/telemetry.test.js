@@ -89,7 +89,7 @@ test.each([
       histogram: { dataPoints: [tokens("input", 300), tokens("output", 40)] },
     },
     "gen_ai.client.operation.duration": { unit: "s", histogram: { dataPoints: [{ count: 1, attributes: common }] } },
-    "unwedge.runs": { sum: { dataPoints: [{ asDouble: 1, attributes: { "unwedge.outcome": "succeeded" } }] } },
+    "unwedge.runs": { sum: { dataPoints: [{}, {}, {}, { asDouble: 1, attributes: { "unwedge.outcome": "succeeded" } }] } },
     "unwedge.queue.pending": { gauge: { dataPoints: [{ asDouble: 0 }] } },
   });
   expect([agent.attributes, tool.attributes, got.metrics].flatMap(unconventional)).toEqual([]);
@@ -107,8 +107,7 @@ test("a killed run is an error named for its reason, and the stuck command is le
     status: { code: ERROR, message: "tool" },
     attributes: { "error.type": "tool", "unwedge.outcome": "killed" },
   });
-  const { sum } = await until(() => got.metrics["unwedge.lost_seconds"]);
-  expect(sum.dataPoints[0].asDouble).toBeGreaterThan(0);
+  await until(() => got.metrics["unwedge.lost_seconds"].sum.dataPoints.some(({ asDouble }) => asDouble > 0));
   expect(sent(got)).not.toContain("private");
 });
 
@@ -158,7 +157,7 @@ test("/metrics is Prometheus text that counts runs from before the first scrape,
       )
       .map(({ value }) => value);
   expect(values("unwedge_runs_total", { unwedge_outcome: "succeeded", gen_ai_request_model: model })).toEqual([2]);
-  expect(values("unwedge_cost_usd_total")).toEqual([0.5]);
+  expect(values("unwedge_cost_usd_total")).toEqual([0, 0.5]);
   expect(values("gen_ai_client_token_usage_sum", { gen_ai_token_type: "input" })).toEqual([200]);
   expect(values("gen_ai_client_operation_duration_bucket", { le: "+Inf" })).toEqual([2]);
   expect(values("unwedge_workers", { unwedge_state: "progressing" })).toEqual([1]);

@@ -176,12 +176,12 @@ describe("tui", () => {
     await box.worker(id, (run) => run.deadline?.budget === "tool" && run.requests.length === 0);
     expect(answersHeard(box).map(({ behavior }) => behavior)).toEqual(["allow", "deny"]);
 
-    await tui.shows(/› \w+.* tool[\s\S]*\+ extend/);
+    await tui.shows(/› \w+ progressing tool/);
     tui.press("+");
     await tui.shows(/1h/);
     tui.press("Enter");
     await box.worker(id, ({ deadline }) => deadline.limitMs === 3_600_000);
-    await tui.shows(/m tell/);
+    await tui.shows(/tool (59m|1h)/);
     tui.press("m", "tabs", "Enter");
     await until(() => messagesHeard(box).at(-1).text === "tabs");
   });

@@ -138,6 +138,7 @@ function upgradeTask(old: OldTask, notes: OldNotes): object {
   const tip = (workspace?.worktree ? (notes?.committed ?? old.gatedCommit) : old.work?.to) ?? null;
   const id = tip ?? "unknown";
   const runStep = TRIAL_STEPS.includes(step) ? "trial" : RUN_STEPS[step];
+  const isInBaseline = /baseline/i.test(step);
   const asNotices = (texts: string[]) => texts.map((text) => ({ kind: "other", text }));
   const [, hook = "", detail = ""] = /^The (\w+) hook (.*)/s.exec(old.failedHook ?? "") ?? [];
   const { "no-verdict": _, ...freeRetries } = old.freeRetries;
@@ -155,8 +156,9 @@ function upgradeTask(old: OldTask, notes: OldNotes): object {
     unannouncedRunId: old.awaitsVerdict ? old.attemptRunId : null,
     work: hasWork ? { id, tip, item: "same" } : null,
     verdicts: verdictsOf(old, id, stage === "gating" || stage === "landing"),
-    // Format 3 runs a baseline only once the check has failed twice.
-    trials: /baseline/i.test(step) ? [failedCheckOf(old, id), failedCheckOf(old, id)] : [],
+    // Format 3 runs a baseline only for work that is known to be red, once the check has failed twice.
+    trials: isInBaseline ? [failedCheckOf(old, id), failedCheckOf(old, id)] : [],
+    ...(isInBaseline && { red: { workId: id, wasErratic: false } }),
     change: old.work && old.changes && { ...old.work, size: old.changes, notices: asNotices(old.changeWarnings) },
     landings: old.landed ? [{ attempt: old.attempt, commit: old.commit }] : [],
     // An approval or a message had ended the wait, if the task was to go on from its preflight.
