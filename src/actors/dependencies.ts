@@ -6,6 +6,6 @@ import type { Takeovers } from "../scheduler/takeovers.ts";
 export interface EffectDependencies extends Services {
   queues: Queues;
   takeovers: Takeovers;
-  /** For the tasks of a shared loop. Each rejects unless this host still owns that loop. */
-  ownership: { confirm(): Promise<void>; replicate(taskId: string): Promise<void> };
+  /** For the tasks of a shared loop. It rejects unless this host still owns that loop. */
+  ownership: { replicate(taskId: string): Promise<void> };
 }

@@ -29,12 +29,9 @@ export async function land(project: EffectDependencies, entries: Built<TaskEntry
   // The plan may have been edited while the check ran. The work then goes through its gates again.
   for (const { id, task } of entries)
     if (task.facts.work?.item !== (await itemNow(task))) return exitsFor([{ id }], { why: "outdated" });
-  const isOwner =
-    !entries.some(({ task }) => task.job.lends) ||
-    (await project.ownership.confirm().then(
-      () => true,
-      () => false,
-    ));
+  // The loop's next owner must know of each task that it finds landed.
+  const copies = entries.flatMap(({ id, task }) => (task.job.lends ? project.ownership.replicate(id) : []));
+  const isOwner = (await Promise.allSettled(copies)).every(({ status }) => status === "fulfilled");
   if (!isOwner)
     return exitsFor(entries, blockedBy({ obstacle: "this host cannot confirm that it still owns the loop" }));
   const [first, ...others] = entries.map(({ task, build }) => ({ ...submissionOf(project, task), ...build }));

@@ -54,7 +54,7 @@ export async function openProject({ root, stateDir }: Project, flags: ServeSetti
   const owner = () => ownership ?? notJoined();
   const dependencies = {
     ...{ ...services, queues, takeovers },
-    ownership: { confirm: async () => owner().confirm(), replicate: async (id: string) => owner().replicate(id) },
+    ownership: { replicate: async (id: string) => owner().replicate(id) },
   };
   const panes = new Panes(environments, (runId, keep) => [
     ...[process.execPath, ENTRY, "attach", runId, "--in-pane", stateDir],

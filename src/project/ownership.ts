@@ -62,14 +62,12 @@ export class Ownership {
     this.#actor.send({ type: "opened", lease });
   }
 
-  async confirm(): Promise<void> {
+  /** Confirms the lease, and brings the queue's copy of the task up to date. */
+  async replicate(taskId: string): Promise<void> {
     const { lease } = this.#actor.getSnapshot().context;
-    if (!lease || !(await this.#fleet.leases.renew(lease))) throw new Error("this host no longer owns the loop");
-  }
-
-  replicate(taskId: string): Promise<void> {
     this.#changed.add(taskId);
-    return this.confirm().then(() => this.#flush());
+    if (!lease || !(await this.#fleet.leases.renew(lease))) throw new Error("this host no longer owns the loop");
+    await this.#flush();
   }
 
   /** A loop that has ended passes to another host at once. One that is at work waits for this daemon to come back. */
