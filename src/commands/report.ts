@@ -1,11 +1,10 @@
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../contract/refusal.ts";
 import type { Task } from "../contract/task.ts";
-import { loopNow } from "../machines/driver/context.ts";
-import { summarise } from "../machines/driver/rules.ts";
 import type { OpenProject } from "../project/project.ts";
 import { tasksElsewhere } from "../scheduler/fleet-tasks.ts";
 import { withGoneItems } from "../status/settled.ts";
+import { statusOf } from "../status/status.ts";
 import type { TaskRecord } from "../store/task-record.ts";
 import { plural } from "../text/text.ts";
 import type { Command } from "./command.ts";
@@ -17,10 +16,10 @@ const PAGE = 100;
 
 /** A night lasts from the start of a loop to the start of the next. */
 export const report: Command<"report"> = async (project, { query: { night, begun } }) => {
-  const { driver, store } = project;
-  const latest = loopNow(driver.getSnapshot().context);
+  const { store } = project;
+  const latest = statusOf(project).lastLoop;
   const before = night > 0 ? store.journal.loops().filter(({ id }) => id !== latest?.id) : [];
-  const loops = latest ? [summarise(latest), ...before] : [];
+  const loops = latest ? [latest, ...before] : [];
   const [loop = null, next] = [loops[night], loops[night - 1]];
   if (night > 0 && !loop)
     throw new Refusal(

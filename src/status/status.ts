@@ -31,7 +31,9 @@ export function statusOf(project: OpenProject): Status {
   const waitingIds = (what: string) => waiting.flatMap((record) => (waitingFor(record) === what ? record.id : []));
   const { fleet } = queues;
   const shared = fleet?.loopElsewhere;
-  const isLatest = shared && !(loop && (!loop.ended || loop.startedAt > shared.loop.startedAt));
+  // A host that has just lost its lease has no loop of its own, though it was the last to publish one.
+  const published = shared ?? (loop ? null : fleet?.sharedLoop);
+  const isLatest = published && !(loop && (!loop.ended || loop.startedAt > published.loop.startedAt));
   const borrowed = fleet ? context.tasks.filter((task) => jobOf(task).leaseMs !== null).length : 0;
   return {
     now: isoTime(Math.round(instant.epoch)),
@@ -65,10 +67,10 @@ export function statusOf(project: OpenProject): Status {
     agent: flags.agent ?? config.current.agent ?? null,
     spawn: { visibility: visibility ?? (inMultiplexer(process.env) ? "visible" : "headless") },
     ...(isLatest && {
-      loopOwner: shared.host,
-      lastLoop: shared.status.lastLoop,
-      halted: shared.status.halted,
-      usage: shared.status.usage,
+      loopOwner: shared?.host,
+      lastLoop: published.status.lastLoop,
+      halted: published.status.halted,
+      usage: published.status.usage,
     }),
     workers,
   };

@@ -51,7 +51,8 @@ describe.each(ENGINES)("on %s", (engine) => {
     await until(() => landed().length >= 30, "half of the plan", LONG_MS);
     await a.daemon.crash();
 
-    expect(await stopped(b), (await b.cli(["report"])).stdout).toBe("done");
+    const ending = await stopped(b);
+    expect(ending, (await b.cli(["report"])).stdout).toBe("done");
     expect(landed().sort()).toEqual(phases.flat().sort());
     expect(onRemote("show", "main:PLAN.md")).not.toContain("[ ]");
     const trees = a.recorded("moves").map((commit) => onRemote("rev-parse", `${commit}^{tree}`));

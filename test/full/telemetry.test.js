@@ -89,7 +89,9 @@ test.each([
       histogram: { dataPoints: [tokens("input", 300), tokens("output", 40)] },
     },
     "gen_ai.client.operation.duration": { unit: "s", histogram: { dataPoints: [{ count: 1, attributes: common }] } },
-    "unwedge.runs": { sum: { dataPoints: [{}, {}, {}, { asDouble: 1, attributes: { "unwedge.outcome": "succeeded" } }] } },
+    "unwedge.runs": {
+      sum: { dataPoints: [{}, {}, {}, { asDouble: 1, attributes: { "unwedge.outcome": "succeeded" } }] },
+    },
     "unwedge.queue.pending": { gauge: { dataPoints: [{ asDouble: 0 }] } },
   });
   expect([agent.attributes, tool.attributes, got.metrics].flatMap(unconventional)).toEqual([]);
