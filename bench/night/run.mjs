@@ -30,7 +30,7 @@ export async function runNight(name, { label, items, concurrency, checkMs, setup
     writeFileSync(join(box.base, "bin/claude"), `#!/bin/sh\nexec node ${ROOT}bench/night/agent.mjs "$@"\n`, {
       mode: 0o755,
     });
-    const command = RUNNERS[name].prepare(box, items, concurrency, flags);
+    const command = RUNNERS[name].prepare(box, items, concurrency, { checkMs, flags });
     box.git("add", "-A");
     box.git("commit", "-q", "-m", "Plan the night");
 

@@ -33,10 +33,10 @@ function checklist(items) {
 const ticked = (box) => box.read("PLAN.md").match(/(?<=^- \[x\] )T\d+/gm) ?? [];
 
 const unwedge = (bin) => ({
-  prepare(box, items, concurrency, flags = "") {
+  prepare(box, items, concurrency, { checkMs, flags = "" }) {
     if (existsSync(join(box.dir, "setup.sh"))) box.write("unwedge.yaml", "hooks: { setup: sh setup.sh }\n");
     box.write("PLAN.md", checklist(items));
-    const pause = `${LONGEST_PAUSE + MARGIN}ms`;
+    const pause = `${Math.max(LONGEST_PAUSE, checkMs) + MARGIN}ms`;
     const budgets = ["first-token", "no-progress", "thinking", "provider", "blocked", "idle-tool"];
     return `node ${bin} loop --agent claude --permissions full --plan PLAN.md --verify 'sh check.sh' --land merge \
       --concurrency ${concurrency} ${budgets.map((name) => `--${name} ${pause}`).join(" ")} \

@@ -97,7 +97,7 @@ export function sectionPrompt(plan: Background, source: string, section: Section
 
 /** Tells an agent where its task comes from, and that the rest of the plan is not its job. */
 export function origin(place: string): string {
-  return `---\n\nThat is your task. It comes from the plan ${place}. Do this task only, and leave its text in the plan as it is: it is ticked for you. What follows is background from the plan.`;
+  return `---\n\nThat is your task. It comes from the plan ${place}. Do this task only, and leave its text in the plan as it is: it is ticked for you. Anything that follows is background from the plan.`;
 }
 
 /** The plan's preamble, and then each heading above the task with its prose. */

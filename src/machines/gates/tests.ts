@@ -36,6 +36,9 @@ function weakeningsOf({ change }: TaskFacts): string[] {
   return (change?.notices ?? []).flatMap((notice) => {
     if (notice.kind === "check-changed") return notice.files.map((path) => `changed ${path}`);
     if (notice.kind !== "tests-weakened") return [];
-    return notice.tests.map(({ how, name, path }) => `${how} ${name ? `"${oneLine(name, 80)}"` : "tests"} in ${path}`);
+    const each = notice.tests.map(
+      ({ how, name, path }) => `${how} ${name ? `"${oneLine(name, 80)}"` : "tests"} in ${path}`,
+    );
+    return [...new Set(each)];
   });
 }

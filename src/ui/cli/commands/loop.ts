@@ -101,6 +101,7 @@ function narrate(row: Row, line: LiveLine): void {
   else if (row.event === "task" && row.reason)
     line.say(`Task ${row.taskId} ${row.status} (${row.reason}): ${row.detail}`, "red");
   if (row.event === "approval") line.say(`Task ${row.taskId} waits for your approval.`, "yellow");
+  if (row.event === "question") line.say(`Task ${row.taskId} waits for your answer: ${row.question}`, "yellow");
   if (row.event === "pull-request") line.say(row.needs ?? `Task ${row.taskId} waits for the checks of ${row.url}`);
   if (row.event === "parked")
     line.say(`${row.agent} is parked until ${new Date(row.until).toLocaleString()}: ${row.detail}`, "yellow");
