@@ -9,7 +9,7 @@ import { KINDS, planProject } from "./plan-project.mjs";
 import { User } from "./user.mjs";
 
 const SERVE = ["--tick", "300ms", "--backoff", "100ms"];
-const MOST_STEPS = 30;
+const MOST_STEPS = 120;
 const LONGEST_LIFE_MS = 8000;
 
 export async function planChaos(kills, seed) {
