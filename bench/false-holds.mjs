@@ -5,7 +5,8 @@ import { Sandbox, until } from "../test/support/sandbox.js";
 
 const [repository, check, setup] = process.argv.slice(2);
 // The project's setup and check need the tools and the package settings of whoever runs this.
-const box = new Sandbox({ git: true, env: { PATH: process.env.PATH, HOME: process.env.HOME } });
+const { PATH, HOME, NODE_EXTRA_CA_CERTS } = process.env;
+const box = new Sandbox({ git: true, env: { PATH, HOME, NODE_EXTRA_CA_CERTS } });
 
 /** The task that makes `commit` on top of its parent, once it has ended or is held. */
 async function replay(commit, settings) {

@@ -7,6 +7,7 @@ import type { EffectDependencies } from "./dependencies.ts";
 import { feed } from "./driver/feed.ts";
 import { housekeeper } from "./driver/housekeeping.ts";
 import { build, land, look } from "./merge-queue.ts";
+import { makeSpare, returnSpare } from "./spare.ts";
 import { close } from "./task/close.ts";
 import { collect } from "./task/collect.ts";
 import { loanActor, pushWork } from "./task/loan.ts";
@@ -24,7 +25,7 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
   const { store, clock, runs, queues, takeovers, heartbeatFile } = project;
   const sharedFingerprint = cachedByDirectory((cwd) => fingerprint(cwd, ownPaths(project, cwd)));
 
-  /** An effect of a task or the merge queue. It begins only once the state that invoked it has been saved. */
+  /** An effect of a task, the merge queue or a spare workspace. It begins only once the state that invoked it has been saved. */
   const step = <Input, Output>(
     effect: (project: EffectDependencies, task: Input, signal: AbortSignal) => Promise<Output>,
   ) =>
@@ -60,6 +61,7 @@ export function realEffects(project: EffectDependencies, panes: Panes): DriverEf
       renew: step((_, task) => queues.renew(task)),
     },
     mergeQueue: { look: step(look), build: step(build), land: step(land) },
+    spare: { makeSpare: step(makeSpare), returnSpare: step(returnSpare) },
     driver: {
       deliverCancellations: fromPromise(() => queues.cancellations.deliver()),
       claim: fromPromise(({ input }) => queues.claim(input)),

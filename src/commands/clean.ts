@@ -1,8 +1,9 @@
 import { Refusal } from "../contract/refusal.ts";
+import { isSpare } from "../workspace/pool.ts";
 import { cleanWorktrees } from "../workspace/remove.ts";
 import type { Command } from "./command.ts";
 
-export const clean: Command<"clean"> = async ({ store, takeovers, root, stateDir }) => {
+export const clean: Command<"clean"> = async ({ store, driver, takeovers, root, stateDir }) => {
   const takenOver = await takeovers.taskIds();
   // A task that is being given its workspace has not recorded its branch yet.
   const isStarting = (id: string) =>
@@ -10,6 +11,7 @@ export const clean: Command<"clean"> = async ({ store, takeovers, root, stateDir
   if (store.tasks.unendedIds().some(isStarting))
     throw new Refusal(409, "A task is just starting. Try again in a moment.");
   const inUse = (holder: string) => {
+    if (isSpare(holder)) return driver.getSnapshot().context.spares.length > 0;
     const task = store.tasks.get(store.tasks.idOfBranch(holder) ?? holder);
     return task ? task.endedAt === null || takenOver.includes(task.id) : store.tasks.unendedIds().some(isStarting);
   };

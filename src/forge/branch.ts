@@ -1,9 +1,12 @@
 // Keeps a task's branch in step with its copy on the remote. Nothing is ever force-pushed.
 
 import { join } from "node:path";
+import { requireId } from "../git/cat-file.ts";
 import { checkoutAt, findBranch } from "../git/checkout.ts";
-import { ask, commitTree, complaint, git, identity, isAncestor, tryWrite, write } from "../git/git.ts";
+import { identity } from "../git/config.ts";
+import { ask, complaint, git, isAncestor, tryWrite, write } from "../git/git.ts";
 import { updateSubmodules } from "../git/submodules.ts";
+import { commitTree } from "../git/trees.ts";
 import { entriesOf } from "../git/writers.ts";
 import type { Env } from "../secrets/environments.ts";
 import { Secrets } from "../secrets/secrets.ts";
@@ -160,7 +163,7 @@ async function fetch(task: OpenWorktree, branch: string | null, remotes: Remotes
     if (error instanceof ForgeRefusal && /couldn't find remote ref/i.test(error.message)) return null;
     throw error;
   }
-  return git(task, ["rev-parse", "--verify", ref]);
+  return requireId(task, ref);
 }
 
 async function withRemote(task: OpenWorktree, args: string[], taskEnv: Env, timeoutMs?: number): Promise<void> {

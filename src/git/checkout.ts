@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { readIfThere } from "../os/files.ts";
+import { idOf } from "./cat-file.ts";
 import { ask, type Checkout, git, NO_REPOSITORY, tryGit } from "./git.ts";
 import { realPath } from "./paths.ts";
 import { awaitOrphans, entriesOf } from "./writers.ts";
@@ -78,6 +79,9 @@ export function linkedWorktrees({ commonDir }: Checkout): Checkout[] {
 
 /** Null if HEAD is detached. */
 export async function branchOf(checkout: Checkout): Promise<string | null> {
+  const named = /^ref: refs\/heads\/(.+)/.exec(readIfThere(join(checkout.gitDir, "HEAD")) ?? "")?.[1];
+  // Where refs are kept in a reftable, the file holds this name, which no branch can have.
+  if (named && named !== ".invalid") return named;
   return (await ask(checkout, ["symbolic-ref", "--quiet", "HEAD"]))?.replace(/^refs\/heads\//, "") ?? null;
 }
 
@@ -97,7 +101,6 @@ export interface Branch {
   name: string;
   ref: string;
   commit: string;
-  tree: string;
   /** The root of the checkout that has it checked out. */
   checkedOutAt: string | null;
 }
@@ -105,12 +108,16 @@ export interface Branch {
 /** Null if there is no such local branch. */
 export async function findBranch(repo: Checkout, name: string): Promise<Branch | null> {
   const ref = `refs/heads/${name}`;
-  const format = "--format=%(refname)%00%(objectname)%00%(tree)%00%(HEAD)%00%(worktreepath)";
+  if ((await branchOf(repo)) === name) {
+    const commit = await idOf(repo, ref);
+    return commit ? { name, ref, commit, checkedOutAt: repo.root } : null;
+  }
+  const format = "--format=%(refname)%00%(objectname)%00%(worktreepath)";
   const rows = (await git(repo, ["for-each-ref", format, ref])).split("\n").map((line) => line.split("\0"));
-  const [, commit, tree = "", here, elsewhere] = rows.find(([found]) => found === ref) ?? [];
+  const [, commit, elsewhere] = rows.find(([found]) => found === ref) ?? [];
   if (!commit) return null;
-  const checkedOutAt = here === "*" ? repo.root : elsewhere && existsSync(join(elsewhere, ".git")) ? elsewhere : null;
-  return { name, ref, commit, tree, checkedOutAt };
+  const checkedOutAt = elsewhere && existsSync(join(elsewhere, ".git")) ? elsewhere : null;
+  return { name, ref, commit, checkedOutAt };
 }
 
 export async function requireBranch(repo: Checkout, name: string): Promise<Branch> {

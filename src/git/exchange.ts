@@ -2,8 +2,9 @@
 
 import { join } from "node:path";
 import { shortHash } from "../os/project.ts";
+import { idOf } from "./cat-file.ts";
 import { defaultRemote } from "./checkout.ts";
-import { type Checkout, idOf, write } from "./git.ts";
+import { type Checkout, write } from "./git.ts";
 import { entriesOf } from "./writers.ts";
 
 /** Each commit has a ref of its own, so that a host which comes back late overwrites nothing. */

@@ -8,7 +8,7 @@ import { launch } from "./launcher.ts";
 import { joinFields, splitFields } from "./paths.ts";
 import { runWriter } from "./writers.ts";
 
-const QUERY_TIMEOUT_MS = 120_000;
+export const QUERY_TIMEOUT_MS = 120_000;
 /** A checkout may have large files to download, and a hook may run tests. */
 const WRITE_TIMEOUT_MS = 600_000;
 
@@ -68,6 +68,12 @@ function environment(checkout: Checkout, { env, hookEnv }: GitOptions): NodeJS.P
   };
 }
 
+/** The arguments and the whole environment with which git runs. */
+export function commandFor(checkout: Checkout, args: string[], options: GitOptions = {}) {
+  const flags = options.withoutOverrides ? [] : [...FLAGS, ...NO_HOOKS];
+  return { args: [...flags, ...args], env: environment(checkout, options) };
+}
+
 /** git's complaint as one line, without any password in a URL. */
 export function complaint(output: string): string {
   return oneLine(output.replace(/\/\/[^/@\s]+@/g, "//"), 500);
@@ -83,10 +89,11 @@ export function tryGit(checkout: Checkout, args: string[], options: GitOptions =
   return despiteShortage(async () => {
     if (!existsSync(checkout.root)) throw new Error(`${checkout.root} no longer exists`);
     const { timeoutMs = QUERY_TIMEOUT_MS } = options;
+    const command = commandFor(checkout, args, options);
     const { exitCode, stdout, stderr, timedOut } = await launch({
-      argv: ["git", ...(options.withoutOverrides ? [] : [...FLAGS, ...NO_HOOKS]), ...args],
+      argv: ["git", ...command.args],
       cwd: checkout.root,
-      env: environment(checkout, options),
+      env: command.env,
       input: options.input,
       timeoutMs,
     });
@@ -109,9 +116,10 @@ export async function git(checkout: Checkout, args: string[], options?: GitOptio
 /** For output that is too large to hold. git waits while the reader does, and is ended if the reader stops. */
 export async function* gitStream(checkout: Checkout, args: string[]): AsyncGenerator<Buffer> {
   await despiteShortage(async () => checkRoomToSpawn(2));
-  const child = execa("git", [...FLAGS, ...NO_HOOKS, ...args], {
+  const command = commandFor(checkout, args);
+  const child = execa("git", command.args, {
     cwd: checkout.root,
-    env: environment(checkout, {}),
+    env: command.env,
     extendEnv: false,
     detached: true,
     stdin: "ignore",
@@ -126,17 +134,6 @@ export async function* gitStream(checkout: Checkout, args: string[]): AsyncGener
   } finally {
     child.kill();
   }
-}
-
-/** A setting as the user's own git sees it in `env`. Null if it is not set. */
-export async function userSetting(
-  checkout: Checkout,
-  name: string,
-  { type, env }: { type?: "bool" | "path"; env?: NodeJS.ProcessEnv } = {},
-): Promise<string | null> {
-  const args = ["config", ...(type ? [`--type=${type}`] : []), "--get", name];
-  const { ok, stdout } = await tryGit(checkout, args, { hookEnv: env, withoutOverrides: true });
-  return ok ? stdout.toString().replace(/\n$/, "") : null;
 }
 
 /** The output of a command that is given `-z`. */
@@ -183,28 +180,6 @@ export async function resetPaths(checkout: Checkout, commit: string, paths: stri
   });
 }
 
-export function idOf(checkout: Checkout, revision: string): Promise<string | null> {
-  return ask(checkout, ["rev-parse", "--verify", "--quiet", revision]);
-}
-
 export async function isAncestor(checkout: Checkout, ancestor: string, of: string): Promise<boolean> {
   return ancestor === of || (await tryGit(checkout, ["merge-base", "--is-ancestor", ancestor, of])).ok;
-}
-
-/** Variables that give commits an author where the user has set none. */
-export async function identity(checkout: Checkout, env?: NodeJS.ProcessEnv): Promise<Record<string, string>> {
-  if ((await tryGit(checkout, ["var", "GIT_COMMITTER_IDENT"], { hookEnv: env })).ok) return {};
-  const [name, email] = ["unwedge", "unwedge@localhost"];
-  return { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
-}
-
-/** Makes a commit that is on no branch. */
-export async function commitTree(
-  checkout: Checkout,
-  tree: string,
-  parents: string[],
-  message: string,
-): Promise<string> {
-  const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])];
-  return git(checkout, args, { env: await identity(checkout), input: `${message.replaceAll("\0", "").trim()}\n` });
 }

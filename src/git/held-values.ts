@@ -2,10 +2,8 @@
 
 import { inTurn } from "./checkout.ts";
 import { type Checkout, tryGit } from "./git.ts";
-import { differences } from "./trees.ts";
+import { differences, MOST_PATHS } from "./trees.ts";
 
-/** With more changed files than this, the whole commit is searched again. */
-const MOST_PATHS = 200;
 const MOST_SEARCHES = 8;
 
 interface Search {

@@ -5,9 +5,10 @@ import { cp, mkdir, readdir, readFile, rm, symlink, writeFile } from "node:fs/pr
 import { basename, dirname, join, resolve } from "node:path";
 import { findProgram, readIfThere } from "../os/files.ts";
 import type { Env } from "../secrets/environments.ts";
-import { type Checkout, git, gitFields, runScript, userSetting } from "./git.ts";
+import { userSetting } from "./config.ts";
+import { type Checkout, git, runScript } from "./git.ts";
 import { isWithin, pathFrom, realPath } from "./paths.ts";
-import { withScratchIndex } from "./trees.ts";
+import { entryAt, type TreeEntry, withScratchIndex } from "./trees.ts";
 
 const HOOK_NAMES = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"] as const;
 export type HookName = (typeof HOOK_NAMES)[number];
@@ -64,6 +65,8 @@ export interface HookResult {
 }
 
 export interface Hooks {
+  /** Whether the project has any. */
+  exist: boolean;
   has(name: HookName): boolean;
   /** A hook that the project lacks passes. */
   run(name: HookName, input?: HookInput): Promise<HookResult>;
@@ -77,6 +80,7 @@ interface Source {
 }
 
 export const NO_HOOKS: Hooks = {
+  exist: false,
   has: () => false,
   run: async (_, { message = "" } = {}) => ({ ok: true, timedOut: false, output: "", message }),
 };
@@ -88,7 +92,11 @@ export async function projectHooks(setting: HookSetting): Promise<Hooks> {
     setting.inOwnGit((workspace) =>
       withCopy(workspace, setting, source, (folder) => runHook(workspace, setting, source, join(folder, name), input)),
     );
-  return { has, run: (name, input) => (has(name) ? run(name, input) : NO_HOOKS.run(name, input)) };
+  return {
+    exist: source.names.length > 0,
+    has,
+    run: (name, input) => (has(name) ? run(name, input) : NO_HOOKS.run(name, input)),
+  };
 }
 
 async function findHooks({ repo, target, env }: HookSetting): Promise<Source> {
@@ -99,16 +107,11 @@ async function findHooks({ repo, target, env }: HookSetting): Promise<Source> {
   });
   /** Null if the target has no hook there. */
   const tracked = async (kind: "tracked" | "husky", folder: string): Promise<Source | null> => {
-    const entries = await gitFields(repo, [
-      "ls-tree",
-      "-z",
-      target,
-      "--",
-      ...HOOK_NAMES.map((name) => join(folder, name)),
-    ]);
-    if (entries.length === 0) return null;
-    const live = entries.filter((entry) => (kind === "husky" ? env.HUSKY !== "0" : !entry.startsWith(NOT_EXECUTABLE)));
-    return { kind, folder, names: HOOK_NAMES.filter((name) => live.some((entry) => entry.endsWith(`/${name}`))) };
+    const found = await Promise.all(HOOK_NAMES.map((name) => entryAt(repo, target, join(folder, name))));
+    if (found.every((entry) => !entry)) return null;
+    const isLive = (entry?: TreeEntry | null) =>
+      entry && (kind === "husky" ? env.HUSKY !== "0" : entry.mode !== NOT_EXECUTABLE);
+    return { kind, folder, names: HOOK_NAMES.filter((_, at) => isLive(found[at])) };
   };
 
   const configured = await userSetting(repo, "core.hooksPath", { type: "path", env });

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { checkRoomToSpawn } from "../os/shortage.ts";
 
-const IDLE_MS = 500;
+export const IDLE_MS = 3000;
 const GRACE_MS = 2000;
 const POLL_MS = 50;
 /** Printed on stderr once nothing but the program itself can fail. */

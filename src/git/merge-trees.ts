@@ -4,6 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { requireId } from "./cat-file.ts";
 import { type Checkout, git, gitBytes, gitFields, tryGit } from "./git.ts";
 import { mergeTexts } from "./merge-texts.ts";
 import { mergePlans } from "./ticks.ts";
@@ -23,7 +24,7 @@ export interface Merge {
 
 export async function mergeTrees(repo: Checkout, merge: Merge): Promise<{ tree: string } | { conflicts: string[] }> {
   const { base, onto, work, plan } = merge;
-  if (base === onto) return { tree: await git(repo, ["rev-parse", `${work}^{tree}`]) };
+  if (base === onto) return { tree: await requireId(repo, `${work}^{tree}`) };
   // Before 2.40, git merges from a given base only with an index and a folder. It writes just the files that change.
   const dir = await mkdtemp(join(tmpdir(), "unwedge-"));
   const scratch = {

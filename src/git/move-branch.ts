@@ -11,7 +11,7 @@ import { type Branch, branchOf } from "./checkout.ts";
 import { type Checkout, complaint, gitBytes, isAncestor, resetPaths, runScript } from "./git.ts";
 import { onDisk, removeFiles, statOf } from "./paths.ts";
 import type { Difference } from "./trees.ts";
-import { ABSENT, differences, GITLINK, revertFiles, status, type TreeEntry } from "./trees.ts";
+import { ABSENT, differences, GITLINK, limitTo, revertFiles, status, type TreeEntry } from "./trees.ts";
 import { entriesOf, ProcessId, readRecord } from "./writers.ts";
 
 const LOCK_WAIT_MS = 60_000;
@@ -21,20 +21,24 @@ const TRY_AGAIN = 75;
 /**
  * What `git merge --ff-only` does, with three differences. The lock says that it is ours, so a stranded one can be removed.
  * The branch moves only from the commit that we saw. And a plan with uncommitted edits is not in the way.
+ * The last arguments are the paths that change. If the index shows that they are untouched, no other file is looked at.
  */
 const SCRIPT = `
 dir=$1 ref=$2 old=$3 new=$4 plan=$5 landed_plan=$6 staged_plan=$7
+shift 7
 (set -C; echo "${OUR_LOCK}" >"$GIT_DIR/index.lock") || exit ${TRY_AGAIN}
 trap 'rm -f "$GIT_DIR/index.lock"' EXIT
-unmoved() { [ "$(git symbolic-ref -q HEAD)" = "$ref" ] && [ "$(git rev-parse "$ref")" = "$old" ]; }
+unmoved() { [ "$(git rev-parse HEAD --symbolic-full-name HEAD)" = "$old\n$ref" ]; }
 unmoved || exit ${TRY_AGAIN}
 export GIT_INDEX_FILE="$GIT_DIR/index.unwedge"
 rm -f "$GIT_INDEX_FILE.lock"
 set -e
 cp -p "$GIT_DIR/index" "$GIT_INDEX_FILE"
-git update-index -q --refresh >/dev/null || true
 [ -z "$plan" ] || git update-index --add --cacheinfo "$landed_plan,$plan"
-git read-tree --dry-run -m -u "$old" "$new"
+if ! git --literal-pathspecs diff-files --quiet "$@"; then
+  git update-index -q --refresh >/dev/null || true
+  git read-tree --dry-run -m -u "$old" "$new"
+fi
 : >"$dir/begun"
 git read-tree -m -u "$old" "$new"
 [ -z "$plan" ] || git update-index --cacheinfo "$staged_plan,$plan"
@@ -90,8 +94,12 @@ export async function moveCheckedOutBranch(
     plan: edit,
   };
   writeFileSync(join(dir, "move.json"), JSON.stringify(move));
-  const planArgs = plan ? [plan.landed.path, ...[plan.landed, plan.staged].map(({ mode, id }) => `${mode},${id}`)] : [];
-  const { exitCode, output } = await runScript(checkout, SCRIPT, [dir, branch.ref, branch.commit, to, ...planArgs]);
+  const planArgs = plan
+    ? [plan.landed.path, ...[plan.landed, plan.staged].map(({ mode, id }) => `${mode},${id}`)]
+    : ["", "", ""];
+  const paths = limitTo((await differences(checkout, branch.commit, to)).map(({ path }) => path));
+  const args = [dir, branch.ref, branch.commit, to, ...planArgs, ...paths];
+  const { exitCode, output } = await runScript(checkout, SCRIPT, args);
   // What could not be put back now, on a full disk say, is left for `finishInterruptedMoves`.
   const hasMoved = await finishMove(dir, Move.parse(move)).catch((error) =>
     exitCode === 0 ? Promise.reject(error) : false,

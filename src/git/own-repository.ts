@@ -5,7 +5,8 @@ import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:
 import { cp } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { readIfThere } from "../os/files.ts";
-import { type Checkout, git, gitFields } from "./git.ts";
+import { listSettings } from "./config.ts";
+import { type Checkout, git } from "./git.ts";
 import { mirrorObjects } from "./objects.ts";
 import { entriesOf } from "./writers.ts";
 
@@ -99,13 +100,10 @@ async function refsOf(source: Checkout) {
 
 /** The global ones too, since `includeIf "gitdir:…"` would not match in the workspace. */
 async function settingsOf(source: Checkout): Promise<Setting[]> {
-  const fields = await gitFields(source, ["config", "--list", "--show-scope", "-z"]);
-  return fields.flatMap((field, at): Setting[] => {
-    if (at % 2 === 0 || !["global", "local", "worktree"].includes(fields[at - 1] ?? "")) return [];
-    const [key = "", ...lines] = field.split("\n");
-    // A key with no value means true.
-    return [[key, lines.length > 0 ? lines.join("\n") : "true"]];
-  });
+  const settings = await listSettings(source);
+  return settings.flatMap(({ scope, key, value }): Setting[] =>
+    ["global", "local", "worktree"].includes(scope) ? [[key, value]] : [],
+  );
 }
 
 function configText(settings: Setting[]): string {

@@ -32,6 +32,11 @@ function bytesOf(text: string): Buffer {
   );
 }
 
+/** Whether a name is UTF-8. */
+export function isPlainText(path: string): boolean {
+  return !/[\udc80-\udcff]/u.test(path);
+}
+
 export function onDisk(root: string, path: string): Buffer {
   return bytesOf(join(root, path));
 }

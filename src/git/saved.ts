@@ -1,5 +1,6 @@
-import { type Checkout, commitTree, idOf, write } from "./git.ts";
-import { type StatusEntry, treeOfFiles } from "./trees.ts";
+import { idOf } from "./cat-file.ts";
+import { type Checkout, write } from "./git.ts";
+import { commitTree, type StatusEntry, treeOfFiles } from "./trees.ts";
 
 export function savedRef(name: string): string {
   return `refs/unwedge/saved/${name}`;

@@ -5,10 +5,11 @@ import { createReadStream, existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Secrets } from "../secrets/secrets.ts";
-import { type Checkout, git, gitBytes, gitStream, idOf } from "./git.ts";
-import { ABSENT, type Difference, GITLINK } from "./trees.ts";
+import { describeObject, readObject } from "./cat-file.ts";
+import { type Checkout, git, gitBytes, gitStream } from "./git.ts";
+import { ABSENT, type Difference, entryAt, GITLINK } from "./trees.ts";
 
-const BATCH_BYTES = 2 ** 20;
+const LARGEST_HELD = 2 ** 20;
 const BLOCK_BYTES = 2 ** 17;
 const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:((\w\w)(\w\w)\w+)\n/;
 
@@ -44,13 +45,13 @@ export async function secretsInCommits(checkout: Checkout, secrets: Secrets, bas
 
 async function scan(checkout: Checkout, secrets: Secrets, base: string, objects: Blob[]): Promise<string[]> {
   const found: string[] = [];
-  for await (const { path, content } of contentsOf(checkout, objects)) {
-    const lines = await linesWithSecrets(content, secrets);
+  for (const { path, id } of objects) {
+    const lines = await linesWithSecrets(await contentOf(checkout, id), secrets);
     if (lines.size === 0) continue;
     // A secret on a line that the file already had is not the task's doing.
-    const id = await idOf(checkout, `${base}:${path}`);
-    for await (const before of contentsOf(checkout, id ? [{ id, path }] : []))
-      for (const line of await linesWithSecrets(before.content, secrets)) lines.delete(line);
+    const before = await entryAt(checkout, base, path);
+    for (const line of before ? await linesWithSecrets(await contentOf(checkout, before.id), secrets) : [])
+      lines.delete(line);
     if (lines.size > 0) found.push(secrets.mask(path));
   }
   return found;
@@ -84,30 +85,12 @@ async function* blocksOf(content: Content, overlap: number): AsyncGenerator<Buff
   yield pending;
 }
 
-/** Reads the blobs among `objects`: the small ones in batches, and each large one as a stream. */
-async function* contentsOf(checkout: Checkout, objects: Blob[]): AsyncGenerator<{ path: string; content: Content }> {
-  if (objects.length === 0) return;
-  const idsOf = (some: Blob[]) => ({ input: some.map(({ id }) => `${id}\n`).join("") });
-  const kinds = (await git(checkout, ["cat-file", "--batch-check"], idsOf(objects))).split("\n");
-  const blobs = objects.flatMap((object, at) => {
-    const [, type, size] = kinds[at]?.split(" ") ?? [];
-    return type === "blob" ? { ...object, size: Number(size) } : [];
-  });
-  const waiting = blobs.filter(({ size }) => size <= BATCH_BYTES);
-  while (waiting.length > 0) {
-    let [count, bytes] = [0, 0];
-    while (count < waiting.length && bytes < BATCH_BYTES) bytes += waiting[count++]?.size ?? 0;
-    const batch = waiting.splice(0, count);
-    const output = await gitBytes(checkout, ["cat-file", "--batch"], idsOf(batch));
-    let at = 0;
-    for (const { path, size } of batch) {
-      const start = output.indexOf("\n", at) + 1;
-      yield { path, content: withLfsContent(checkout, output.subarray(start, start + size)) };
-      at = start + size + 1;
-    }
-  }
-  for (const { id, path } of blobs.filter(({ size }) => size > BATCH_BYTES))
-    yield { path, content: gitStream(checkout, ["cat-file", "blob", id]) };
+/** A large file is read as a stream. A folder has no content. */
+async function contentOf(checkout: Checkout, id: string): Promise<Content> {
+  const object = await describeObject(checkout, id);
+  if (object?.type !== "blob") return [];
+  if (object.size > LARGEST_HELD) return gitStream(checkout, ["cat-file", "blob", id]);
+  return withLfsContent(checkout, (await readObject(checkout, id)).content);
 }
 
 /** For a file in Git LFS, the content that its pointer stands for. */

@@ -6,7 +6,8 @@ import { basename, dirname, join } from "node:path";
 import { messageOf } from "../contract/refusal.ts";
 import type { Env } from "../secrets/environments.ts";
 import { shellLine } from "../text/text.ts";
-import { type Checkout, git, identity, userSetting } from "./git.ts";
+import { identity, userSetting } from "./config.ts";
+import { type Checkout, git } from "./git.ts";
 import { launch } from "./launcher.ts";
 
 /** A key that waits for a touch or a click never answers. */

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { idOf } from "./cat-file.ts";
 import { readCheckout } from "./checkout.ts";
-import { ask, type Checkout, gitBytes, idOf, NO_REPOSITORY, tryWrite, write } from "./git.ts";
+import { ask, type Checkout, gitBytes, NO_REPOSITORY, tryWrite, write } from "./git.ts";
 import { splitFields } from "./paths.ts";
 import { GITLINK, type TreeEntry } from "./trees.ts";
 import { entriesOf } from "./writers.ts";

@@ -2,8 +2,9 @@
 
 import picomatch from "picomatch";
 import type { WeakenedTest } from "../contract/notice.ts";
+import { readObject } from "./cat-file.ts";
 import { withCheckOf } from "./check-files.ts";
-import { type Checkout, git, gitBytes } from "./git.ts";
+import { type Checkout, git } from "./git.ts";
 import { type TestFile, weakenedTests } from "./test-cases.ts";
 import { ABSENT, type Difference, differences, type TreeEntry, treeWith } from "./trees.ts";
 
@@ -79,15 +80,6 @@ async function sourcesOf(checkout: Checkout, entries: TreeEntry[]): Promise<Test
   return sources.map(({ path }, at) => ({ path, text: texts[at] ?? "" }));
 }
 
-/** git prints each file as a line that ends in its size, its bytes, and a newline. */
-async function textsOf(checkout: Checkout, entries: TreeEntry[]): Promise<string[]> {
-  if (entries.length === 0) return [];
-  const input = entries.map(({ id }) => `${id}\n`).join("");
-  const output = await gitBytes(checkout, ["cat-file", "--batch=%(objectsize)"], { input });
-  let end = -1;
-  return entries.map(() => {
-    const start = output.indexOf("\n", end + 1) + 1;
-    end = start + Number(output.toString("utf8", end + 1, start));
-    return output.toString("utf8", start, end);
-  });
+function textsOf(checkout: Checkout, entries: TreeEntry[]): Promise<string[]> {
+  return Promise.all(entries.map(async ({ id }) => (await readObject(checkout, id)).content.toString()));
 }

@@ -7,23 +7,20 @@ import { decodeText, readUserFile } from "../os/files.ts";
 import type { PlanItem } from "../plan/item.ts";
 import { tick, tickInText, withTicksOf } from "../plan/plan.ts";
 import { oneLine } from "../text/text.ts";
+import { readObject } from "./cat-file.ts";
 import { branchOf, checkoutAround, findBranch, unfinishedCommand, withLandingLock } from "./checkout.ts";
-import { type Checkout, git, gitBytes, gitFields, identity, tryGit, write } from "./git.ts";
+import { identity } from "./config.ts";
+import { type Checkout, git, tryGit, write } from "./git.ts";
 import { mergeTexts } from "./merge-texts.ts";
 import { awaitIndex } from "./move-branch.ts";
 import { pathFrom, realPath, textOf } from "./paths.ts";
-import { type Difference, status, type TreeEntry } from "./trees.ts";
+import { type Difference, entryAt, status, type TreeEntry } from "./trees.ts";
 
 /** A plan as a commit has it, or null if it has no such file. */
 export async function planAt(checkout: Checkout, commit: string, path: string | null) {
-  if (!path) return null;
-  const [listed] = await gitFields(checkout, ["ls-tree", "-z", commit, "--", path], {
-    env: { GIT_LITERAL_PATHSPECS: "1" },
-  });
-  const [mode = "", , id = ""] = listed?.split(/\s/) ?? [];
-  if (!mode.startsWith("100")) return null;
-  const text = decodeText(await gitBytes(checkout, ["cat-file", "blob", id]), path, true);
-  return { path, mode, id, text };
+  const entry = path ? await entryAt(checkout, commit, path) : null;
+  if (!entry?.mode.startsWith("100")) return null;
+  return { ...entry, text: decodeText((await readObject(checkout, entry.id)).content, entry.path, true) };
 }
 
 export async function storePlan(checkout: Checkout, { path, mode }: TreeEntry, text: string): Promise<TreeEntry> {
@@ -32,7 +29,7 @@ export async function storePlan(checkout: Checkout, { path, mode }: TreeEntry, t
 
 export async function differsOnlyInTicks(checkout: Checkout, { before, after }: Difference): Promise<boolean> {
   if (before.mode !== after.mode) return false;
-  const read = async ({ id }: TreeEntry) => (await gitBytes(checkout, ["cat-file", "blob", id])).toString();
+  const read = async ({ id }: TreeEntry) => (await readObject(checkout, id)).content.toString();
   const [old, now] = [await read(before), await read(after)];
   return (await withTicksOf(now, old)) === old;
 }

@@ -4,12 +4,22 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
+import { RecentResults } from "../os/recent-results.ts";
+import { readObject, requireId } from "./cat-file.ts";
+import { identity } from "./config.ts";
 import { type Checkout, type GitOptions, git, gitFields, write } from "./git.ts";
-import { joinFields, removeFiles } from "./paths.ts";
+import { isPlainText, joinFields, removeFiles, splitFields } from "./paths.ts";
 
 /** The mode of a tree's entry for a submodule. */
 export const GITLINK = "160000";
 export const ABSENT = "000000";
+const FOLDER = "040000";
+/** git compares each file with each path that it is given. With more paths than this, it is better given none. */
+export const MOST_PATHS = 100;
+export const LITERAL_PATHS = { env: { GIT_LITERAL_PATHSPECS: "1" } };
+
+/** Several steps of a task ask about the same two trees. */
+const comparisons = new RecentResults<Difference[]>({ most: 16, forMs: 5000 });
 
 export interface StatusEntry {
   path: string;
@@ -23,12 +33,17 @@ export async function status(
   checkout: Checkout,
   flags = ["-uall", "--ignore-submodules=dirty"],
 ): Promise<StatusEntry[]> {
-  const entries = await gitFields(checkout, ["status", "--porcelain", "-z", "--no-renames", ...flags]);
+  const entries = await gitFields(checkout, ["status", "--porcelain", "-z", "--no-renames", ...flags], LITERAL_PATHS);
   return entries.map((entry) => ({
     path: entry.slice(3).replace(/\/$/, ""),
     code: entry.slice(0, 2),
     isFolder: entry.endsWith("/"),
   }));
+}
+
+/** The arguments that limit a git command to these paths, or none if a command line cannot well hold them. */
+export function limitTo(paths: string[]): string[] {
+  return paths.length <= MOST_PATHS && paths.every((path) => isPlainText(path)) ? ["--", ...paths] : [];
 }
 
 export function isUnmerged({ code }: StatusEntry): boolean {
@@ -83,6 +98,29 @@ export interface TreeEntry {
   id: string;
 }
 
+/** The files and folders at the top of a tree, or of a commit. */
+export async function listTree(checkout: Checkout, tree: string): Promise<TreeEntry[]> {
+  const { id, content } = await readObject(checkout, `${tree}^{tree}`);
+  const entries: TreeEntry[] = [];
+  // An entry is "MODE NAME", a NUL, and the bytes of an id.
+  for (let at = 0; at < content.length; ) {
+    const [nameAt, idAt] = [content.indexOf(" ", at) + 1, content.indexOf(0, at) + 1];
+    const mode = content.toString("latin1", at, nameAt - 1).padStart(6, "0");
+    const [path = ""] = splitFields(content.subarray(nameAt, idAt));
+    at = idAt + id.length / 2;
+    entries.push({ path, mode, id: content.toString("hex", idAt, at) });
+  }
+  return entries;
+}
+
+/** What a tree or a commit has at `path`, if anything. */
+export async function entryAt(checkout: Checkout, tree: string, path: string): Promise<TreeEntry | null> {
+  let entry: TreeEntry | undefined = { path, mode: FOLDER, id: tree };
+  for (const name of path.split("/"))
+    entry = entry?.mode === FOLDER ? (await listTree(checkout, entry.id)).find((one) => one.path === name) : undefined;
+  return entry ? { ...entry, path } : null;
+}
+
 /** `tree` with these entries in place of its own. */
 export function treeWith(checkout: Checkout, tree: string, entries: TreeEntry[]): Promise<string> {
   return withScratchIndex(checkout, async (options) => {
@@ -96,16 +134,15 @@ export function treeWith(checkout: Checkout, tree: string, entries: TreeEntry[])
 /** `tree` with new content for a file that it has. Only the folders on the way are read, however large the tree is. */
 export async function treeWithFile(checkout: Checkout, tree: string, file: TreeEntry): Promise<string> {
   const [name, ...below] = file.path.split("/");
-  const entries = await gitFields(checkout, ["ls-tree", "-z", tree]);
-  const at = entries.findIndex((entry) => entry.slice(entry.indexOf("\t") + 1) === name);
-  const [, , old] = entries[at]?.split(/\s/) ?? [];
+  const entries = await listTree(checkout, tree);
+  const old = entries.find(({ path }) => path === name);
   if (!old) throw new Error(`The tree ${tree} has no ${file.path}`);
-  entries[at] =
-    below.length > 0
-      ? `040000 tree ${await treeWithFile(checkout, old, { ...file, path: below.join("/") })}\t${name}`
-      : `${file.mode} blob ${file.id}\t${name}`;
+  if (below.length > 0) old.id = await treeWithFile(checkout, old.id, { ...file, path: below.join("/") });
+  else Object.assign(old, { mode: file.mode, id: file.id });
+  const typeOf = (mode: string) => (mode === FOLDER ? "tree" : mode === GITLINK ? "commit" : "blob");
+  const input = joinFields(entries.map(({ mode, id, path }) => `${mode} ${typeOf(mode)} ${id}\t${path}`));
   // A partial clone lacks some of the objects.
-  return git(checkout, ["mktree", "-z", "--missing"], { input: joinFields(entries) });
+  return git(checkout, ["mktree", "-z", "--missing"], { input });
 }
 
 export interface Difference {
@@ -116,14 +153,18 @@ export interface Difference {
 
 export async function differences(checkout: Checkout, from: string, to: string): Promise<Difference[]> {
   if (from === to) return [];
+  const trees = await Promise.all([from, to].map((revision) => requireId(checkout, `${revision}^{tree}`)));
+  return trees[0] === trees[1] ? [] : comparisons.get(trees.join(), () => compareTrees(checkout, trees));
+}
+
+async function compareTrees(checkout: Checkout, trees: string[]): Promise<Difference[]> {
   const fields = await gitFields(checkout, [
     "diff-tree",
     "-r",
     "-z",
     "--no-renames",
     "--ignore-submodules=none",
-    from,
-    to,
+    ...trees,
   ]);
   return fields.flatMap((field, at) => {
     if (at % 2) return [];
@@ -146,4 +187,15 @@ export async function revertFiles(checkout: Checkout, tree: string, changed: Dif
     await git(checkout, ["read-tree", tree], options);
     await write(checkout, ["checkout-index", "--force", "-z", "--stdin"], { ...options, input: joinFields(paths) });
   });
+}
+
+/** Makes a commit that is on no branch. */
+export async function commitTree(
+  checkout: Checkout,
+  tree: string,
+  parents: string[],
+  message: string,
+): Promise<string> {
+  const args = ["commit-tree", tree, ...parents.flatMap((parent) => ["-p", parent])];
+  return git(checkout, args, { env: await identity(checkout), input: `${message.replaceAll("\0", "").trim()}\n` });
 }

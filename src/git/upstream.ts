@@ -1,7 +1,8 @@
 // A branch's upstream: the branch of a remote that it follows.
 
+import { idOf } from "./cat-file.ts";
 import { type Branch, requireBranch } from "./checkout.ts";
-import { type Checkout, complaint, git, idOf, isAncestor, tryWrite } from "./git.ts";
+import { type Checkout, complaint, git, isAncestor, tryWrite } from "./git.ts";
 
 const NETWORK_TIMEOUT_MS = 300_000;
 

@@ -1,8 +1,9 @@
 // Makes the one commit with which a task would land. It needs no checkout.
 
+import { requireId } from "../git/cat-file.ts";
 import { changesBetween } from "../git/change.ts";
 import { checkoutAt, requireBranch } from "../git/checkout.ts";
-import { type Checkout, git, isAncestor } from "../git/git.ts";
+import { type Checkout, isAncestor } from "../git/git.ts";
 import { mergeTrees } from "../git/merge-trees.ts";
 import { pathFrom } from "../git/paths.ts";
 import { planAt, storePlan } from "../git/ticks.ts";
@@ -20,7 +21,7 @@ export async function buildCandidate(work: Submission, parent: string): Promise<
   const { worktree, tip, ticks, checked } = work;
   const repo = await checkoutAt(worktree.repo);
   const notes = notesOf(work);
-  const parentTree = await git(repo, ["rev-parse", `${parent}^{tree}`]);
+  const parentTree = await requireId(repo, `${parent}^{tree}`);
   const unchanged = { result: "built", parent, commit: parent, tree: parentTree } as const;
   const earlier = notes.landing?.tip === tip ? notes.landing.commit : null;
   if (earlier && (await isAncestor(repo, earlier, parent))) {

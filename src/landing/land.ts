@@ -2,7 +2,8 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Branch, checkoutAt, findBranch, requireBranch, withLandingLock } from "../git/checkout.ts";
+import { idOf } from "../git/cat-file.ts";
+import { type Branch, checkoutAt, requireBranch, withLandingLock } from "../git/checkout.ts";
 import { type Checkout, complaint, tryWrite } from "../git/git.ts";
 import { awaitIndex, moveCheckedOutBranch } from "../git/move-branch.ts";
 import { pathFrom } from "../git/paths.ts";
@@ -36,7 +37,7 @@ export async function landCandidate(batch: [Ready, ...Ready[]]): Promise<News> {
   if (target.commit !== first.parent && (await findHead(pusher ?? first, { fetch: false })) !== first.parent)
     return LOOK_AGAIN;
   for (const work of batch)
-    if ((await findBranch(repo, work.worktree.branch))?.commit !== work.tip)
+    if ((await idOf(repo, `refs/heads/${work.worktree.branch}`)) !== work.tip)
       return exitsFor([work], { why: "outdated" });
 
   const exits = Object.fromEntries(batch.map(({ id, own }) => [id, { why: "landed", commit: own } as const]));

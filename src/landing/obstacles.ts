@@ -15,7 +15,7 @@ import { tryGit } from "../git/git.ts";
 import { awaitIndex, type EditedPlan, untrackedInTheWay } from "../git/move-branch.ts";
 import { pathFrom, textOf } from "../git/paths.ts";
 import { mergePlans, planAt, storePlan } from "../git/ticks.ts";
-import { differences, status } from "../git/trees.ts";
+import { differences, limitTo, status } from "../git/trees.ts";
 import { readIfThere } from "../os/files.ts";
 import { tickInText } from "../plan/plan.ts";
 import { someOf } from "../text/text.ts";
@@ -23,10 +23,9 @@ import { candidateTree } from "./candidate.ts";
 import { findHead, targetOf } from "./head.ts";
 import type { Obstacle, Submission, Tick } from "./model.ts";
 
-/** The checkout that has the target, and the tracked files that the user has changed there. */
+/** The checkout that has the target. */
 export interface UsersCheckout {
   checkout: Checkout;
-  modified: Set<string>;
 }
 
 /** Null if no checkout has the target. */
@@ -38,19 +37,30 @@ export async function openTarget(repo: Checkout, target: Branch): Promise<UsersC
   if (!(await awaitIndex(checkout))) return { obstacle: `${lock} is still there (remove it if no git is running)` };
   const unfinished = unfinishedCommand(checkout);
   if (unfinished) return { obstacle: `a ${unfinished} is in progress in ${checkout.root}` };
-  const entries = await status(checkout, ["-uno", "--ignore-submodules=all"]);
+  return { checkout };
+}
+
+/** The tracked files that the user has changed, among these at least. */
+async function modifiedAmong(checkout: Checkout, paths: string[]): Promise<Set<string>> {
+  const entries = await status(checkout, ["-uno", "--ignore-submodules=all", ...limitTo(paths)]);
   // A git that is at work in the checkout makes files look modified.
-  if (entries.length > 0 && existsSync(lock)) return openTarget(repo, target);
-  return { checkout, modified: new Set(entries.map(({ path }) => path)) };
+  const isBusy = entries.length > 0 && existsSync(join(checkout.gitDir, "index.lock"));
+  return isBusy && (await awaitIndex(checkout))
+    ? modifiedAmong(checkout, paths)
+    : new Set(entries.map(({ path }) => path));
 }
 
 /** Whether the user's uncommitted work survives a move between two commits. An edited plan can take in what lands. */
 export async function planMove(
-  { checkout, modified }: UsersCheckout,
+  { checkout }: UsersCheckout,
   [from, to]: [string, string],
   ticks: Tick[],
 ): Promise<{ editedPlan: EditedPlan | null } | Obstacle> {
   const changed = await differences(checkout, from, to);
+  const modified = await modifiedAmong(
+    checkout,
+    changed.map(({ path }) => path),
+  );
   const overlap = changed.flatMap(({ path }) => (modified.has(path) ? path : []));
   const pathOf = ({ item }: Tick) => pathFrom(checkout.root, item.file);
   const plan = overlap.find((path) => ticks.some((tick) => pathOf(tick) === path));

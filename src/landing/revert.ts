@@ -1,9 +1,9 @@
 import { checkoutAt, requireBranch } from "../git/checkout.ts";
-import { commitTree, git, isAncestor } from "../git/git.ts";
+import { git, isAncestor } from "../git/git.ts";
 import { mergeTrees } from "../git/merge-trees.ts";
 import { pathFrom } from "../git/paths.ts";
 import { planAt, storePlan } from "../git/ticks.ts";
-import { treeWithFile } from "../git/trees.ts";
+import { commitTree, treeWithFile } from "../git/trees.ts";
 import { withTicksOf } from "../plan/plan.ts";
 import { someOf } from "../text/text.ts";
 

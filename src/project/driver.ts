@@ -8,6 +8,7 @@ import { driverMachine } from "../machines/driver/machine.ts";
 import { workersOf } from "../machines/driver/observe.ts";
 import { parkMachine } from "../machines/driver/park.ts";
 import { mergeQueueMachine } from "../machines/merge-queue/machine.ts";
+import { spareMachine } from "../machines/spare.ts";
 import { taskMachine } from "../machines/task/machine.ts";
 import { nearestDeadline } from "../machines/worker/deadlines.ts";
 import { workerMachine } from "../machines/worker/machine.ts";
@@ -25,6 +26,7 @@ export interface DriverEffects {
   worker: ActorsOf<typeof workerMachine>;
   task: ActorsOf<typeof taskMachine>;
   mergeQueue: ActorsOf<typeof mergeQueueMachine>;
+  spare: ActorsOf<typeof spareMachine>;
   driver: ActorsOf<typeof driverMachine>;
   /** Whether a run has printed or exited, and has not been read since `moment` on the clock. */
   hasNews(runId: string, moment: number): boolean;
@@ -55,6 +57,7 @@ export function createDriver(store: Store, effects: DriverEffects, input: Omit<D
       task,
       worker,
       mergeQueue: mergeQueueMachine.provide({ actors: effects.mergeQueue }),
+      spare: spareMachine.provide({ actors: { worker, ...effects.spare }, actions: { record } }),
       park: parkMachine.provide({ actions: { record } }),
       ...effects.driver,
     },

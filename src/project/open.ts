@@ -22,6 +22,8 @@ import { Store } from "../store/store.ts";
 import { otlpProtocol } from "../telemetry/environment.ts";
 import type { Telemetry } from "../telemetry/telemetry.ts";
 import { newId } from "../text/ids.ts";
+import { isSpare, listPool } from "../workspace/pool.ts";
+import { returnLent } from "../workspace/scratch.ts";
 import { createDriver } from "./driver.ts";
 import { loadConfig } from "./last-good-config.ts";
 import { Ownership } from "./ownership.ts";
@@ -136,14 +138,17 @@ function notJoined(): never {
   throw new Error("this daemon has not joined the shared queue");
 }
 
-/** Ends the runs that the last daemon left, and that no task goes on with. */
-function endOrphanedRuns(services: Services, inherited: Claim[]): void {
+/** Ends the runs that the last daemon left, and that no task goes on with. Deletes the spare workspaces that it left half made. */
+async function endOrphanedRuns(services: Services, inherited: Claim[]): Promise<void> {
+  const { store, stateDir, health } = services;
+  const warn = (error: unknown) => health.warn(messageOf(error));
   const adopted = new Set(inherited.map(({ run }) => run?.id));
-  for (const run of services.store.runs.unfinished().filter(({ id }) => !adopted.has(id))) {
-    abandon(services, run, "the daemon that watched it is gone").catch((error) =>
-      services.health.warn(messageOf(error)),
-    );
-  }
+  const orphans = store.runs.unfinished().filter(({ id }) => !adopted.has(id));
+  const spares = listPool(stateDir)
+    .map(({ holder }) => holder)
+    .filter(isSpare);
+  await Promise.all(orphans.map((run) => abandon(services, run, "the daemon that watched it is gone").catch(warn)));
+  for (const holder of spares) await returnLent(stateDir, holder, 0).catch(warn);
 }
 
 function tidyAfter(project: OpenProject, row: Row): void {

@@ -44,7 +44,7 @@ export class Recorder {
   readonly inspect = (event: InspectionEvent): void => {
     if (event.type !== "@xstate.snapshot" || !isMachineSnapshot(event.snapshot)) return;
     const { id } = event.snapshot.machine;
-    if (id === "worker" || id === "slots" || id === "mergeQueue") return;
+    if (id !== "iteration" && id !== "loop" && id !== "park") return;
     if (id === "iteration") this.#saveTask(event.actorRef, event.snapshot);
     else this.#saveDriver(false);
     this.#updateHeartbeat(false);

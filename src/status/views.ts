@@ -76,11 +76,13 @@ export class Views {
     return actor && latest?.requests?.length ? [...actions, "answer"] : actions;
   }
 
-  #workerOf({ id, taskId, role, end }: RunFacts) {
+  #workerOf({ id, taskId, end }: RunFacts) {
     if (end) return undefined;
     const driver = this.#driver();
-    const worker = workerOf(role === "source" ? driver : actorOf(driver.getSnapshot().context, taskId))?.getSnapshot();
-    return worker?.context.run.id === id ? worker : undefined;
+    const { context } = driver.getSnapshot();
+    return [actorOf(context, taskId), driver, ...context.spares]
+      .map((parent) => workerOf(parent)?.getSnapshot())
+      .find((worker) => worker?.context.run.id === id);
   }
 }
 

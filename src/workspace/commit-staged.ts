@@ -1,11 +1,14 @@
 // Commits the work in a workspace's index by the project's rules: its hooks, its style of message, and its signing.
 
+import { idOf, requireId } from "../git/cat-file.ts";
+import { unfinishedCommand } from "../git/checkout.ts";
 import { recentCommits } from "../git/commit-convention.ts";
 import { candidateMessages, isOwnMessage } from "../git/commit-message.ts";
-import { type Checkout, git, gitFields, identity, idOf, write } from "../git/git.ts";
+import { identity } from "../git/config.ts";
+import { type Checkout, git, gitFields, write } from "../git/git.ts";
 import { type HookName, type HookResult, type HookSetting, type Hooks, NO_HOOKS, projectHooks } from "../git/hooks.ts";
 import { commitAsUser } from "../git/signing.ts";
-import { stage, status } from "../git/trees.ts";
+import { differences, stage, status } from "../git/trees.ts";
 import type { Secrets } from "../secrets/secrets.ts";
 import { plainText } from "../text/text.ts";
 import type { Accepted, WorktreeNotes } from "./model.ts";
@@ -30,16 +33,17 @@ export interface CommitRules extends HookSetting {
 /** `refusal` is for the agent, in the hook's words. */
 export type CommitResult = { accepted: Accepted } | { refusal: string };
 
-/** Commits to HEAD's branch, unless that has the work already. A merge in progress is concluded. */
-export async function commitStaged(workspace: Checkout, rules: CommitRules): Promise<CommitResult> {
+/** Commits to HEAD's branch, unless that has the work already. A merge in progress is concluded. `staged` is the index's tree. */
+export async function commitStaged(workspace: Checkout, staged: string, rules: CommitRules): Promise<CommitResult> {
   const { repo, base, target, title, secrets } = rules;
-  const [hooks, paths, written, log, signedOffBy] = await Promise.all([
+  const [hooks, changed, written, log, signedOffBy] = await Promise.all([
     rules.gitHooks ? projectHooks(rules) : NO_HOOKS,
-    gitFields(workspace, ["diff-index", "--cached", "--name-only", "-z", base, "--"]),
+    differences(workspace, base, staged),
     agentMessages(workspace, base, title),
     recentCommits(repo, target),
     rules.signoff ? committer(workspace, rules) : null,
   ]);
+  const paths = changed.map(({ path }) => path);
   if (paths.length > 0 && hooks.has("pre-commit")) {
     const result = await runPreCommit(hooks, workspace, base, paths);
     if (!result.ok) return { refusal: refusalOf("pre-commit", result, secrets) };
@@ -50,7 +54,9 @@ export async function commitStaged(workspace: Checkout, rules: CommitRules): Pro
   const candidates = candidateMessages({ ...rules, written: likeliest, log, paths, signedOffBy });
   const message = await firstAccepted(hooks, candidates, secrets);
   if (typeof message !== "string") return message;
-  const { tip, isNew } = await commitIndex(workspace, message, rules);
+  // Any hook may have staged something.
+  const tree = hooks.exist ? await git(workspace, ["write-tree"]) : staged;
+  const { tip, isNew } = await commitToHead(workspace, tree, message, rules);
   if (isNew) await hooks.run("post-commit");
   return { accepted: { tip, message } };
 }
@@ -71,6 +77,7 @@ export function commitAccepted(
 
 /** The messages of the commits that the agent made itself, oldest first. */
 async function agentMessages(workspace: Checkout, base: string, title: string): Promise<string[]> {
+  if ((await idOf(workspace, "HEAD")) === base) return [];
   const flags = ["-z", "--no-show-signature", "--first-parent", "--no-merges", "--reverse", "--format=%B"];
   const messages = await gitFields(workspace, ["log", ...flags, "HEAD", `^${base}`, "--"]);
   return messages.filter((message) => !isOwnMessage(message, title) && !PASSING_NOTE.test(message));
@@ -118,10 +125,9 @@ function refusalOf(hook: HookName, { output }: HookResult, secrets: Secrets): st
   return `the ${hook} hook refused the commit:\n${plainText(secrets.mask(output)).trim().slice(-HOOK_OUTPUT_CHARS)}`;
 }
 
-async function commitIndex(workspace: Checkout, message: string, { env }: CommitRules) {
-  const tree = await git(workspace, ["write-tree"]);
-  const [head = "", headTree] = (await git(workspace, ["rev-parse", "HEAD", "HEAD^{tree}"])).split("\n");
-  const merged = await idOf(workspace, "MERGE_HEAD");
+async function commitToHead(workspace: Checkout, tree: string, message: string, { env }: CommitRules) {
+  const [head, headTree] = await Promise.all([requireId(workspace, "HEAD"), requireId(workspace, "HEAD^{tree}")]);
+  const merged = unfinishedCommand(workspace) === "merge" ? await idOf(workspace, "MERGE_HEAD") : null;
   if (tree === headTree && !merged) return { tip: head, isNew: false };
   const commit = await commitAsUser(workspace, { tree, parents: merged ? [head, merged] : [head], message, env });
   await write(workspace, ["update-ref", "-m", "commit", "HEAD", commit, head]);

@@ -2,9 +2,10 @@
 
 import { rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { idOf, readObject } from "../git/cat-file.ts";
 import { compare } from "../git/change.ts";
 import { branchOf, findBranch, unfinishedCommand } from "../git/checkout.ts";
-import { ask, gitFields, idOf, isAncestor, resetPaths, write } from "../git/git.ts";
+import { git, gitFields, isAncestor, resetPaths, write } from "../git/git.ts";
 import { isWithin, pathFrom, statOf, textOf } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { secretsInChange, secretsInCommits } from "../git/secret-scan.ts";
@@ -65,9 +66,7 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
       .map(({ path }) => path);
     const inFiles = [...foundBefore, ...(await secretsInChange(task, options.secrets, from, changed))];
     const inHistory =
-      inFiles.length === 0 &&
-      (task.notes.secretFiles.length > 0 ||
-        (await secretsInCommits(task, options.secrets, base, ownCommits(task.notes, tip))).length > 0);
+      inFiles.length === 0 && (task.notes.secretFiles.length > 0 || (await isInHistory(task, options, tip, to)));
     // While there is a problem the branch cannot be rewritten, so its history is refused like its files.
     const kept = inHistory && !problem ? await squash(task, tip, options) : to;
     const secretIn = [...new Set(inFiles), ...(inHistory && problem ? ["an earlier commit"] : [])];
@@ -75,6 +74,20 @@ export function commitWork(worktree: Worktree, options: CommitOptions): Promise<
     note(task, { ...(inHistory && problem ? {} : { secretFiles }), ...(problem ? {} : { merge: null }) });
     return { ...change, to: kept, secretIn, leftOut, problem };
   });
+}
+
+/** Whether the task's commits hold a secret. The files of `searched` hold none. */
+async function isInHistory(task: OpenWorktree, { secrets }: CommitOptions, tip: string, searched: string) {
+  const { base } = task.notes;
+  if (secrets.reach === 0 || tip === base) return false;
+  const isOnlyCommit = tip === searched && (await idOf(task, `${tip}^`)) === base && !(await idOf(task, `${tip}^2`));
+  if (isOnlyCommit) return secrets.areIn(await messageOfCommit(task, tip));
+  return (await secretsInCommits(task, secrets, base, ownCommits(task.notes, tip))).length > 0;
+}
+
+async function messageOfCommit(task: OpenWorktree, commit: string): Promise<Buffer> {
+  const { content } = await readObject(task, commit);
+  return content.subarray(content.indexOf("\n\n"));
 }
 
 /** Commits what an attempt that failed has left, so that another host can go on from the pushed branch. */
@@ -116,8 +129,9 @@ async function commitFiles(
 
   const nested = await describeNestedWork(task, entries);
   const leftOut = await stageWork(task, base, entries);
-  const marked = await filesWithMarkers(task, base);
-  const problem = marked.length > 0 ? conflictsIn(marked) : await commitByRules(task, base, target ?? base, options);
+  const [marked, staged] = await Promise.all([filesWithMarkers(task, base), git(task, ["write-tree"])]);
+  const rules = { ...options, repo: task.repo, base, target: target ?? base };
+  const problem = marked.length > 0 ? conflictsIn(marked) : await commitByRules(task, staged, rules);
   const ofNested = nested ? ({ reason: "land", detail: `${nested}. It is kept in ${task.root}` } as const) : null;
   return { problem: problem ?? ofNested, leftOut };
 }
@@ -127,19 +141,14 @@ function conflictsIn(paths: string[]): Change["problem"] {
 }
 
 /** Work that the project's rules have accepted is not put to them again. */
-async function commitByRules(task: OpenWorktree, base: string, target: string, options: CommitOptions) {
+async function commitByRules(task: OpenWorktree, staged: string, rules: Omit<CommitRules, "inOwnGit">) {
   const { accepted } = task.notes;
-  const isAccepted = accepted && !isMerging(task) && accepted.tip === (await tipOf(task)) && !(await hasStaged(task));
-  if (isAccepted) return null;
-  const rules = { ...options, repo: task.repo, base, target };
-  const result = await commitStaged(task, { ...rules, inOwnGit: (work) => inOwnGit(task, work) });
+  const isAccepted = accepted && !isMerging(task) && accepted.tip === (await tipOf(task));
+  if (isAccepted && staged === (await idOf(task, `${accepted.tip}^{tree}`))) return null;
+  const result = await commitStaged(task, staged, { ...rules, inOwnGit: (work) => inOwnGit(task, work) });
   if ("refusal" in result) return { reason: "hook", detail: result.refusal } as const;
   note(task, { accepted: result.accepted });
   return null;
-}
-
-async function hasStaged(task: OpenWorktree): Promise<boolean> {
-  return (await ask(task, ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"])) === null;
 }
 
 /** Only our tick counts, and it is made when the task lands. Only the user's settings count. */
@@ -160,7 +169,10 @@ async function stageWork(task: OpenWorktree, base: string, entries: StatusEntry[
   const untouched = await untouchedLeftovers(task);
   note(task, { leftovers: task.notes.leftovers.filter(([path]) => untouched.has(path)) });
   // The agent may have added or committed such files along with its own.
-  const staged = await gitFields(task, ["diff-index", "--cached", "--name-only", "-z", base, "--"]);
+  const staged =
+    (await idOf(task, "HEAD")) === base
+      ? entries.flatMap(({ path, code }) => (" ?!".includes(code.charAt(0)) ? [] : path))
+      : await gitFields(task, ["diff-index", "--cached", "--name-only", "-z", base, "--"]);
   const generated = await generatedFolders(task, entries, staged);
   const isLeftOut = await leftOutTest(task, generated);
   await stage(

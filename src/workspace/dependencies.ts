@@ -1,7 +1,9 @@
 // Brings the work of the tasks that a task comes after into its new worktree.
 
+import { idOf, requireId } from "../git/cat-file.ts";
 import { defaultRemote } from "../git/checkout.ts";
-import { complaint, git, identity, idOf, isAncestor, tryWrite, write } from "../git/git.ts";
+import { identity } from "../git/config.ts";
+import { complaint, isAncestor, tryWrite, write } from "../git/git.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { isUnmerged, status } from "../git/trees.ts";
 import { someOf } from "../text/text.ts";
@@ -34,7 +36,7 @@ export function mergeDependencies(worktree: Worktree, dependencies: Dependency[]
     if (await isAt(task, start)) return;
     await updateSubmodules(task, task.repo.root);
     // The task's own change is measured from its base.
-    if (!options.lands) note(task, { base: await git(task, ["rev-parse", "HEAD"]) });
+    if (!options.lands) note(task, { base: await requireId(task, "HEAD") });
   });
 }
 
@@ -65,7 +67,7 @@ async function missingWork(
     );
   // FETCH_HEAD belongs to this worktree alone.
   await write(task, ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", remote, `refs/heads/${branch}`]);
-  return git(task, ["rev-parse", "--verify", "FETCH_HEAD"]);
+  return requireId(task, "FETCH_HEAD");
 }
 
 async function merge(task: OpenWorktree, commit: string, { id, branch }: Dependency): Promise<void> {

@@ -1,8 +1,9 @@
 // A task's change as a person or a reviewing agent reads it.
 
+import { idOf, requireId } from "../git/cat-file.ts";
 import { compare } from "../git/change.ts";
 import { checkoutAround, checkoutAt } from "../git/checkout.ts";
-import { type Checkout, git, gitBytes, idOf } from "../git/git.ts";
+import { type Checkout, git, gitBytes } from "../git/git.ts";
 import { differences, treeOfFiles } from "../git/trees.ts";
 import { shortHash } from "../os/project.ts";
 import { uncommittedWork } from "./leftovers.ts";
@@ -31,7 +32,7 @@ export async function presentWork(worktree: Worktree): Promise<Range & { commit:
     const uncommitted = await uncommittedWork(task);
     const from = task.notes.base;
     if (uncommitted.length > 0) return { from, to: await treeOfFiles(task, uncommitted), commit: null };
-    const commit = await git(task, ["rev-parse", "--verify", "HEAD"]);
+    const commit = await requireId(task, "HEAD");
     return { from, to: commit, commit };
   });
 }

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { lstat, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { idOf } from "../git/cat-file.ts";
 import { checkoutAround } from "../git/checkout.ts";
-import { idOf } from "../git/git.ts";
 import { isWithin, onDisk, realPath } from "../git/paths.ts";
 import { status } from "../git/trees.ts";
 

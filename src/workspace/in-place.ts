@@ -3,13 +3,15 @@
 import { constants } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join, resolve } from "node:path";
+import { idOf } from "../git/cat-file.ts";
 import { compare } from "../git/change.ts";
 import { checkoutAround, linkedWorktrees } from "../git/checkout.ts";
-import { type Checkout, commitTree, git, idOf } from "../git/git.ts";
+import { type Checkout, git } from "../git/git.ts";
 import { isWithin, pathFrom, realPath } from "../git/paths.ts";
 import { gitlinks } from "../git/submodules.ts";
 import {
   ABSENT,
+  commitTree,
   differences,
   GITLINK,
   type StatusEntry,

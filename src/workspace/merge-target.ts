@@ -3,13 +3,15 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { requireId } from "../git/cat-file.ts";
 import type { Branch } from "../git/checkout.ts";
-import { commitTree, complaint, git, identity, isAncestor, tryWrite, write } from "../git/git.ts";
+import { identity } from "../git/config.ts";
+import { complaint, isAncestor, tryWrite, write } from "../git/git.ts";
 import { resolveByRule, unmergedFiles } from "../git/merge-trees.ts";
 import { pathFrom } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { updateSubmodules } from "../git/submodules.ts";
-import { differences, stage } from "../git/trees.ts";
+import { commitTree, differences, stage } from "../git/trees.ts";
 import { someOf } from "../text/text.ts";
 import { digestsOf, discardUncommitted, dropLeftovers, saveEdits, uncommittedWork } from "./leftovers.ts";
 import type { CaughtUp, Conflict, Worktree } from "./model.ts";
@@ -52,8 +54,8 @@ export function catchUp(worktree: Worktree, head: string, planFile?: string): Pr
 /** A branch with no change of its own is never behind. */
 async function isBehind(task: OpenWorktree, tip: string, head: string): Promise<boolean> {
   await updateBase(task, tip, head);
-  const trees = await git(task, ["rev-parse", ...[tip, task.notes.base, head].map((commit) => `${commit}^{tree}`)]);
-  const [tipTree, baseTree, headTree] = trees.split("\n");
+  const trees = [tip, task.notes.base, head].map((commit) => requireId(task, `${commit}^{tree}`));
+  const [tipTree, baseTree, headTree] = await Promise.all(trees);
   return tipTree !== baseTree && baseTree !== headTree;
 }
 

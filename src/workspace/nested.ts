@@ -3,12 +3,13 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { idOf } from "../git/cat-file.ts";
 import { linkedWorktrees } from "../git/checkout.ts";
-import { ask, type Checkout, git, idOf } from "../git/git.ts";
+import { ask, type Checkout, git } from "../git/git.ts";
 import { withObjectsOf } from "../git/objects.ts";
 import { digestOf, isWithin } from "../git/paths.ts";
 import { gitlinks, repositoryAt, submoduleNames } from "../git/submodules.ts";
-import { differences, type StatusEntry, status, treeOfFiles } from "../git/trees.ts";
+import { differences, entryAt, type StatusEntry, status, treeOfFiles } from "../git/trees.ts";
 import { entriesOf } from "../git/writers.ts";
 import { shortHash } from "../os/project.ts";
 import { restingGitDir } from "./own-git.ts";
@@ -49,7 +50,7 @@ export async function nestedWork(task: OpenWorktree, entries: StatusEntry[]): Pr
 
   const names = await submoduleNames(task);
   for (const { path } of await gitlinks(task)) {
-    const atBase = await idOf(task, `${task.notes.merge?.commit ?? task.notes.base}:${path}`);
+    const atBase = (await entryAt(task, task.notes.merge?.commit ?? task.notes.base, path))?.id ?? null;
     const work = await repositoryWork(join(task.root, path), atBase);
     if (atBase || names.has(path)) add(path, "submodule", work);
     else add(path, "repository", work ?? "a link to nowhere");

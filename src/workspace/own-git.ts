@@ -4,8 +4,9 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { cp, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { requireId } from "../git/cat-file.ts";
 import { branchOf, linkedWorktrees } from "../git/checkout.ts";
-import { ask, type Checkout, git, gitFields, isAncestor, write } from "../git/git.ts";
+import { ask, type Checkout, gitFields, isAncestor, write } from "../git/git.ts";
 import { copyObjects, withObjectsOf } from "../git/objects.ts";
 import { INHERITED_REFS, ownRepositoryAt, writeOwnRepository } from "../git/own-repository.ts";
 import { joinFields, onDisk } from "../git/paths.ts";
@@ -30,10 +31,7 @@ export function restingGitDir(root: string): string {
 export async function putOwnGitInPlace(linked: Linked): Promise<Checkout> {
   const { root } = linked;
   const [resting, gitDir] = [restingGitDir(root), join(root, ".git")];
-  const [commit = "", name = ""] = (await git(linked, ["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])).split(
-    "\n",
-  );
-  const branch = name === "HEAD" ? null : name.replace(/^refs\/heads\//, "");
+  const [commit, branch] = await Promise.all([requireId(linked, "HEAD"), branchOf(linked)]);
   await writeOwnRepository(linked, { gitDir: resting, commit, branch, ...ownRepositoryOptions(root, linked) });
   await copyWorkInProgress(linked.gitDir, resting);
   // Submodules are copies already, and keep their repositories in one place whichever `.git` is there.
@@ -75,18 +73,12 @@ export async function bringWorkHome(linked: Linked): Promise<void> {
   const tip = refs.get(ref);
   if (tip && tip !== inherited.get(ref)) await write(linked, ["update-ref", ref, tip]);
   if (!isOnBranch) await write(linked, ["update-ref", "--no-deref", "HEAD", head]);
-  else if (!(await isOn(linked, ref))) await write(linked, ["symbolic-ref", "HEAD", ref]);
+  else if ((await branchOf(linked)) !== linked.branch) await write(linked, ["symbolic-ref", "HEAD", ref]);
   await copyWorkInProgress(own.gitDir, linked.gitDir);
   for (const flag of index?.hidden.length ? ["--no-skip-worktree", "--no-assume-unchanged"] : [])
     await write(linked, ["update-index", flag, "-z", "--stdin"], { input: joinFields(index?.hidden ?? []) });
   moveRepository(own.gitDir, restingGitDir(linked.root));
   writeFileSync(own.gitDir, `gitdir: ${linked.gitDir}\n`);
-}
-
-async function isOn(linked: Linked, ref: string): Promise<boolean> {
-  return (
-    readIfThere(join(linked.gitDir, "HEAD"))?.trim() === `ref: ${ref}` || (await branchOf(linked)) === linked.branch
-  );
 }
 
 /** Reads lines of an id and a name. */

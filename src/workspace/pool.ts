@@ -23,6 +23,8 @@ export type Kind = "agent" | "check" | "scratch";
 /** Holds a workspace while it is deleted. No task or branch has such a name. */
 const BEING_DELETED = "(being deleted)";
 
+const SPARE = "(spare) ";
+
 /** Deletes the folder `$1`, even if a tool has made parts of it read-only. */
 const DELETE_FOLDER = `rm -rf -- "$1" 2>/dev/null ||
   { find "$1" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; rm -rf -- "$1"; }`;
@@ -44,6 +46,8 @@ const Entry = z.object({
   port: z.number().nullable().default(null),
   /** A digest of the git settings with which its files were written. */
   gitSettings: z.string().nullable().default(null),
+  /** The commit that its private index holds. Null while that is being written. */
+  commit: z.string().nullable().default(null),
   /** The digest of the setup that last passed there. */
   setup: z.string().nullable().default(null),
   /** The setup that is to run now, and the untracked paths that were there before it. */
@@ -131,6 +135,10 @@ export function listPool(stateDir: string): (Entry & { root: string })[] {
   });
 }
 
+export function idleWorkspaces(stateDir: string, repo: Checkout, kind: Kind, pool = listPool(stateDir)) {
+  return pool.filter(({ root, holder, repo: of }) => holder === null && of === repo.root && kindOf(root) === kind);
+}
+
 interface Wish {
   stateDir: string;
   repo: Checkout;
@@ -142,13 +150,30 @@ interface Wish {
 
 /** Returns the root of the workspace that `holder` has, or else lends it an idle or a new one. Its files are as they were left. */
 export function borrow({ stateDir, repo, kind, holder, prefers }: Wish): string {
-  const all = listPool(stateDir).filter(({ root }) => kindOf(root) === kind);
-  const held = all.find((workspace) => workspace.holder === holder);
+  const pool = listPool(stateDir);
+  const held = pool.find((workspace) => workspace.holder === holder && kindOf(workspace.root) === kind);
   if (held) return held.root;
-  const idle = all.filter((workspace) => workspace.holder === null && workspace.repo === repo.root);
+  const idle = idleWorkspaces(stateDir, repo, kind, pool);
   const root = (idle.find((workspace) => prefers?.(workspace)) ?? idle[0])?.root ?? unusedRoot(stateDir, kind);
   updateEntry(root, { repo: repo.root, holder, readyAt: null, saved: [] });
   return root;
+}
+
+/** Holds a spare workspace while this run sets it up. */
+export function spareHolder(runId: string): string {
+  return SPARE + runId;
+}
+
+export function isSpare(holder: string | null): holder is string {
+  return holder?.startsWith(SPARE) === true;
+}
+
+/** Lends `holder` a new workspace for agents, unless `wanted` are idle or being set up. Returns whether it did. */
+export function addSpare(stateDir: string, repo: Checkout, holder: string, wanted: number): boolean {
+  const pool = listPool(stateDir);
+  const ready = idleWorkspaces(stateDir, repo, "agent", pool).length + pool.filter((one) => isSpare(one.holder)).length;
+  if (ready < wanted) updateEntry(unusedRoot(stateDir, "agent"), { repo: repo.root, holder });
+  return ready < wanted;
 }
 
 /** Gives a workspace ten ports that are free now. It keeps those that it has if it can. */

@@ -1,8 +1,9 @@
 // What is checked, and said, when work for a workspace is given: the user is still there to read it.
 
 import { join } from "node:path";
+import { idOf } from "../git/cat-file.ts";
 import { checkoutAround, withLandingLock } from "../git/checkout.ts";
-import { type Checkout, idOf } from "../git/git.ts";
+import type { Checkout } from "../git/git.ts";
 import { pathFrom } from "../git/paths.ts";
 import { checkSigning } from "../git/signing.ts";
 import { checkGitVersion } from "../git/version.ts";

@@ -4,12 +4,14 @@ import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Cleaned } from "../contract/insight.ts";
 import { messageOf } from "../contract/refusal.ts";
-import { checkoutAround, checkoutAt, findBranch, inTurn, linkedWorktrees } from "../git/checkout.ts";
-import { ask, type Checkout, idOf, isAncestor, write } from "../git/git.ts";
+import { idOf } from "../git/cat-file.ts";
+import { branchOf, checkoutAround, checkoutAt, findBranch, inTurn, linkedWorktrees } from "../git/checkout.ts";
+import { ask, type Checkout, isAncestor, write } from "../git/git.ts";
 import { isWithin, realPath, removeFiles } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import type { StatusEntry } from "../git/trees.ts";
 import { cacheFolderOf } from "./caches.ts";
+import { surveyAhead } from "./fill.ts";
 import { ignoredWork } from "./ignored.ts";
 import { leftOutTest, saveEdits } from "./leftovers.ts";
 import type { NoteKeeper, Worktree, WorktreeNotes } from "./model.ts";
@@ -36,7 +38,9 @@ export function removeWorktree(worktree: Worktree, mostIdle: number): Promise<Re
   return inTurn(path, async () => {
     const repo = await checkoutAt(worktree.repo);
     const isWhole = hasFolder(worktree) && !keeper.read()?.incomplete;
-    const savedRef = isWhole ? await saveAll(await takeWorktree(worktree)) : null;
+    const task = isWhole ? await takeWorktree(worktree) : null;
+    if (task && mostIdle > 0) surveyAhead(repo, path);
+    const savedRef = task && (await saveAll(task));
     const saved = (isWhole && entryOf(path)?.saved) || [];
     const notes = keeper.read();
     if (isHeldBy(path, branch)) {
@@ -61,7 +65,8 @@ async function saveAll(task: OpenWorktree): Promise<string | null> {
   const nested = await describeNestedWork(task, entries);
   if (nested) throw new Error(`${task.root} is kept: ${nested}`);
   const name = String(Date.now());
-  const isOnRef = (checkout: Checkout) =>
+  const isOnRef = async (checkout: Checkout) =>
+    (await branchOf(checkout)) ??
     ask(checkout, ["for-each-ref", "--count=1", "--contains", "HEAD", "refs/heads", "refs/unwedge"]);
   for (const inner of nestedWorktrees(task).filter(({ commonDir }) => commonDir === task.commonDir))
     if (!(await isOnRef(inner))) await saveFiles(inner, `${basename(task.branch)}-${name}-nested`, [], true);

@@ -7,12 +7,13 @@ import type { Checkout } from "../git/git.ts";
 import { writeOwnRepository } from "../git/own-repository.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { copyIndex } from "../git/trees.ts";
-import { fill, includeFiles, indexOf } from "./fill.ts";
+import { fill, includeFiles, indexOf, surveyAhead } from "./fill.ts";
 import {
   assignPorts,
   borrow,
   entryOf,
   giveBack,
+  idleWorkspaces,
   type Kind,
   listPool,
   ownRepositoryOptions,
@@ -56,6 +57,12 @@ export function lendAtCommit(loan: Loan): Promise<Lent> {
     await updateSubmodules(own, repo.root);
     return { root, setup: await beginSetup(root, setup) };
   });
+}
+
+/** Lets the workspace that the next check is likely to get be looked at, while its task is busy with something else. */
+export function expectCheck(stateDir: string, repo: Checkout): void {
+  const [likeliest] = idleWorkspaces(stateDir, repo, "check");
+  if (likeliest) surveyAhead(repo, likeliest.root);
 }
 
 /** Takes back what was lent to `holder`, if anything was. */

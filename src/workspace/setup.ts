@@ -3,8 +3,10 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import picomatch from "picomatch";
+import { requireId } from "../git/cat-file.ts";
 import { ask, type Checkout, gitFields } from "../git/git.ts";
 import { isWithin } from "../git/paths.ts";
+import { ABSENT, differences, type TreeEntry } from "../git/trees.ts";
 import { shellLine } from "../text/text.ts";
 import { PACKAGE_MANAGERS, type PackageManager, SETUP_INPUTS } from "./package-managers.ts";
 
@@ -25,7 +27,7 @@ export interface Setup {
   lockFiles: string[];
 }
 
-/** The id of each file in a commit, by its path. */
+/** The id of each of a commit's files that a setup may depend on, by its path. */
 type Files = Map<string, string>;
 
 interface Install {
@@ -41,30 +43,27 @@ const CARRIED =
   /(^|\/)(\..*|_*(examples?|samples?|demos?|docs?|tests?|e2e|fixtures?|testdata|templates?|bench(marks?)?|vendor|third.party|node_modules)_*)(\/|$)/i;
 const INPUT_NAME = picomatch.makeRe(`{${SETUP_INPUTS.join(",")}}`, { dot: true });
 
+/** For each repository and setup, the files that were last found. The next search reads only what has changed since. */
+const searches = new Map<string, { tree: string; files: Files }>();
+const MOST_SEARCHES = 8;
+
 /** Null if the project needs no setup. */
 export async function setupAt(checkout: Checkout, commit: string, settings: SetupSettings): Promise<Setup | null> {
-  const { setup, setupWhen = [] } = settings;
+  const { setup } = settings;
   if (setup === false) return null;
   const folder = settings.folder || ".";
-  const files = await filesAt(checkout, commit);
+  const files = await inputsAt(checkout, commit, settings);
   const installs = setup ? [] : await installsFor(checkout, files, folder);
   const command = setup || commandFor(installs, folder, "install");
   if (!command) return null;
-
-  const named = new Set(command.split(/[\s;&|()<>='"]+/).map((word) => posix.join(folder, word)));
-  const isAskedFor = picomatch(
-    setupWhen.flatMap((glob) => [glob, posix.join(glob, "**")]),
-    { dot: true },
-  );
   const hash = createHash("sha256").update(`${folder}\0${command}\0`);
-  for (const [path, id] of files)
-    if (INPUT_NAME.test(posix.basename(path)) || named.has(path) || isAskedFor(path)) hash.update(`${path}\0${id}\0`);
+  for (const path of [...files.keys()].sort()) hash.update(`${path}\0${files.get(path)}\0`);
   return { command, digest: hash.digest("hex"), lockFiles: installs.map(({ lockFile }) => lockFile) };
 }
 
 /** The command that writes these conflicted files again, from the target's version of each. Null unless all are lock files. */
 export async function relockCommand(checkout: Checkout, target: string, conflicts: string[], settings: SetupSettings) {
-  const known = lockFilesIn(await filesAt(checkout, target));
+  const known = lockFilesIn(await inputsAt(checkout, target, settings));
   const installs = conflicts.flatMap((path) => known.find(({ lockFile }) => lockFile === path) ?? []);
   if (installs.length < conflicts.length) return null;
   const folder = settings.folder || ".";
@@ -75,14 +74,35 @@ export async function relockCommand(checkout: Checkout, target: string, conflict
   return [...restores, commandFor(installs, folder, "relock")].join(" && ");
 }
 
-async function filesAt(checkout: Checkout, commit: string): Promise<Files> {
-  const files: Files = new Map();
-  // An entry is "MODE TYPE ID<tab>PATH".
-  for (const entry of await gitFields(checkout, ["ls-tree", "-r", "-z", "--full-tree", commit])) {
-    const tab = entry.indexOf("\t");
-    files.set(entry.slice(tab + 1), entry.slice(entry.lastIndexOf(" ", tab) + 1, tab));
+async function inputsAt(checkout: Checkout, commit: string, settings: SetupSettings): Promise<Files> {
+  const { folder, setup, setupWhen = [] } = settings;
+  const named = new Set((setup || "").split(/[\s;&|()<>='"]+/).map((word) => posix.join(folder, word)));
+  const isAskedFor = picomatch(
+    setupWhen.flatMap((glob) => [glob, posix.join(glob, "**")]),
+    { dot: true },
+  );
+  const isInput = (path: string) => INPUT_NAME.test(posix.basename(path)) || named.has(path) || isAskedFor(path);
+
+  const key = JSON.stringify([checkout.commonDir, folder, setup, setupWhen]);
+  const [tree, last] = [await requireId(checkout, `${commit}^{tree}`), searches.get(key)];
+  // The earlier tree may have been pruned.
+  const changed = last && (await differences(checkout, last.tree, tree).catch(() => undefined));
+  const files: Files = new Map(changed && last.files);
+  for (const { path, mode, id } of changed?.map(({ after }) => after) ?? (await listFiles(checkout, tree))) {
+    if (mode === ABSENT) files.delete(path);
+    else if (isInput(path)) files.set(path, id);
   }
+  if (searches.size >= MOST_SEARCHES && !last) searches.clear();
+  searches.set(key, { tree, files });
   return files;
+}
+
+async function listFiles(checkout: Checkout, tree: string): Promise<TreeEntry[]> {
+  // An entry is "MODE TYPE ID<tab>PATH".
+  return (await gitFields(checkout, ["ls-tree", "-r", "-z", "--full-tree", tree])).map((entry) => {
+    const [mode = "", , id = ""] = entry.split(/\s/, 3);
+    return { mode, id, path: entry.slice(entry.indexOf("\t") + 1) };
+  });
 }
 
 /** For each language, the nearest lock file at or above `folder`. Where there is none, those a little below it. */

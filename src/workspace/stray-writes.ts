@@ -11,13 +11,15 @@ type Period = [from: number, to: number];
 /** The uncommitted files of the checkout at `root` that changed during these periods. The user's own edits look the same. */
 export async function writtenInCheckout(root: string, periods: Period[], options: InPlaceOptions): Promise<string[]> {
   const repo = await checkoutAt(root);
-  // A landing that is under way makes files look modified.
-  const entries = await withLandingLock(repo, () => changedFiles(repo, options.ownPaths));
   const plan = pathFrom(repo.root, options.planFile);
-  const written: string[] = [];
-  for (const { path } of entries)
-    if (path !== plan && (await changedDuring(repo.root, path, periods))) written.push(path);
-  return written;
+  const search = async () => {
+    const written: string[] = [];
+    for (const { path } of await changedFiles(repo, options.ownPaths))
+      if (path !== plan && (await changedDuring(repo.root, path, periods))) written.push(path);
+    return written;
+  };
+  // A landing that is under way makes files look modified, so what is found is looked for again between landings.
+  return (await search()).length === 0 ? [] : withLandingLock(repo, search);
 }
 
 /** Of a file that was deleted, the nearest folder that is left shows only the latest time at which that can have been. */

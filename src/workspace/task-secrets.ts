@@ -1,8 +1,8 @@
 // Works out what a task's project adds to the secrets of its environment, and what it takes from them.
 
 import { join } from "node:path";
+import { idOf } from "../git/cat-file.ts";
 import { checkoutAround } from "../git/checkout.ts";
-import { idOf } from "../git/git.ts";
 import { valuesHeldAt } from "../git/held-values.ts";
 import { secretsInEnvFiles } from "../secrets/env-files.ts";
 import type { Environments } from "../secrets/environments.ts";

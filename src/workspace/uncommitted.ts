@@ -1,6 +1,7 @@
 // In the user's own checkout, work that is in no commit is one `git clean` or `git reset` from being lost.
 
-import { gitFields, idOf } from "../git/git.ts";
+import { idOf } from "../git/cat-file.ts";
+import { gitFields } from "../git/git.ts";
 import { pathFrom } from "../git/paths.ts";
 import { saveTree } from "../git/saved.ts";
 import { ABSENT, differences, GITLINK, treeOfFiles } from "../git/trees.ts";

@@ -13,10 +13,12 @@ import {
 import { rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { z } from "zod";
+import { requireId } from "../git/cat-file.ts";
 import { checkoutAt, findBranch, forgetCheckout, inTurn, linkedWorktrees, rememberCheckout } from "../git/checkout.ts";
-import { ask, type Checkout, commitTree, git, isAncestor, write } from "../git/git.ts";
+import { ask, type Checkout, git, isAncestor, write } from "../git/git.ts";
 import { gitCryptKeys, ownRepositoryAt } from "../git/own-repository.ts";
 import { isWithin, realPath } from "../git/paths.ts";
+import { commitTree } from "../git/trees.ts";
 import { newestContained } from "./base.ts";
 import { type NoteKeeper, type Worktree, WorktreeNotes } from "./model.ts";
 import { bringWorkHome, restingGitDir } from "./own-git.ts";
@@ -43,7 +45,7 @@ export function note(task: OpenWorktree, changes: Partial<WorktreeNotes>): void 
 
 /** The latest commit of the task's branch. */
 export function tipOf(task: OpenWorktree): Promise<string> {
-  return git(task, ["rev-parse", "--verify", task.ref]);
+  return requireId(task, task.ref);
 }
 
 export function moveBase(task: OpenWorktree, base: string, changes: Partial<WorktreeNotes> = {}): void {
@@ -191,5 +193,5 @@ export async function startOf(repo: Checkout, branch: string, target: string | n
   const onto = (target && (await findBranch(repo, target))?.commit) ?? "HEAD";
   const created = (await ask(repo, ["log", "--walk-reflogs", "--format=%gs", ref, "--"]))?.split("\n").at(-1);
   if (oldest && created?.startsWith("branch: Created from HEAD")) return oldest;
-  return (await ask(repo, ["merge-base", ref, onto])) ?? git(repo, ["rev-parse", "--verify", ref]);
+  return (await ask(repo, ["merge-base", ref, onto])) ?? requireId(repo, ref);
 }

@@ -3,9 +3,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
+import { idOf } from "../git/cat-file.ts";
 import { checkoutAround, checkoutAt, defaultRemote, inTurn, requireBranch } from "../git/checkout.ts";
 import { pushRef } from "../git/exchange.ts";
-import { type Checkout, idOf, write } from "../git/git.ts";
+import { type Checkout, write } from "../git/git.ts";
 import { realPath } from "../git/paths.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { copyIndex } from "../git/trees.ts";

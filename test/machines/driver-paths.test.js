@@ -5,7 +5,7 @@ import { NO_OUTLOOK } from "../../src/machines/driver/facts.ts";
 import { phaseOf } from "../../src/machines/driver/observe.ts";
 import { newRun } from "../../src/machines/worker/actions.ts";
 import { effect } from "./support/effect.js";
-import { assignmentOf, claimOf, driverFacts, IN_LOOP, jobOf, loopOf } from "./support/facts.js";
+import { assignmentOf, claimOf, driverFacts, IN_LOOP, jobOf, loopOf, WORKTREE } from "./support/facts.js";
 import { ends, testPaths, throws, when } from "./support/paths.js";
 
 const A_DOLLAR = { ...NO_USAGE, costUsd: 1 };
@@ -47,7 +47,8 @@ function scenario(input, moves, waits) {
     }),
     moves: { ...ENDING, ...moves },
     waits: ["nextTurn", ...waits],
-    view: ({ tasks, loop, parks, clients, windows, backlog }) => [
+    view: ({ tasks, spares, loop, parks, clients, windows, backlog }) => [
+      spares.length,
       tasks.map(inputOf).map(({ job, startAt }) => [job.id, startAt]),
       ...[clients, [...parks.keys()], windows, backlog],
       loop && [loop.stop !== null, loop.ended, Math.min(loop.iterations, 1), loop.open],
@@ -58,7 +59,8 @@ function scenario(input, moves, waits) {
 
 function holds(snapshot) {
   const { status, value, children, context } = snapshot;
-  const { tasks, parks, concurrency, loop } = context;
+  const { tasks, parks, spares, concurrency, loop } = context;
+  assert(spares.length === 0 || loop?.ended === false, "a spare workspace outlives its loop");
   assert(tasks.filter((actor) => !inputOf(actor).job.immediate).length <= concurrency, "too many at once");
   if (tasks.length === 0) assert.equal(phaseOf(snapshot) === "stopped", status === "done");
   if (status !== "active") return;
@@ -209,6 +211,20 @@ const scenarios = {
     { ...withLoop("queue"), concurrency: 2, inherited: [A] },
     { ...fed("waiting"), ...fed("dry") },
     ["poll"],
+  ),
+  "a spare workspace": scenario(
+    {
+      ...withLoop("plan", {}, { outlook: { planSize: { total: 5, doneByOthers: 0 }, passedOver: [] } }),
+      concurrency: 2,
+      inherited: ["a", "b"].map((id) => claimOf(jobOf(id, {}, { ...IN_LOOP, land: "merge" }), { workspace: WORKTREE })),
+    },
+    {
+      begun: from("a", "attempt.begun"),
+      "b succeeded": taskEnds("b"),
+      "set up": ends("spare.0"),
+      broke: throws("spare.0"),
+    },
+    [],
   ),
   "a limit on spend": scenario(
     { ...withLoop("queue", { costUsd: 1 }), inherited: [A] },

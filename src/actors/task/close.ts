@@ -23,12 +23,11 @@ import { entryOf } from "../../workspace/pool.ts";
 import { removeWorktree } from "../../workspace/remove.ts";
 import { saveCheckout, saveWork } from "../../workspace/save-work.ts";
 import { returnLent } from "../../workspace/scratch.ts";
-import { writtenInCheckout } from "../../workspace/stray-writes.ts";
 import { changesSince, saveDeletedUntracked } from "../../workspace/uncommitted.ts";
 import { hasFolder } from "../../workspace/workspace.ts";
 import { pushBranch } from "../../workspace/worktree.ts";
 import type { EffectDependencies } from "../dependencies.ts";
-import { changeOf, summaryOf } from "./collect.ts";
+import { changeOf, strayWrites, summaryOf } from "./collect.ts";
 import { dropSharedWork, handIn } from "./loan.ts";
 import { tidyAfterSandbox } from "./sandbox.ts";
 import { ticksOf } from "./submission.ts";
@@ -113,8 +112,8 @@ async function tidyWorktree(
 ): Promise<Partial<TaskFacts>> {
   const { job, facts } = task;
   const there = hasFolder(worktree);
-  // It is only advice, and is looked for while the rest is done.
-  const strays = strayWrites(project, task, worktree).catch(() => []);
+  // Work that was collected has these among the notices of its change.
+  const strays = facts.work && facts.change ? [] : strayWrites(project, task);
   await orWarn(returnLent(project.stateDir, job.id, mostIdle(project)));
   if (there && facts.ending?.reason === "conflict") await orWarn(abortMerge(worktree));
   if (job.borrowed) {
@@ -134,14 +133,6 @@ async function tidyWorktree(
     savedRefs: [...new Set([...facts.savedRefs, ...saved.map(({ ref }) => ref)])],
     notices: [...(await strays), ...named],
   };
-}
-
-async function strayWrites(project: EffectDependencies, { job }: TaskInput, { repo }: Worktree): Promise<Notice[]> {
-  const attempts = project.store.runs.ofTask(job.id).filter(({ role }) => role === "task");
-  const periods = attempts.map(({ startedAt, end }): [number, number] => [startedAt, end?.at ?? Infinity]);
-  const options = { planFile: job.planItem?.file, ownPaths: ownPaths(project, job.cwd) };
-  const files = periods.length > 0 ? await writtenInCheckout(repo, periods, options) : [];
-  return files.length > 0 ? [{ kind: "written-in-checkout", files }] : [];
 }
 
 /** In place, one item's work is the next one's starting point. It is backed up, and never undone: some may be the user's. */

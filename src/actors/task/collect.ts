@@ -22,7 +22,9 @@ import { describeInPlace } from "../../workspace/in-place.ts";
 import { catchUp } from "../../workspace/merge-target.ts";
 import type { Change, Workspace } from "../../workspace/model.ts";
 import { envAt } from "../../workspace/pool.ts";
+import { expectCheck } from "../../workspace/scratch.ts";
 import { relockCommand, setupAt } from "../../workspace/setup.ts";
+import { writtenInCheckout } from "../../workspace/stray-writes.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { confineHook } from "./sandbox.ts";
 import { submissionOf } from "./submission.ts";
@@ -32,7 +34,11 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   const { job, facts } = task;
   const workspace = workspaceOf(task);
   await writeSummary(task);
-  const change = await changeOf(project, task);
+  const [change, strays] = await Promise.all([
+    changeOf(project, task),
+    strayWrites(project, task),
+    readyCheck(project, task),
+  ]);
   const before = facts.before?.fingerprint;
   const after = !change && before && job.expectsChange ? await fingerprintOf(project, task) : null;
   const attempt = facts.attemptRunId ? project.store.runs.get(facts.attemptRunId) : undefined;
@@ -45,7 +51,7 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
       ...(facts.trials.length > 0 && change?.to === facts.work?.tip && { candidate: facts.work?.candidate }),
       ...(change && (await needsSetupTried(task, change)) && { changesSetup: true }),
     },
-    change: change && summaryOf(change, await noticesOf(job, workspace, change)),
+    change: change && summaryOf(change, [...(await noticesOf(job, workspace, change)), ...strays]),
     findings: {
       files,
       secretIn,
@@ -73,6 +79,11 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   if (problem) return { ...collected, ending: failedAs(problem.reason, problem.detail) };
   const now = { ...task, facts: { ...facts, work: collected.work, change: collected.change } };
   return needsTarget(now) ? { ...collected, ...(await takeInTarget(project, now, collected.work)) } : collected;
+}
+
+async function readyCheck({ stateDir }: EffectDependencies, task: TaskInput): Promise<void> {
+  const workspace = workspaceOf(task);
+  if (workspace.worktree && task.job.verify) expectCheck(stateDir, await repositoryOf(workspace));
 }
 
 async function takeInTarget(project: EffectDependencies, task: TaskInput, work: Work): Promise<Partial<Collected>> {
@@ -166,4 +177,14 @@ async function noticesOf({ verify }: Job, workspace: Workspace, change: Change):
     change.leftOut.length > 0 && { kind: "left-out", folders: change.leftOut },
   ];
   return notices.filter((notice) => notice !== false);
+}
+
+/** What the task's agents may have written into the user's checkout, and not into their workspace. It is only advice. */
+export async function strayWrites(project: EffectDependencies, { job, facts }: TaskInput): Promise<Notice[]> {
+  const repo = facts.workspace?.worktree?.repo;
+  const attempts = project.store.runs.ofTask(job.id).filter(({ role }) => role === "task");
+  const periods = attempts.map(({ startedAt, end }): [number, number] => [startedAt, end?.at ?? Infinity]);
+  const options = { planFile: job.planItem?.file, ownPaths: ownPaths(project, job.cwd) };
+  const files = repo && periods.length > 0 ? await writtenInCheckout(repo, periods, options).catch(() => []) : [];
+  return files.length > 0 ? [{ kind: "written-in-checkout", files }] : [];
 }

@@ -3,9 +3,10 @@
 import { mkdirSync } from "node:fs";
 import { join, relative } from "node:path";
 import { messageOf } from "../../contract/refusal.ts";
-import { type Checkout, commitTree } from "../../git/git.ts";
+import type { Checkout } from "../../git/git.ts";
 import { realPath } from "../../git/paths.ts";
 import { withNewTests, withOldTests } from "../../git/tests.ts";
+import { commitTree } from "../../git/trees.ts";
 import type { TrialInput, TrialOutcome, TrialPlace } from "../../machines/task/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { RunFiles } from "../../os/run-files.ts";

@@ -3,6 +3,7 @@ import type { Usage } from "../../contract/run.ts";
 import type { TaskStatus } from "../../contract/task.ts";
 import { addUsage, NO_USAGE } from "../../contract/usage.ts";
 import type { MergeQueueActor } from "../merge-queue/machine.ts";
+import type { SpareActor } from "../spare.ts";
 import type { Assignment } from "../task/assignments.ts";
 import { usesModel } from "../task/assignments.ts";
 import type { Job } from "../task/job.ts";
@@ -52,6 +53,8 @@ export interface DriverContext extends DriverInput, Pick<DriverFacts, "iteration
   parks: Map<string, ParkActor>;
   /** One for each target branch on which a task has been to land. */
   mergeQueues: Map<string, MergeQueueActor>;
+  /** One for each workspace that is being set up ahead of its task. */
+  spares: SpareActor[];
   checkSlots: AnyActorRef;
   /** This host's share of a shared loop's agents. */
   agentSlots: AnyActorRef;
@@ -88,6 +91,7 @@ export function newContext(input: DriverInput, checkSlots: AnyActorRef, agentSlo
     windows,
     tasks: [],
     parks: new Map(),
+    spares: [],
     mergeQueues: new Map(),
     checkSlots,
     agentSlots,

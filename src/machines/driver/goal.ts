@@ -173,7 +173,7 @@ export const goal = driverSetup.createStateConfig({
         ending: {
           id: "ending",
           description: "A stop rule holds, and the loop's running tasks finish.",
-          always: { guard: "noneRunning", target: "#noLoop", actions: act.endLoop },
+          always: { guard: and(["noneRunning", "noSpares"]), target: "#noLoop", actions: act.endLoop },
         },
       },
     },

@@ -8,6 +8,7 @@ import { goal } from "./goal.ts";
 import { merging } from "./merging.ts";
 import { parking } from "./parking.ts";
 import { driverSetup, stopTasks, wake } from "./setup.ts";
+import { spares } from "./spares.ts";
 import { supervisor } from "./supervisor.ts";
 import { wakefulness } from "./wakefulness.ts";
 
@@ -72,6 +73,7 @@ const lifetime = driverSetup.createStateConfig({
           {
             guard: and([
               stateIn("#idle"),
+              "noSpares",
               "noClients",
               not(stateIn("#claiming")),
               not(
@@ -141,6 +143,7 @@ export const driverMachine = driverSetup.createMachine({
         claims,
         supervisor,
         merging,
+        spares,
         parking,
         goal,
         deadline,

@@ -62,7 +62,7 @@ export function windowsOf({ loop, windows, environment }: DriverContext): Status
   );
 }
 
-/** The live worker of a task, or the driver's own, which runs a loop's source command. */
+/** The live worker of a task or a spare workspace, or the driver's own, which runs a loop's source command. */
 export function workerOf(parent: AnyActorRef | undefined): WorkerActor | undefined {
   const { worker, source } = parent?.getSnapshot().children ?? {};
   const actor: WorkerActor | undefined = worker ?? source;
@@ -70,7 +70,8 @@ export function workerOf(parent: AnyActorRef | undefined): WorkerActor | undefin
 }
 
 export function workersOf(driver: Driver): WorkerActor[] {
-  return [driver, ...driver.getSnapshot().context.tasks].flatMap((parent) => workerOf(parent) ?? []);
+  const { tasks, spares } = driver.getSnapshot().context;
+  return [driver, ...tasks, ...spares].flatMap((parent) => workerOf(parent) ?? []);
 }
 
 type WorkerActor = ActorRefFrom<typeof workerMachine>;

@@ -6,6 +6,7 @@ import type { Defaults } from "../../settings/resolve.ts";
 import { ongoing, promised } from "../effect.ts";
 import { mergeQueueMachine } from "../merge-queue/machine.ts";
 import { slotsMachine } from "../slots.ts";
+import { spareMachine } from "../spare.ts";
 import { taskMachine } from "../task/machine.ts";
 import type { TaskFacts } from "../task/record.ts";
 import type { TaskReport } from "../task/setup.ts";
@@ -61,6 +62,8 @@ type DriverEvent =
   | (TaskReport & { taskId: string })
   | { type: "xstate.error.actor.task.*"; actorId: string; error: unknown }
   | { type: "xstate.done.actor.park.*"; actorId: string }
+  | { type: "xstate.done.actor.spare.*"; actorId: string }
+  | { type: "xstate.error.actor.spare.*"; actorId: string }
   /** A task has been given an actor. */
   | { type: "started" }
   /** A slot may be free, or a task may have become claimable. */
@@ -77,6 +80,7 @@ export const driverSetup = setup({
     task: taskMachine,
     worker: workerMachine,
     park: parkMachine,
+    spare: spareMachine,
     slots: slotsMachine,
     mergeQueue: mergeQueueMachine,
     claim: promised<ClaimInput, Claimed>(),
@@ -95,6 +99,7 @@ export const driverSetup = setup({
     persistent: ({ context }) => context.persistent,
     hasFreeSlot: ({ context }) => freeSlots(context) > 0,
     noTasks: ({ context }) => context.tasks.length === 0,
+    noSpares: ({ context }) => context.spares.length === 0,
     allSettling: ({ context: { tasks } }) =>
       tasks.length > 0 && tasks.every((task) => task.getSnapshot().hasTag("settling")),
     noneLeft: (_, left: number) => left === 0,

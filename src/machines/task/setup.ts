@@ -107,6 +107,7 @@ export type TaskReport =
   /** Its check failed beside another, and passed alone. */
   | { type: "checks.clashed" }
   | ({ type: "interrupted"; agent: string; detail: string } & Interruption)
+  | { type: "attempt.begun" }
   /** The model has answered. */
   | { type: "trial.passed" }
   /** The attempt is over. If the model never answered, it has shown nothing about a parked agent. */

@@ -227,6 +227,7 @@ export class World {
       worker: this.processes.worker({}).implementations.actors,
       task: this.#taskEffects(),
       mergeQueue: this.#queueEffects(),
+      spare: { makeSpare: fromPromise(async () => null) },
       driver: {
         deliverCancellations: fromPromise(async () => 0),
         keepAwake: fromCallback(() => {}),

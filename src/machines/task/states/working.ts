@@ -178,7 +178,11 @@ export const working = taskSetup.createStateConfig({
       id: "attempt",
       description: "The agent, or the plain command, at work.",
       meta: { phase: "task" },
-      entry: [attemptWorker.entry, beginAttempt],
+      entry: [
+        attemptWorker.entry,
+        beginAttempt,
+        tellDriver(({ job }) => (job.loop && !job.lends ? { type: "attempt.begun" } : null)),
+      ],
       exit: freeSlot,
       invoke: attemptWorker.invoke,
       on: {

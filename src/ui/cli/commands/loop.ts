@@ -52,7 +52,7 @@ export default async function loop(
     line.say("The queue is paused, and the loop waits. `unwedge resume` starts it.", "yellow");
   if (options.detach) {
     // What the daemon found wrong at the start must still be heard.
-    for (const row of (await client.journal({ after: before?.seq, event: "warning" })).events) narrate(row, line);
+    for (const row of (await client.journal({ after: before?.seq, event: "warning" })).events) narrate(row, line, id);
     if (options.json) printJson(await started);
     else
       line.say(
@@ -62,7 +62,7 @@ export default async function loop(
   }
   const streams: Promise<void>[] = [];
   const tell = async (row: Row) => {
-    narrate(row, line);
+    narrate(row, line, id);
     if (!options.output || row.event !== "transition" || row.from !== null) return;
     const run = await untilAnswered(() => client.run(row.runId));
     if (run.role === "source") return;
@@ -94,7 +94,7 @@ export default async function loop(
 }
 
 /** Says what a row of the journal means, if it matters to whoever watches the loop. */
-function narrate(row: Row, line: LiveLine): void {
+function narrate(row: Row, line: LiveLine, loopId: string): void {
   if (row.event === "task" && row.status === "running") line.say(`Task ${row.taskId}: ${row.title}`, "bold");
   if (row.event === "task" && row.status === "succeeded") line.say(`Task ${row.taskId} succeeded.`, "green");
   if (row.event === "task" && row.status === "cancelled") line.say(`Task ${row.taskId} was cancelled.`, "yellow");
@@ -110,12 +110,13 @@ function narrate(row: Row, line: LiveLine): void {
   if (row.event === "rescue") line.say(rescueSentence(row), "yellow");
   if (row.event === "run-ended") {
     const { run } = row;
+    const whose = run.taskId === loopId && run.role === "setup" ? "A spare workspace" : `Task ${run.taskId}`;
     for (const warning of run.warnings) line.say(warning, "yellow");
     if (run.outcome === "succeeded" && run.role !== "source" && run.role !== "task")
-      line.say(`Task ${run.taskId}: ${nameOf(run).toLowerCase()} passed in ${formatDuration(durationOf(run, 0))}.`);
+      line.say(`${whose}: ${nameOf(run).toLowerCase()} passed in ${formatDuration(durationOf(run, 0))}.`);
     // A check that the merge queue stopped is no news.
     if (run.outcome !== "succeeded" && !(run.role !== "task" && run.reason === "cancelled"))
-      line.say(`Task ${run.taskId}: ${nameOf(run).toLowerCase()}, run ${run.id}. ${sentenceOf(run, 0)}`, "yellow");
+      line.say(`${whose}: ${nameOf(run).toLowerCase()}, run ${run.id}. ${sentenceOf(run, 0)}`, "yellow");
   }
 }
 
