@@ -13,10 +13,10 @@ export async function changesBetween(checkout: Checkout, from: string, to: strin
 
 /** As `changesBetween`, with a description of the whole change. */
 export async function compare(checkout: Checkout, from: string, to: string, plan: string | null) {
-  const changed = await changesBetween(checkout, from, to, plan);
   const numstat = ["diff-tree", "-r", "-z", "--no-renames", "--numstat", from, to];
+  const [changed, lines] = await Promise.all([changesBetween(checkout, from, to, plan), gitFields(checkout, numstat)]);
   const counts = new Map<string, { insertions: number; deletions: number }>();
-  for (const line of changed.length > 0 ? await gitFields(checkout, numstat) : []) {
+  for (const line of lines) {
     // A binary file has dashes for its counts.
     const [, added, removed, path] = /^(\d+)\t(\d+)\t(.*)$/s.exec(line) ?? [];
     if (path) counts.set(path, { insertions: Number(added), deletions: Number(removed) });

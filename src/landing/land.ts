@@ -12,6 +12,7 @@ import { pushUpstream, requireUpstream } from "../git/upstream.ts";
 import type { Exit, News } from "../machines/merge-queue/model.ts";
 import { tick } from "../plan/plan.ts";
 import type { Worktree } from "../workspace/model.ts";
+import { surveyAhead } from "../workspace/survey.ts";
 import { notesOf } from "./candidate.ts";
 import { findHead, targetOf } from "./head.ts";
 import type { Obstacle, Submission, Tick } from "./model.ts";
@@ -43,6 +44,8 @@ export async function landCandidate(batch: [Ready, ...Ready[]]): Promise<News> {
   const exits = Object.fromEntries(batch.map(({ id, own }) => [id, { why: "landed", commit: own } as const]));
   const landed = { head: last.commit, exits };
   if (last.commit === target.commit) return landed;
+  // Their workspaces go back to the pool next.
+  for (const { worktree } of batch) void surveyAhead(repo, worktree.path);
   return withLandingLock(repo, async () => {
     const open = await openTarget(repo, target);
     if (open && "obstacle" in open) return exitsFor(batch, blockedBy(open));

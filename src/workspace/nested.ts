@@ -9,7 +9,8 @@ import { ask, type Checkout, git } from "../git/git.ts";
 import { withObjectsOf } from "../git/objects.ts";
 import { digestOf, isWithin } from "../git/paths.ts";
 import { gitlinks, repositoryAt, submoduleNames } from "../git/submodules.ts";
-import { differences, entryAt, type StatusEntry, status, treeOfFiles } from "../git/trees.ts";
+import { findFiles } from "../git/tree-search.ts";
+import { differences, entryAt, GITLINK, limitTo, type StatusEntry, status, treeOfFiles } from "../git/trees.ts";
 import { entriesOf } from "../git/writers.ts";
 import { shortHash } from "../os/project.ts";
 import { restingGitDir } from "./own-git.ts";
@@ -25,8 +26,9 @@ interface NestedWork {
   digest: string;
 }
 
-export function statusWithIgnored(checkout: Checkout): Promise<StatusEntry[]> {
-  return status(checkout, ["-uall", "--ignored=matching", "--ignore-submodules=dirty"]);
+/** With `paths`, it need look at no others. */
+export function statusWithIgnored(checkout: Checkout, paths: string[] = []): Promise<StatusEntry[]> {
+  return status(checkout, ["-uall", "--ignored=matching", "--ignore-submodules=dirty", ...limitTo(paths)]);
 }
 
 /** Those that were added to the user's repository, and those that the agent added to the workspace's own. */
@@ -49,7 +51,7 @@ export async function nestedWork(task: OpenWorktree, entries: StatusEntry[]): Pr
     );
 
   const names = await submoduleNames(task);
-  for (const { path } of await gitlinks(task)) {
+  for (const { path } of (await mayHaveGitlinks(task, entries)) ? await gitlinks(task) : []) {
     const atBase = (await entryAt(task, task.notes.merge?.commit ?? task.notes.base, path))?.id ?? null;
     const work = await repositoryWork(join(task.root, path), atBase);
     if (atBase || names.has(path)) add(path, "submodule", work);
@@ -65,6 +67,12 @@ export async function nestedWork(task: OpenWorktree, entries: StatusEntry[]): Pr
     }
   }
   return found;
+}
+
+/** The index has one only if HEAD does, or something is staged. That is quicker to tell than to list a large index. */
+async function mayHaveGitlinks(task: OpenWorktree, entries: StatusEntry[]): Promise<boolean> {
+  if (entries.some(({ code }) => !["??", "!!", " M", " D"].includes(code))) return true;
+  return (await findFiles(task, "HEAD", "gitlinks", ({ mode }) => mode === GITLINK)).size > 0;
 }
 
 /** Says what is in the way, leaving out what the setup left. Null if nothing is. */

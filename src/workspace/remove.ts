@@ -6,17 +6,18 @@ import type { Cleaned } from "../contract/insight.ts";
 import { messageOf } from "../contract/refusal.ts";
 import { idOf } from "../git/cat-file.ts";
 import { branchOf, checkoutAround, checkoutAt, findBranch, inTurn, linkedWorktrees } from "../git/checkout.ts";
-import { ask, type Checkout, isAncestor, write } from "../git/git.ts";
+import { ask, type Checkout, gitFields, isAncestor, write } from "../git/git.ts";
 import { isWithin, realPath, removeFiles } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import type { StatusEntry } from "../git/trees.ts";
+import { differences } from "../git/trees.ts";
 import { cacheFolderOf } from "./caches.ts";
-import { surveyAhead } from "./fill.ts";
 import { ignoredWork } from "./ignored.ts";
 import { leftOutTest, saveEdits } from "./leftovers.ts";
 import type { NoteKeeper, Worktree, WorktreeNotes } from "./model.ts";
 import { describeNestedWork, nestedWorktrees, statusWithIgnored } from "./nested.ts";
 import { emptyPool, entryOf, giveBack, isHeldBy, listPool, noteSaved, type Saved } from "./pool.ts";
+import { survey, surveyedCommit } from "./survey.ts";
 import { hasFolder, type OpenWorktree, takeWorktree, unregister } from "./workspace.ts";
 
 interface Removal {
@@ -38,9 +39,7 @@ export function removeWorktree(worktree: Worktree, mostIdle: number): Promise<Re
   return inTurn(path, async () => {
     const repo = await checkoutAt(worktree.repo);
     const isWhole = hasFolder(worktree) && !keeper.read()?.incomplete;
-    const task = isWhole ? await takeWorktree(worktree) : null;
-    if (task && mostIdle > 0) surveyAhead(repo, path);
-    const savedRef = task && (await saveAll(task));
+    const savedRef = isWhole ? await saveAll(await takeWorktree(worktree)) : null;
     const saved = (isWhole && entryOf(path)?.saved) || [];
     const notes = keeper.read();
     if (isHeldBy(path, branch)) {
@@ -61,7 +60,7 @@ export function removeWorktree(worktree: Worktree, mostIdle: number): Promise<Re
 }
 
 async function saveAll(task: OpenWorktree): Promise<string | null> {
-  const entries = await statusWithIgnored(task);
+  const entries = await statusWithIgnored(task, await touchedPaths(task).catch(() => []));
   const nested = await describeNestedWork(task, entries);
   if (nested) throw new Error(`${task.root} is kept: ${nested}`);
   const name = String(Date.now());
@@ -77,6 +76,18 @@ async function saveAll(task: OpenWorktree): Promise<string | null> {
     ({ path, code }) => code !== "!!" && !isLeftOut(path) && !(code === "??" && cacheFolderOf(path)),
   );
   return saveEdits(task, name, edits, !(await isOnRef(task)));
+}
+
+/** Every path that `git status` could list. Empty if that is not known. */
+async function touchedPaths(task: OpenWorktree): Promise<string[]> {
+  const filled = surveyedCommit(task.repo, task.root);
+  if (!filled) return [];
+  const [{ modified, untracked }, changed, staged] = await Promise.all([
+    survey(task.repo, task.root),
+    differences(task, filled, "HEAD"),
+    gitFields(task, ["diff-index", "--cached", "--name-only", "--ignore-submodules=none", "-z", "HEAD", "--"]),
+  ]);
+  return [...new Set([...modified, ...untracked, ...changed.map(({ path }) => path), ...staged])];
 }
 
 /** Ignored files stay in a workspace, so those that the agent wrote are removed. What it wrote over the setup's output stays. */

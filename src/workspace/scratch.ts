@@ -7,7 +7,7 @@ import type { Checkout } from "../git/git.ts";
 import { writeOwnRepository } from "../git/own-repository.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { copyIndex } from "../git/trees.ts";
-import { fill, includeFiles, indexOf, surveyAhead } from "./fill.ts";
+import { fill, includeFiles } from "./fill.ts";
 import {
   assignPorts,
   borrow,
@@ -21,6 +21,7 @@ import {
 } from "./pool.ts";
 import type { Setup } from "./setup.ts";
 import { beginSetup } from "./setup-state.ts";
+import { indexOf, surveyAhead } from "./survey.ts";
 
 export interface Loan {
   stateDir: string;
@@ -60,9 +61,9 @@ export function lendAtCommit(loan: Loan): Promise<Lent> {
 }
 
 /** Lets the workspace that the next check is likely to get be looked at, while its task is busy with something else. */
-export function expectCheck(stateDir: string, repo: Checkout): void {
+export async function expectCheck(stateDir: string, repo: Checkout): Promise<void> {
   const [likeliest] = idleWorkspaces(stateDir, repo, "check");
-  if (likeliest) surveyAhead(repo, likeliest.root);
+  if (likeliest) await surveyAhead(repo, likeliest.root);
 }
 
 /** Takes back what was lent to `holder`, if anything was. */

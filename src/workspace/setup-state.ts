@@ -3,8 +3,8 @@
 import { existsSync } from "node:fs";
 import { checkoutAt } from "../git/checkout.ts";
 import { onDisk } from "../git/paths.ts";
-import { untrackedPaths } from "./fill.ts";
 import { entryOf, updateEntry } from "./pool.ts";
+import { untrackedPaths } from "./survey.ts";
 
 /** Resolves to the command that has to run in the workspace, or to null if it is up to date. Call `endSetup` once it has run. */
 export async function beginSetup(root: string, setup: { command: string; digest: string } | null) {

@@ -3,10 +3,10 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { requireId } from "../git/cat-file.ts";
-import { ask, type Checkout, gitFields } from "../git/git.ts";
+import { ask, type Checkout } from "../git/git.ts";
 import { isWithin } from "../git/paths.ts";
-import { ABSENT, differences, type TreeEntry } from "../git/trees.ts";
+import { type Files, findFiles } from "../git/tree-search.ts";
+import type { TreeEntry } from "../git/trees.ts";
 import { shellLine } from "../text/text.ts";
 import { PACKAGE_MANAGERS, type PackageManager, SETUP_INPUTS } from "./package-managers.ts";
 
@@ -27,9 +27,6 @@ export interface Setup {
   lockFiles: string[];
 }
 
-/** The id of each of a commit's files that a setup may depend on, by its path. */
-type Files = Map<string, string>;
-
 interface Install {
   folder: string;
   lockFile: string;
@@ -42,10 +39,6 @@ const DEEPEST = 2;
 const CARRIED =
   /(^|\/)(\..*|_*(examples?|samples?|demos?|docs?|tests?|e2e|fixtures?|testdata|templates?|bench(marks?)?|vendor|third.party|node_modules)_*)(\/|$)/i;
 const INPUT_NAME = picomatch.makeRe(`{${SETUP_INPUTS.join(",")}}`, { dot: true });
-
-/** For each repository and setup, the files that were last found. The next search reads only what has changed since. */
-const searches = new Map<string, { tree: string; files: Files }>();
-const MOST_SEARCHES = 8;
 
 /** Null if the project needs no setup. */
 export async function setupAt(checkout: Checkout, commit: string, settings: SetupSettings): Promise<Setup | null> {
@@ -74,35 +67,16 @@ export async function relockCommand(checkout: Checkout, target: string, conflict
   return [...restores, commandFor(installs, folder, "relock")].join(" && ");
 }
 
-async function inputsAt(checkout: Checkout, commit: string, settings: SetupSettings): Promise<Files> {
+/** The files of a commit that its setup may depend on. */
+function inputsAt(checkout: Checkout, commit: string, settings: SetupSettings): Promise<Files> {
   const { folder, setup, setupWhen = [] } = settings;
   const named = new Set((setup || "").split(/[\s;&|()<>='"]+/).map((word) => posix.join(folder, word)));
   const isAskedFor = picomatch(
     setupWhen.flatMap((glob) => [glob, posix.join(glob, "**")]),
     { dot: true },
   );
-  const isInput = (path: string) => INPUT_NAME.test(posix.basename(path)) || named.has(path) || isAskedFor(path);
-
-  const key = JSON.stringify([checkout.commonDir, folder, setup, setupWhen]);
-  const [tree, last] = [await requireId(checkout, `${commit}^{tree}`), searches.get(key)];
-  // The earlier tree may have been pruned.
-  const changed = last && (await differences(checkout, last.tree, tree).catch(() => undefined));
-  const files: Files = new Map(changed && last.files);
-  for (const { path, mode, id } of changed?.map(({ after }) => after) ?? (await listFiles(checkout, tree))) {
-    if (mode === ABSENT) files.delete(path);
-    else if (isInput(path)) files.set(path, id);
-  }
-  if (searches.size >= MOST_SEARCHES && !last) searches.clear();
-  searches.set(key, { tree, files });
-  return files;
-}
-
-async function listFiles(checkout: Checkout, tree: string): Promise<TreeEntry[]> {
-  // An entry is "MODE TYPE ID<tab>PATH".
-  return (await gitFields(checkout, ["ls-tree", "-r", "-z", "--full-tree", tree])).map((entry) => {
-    const [mode = "", , id = ""] = entry.split(/\s/, 3);
-    return { mode, id, path: entry.slice(entry.indexOf("\t") + 1) };
-  });
+  const isInput = ({ path }: TreeEntry) => INPUT_NAME.test(posix.basename(path)) || named.has(path) || isAskedFor(path);
+  return findFiles(checkout, commit, JSON.stringify([folder, setup, setupWhen]), isInput);
 }
 
 /** For each language, the nearest lock file at or above `folder`. Where there is none, those a little below it. */

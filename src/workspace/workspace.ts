@@ -162,7 +162,7 @@ export async function unregister(repo: Checkout, root: string): Promise<void> {
       if (isWithin(linked.root, root) || isWithin(linked.root, privateFolder(root)))
         await rm(linked.gitDir, { recursive: true, force: true, maxRetries: 3 });
   });
-  for (const gitDir of [join(root, ".git"), restingGitDir(root)]) await rm(gitDir, { recursive: true, force: true });
+  await Promise.all([join(root, ".git"), restingGitDir(root)].map((dir) => rm(dir, { recursive: true, force: true })));
   forgetCheckout(root);
 }
 

@@ -12,13 +12,14 @@ import { updateSubmodules } from "../git/submodules.ts";
 import { copyIndex } from "../git/trees.ts";
 import { entriesOf } from "../git/writers.ts";
 import { shortHash, slug } from "../os/project.ts";
-import { fill, includeFiles, indexOf } from "./fill.ts";
+import { fill, includeFiles } from "./fill.ts";
 import { beforeSetup, noteLeftovers } from "./leftovers.ts";
 import type { NoteKeeper, Workspace, Worktree } from "./model.ts";
 import { putOwnGitInPlace } from "./own-git.ts";
 import { assignPorts, borrow, discard, entryOf, listPool, updateEntry } from "./pool.ts";
 import { type SetupSettings, setupAt } from "./setup.ts";
 import { beginSetup, endSetup } from "./setup-state.ts";
+import { indexOf } from "./survey.ts";
 import { besideAgent, clearLocks, inWorktree, note, register, startOf, unregister, writeNotes } from "./workspace.ts";
 
 interface WorktreeRequest {

@@ -34,11 +34,9 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   const { job, facts } = task;
   const workspace = workspaceOf(task);
   await writeSummary(task);
-  const [change, strays] = await Promise.all([
-    changeOf(project, task),
-    strayWrites(project, task),
-    readyCheck(project, task),
-  ]);
+  // These two look at every file of another folder, and do so in turn, so that they hold the commit up less.
+  const looks = readyCheck(project, task).then(() => strayWrites(project, task));
+  const change = await changeOf(project, task);
   const before = facts.before?.fingerprint;
   const after = !change && before && job.expectsChange ? await fingerprintOf(project, task) : null;
   const attempt = facts.attemptRunId ? project.store.runs.get(facts.attemptRunId) : undefined;
@@ -51,7 +49,7 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
       ...(facts.trials.length > 0 && change?.to === facts.work?.tip && { candidate: facts.work?.candidate }),
       ...(change && (await needsSetupTried(task, change)) && { changesSetup: true }),
     },
-    change: change && summaryOf(change, [...(await noticesOf(job, workspace, change)), ...strays]),
+    change: change && summaryOf(change, [...(await noticesOf(job, workspace, change)), ...(await looks)]),
     findings: {
       files,
       secretIn,
@@ -83,7 +81,11 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
 
 async function readyCheck({ stateDir }: EffectDependencies, task: TaskInput): Promise<void> {
   const workspace = workspaceOf(task);
-  if (workspace.worktree && task.job.verify) expectCheck(stateDir, await repositoryOf(workspace));
+  if (workspace.worktree && task.job.verify)
+    await repositoryOf(workspace).then(
+      (repo) => expectCheck(stateDir, repo),
+      () => {},
+    );
 }
 
 async function takeInTarget(project: EffectDependencies, task: TaskInput, work: Work): Promise<Partial<Collected>> {

@@ -3,8 +3,9 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { fill, surveyAhead } from "../../../src/workspace/fill.ts";
+import { fill } from "../../../src/workspace/fill.ts";
 import { updateEntry } from "../../../src/workspace/pool.ts";
+import { surveyAhead } from "../../../src/workspace/survey.ts";
 import { repository } from "../../support/repository.js";
 
 const PATHS = ["a", "a/b", "a/b/c", "d/e", "d", "*", ":(glob)x y", "-n", "$(printf 'caf\\351')"];
