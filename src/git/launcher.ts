@@ -98,8 +98,10 @@ function scriptFor({ argv, cwd, env, input = "" }: Command, mark: string): strin
   );
   const octal = (char: string) => `\\${char.charCodeAt(0).toString(8).padStart(3, "0")}`;
   const bytes = Buffer.from(input).toString("latin1");
+  // Each pipe costs two more processes.
+  const feed = bytes ? `printf '${bytes.replace(/[^\w ./]/g, octal)}' 2>/dev/null |` : "exec </dev/null;";
   return `{
-    errors=$(exec 2>&1 >&3 3>&-; printf '${bytes.replace(/[^\w ./]/g, octal)}' 2>/dev/null | {
+    errors=$(exec 2>&1 >&3 3>&-; ${feed} {
       cd -P ${quote(cwd)} || exit
       { :; ${variables.join("\n")}
       } 2>/dev/null

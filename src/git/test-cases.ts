@@ -66,7 +66,7 @@ function casesIn({ path, text }: TestFile): TestCase[] {
   for (const [at, whole] of lines.entries()) {
     const line = whole.slice(0, 1000);
     const declaration = DECLARATIONS.map((pattern) => pattern.exec(line)).find(Boolean);
-    if (declaration) cases.push({ name: declaration[1] || (lines[at + 1] ?? "").trim(), lines: [] });
+    if (declaration) cases.push({ name: declaration[1] || nameOn(lines[at + 1] ?? ""), lines: [] });
     // An annotation belongs to the test below it, and a group's heading to no one test.
     if (/^\s*(?:describe|xdescribe|fdescribe|suite|context)\b/.test(line)) outside.push(line);
     else if (!declaration && /^\s*(?:@|#\[)/.test(line)) annotations.push(line);
@@ -76,6 +76,11 @@ function casesIn({ path, text }: TestFile): TestCase[] {
     }
   }
   return cases.map(({ name, lines }) => ({ path, name, body: lines.join("\n").trim() }));
+}
+
+/** The name of a test whose declaration goes on to this line. */
+function nameOn(line: string): string {
+  return /^\s*["'`](.+)["'`],\s*$/.exec(line)?.[1] ?? line.trim();
 }
 
 /** Each old test, with what has become of it. */

@@ -51,7 +51,7 @@ async function reset(repo: Checkout, root: string, commit: string, afresh: boole
   const files = filesOf(repo, root);
   const remove = (path: string) => rm(onDisk(root, path), { recursive: true, force: true });
   const gitSettings = gitSettingsOf(repo);
-  mkdirSync(root, { recursive: true });
+  const isNew = mkdirSync(root, { recursive: true }) !== undefined;
   await remove(".git");
   await rm(`${indexOf(root)}.lock`, { force: true });
   if (existsSync(join(root, ".gitmodules"))) for (const { path } of await gitlinks(files)) await remove(path);
@@ -63,7 +63,7 @@ async function reset(repo: Checkout, root: string, commit: string, afresh: boole
 
   const traces = earlier && (await restoreFew(repo, root, earlier, commit));
   if (!traces) await write(files, [...THOROUGH, "read-tree", "--reset", "-u", commit]);
-  if (afresh) await write(files, [...THOROUGH, "clean", "-ffdxq"]);
+  if (afresh && !isNew) await write(files, [...THOROUGH, "clean", "-ffdxq"]);
   updateEntry(root, { commit });
 
   const suspects = traces ? limitTo(traces.untracked) : [];

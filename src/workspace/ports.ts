@@ -23,9 +23,10 @@ export async function freePorts(taken: number[], current?: number): Promise<numb
 }
 
 async function areFree(first: number): Promise<boolean> {
-  for (let port = first; port < first + PORTS_EACH; port++)
-    if ((await isInUse(port, "127.0.0.1")) || (await isInUse(port, "::1"))) return false;
-  return true;
+  const ports = Array.from({ length: PORTS_EACH }, (_, at) => first + at);
+  return !(await Promise.all(ports.flatMap((port) => [isInUse(port, "127.0.0.1"), isInUse(port, "::1")]))).includes(
+    true,
+  );
 }
 
 /** Any other failure, such as a machine without IPv6, says nothing against the port. */
