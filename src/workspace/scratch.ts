@@ -61,7 +61,8 @@ export function lendAtCommit(loan: Loan): Promise<Lent> {
 }
 
 /** Lets the workspace that the next check is likely to get be looked at, while its task is busy with something else. */
-export async function expectCheck(stateDir: string, repo: Checkout): Promise<void> {
+export async function expectCheck(stateDir: string, root: string): Promise<void> {
+  const repo = await checkoutAt(root);
   const [likeliest] = idleWorkspaces(stateDir, repo, "check");
   if (likeliest) await surveyAhead(repo, likeliest.root);
 }

@@ -79,13 +79,10 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   return needsTarget(now) ? { ...collected, ...(await takeInTarget(project, now, collected.work)) } : collected;
 }
 
-async function readyCheck({ stateDir }: EffectDependencies, task: TaskInput): Promise<void> {
-  const workspace = workspaceOf(task);
-  if (workspace.worktree && task.job.verify)
-    await repositoryOf(workspace).then(
-      (repo) => expectCheck(stateDir, repo),
-      () => {},
-    );
+/** Where checks run side by side, there is no telling which workspace this task's will get. */
+async function readyCheck({ stateDir }: EffectDependencies, { job, facts }: TaskInput): Promise<void> {
+  const repo = facts.workspace?.worktree?.repo;
+  if (repo && job.verify && job.checkSlots === 1) await expectCheck(stateDir, repo).catch(() => {});
 }
 
 async function takeInTarget(project: EffectDependencies, task: TaskInput, work: Work): Promise<Partial<Collected>> {
