@@ -77,7 +77,7 @@ async function hostFor(project: OpenProject, fleet: Fleet, name: Name, { params:
   if (project.queues.isHome(record)) return undefined;
   const queued = await fleet.queue.get(id);
   if (!queued) {
-    const home = (await fleet.listed.get(id))?.host;
+    const home = await homeOf(fleet, id);
     const isAway =
       name === "task" &&
       (await fleet.others()).some((host) => host.name === home && ["unknown", "stopped"].includes(host.state));
@@ -88,6 +88,13 @@ async function hostFor(project: OpenProject, fleet: Fleet, name: Name, { params:
   return THROUGH_QUEUE.includes(name) || isPlainRetry || queued.status === "queued"
     ? undefined
     : queued.runs.at(-1)?.host;
+}
+
+/** A shared loop's tasks are its owner's, whoever listed them last: an owner that was frozen may finish a write as it wakes. */
+async function homeOf(fleet: Fleet, id: string): Promise<string | undefined> {
+  const listed = await fleet.listed.get(id);
+  const shared = listed?.loopId ? await fleet.readLoop() : null;
+  return shared && shared.loop.id === listed?.loopId ? shared.host : listed?.host;
 }
 
 async function runElsewhere(fleet: Fleet, id: string): Promise<Run | undefined> {

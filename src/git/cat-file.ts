@@ -16,6 +16,9 @@ export interface ObjectInfo {
 
 type Mode = "--batch" | "--batch-check";
 
+/** What a repository can look up for any of its linked worktrees. Other names, such as MERGE_HEAD, may be one worktree's own. */
+const SHARED = /^(HEAD\b|refs\/(heads|remotes|unwedge)\/|[0-9a-f]{40})/;
+
 /** By their mode, repository and variables. */
 const readers = new Map<string, Reader>();
 
@@ -46,7 +49,7 @@ function missing({ root }: Checkout, revision: string): never {
 async function lookUp(checkout: Checkout, mode: Mode, revision: string) {
   if (revision.includes("\n")) return null;
   const { gitDir, commonDir, env } = checkout;
-  const isShared = dirname(gitDir) === join(commonDir, "worktrees") && !/^[A-Z]+_HEAD/.test(revision);
+  const isShared = dirname(gitDir) === join(commonDir, "worktrees") && SHARED.test(revision);
   const repository = isShared ? { ...checkout, gitDir: commonDir } : checkout;
   const name = isShared && revision.startsWith("HEAD") ? `worktrees/${basename(gitDir)}/${revision}` : revision;
   const key = JSON.stringify([mode, repository.gitDir, env]);

@@ -40,6 +40,7 @@ function assignmentOf({ model, loopId, runId, place }: SpareContext): Assignment
     launch: {
       ...launch,
       owner: loopId,
+      leaseMs: null,
       env: { UNWEDGE_PROJECT: model.job.root, UNWEDGE_CALLER: "owner" },
       sandbox: launch.sandbox && { ...launch.sandbox, read: [], branch: null },
     },

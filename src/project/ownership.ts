@@ -171,7 +171,7 @@ export class Ownership {
         messages: store.messages.ofTask(id),
       });
     }
-    await this.#fleet.listed.put(id, { host, task: views.task(record) });
+    await this.#fleet.listed.put(id, { host, loopId: record.loopId, task: views.task(record) });
   }
 }
 

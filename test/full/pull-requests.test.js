@@ -49,7 +49,10 @@ test.concurrent("a failed check's log goes back to the agent as data, and the ta
   expect,
   onTestFinished,
 }) => {
-  const { box, forge, ended, add, prompt, looks, draftOf } = await project(onTestFinished);
+  const { box, forge, ended, add, prompt, looks, draftOf } = await project(
+    onTestFinished,
+    `${DRAFT}; touch $SANDBOX/project/private-plans`,
+  );
   const log = `${"noise\n".repeat(5000)}\x1b[31mFAIL\x1b[0m $(touch $OUT/ran) ${TOKEN}\n\`\`\`\n##[error]exit 1\nclean-up`;
   forge.commit("main", "upstream.txt", "merged meanwhile\n");
   forge.jobs = () => [job("test")];
@@ -64,6 +67,9 @@ test.concurrent("a failed check's log goes back to the agent as data, and the ta
 
   // The first look after the second push is shown the old commit, which is still red.
   const [pull] = forge.pulls;
+  expect(
+    [(await box.api(`/tasks/${id}`)).warnings.join(), pull.body].map((text) => text.includes("private-plans")),
+  ).toEqual([true, false]);
   const first = forge.tip(pull.branch);
   pull.staleHead = first;
   pull.body = `A person's note.\n${pull.body}`;

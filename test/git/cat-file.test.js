@@ -19,13 +19,15 @@ test("a kept reader sees commits, packing and deletions that came after it start
   expect([await idOf(repo, "refs/heads/side"), await idOf(repo, "HEAD\nHEAD")]).toEqual([null, null]);
 });
 
-test("each worktree has its own HEAD", async () => {
+test("each worktree has its own HEAD and refs", async () => {
   const { box, repo, sh } = await repository({ a: "1\n" });
   const moved = sh(
     "git worktree add -qb side '../a b'; cd '../a b'; git commit -qm Mine --allow-empty; git rev-parse HEAD",
   );
+  sh("git -C '../a b' update-ref refs/worktree/own HEAD");
   const linked = await checkoutAt(`${box.base}/a b`);
   expect([await idOf(linked, "HEAD"), await idOf(repo, "HEAD")]).toEqual([moved, sh("git rev-parse HEAD")]);
+  expect([await idOf(linked, "refs/worktree/own"), await idOf(repo, "refs/worktree/own")]).toEqual([moved, null]);
 });
 
 test("questions that are asked together each get their own answer, however large", async () => {

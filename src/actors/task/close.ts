@@ -113,7 +113,7 @@ async function tidyWorktree(
   const { job, facts } = task;
   const there = hasFolder(worktree);
   // Work that was collected has these among the notices of its change.
-  const strays = facts.work && facts.change ? [] : strayWrites(project, task);
+  const strays = facts.work && facts.change ? [] : strayWrites(project, task).catch(() => []);
   await orWarn(returnLent(project.stateDir, job.id, mostIdle(project)));
   if (there && facts.ending?.reason === "conflict") await orWarn(abortMerge(worktree));
   if (job.borrowed) {

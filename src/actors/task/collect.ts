@@ -35,7 +35,9 @@ export async function collect(project: EffectDependencies, task: TaskInput): Pro
   const workspace = workspaceOf(task);
   await writeSummary(task);
   // These two look at every file of another folder, and do so in turn, so that they hold the commit up less.
-  const looks = readyCheck(project, task).then(() => strayWrites(project, task));
+  const looks = readyCheck(project, task)
+    .then(() => strayWrites(project, task))
+    .catch(() => []);
   const change = await changeOf(project, task);
   const before = facts.before?.fingerprint;
   const after = !change && before && job.expectsChange ? await fingerprintOf(project, task) : null;
@@ -184,6 +186,6 @@ export async function strayWrites(project: EffectDependencies, { job, facts }: T
   const attempts = project.store.runs.ofTask(job.id).filter(({ role }) => role === "task");
   const periods = attempts.map(({ startedAt, end }): [number, number] => [startedAt, end?.at ?? Infinity]);
   const options = { planFile: job.planItem?.file, ownPaths: ownPaths(project, job.cwd) };
-  const files = repo && periods.length > 0 ? await writtenInCheckout(repo, periods, options).catch(() => []) : [];
+  const files = repo && periods.length > 0 ? await writtenInCheckout(repo, periods, options) : [];
   return files.length > 0 ? [{ kind: "written-in-checkout", files }] : [];
 }

@@ -21,6 +21,7 @@ export interface SharedLoop {
 /** For lists, and to find the host that steers a task. */
 export interface Listed {
   host: string;
+  loopId: string | null;
   task: Task;
 }
 

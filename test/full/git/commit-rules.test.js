@@ -30,7 +30,12 @@ git add -A; git -c core.hooksPath=/dev/null commit -q --allow-empty -m Rules`);
   };
   const work = (script, more) => {
     inWorkspace(`${script}\ngit add -A`);
-    return commitStaged(workspace, { ...task, ...place, secrets: new Secrets({ KEY: "made-up-key" }), ...more });
+    return commitStaged(workspace, inWorkspace("git write-tree"), {
+      ...task,
+      ...place,
+      secrets: new Secrets({ KEY: "made-up-key" }),
+      ...more,
+    });
   };
   return { box, env, repo, sh, inWorkspace, work };
 }

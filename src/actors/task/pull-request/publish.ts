@@ -70,12 +70,14 @@ function recordOf({ job, facts }: TaskInput): string[] {
   const { usage } = facts.spent;
   const tokens = tokensOf(usage);
   const cost = usage.costUsd === null ? "not known" : formatDollars(usage.costUsd);
+  // The names of the files in the user's checkout are not for the public.
+  const notices = facts.change?.notices.filter(({ kind }) => kind !== "written-in-checkout") ?? [];
   const reviewed = verdictOf(facts, review)?.byPerson ? "overruled by a person" : "passed";
   return [
     job.verify ? `Check passed: ${job.titles[job.verify]}` : "No check was run before the push",
     ...(job.reviewer ? [`Review by a second agent: ${reviewed}`] : []),
     ...(hasPassed(facts, approval) ? ["Approved by a person before the push"] : []),
-    ...(facts.change?.notices ?? []).map((notice) => `Warning: ${describeNotice(notice)}`),
+    ...notices.map((notice) => `Warning: ${describeNotice(notice)}`),
     `Cost: ${cost}${tokens ? `, ${formatCount(tokens)} tokens` : ""}`,
     `Task ${job.id}: ${plural(facts.attempt, "attempt")} by ${facts.agent}`,
   ];
