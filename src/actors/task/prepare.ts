@@ -26,6 +26,8 @@ export async function prepare(project: EffectDependencies, task: TaskInput, sign
   const [profile, env] = [profileOf(job, facts), project.environments.of(job.id)];
   const limitedUntil = ignoresParking(task) ? null : await sharedLimit(profile, env);
   if (limitedUntil) return { workspace: facts.workspace, live: false, session: null, setup: null, limitedUntil };
+  // The first time, the agent's CLI is asked for its version, which can take as long as the workspace does.
+  const live = runsLive(profile, env).catch(() => false);
   const workspace = await openWorkspace(project, task, signal);
   await learnSecrets(project.environments, job.id, { cwd: job.cwd, worktree: workspace.worktree });
   const opened = { ...task, facts: { ...facts, workspace } };
@@ -36,7 +38,7 @@ export async function prepare(project: EffectDependencies, task: TaskInput, sign
   const hasMoved = facts.workspace?.worktree && facts.workspace.cwd !== workspace.cwd;
   return {
     workspace,
-    live: await runsLive(profile, env),
+    live: await live,
     session: hasMoved ? null : facts.session,
     setup,
     limitedUntil,
