@@ -27,7 +27,11 @@ export async function busy({
   const limit = pLimit(atOnce);
   async function row(name, variant) {
     const { target, count } = VARIANTS[variant];
-    const night = (seed) => limit(() => runNight(name, nightOf(seed, variant), keep));
+    const night = async (seed) => {
+      const planned = nightOf(seed, variant);
+      const inOrderRatio = inOrderMs(planned.items) / planned.ideal;
+      return { ...(await limit(() => runNight(name, planned, keep))), inOrderRatio };
+    };
     const nights = await Promise.all((count ? seeds.slice(0, 1) : seeds).map(night));
     const total = (key) => nights.reduce((sum, one) => sum + one[key], 0);
     return [
@@ -39,6 +43,10 @@ export async function busy({
         nights.map(({ landedRatio }) => landedRatio),
         (ratio) => ratio.toFixed(2),
       ),
+      spread(
+        nights.map(({ landedRatio, inOrderRatio }) => landedRatio / inOrderRatio),
+        (ratio) => ratio.toFixed(2),
+      ),
       name === "unwedge" && target ? `≤ ${target}` : "",
     ];
   }
@@ -47,7 +55,7 @@ export async function busy({
   );
   printTable(
     `The busy night, over seeds ${seeds.join(", ")}`,
-    ["", "Landed", "Checks an item", "Setups a night", "Last landing ÷ ideal", "Target"],
+    ["", "Landed", "Checks an item", "Setups a night", "Last landing ÷ ideal", "÷ in order", "Target"],
     await Promise.all(rows),
   );
 }
@@ -66,4 +74,11 @@ function nightOf(seed, variant) {
     ideal,
     flags,
   };
+}
+
+/** The night of a runner that has no overhead at all and, like any real one, cannot tell how long an item will take. */
+function inOrderMs(items) {
+  const freeAt = Array(CONCURRENCY).fill(SETUP_MS);
+  for (const item of items) freeAt[freeAt.indexOf(Math.min(...freeAt))] += callMs(item);
+  return Math.max(...freeAt) + CHECK_MS;
 }

@@ -2,7 +2,7 @@
 
 import { inTurn } from "./checkout.ts";
 import { type Checkout, tryGit } from "./git.ts";
-import { differences, MOST_PATHS } from "./trees.ts";
+import { differences, LITERAL_PATHS, MOST_PATHS } from "./trees.ts";
 
 const MOST_SEARCHES = 8;
 
@@ -45,7 +45,7 @@ async function grep(repo: Checkout, commit: string, values: string[], paths: str
   // The values go in on stdin, since anyone can read a command line.
   const { stdout } = await tryGit(repo, ["grep", ...flags, "-f", "-", commit, "--", ...paths], {
     input: values.join("\n"),
-    env: { GIT_LITERAL_PATHSPECS: "1" },
+    ...LITERAL_PATHS,
   });
   const matches: Search["matches"] = new Map();
   for (const [, name = "", match = ""] of stdout.toString().matchAll(/([^\0]+)\0([^\n]*)\n/gy)) {
