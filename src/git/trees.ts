@@ -99,7 +99,7 @@ export interface TreeEntry {
 }
 
 /** The files and folders at the top of a tree, or of a commit. */
-export async function listTree(checkout: Checkout, tree: string): Promise<TreeEntry[]> {
+async function listTree(checkout: Checkout, tree: string): Promise<TreeEntry[]> {
   const { id, content } = await readObject(checkout, `${tree}^{tree}`);
   const entries: TreeEntry[] = [];
   // An entry is "MODE NAME", a NUL, and the bytes of an id.
