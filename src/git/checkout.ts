@@ -9,6 +9,9 @@ import { ask, type Checkout, git, NO_REPOSITORY, tryGit } from "./git.ts";
 import { realPath } from "./paths.ts";
 import { awaitOrphans, entriesOf } from "./writers.ts";
 
+/** Where refs are kept in a reftable, the file HEAD names this, which no branch can be called. */
+export const REFTABLE_HEAD = ".invalid";
+
 /** By root. A checkout whose `.git` has since been removed must not be taken for part of a repository above it. */
 const known = new Map<string, Checkout>();
 const queues = new Map<string, ReturnType<typeof pLimit>>();
@@ -80,8 +83,7 @@ export function linkedWorktrees({ commonDir }: Checkout): Checkout[] {
 /** Null if HEAD is detached. */
 export async function branchOf(checkout: Checkout): Promise<string | null> {
   const named = /^ref: refs\/heads\/(.+)/.exec(readIfThere(join(checkout.gitDir, "HEAD")) ?? "")?.[1];
-  // Where refs are kept in a reftable, the file holds this name, which no branch can have.
-  if (named && named !== ".invalid") return named;
+  if (named && named !== REFTABLE_HEAD) return named;
   return (await ask(checkout, ["symbolic-ref", "--quiet", "HEAD"]))?.replace(/^refs\/heads\//, "") ?? null;
 }
 

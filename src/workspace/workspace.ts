@@ -1,28 +1,20 @@
 // A task's worktree as the git steps use it.
 
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { z } from "zod";
 import { requireId } from "../git/cat-file.ts";
 import { checkoutAt, findBranch, forgetCheckout, inTurn, linkedWorktrees, rememberCheckout } from "../git/checkout.ts";
 import { ask, type Checkout, git, isAncestor, write } from "../git/git.ts";
-import { gitCryptKeys, ownRepositoryAt } from "../git/own-repository.ts";
+import { addWorktree, forgetWorktree } from "../git/linked-worktree.ts";
+import { ownRepositoryAt } from "../git/own-repository.ts";
 import { isWithin, realPath } from "../git/paths.ts";
 import { commitTree } from "../git/trees.ts";
 import { newestContained } from "./base.ts";
 import { type NoteKeeper, type Worktree, WorktreeNotes } from "./model.ts";
 import { bringWorkHome, restingGitDir } from "./own-git.ts";
-import { isHeldBy, privateFolder } from "./pool.ts";
+import { isHeldBy } from "./pool.ts";
 
 export interface OpenWorktree extends Checkout {
   /** The user's checkout. */
@@ -134,34 +126,18 @@ export function clearLocks({ gitDir, commonDir }: Checkout, branch: string): voi
     if (existsSync(`${lock}.lock`)) rmSync(`${lock}.lock`, { force: true });
 }
 
-/**
- * Makes a folder of files a linked worktree, with no index yet. git only adds empty ones, so one is added and repointed. One
- * at a time, since git reads all of them to add one, and fails on one that is half made.
- */
-export function register(repo: Checkout, root: string, branch: string): Promise<Checkout> {
-  return inTurn(`worktrees of ${repo.commonDir}`, async () => {
-    const scratch = join(privateFolder(root), basename(root));
-    rmSync(scratch, { recursive: true, force: true });
-    await write(repo, ["worktree", "add", "--quiet", "--no-checkout", "--force", "--force", scratch, branch]);
-    const added = linkedWorktrees(repo).find((linked) => linked.root === scratch);
-    if (!added) throw new Error(`git did not make the worktree ${root}`);
-    const keys = gitCryptKeys(repo);
-    if (keys) symlinkSync(keys, join(added.gitDir, "git-crypt"));
-    writeFileSync(join(added.gitDir, "gitdir"), `${join(root, ".git")}\n`);
-    rmSync(scratch, { recursive: true, force: true });
-    // Without a `.git` there, `git worktree prune` would forget it again.
-    if (!existsSync(join(root, ".git"))) relink({ ...added, root });
-    return { ...added, root };
-  });
+/** Makes a folder of files a linked worktree, with no index yet. */
+export async function register(repo: Checkout, root: string, branch: string): Promise<Checkout> {
+  await requireId(repo, `refs/heads/${branch}`);
+  const added = await addWorktree(repo, root, branch);
+  // Without a `.git` there, `git worktree prune` would forget it again.
+  if (!existsSync(join(root, ".git"))) relink(added);
+  return added;
 }
 
 /** Makes the user's repository forget a worktree, and those within it. The files stay. */
 export async function unregister(repo: Checkout, root: string): Promise<void> {
-  await inTurn(`worktrees of ${repo.commonDir}`, async () => {
-    for (const linked of linkedWorktrees(repo))
-      if (isWithin(linked.root, root) || isWithin(linked.root, privateFolder(root)))
-        await rm(linked.gitDir, { recursive: true, force: true, maxRetries: 3 });
-  });
+  for (const linked of linkedWorktrees(repo)) if (isWithin(linked.root, root)) await forgetWorktree(linked);
   await Promise.all([join(root, ".git"), restingGitDir(root)].map((dir) => rm(dir, { recursive: true, force: true })));
   forgetCheckout(root);
 }

@@ -284,7 +284,7 @@ test("a daemon that wakes after its lease has lapsed does not start the command 
   const [a, b] = [await fleet.host("a", { git: true }), await fleet.host("b", { git: true })];
   a.program(
     "git",
-    `case "$*" in *"worktree add"*) echo now >"$OUT/adding"; ${waitFor("go")};; esac; exec /usr/bin/git "$@"`,
+    `case "$*" in *"read-tree --reset"*) echo now >"$OUT/adding"; ${waitFor("go")};; esac; exec /usr/bin/git "$@"`,
   );
   await a.start();
   const id = await a.add(WITNESS);
