@@ -63,6 +63,8 @@ function environment(checkout: Checkout, { env, hookEnv }: GitOptions): NodeJS.P
     GIT_DIR: checkout.gitDir,
     GIT_WORK_TREE: checkout.root,
     GIT_TERMINAL_PROMPT: "0",
+    // A branch that is deleted while git lists the branches looks broken, and would fail the whole command.
+    GIT_REF_PARANOIA: "0",
     ...checkout.env,
     ...env,
   };

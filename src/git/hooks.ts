@@ -34,7 +34,7 @@ if [ -n "$head" ]; then
   trap 'exit 143' TERM
   git -c core.hooksPath=/dev/null update-ref HEAD "$head" || exit
 fi
-(unset GIT_DIR GIT_WORK_TREE; exec "$@")`;
+(unset GIT_DIR GIT_WORK_TREE GIT_REF_PARANOIA; exec "$@")`;
 
 export interface HookSetting {
   /** The user's checkout. */

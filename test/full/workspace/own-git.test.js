@@ -59,10 +59,21 @@ test.each([
       until grep -q 'x. quick' "$SANDBOX/project/PLAN.md" && ${FETCH} && git log main | grep -q quick; do sleep 0.05; done
       ${command}`;
     const script = `if [ $item = slow ]; then ${slow}; else ${waitFor("begun")}; ${theirs}; fi`;
-    await work(box, script, "--concurrency", "2", "--retries", "0");
-    expect(history(box)).toEqual(["quick", command.includes("Squashed") ? "Squashed" : "slow"]);
+    const { stdout } = await work(box, script, "--concurrency", "2", "--retries", "0");
+    expect(history(box), stdout).toEqual(["quick", command.includes("Squashed") ? "Squashed" : "slow"]);
     expect(box.git("diff", "main^", "main", "--", ":!PLAN.md").match(/^[-+]\w+/gm)).toEqual(["-0", "+slow"]);
   }
+});
+
+test("its commits come home though a branch of the user's cannot be read, as while one is being deleted", async () => {
+  const box = await project(["one"]);
+  await work(
+    box,
+    "touch one; git add .; git commit -qm one; : >$SANDBOX/project/.git/refs/heads/going",
+    "--retries",
+    "0",
+  );
+  expect(history(box)).toEqual(["one"]);
 });
 
 test("what an agent deletes after it has pulled stays deleted", async () => {
