@@ -65,9 +65,13 @@ export function survey(repo: Checkout, root: string): Promise<Traces> {
 
 /** Takes a survey for a step that is about to need one. Nothing may run in the workspace. It never fails. */
 export async function surveyAhead(repo: Checkout, root: string): Promise<void> {
-  // Its holder may have written there since the last one.
-  if (entryOf(root)?.holder) forgetSurvey(root);
-  if (surveyedCommit(repo, root)) await survey(repo, root).catch(() => {});
+  try {
+    // Its holder may have written there since the last one.
+    if (entryOf(root)?.holder) forgetSurvey(root);
+    if (surveyedCommit(repo, root)) await survey(repo, root);
+  } catch {
+    // The step takes its own.
+  }
 }
 
 export function forgetSurvey(root: string): void {
