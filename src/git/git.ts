@@ -50,6 +50,9 @@ const NO_HOOKS = ["-c", "core.hooksPath=/dev/null"];
 /** The variables of git's that are passed on. Others could redirect it, as when unwedge is started from a git hook. */
 const HARMLESS = /^GIT_(AUTHOR_|COMMITTER_|CONFIG_|SSH|SSL_|HTTP_|PROXY_|LFS_|ASKPASS|EXEC_PATH|ALLOW_PROTOCOL|TEST_)/;
 
+/** Options with which git takes paths as they are, and not as patterns. */
+export const LITERAL_PATHS = { env: { GIT_LITERAL_PATHSPECS: "1" } };
+
 /** For a command that makes or finds a repository, where `cwd` is all that it is given. */
 export const NO_REPOSITORY = { GIT_DIR: undefined, GIT_WORK_TREE: undefined };
 
@@ -178,7 +181,7 @@ export async function resetPaths(checkout: Checkout, commit: string, paths: stri
   if (paths.length === 0) return;
   await write(checkout, ["reset", "-q", commit, "--pathspec-from-file=-", "--pathspec-file-nul"], {
     input: joinFields(paths),
-    env: { GIT_LITERAL_PATHSPECS: "1" },
+    ...LITERAL_PATHS,
   });
 }
 

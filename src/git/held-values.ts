@@ -1,8 +1,8 @@
 // Finds which of some values a commit's files hold.
 
 import { inTurn } from "./checkout.ts";
-import { type Checkout, tryGit } from "./git.ts";
-import { differences, LITERAL_PATHS, MOST_PATHS } from "./trees.ts";
+import { type Checkout, LITERAL_PATHS, tryGit } from "./git.ts";
+import { differences, MOST_PATHS } from "./trees.ts";
 
 const MOST_SEARCHES = 8;
 

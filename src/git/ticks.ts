@@ -10,7 +10,7 @@ import { oneLine } from "../text/text.ts";
 import { readObject } from "./cat-file.ts";
 import { branchOf, checkoutAround, findBranch, unfinishedCommand, withLandingLock } from "./checkout.ts";
 import { identity } from "./config.ts";
-import { type Checkout, git, tryGit, write } from "./git.ts";
+import { type Checkout, git, LITERAL_PATHS, tryGit, write } from "./git.ts";
 import { mergeTexts } from "./merge-texts.ts";
 import { awaitIndex } from "./move-branch.ts";
 import { pathFrom, realPath, textOf } from "./paths.ts";
@@ -75,7 +75,7 @@ export async function tickInCheckout(item: PlanItem, checked: boolean, { commit 
       repo,
       ["commit", "--quiet", "--only", "-m", `${checked ? "Tick" : "Untick"}: ${oneLine(item.text, 72)}`, "--", path],
       {
-        env: { ...(await identity(repo)), GIT_LITERAL_PATHSPECS: "1" },
+        env: { ...(await identity(repo)), ...LITERAL_PATHS.env },
       },
     );
   });

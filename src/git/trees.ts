@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { RecentResults } from "../os/recent-results.ts";
 import { readObject, requireId } from "./cat-file.ts";
 import { identity } from "./config.ts";
-import { type Checkout, type GitOptions, git, gitFields, write } from "./git.ts";
+import { type Checkout, type GitOptions, git, gitFields, LITERAL_PATHS, write } from "./git.ts";
 import { isPlainText, joinFields, removeFiles, splitFields } from "./paths.ts";
 
 /** The mode of a tree's entry for a submodule. */
@@ -16,7 +16,6 @@ export const ABSENT = "000000";
 const FOLDER = "040000";
 /** git compares each file with each path that it is given. With more paths than this, it is better given none. */
 export const MOST_PATHS = 100;
-export const LITERAL_PATHS = { env: { GIT_LITERAL_PATHSPECS: "1" } };
 
 /** Several steps of a task ask about the same two trees. */
 const comparisons = new RecentResults<Difference[]>({ most: 16, forMs: 5000 });

@@ -3,10 +3,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Checkout, tryWrite, write } from "../git/git.ts";
+import { type Checkout, LITERAL_PATHS, tryWrite, write } from "../git/git.ts";
 import { isWithin, onDisk } from "../git/paths.ts";
 import { gitlinks } from "../git/submodules.ts";
-import { differences, GITLINK, LITERAL_PATHS, limitTo } from "../git/trees.ts";
+import { differences, GITLINK, limitTo } from "../git/trees.ts";
 import { readIfThere } from "../os/files.ts";
 import { shortHash } from "../os/project.ts";
 import { copyIncluded } from "./include.ts";

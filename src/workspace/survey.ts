@@ -2,9 +2,9 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { type Checkout, gitFields } from "../git/git.ts";
+import { type Checkout, gitFields, LITERAL_PATHS } from "../git/git.ts";
 import { statOf } from "../git/paths.ts";
-import { LITERAL_PATHS, MOST_PATHS } from "../git/trees.ts";
+import { MOST_PATHS } from "../git/trees.ts";
 import { RecentResults } from "../os/recent-results.ts";
 import { entryOf, privateFolder } from "./pool.ts";
 

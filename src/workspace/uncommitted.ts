@@ -1,7 +1,7 @@
 // In the user's own checkout, work that is in no commit is one `git clean` or `git reset` from being lost.
 
 import { idOf } from "../git/cat-file.ts";
-import { gitFields } from "../git/git.ts";
+import { gitFields, LITERAL_PATHS } from "../git/git.ts";
 import { pathFrom } from "../git/paths.ts";
 import { saveTree } from "../git/saved.ts";
 import { ABSENT, differences, GITLINK, treeOfFiles } from "../git/trees.ts";
@@ -29,9 +29,7 @@ export async function saveDeletedUntracked({ checkout, before, changed }: Change
   const paths = gone.slice(0, MOST_PATHS).map(({ path }) => path);
   if (paths.length === 0) return null;
   const log = ["log", "-z", "--no-show-signature", "--no-renames", "--format=", "--name-only", "HEAD", "--", ...paths];
-  const inHistory = (await idOf(checkout, "HEAD"))
-    ? await gitFields(checkout, log, { env: { GIT_LITERAL_PATHSPECS: "1" } })
-    : [];
+  const inHistory = (await idOf(checkout, "HEAD")) ? await gitFields(checkout, log, LITERAL_PATHS) : [];
   const files = paths.filter((path) => !inHistory.includes(path));
   return files.length > 0 ? { files, ref: await saveTree(checkout, name, before) } : null;
 }
