@@ -47,8 +47,7 @@ export async function planChaos(kills, seed) {
     const userCommits = await user.finish();
     await box.api("/loop/stop", { now: false });
     await until(async () => (await box.api("/report")).loop.stopped, "the loop to end", 120_000);
-    const begunHaveEnded = ({ tasks }) => tasks.every(({ runs, endedAt }) => runs.length === 0 || endedAt);
-    await until(async () => begunHaveEnded(await box.api("/report")), "the begun tasks to end", 120_000);
+    await until(() => assertBegunHaveEnded(box), "the begun tasks to end", 120_000);
 
     const faults = await auditRepository(box, userCommits);
     const figures = [
@@ -63,4 +62,11 @@ export async function planChaos(kills, seed) {
   } finally {
     await box.dispose();
   }
+}
+
+async function assertBegunHaveEnded(box) {
+  const { tasks, loop } = await box.api("/report");
+  const open = tasks.filter(({ runs, endedAt }) => runs.length > 0 && !endedAt);
+  if (open.length > 0) throw new Error(JSON.stringify({ stopped: loop.stopped, open }, null, 1));
+  return true;
 }

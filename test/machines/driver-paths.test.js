@@ -9,7 +9,7 @@ import { assignmentOf, claimOf, driverFacts, IN_LOOP, jobOf, loopOf, WORKTREE } 
 import { ends, testPaths, throws, when } from "./support/paths.js";
 
 const A_DOLLAR = { ...NO_USAGE, costUsd: 1 };
-const [A, B, C] = ["a", "b", "c"].map((id) => claimOf(jobOf(id, {}, IN_LOOP)));
+const [A, B, C, D] = ["a", "b", "c", "d"].map((id) => claimOf(jobOf(id, {}, IN_LOOP)));
 const HALTED = { ended: true, stop: { stopped: "failures", detail: "too many" } };
 
 const inputOf = (task) => task.getSnapshot().context;
@@ -99,7 +99,7 @@ const task = {
       facts: { ...facts, ending: { status: "succeeded" }, loop: facts.loop && { ...facts.loop, usage: A_DOLLAR } },
       closing: input.job.id === "c" ? null : { changed: true, markerSeen: false },
     }),
-    hasTag: () => input.job.id === "b",
+    hasTag: (tag) => ({ settling: "b", wantsSlot: "d" })[tag] === input.job.id,
   }),
 };
 
@@ -146,6 +146,11 @@ const scenarios = {
     [],
   ),
   "a task that is handed back": scenario({ inherited: [C] }, { "c rested": taskEnds("c") }, []),
+  "a task that wants its slot again": scenario(
+    { inherited: [D] },
+    { wanted: from("d", "slot.wanted"), "d succeeded": taskEnds("d") },
+    [],
+  ),
   "a result that cannot be saved": scenario(
     { inherited: [B] },
     { "b succeeded": taskEnds("b"), "stop now": { type: "drain", now: true } },

@@ -37,6 +37,38 @@ describe("a plan runs to its end", () => {
   });
 });
 
+describe("a task that the merge queue sends back while the slots are full", () => {
+  /** "a" is red once. By then "b" and "c" have the two slots, and "d" waits for one. */
+  async function sentBack() {
+    const script = ({ role, taskId, attempt }) => {
+      if (role === "task") return succeeds(taskId === "a" ? 1000 : (taskId === "b" ? 1 : 2) * MINUTE);
+      return { exitMs: 1000, exitCode: taskId === "a" && attempt === 1 ? 1 : 0 };
+    };
+    const tasks = tasksOf("abcd", { verify: "check", land: "merge", retries: 1 });
+    const world = await startWorld({ loop: planWith(), concurrency: 2, tasks, script });
+    await world.wait(MINUTE / 2);
+    expect([..."abcd"].map((id) => world.attemptsOf(id).length)).toEqual([1, 1, 1, 0]);
+    return world;
+  }
+
+  test("has the next free slot, over a restart too", async () => {
+    const world = await sentBack();
+    await world.restart();
+    await world.until(world.loopEnded);
+    const [again, next] = [world.attemptsOf("a")[1], world.attemptsOf("d")[0]];
+    expect(again.startedAt).toBeGreaterThanOrEqual(MINUTE);
+    expect(again.startedAt).toBeLessThan(next.startedAt);
+    expect(world.target).toEqual(["b", "a", "c", "d"]);
+  });
+
+  test("is finished by a loop that is told to stop, as its other running tasks are", async () => {
+    const world = await sentBack();
+    world.driver.send({ type: "loop.stop", now: false });
+    await world.until(world.loopEnded);
+    expect([world.target, world.attemptsOf("d")]).toEqual([["b", "a", "c"], []]);
+  });
+});
+
 describe("times", () => {
   const read = (request, now, zone) => {
     const { startAt, rules } = resolveLoop(request, {}, {}, "/", { epoch: Date.parse(now), zone });

@@ -58,6 +58,7 @@ const inQueue = (allowed, move) => (snapshot) =>
 /** With these moves alone, every step goes well. */
 const SMOOTH = {
   admitted: { type: "admitted", agent: "claude" },
+  "has a slot again": ifAwaited("slot.regained"),
   prepared: ends("prepare", prepared),
   noted: ends("noteBefore", { fingerprint: null, tree: "tree" }),
   succeeded: runEnds("succeeded", null, 0),
@@ -303,6 +304,7 @@ testPaths("iteration", {
     { ...MERGING, retries: 0 },
     { red: when(({ facts }) => facts.trials.length < 3 && !(facts.entry && facts.red), trialEnds(red())) },
   ),
+  "a wait for a slot": scenario({}, { drain: { type: "drain" } }, { facts: { leftQueue: { why: "outdated" } } }),
   "a check that the queue no longer needs": scenario(MERGING, {
     unneeded: inQueue(({ facts }) => facts.entry.checking, { type: "queue.stopCheck" }),
     "landed with others": inQueue(() => true, leaves("landed", { commit: "abc" })),

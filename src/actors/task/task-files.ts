@@ -11,6 +11,7 @@ import type { Workspace, Worktree } from "../../workspace/model.ts";
 import type { SetupSettings } from "../../workspace/setup.ts";
 
 const FEWEST_IDLE = 4;
+const IDLE_PER_SLOT = 2;
 
 type Places = Pick<Services, "root" | "stateDir" | "config">;
 
@@ -31,9 +32,10 @@ export function setupSettingsOf(task: TaskInput): SetupSettings {
   return { folder: relative(worktree?.path ?? cwd, cwd), setup: task.job.hooks.setup, setupWhen: task.job.setupWhen };
 }
 
-/** How many idle workspaces each of the pool's sets may keep. */
+/** How many idle workspaces each of the pool's sets may keep. A batch that lands gives back more than one for each slot. */
 export function mostIdle(project: Pick<Services, "flags" | "config" | "store">): number {
-  return Math.max(FEWEST_IDLE, daemonConcurrency(project), project.store.note("driver")?.loop?.concurrency ?? 0);
+  const slots = Math.max(daemonConcurrency(project), project.store.note("driver")?.loop?.concurrency ?? 0);
+  return Math.max(FEWEST_IDLE, IDLE_PER_SLOT * slots);
 }
 
 /** The paths that unwedge itself writes to, and that are therefore never a task's change. */

@@ -1,6 +1,6 @@
 import type { DoneActorEvent } from "xstate";
 import { and, assertEvent, not, stateIn } from "xstate";
-import { nextClaim } from "./context.ts";
+import { nextClaim, nextToRegainSlot } from "./context.ts";
 import type { Claimed } from "./effects.ts";
 import { driverSetup, wake } from "./setup.ts";
 import { startTask } from "./supervisor.ts";
@@ -19,17 +19,23 @@ const setConcurrency = driverSetup.assign(({ event }) => {
   return { concurrency: event.concurrency };
 });
 
+const returnSlot = driverSetup.enqueueActions(({ context, enqueue }) => {
+  const task = nextToRegainSlot(context);
+  if (task) enqueue.sendTo(task, { type: "slot.regained" });
+});
+
 const starve = driverSetup.raise({ type: "starved" });
 
 /** The driver's region that takes tasks from the queue, for as long as it has free slots. */
 export const claims = driverSetup.createStateConfig({
-  on: { "concurrency.set": { actions: [setConcurrency, wake] } },
+  on: { "concurrency.set": { actions: [setConcurrency, wake] }, "slot.wanted": { actions: wake } },
   initial: "waiting",
   states: {
     waiting: { id: "waiting", on: { wake: "checking" }, after: { poll: "checking" } },
     checking: {
       id: "checking",
       always: [
+        { guard: "taskCanRegainSlot", target: "yielding", actions: returnSlot },
         { guard: and([stateIn("#open"), not(stateIn("#draining")), "hasFreeSlot"]), target: "claiming" },
         { target: "waiting" },
       ],

@@ -190,6 +190,13 @@ export function freeSlots(context: DriverContext, tasks = context.tasks): number
   return concurrency - counted.length + Math.min(mostMerging, counted.filter(hasFreedSlot).length);
 }
 
+/** The oldest task that is back from the merge queue, if a slot is free for it. */
+export function nextToRegainSlot(context: DriverContext): TaskActor | undefined {
+  const waiting = context.tasks.filter((task) => task.getSnapshot().hasTag("wantsSlot"));
+  const others = context.tasks.filter((task) => !waiting.includes(task));
+  return waiting.length > 0 && freeSlots(context, others) > 0 ? waiting[0] : undefined;
+}
+
 export function nextClaim(context: DriverContext): ClaimInput {
   const { loop, parks } = context;
   const iterationsLeft = loop && !loop.ended ? Math.max(1, iterationsLeftOf(loop)) : Infinity;

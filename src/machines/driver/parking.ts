@@ -1,7 +1,7 @@
-import { assertEvent, not, stateIn } from "xstate";
+import { assertEvent, not } from "xstate";
 import { describeUse, withWindows } from "../../contract/usage.ts";
 import { reopensAt } from "../task/retries.ts";
-import { actorOf, closedAgents, freeSlots } from "./context.ts";
+import { actorOf, closedAgents } from "./context.ts";
 import type { Park } from "./facts.ts";
 import { parkedRow } from "./park.ts";
 import { atReserve } from "./schedule.ts";
@@ -24,19 +24,16 @@ const restoreParks = enqueueActions(({ context, enqueue }) => {
 });
 
 /** Gives a task the first of its agents that is open. If that one was parked, the task becomes its trial. */
-const admit = enqueueActions(({ context, event, enqueue, check }) => {
+const admit = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "admit");
-  const { taskId, agents, ignoreParking, needsSlot } = event;
+  const { taskId, agents, ignoreParking } = event;
   const task = actorOf(context, taskId);
   if (!task) return;
   const closed = closedAgents(context);
   const isOpen = (name: string) =>
     !closed.includes(name) || context.parks.get(name)?.getSnapshot().context.trial === taskId;
   const agent = agents.find(isOpen) ?? (ignoreParking ? agents[0] : undefined);
-  const others = context.tasks.filter((other) => other !== task);
-  // A claim that is under way has counted on the slots that are free.
-  const lacksSlot = needsSlot && (freeSlots(context, others) <= 0 || check(stateIn("#claiming")));
-  if (agent === undefined || lacksSlot) return enqueue.sendTo(task, { type: "refused" });
+  if (agent === undefined) return enqueue.sendTo(task, { type: "refused" });
   const park = context.parks.get(agent);
   if (park) enqueue.sendTo(park, { type: "trial.started", taskId });
   enqueue.sendTo(task, { type: "admitted", agent });

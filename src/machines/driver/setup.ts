@@ -15,7 +15,16 @@ import type { Stop } from "../worker/effects.ts";
 import type { RunFacts } from "../worker/facts.ts";
 import { workerMachine } from "../worker/machine.ts";
 import type { DriverContext, DriverInput, TaskActor } from "./context.ts";
-import { actorsOfLoop, closedAgents, endedTasks, freeSlots, jobOf, lastingReserve, loopNow } from "./context.ts";
+import {
+  actorsOfLoop,
+  closedAgents,
+  endedTasks,
+  freeSlots,
+  jobOf,
+  lastingReserve,
+  loopNow,
+  nextToRegainSlot,
+} from "./context.ts";
 import type { Claim, Claimed, ClaimInput, Feed, FeedInput } from "./effects.ts";
 import type { LoopFacts, StopRules } from "./facts.ts";
 import { pollMsOf } from "./facts.ts";
@@ -98,6 +107,7 @@ export const driverSetup = setup({
     wasPaused: ({ context }) => context.saved?.paused === true,
     persistent: ({ context }) => context.persistent,
     hasFreeSlot: ({ context }) => freeSlots(context) > 0,
+    taskCanRegainSlot: ({ context }) => nextToRegainSlot(context) !== undefined,
     noTasks: ({ context }) => context.tasks.length === 0,
     noSpares: ({ context }) => context.spares.length === 0,
     allSettling: ({ context: { tasks } }) =>

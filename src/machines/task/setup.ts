@@ -24,6 +24,7 @@ import {
   type TrialPlace,
   taskEffects,
 } from "./effects.ts";
+import { hasFreedSlot } from "./merging.ts";
 import { isWaiting, type Message } from "./messages.ts";
 import type { Environment, Findings, TaskInput } from "./model.ts";
 import type { Ending, Interruption, Stage, TaskFacts, Work } from "./record.ts";
@@ -88,6 +89,8 @@ type TaskEvent =
   | Order
   | LoanEvent
   | { type: "slot.granted" }
+  /** The driver counts it towards the concurrency again, as before it joined the merge queue. */
+  | { type: "slot.regained" }
   | { type: "drain" }
   /** Its agent or reviewer has called a route that is the owner's, and was refused. */
   | { type: "overstepped"; route: string }
@@ -100,7 +103,9 @@ type TaskEvent =
 /** What a running task tells the driver. */
 export type TaskReport =
   /** Asks which of these agents may run. The answer is `admitted` or `refused`. */
-  | { type: "admit"; agents: string[]; ignoreParking: boolean; needsSlot: boolean }
+  | { type: "admit"; agents: string[]; ignoreParking: boolean }
+  /** It is back from the merge queue, and waits for `slot.regained`. */
+  | { type: "slot.wanted" }
   | QueueRequest
   /** It has left the merge queue to wait for the user's checkout or the upstream. */
   | { type: "queue.blocked" }
@@ -163,6 +168,7 @@ export const taskSetup = setup({
     messageWaits: ({ context }) => messageWaits(context),
 
     retryIsDue: ({ context }) => msUntil(context, context.facts.retryAt) === 0,
+    hasFreedSlot: ({ context }) => hasFreedSlot(context),
     inPlace: ({ context }) => context.job.workspace === "inplace",
     limitedElsewhere: (_, { limitedUntil }: Prepared) => Boolean(limitedUntil),
     // A workspace that cannot take in the work of earlier tasks is this one task's trouble.

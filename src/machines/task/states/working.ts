@@ -16,7 +16,6 @@ const askForAgent = tellDriver((task) => ({
   type: "admit",
   agents: task.job.agents.map((profile) => profile.name),
   ignoreParking: ignoresParking(task),
-  needsSlot: hasFreedSlot(task),
 }));
 
 const parkAsElsewhere = taskSetup.enqueueActions(({ context, event, enqueue }) => {
@@ -92,7 +91,7 @@ export const working = taskSetup.createStateConfig({
         { guard: adopts("setup"), target: "setup" },
         { guard: adopts("attempt"), target: "attempt" },
         { guard: adopts("relock"), target: "relocking" },
-        { guard: "retryIsDue", target: "admitting" },
+        { guard: "retryIsDue", target: "regainingSlot" },
         { target: "backoff" },
       ],
     },
@@ -102,13 +101,24 @@ export const working = taskSetup.createStateConfig({
         { guard: "stopped", target: "#recovering" },
         { guard: "draining", target: "#releasing" },
       ],
-      after: { backoff: "admitting" },
+      after: { backoff: "regainingSlot" },
+    },
+    regainingSlot: {
+      description: "A task that is back from the merge queue has the next free slot, ahead of any that has not begun.",
+      meta: { phase: "backoff" },
+      tags: "wantsSlot",
+      entry: tellDriver((task) => (hasFreedSlot(task) ? { type: "slot.wanted" } : null)),
+      always: [
+        { guard: not("hasFreedSlot"), target: "admitting" },
+        { guard: "mustStop", target: "#recovering" },
+        { guard: "draining", target: "#releasing" },
+      ],
+      on: { "slot.regained": "admitting" },
     },
     admitting: {
-      description:
-        "The driver picks an agent that is not parked. With none, or no slot, the task goes back to its queue.",
+      description: "The driver picks an agent that is not parked. With none, the task goes back to its queue.",
       meta: { phase: "preflight" },
-      entry: [setFacts({ ending: null, run: null }), askForAgent],
+      entry: [setFacts({ ending: null, run: null, leftQueue: undefined }), askForAgent],
       always: [
         { guard: "mustStop", target: "#recovering" },
         { guard: "draining", target: "#releasing" },
@@ -116,7 +126,7 @@ export const working = taskSetup.createStateConfig({
       on: {
         admitted: {
           target: "preparing",
-          actions: assign(({ context, event }) => withFacts(context, { agent: event.agent, leftQueue: undefined })),
+          actions: assign(({ context, event }) => withFacts(context, { agent: event.agent })),
         },
         refused: "#releasing",
       },
