@@ -5,6 +5,7 @@ import { checkoutAt } from "../git/checkout.ts";
 import { fetchCommit } from "../git/exchange.ts";
 import { type Checkout, git, write } from "../git/git.ts";
 import { followUpstream } from "../landing/land.ts";
+import { verdictsOnceLanded } from "../machines/task/merging.ts";
 import { HANDED_IN, hasLanded, type SavedTask, SUCCEEDED } from "../machines/task/record.ts";
 import type { Services } from "../project/services.ts";
 import { resolveLanding } from "../settings/landing.ts";
@@ -92,6 +93,7 @@ async function factsHere(
     return {
       ...elsewhere,
       work: facts.work ?? HANDED_IN,
+      verdicts: verdictsOnceLanded(facts),
       loan: undefined,
       waiting: null,
       stop: null,

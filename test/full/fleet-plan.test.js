@@ -1,5 +1,7 @@
 // One plan over several hosts, each with its own clone and state, onto one bare remote.
 
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { ENGINES, startDatabase } from "../support/databases.js";
 import { Fleet, hostsWithRemote } from "../support/fleet.js";
@@ -156,6 +158,24 @@ test("an owner that wakes late neither lands nor spends, and work that waited ca
   await until(() => !onRemote("show", "main:PLAN.md").includes("[ ]"));
   expect([onRemote("show", "main:quick"), onRemote("show", "main:slow")]).toEqual(["a", "b"]);
   expect(a.recorded("runs")).toEqual(["a 1 quick", "a 1 slow", "b 2 slow"]);
+});
+
+test("work that an owner pushed just before it died has landed on the next, as checked", async () => {
+  const files = { "PLAN.md": "- [ ] one\n" };
+  const script = `echo $HOST >$item; ${says("Done.")}`;
+  const { hosts, onRemote } = await start("redis", ["a", "b"], { files, script }, "4s");
+  const [a, b] = hosts;
+  const holdsPush = `grep -q refs/heads/main || exit 0; OUT=${a.out}; echo yes >$OUT/pushed; ${waitFor("dead")}`;
+  writeFileSync(join(a.base, "remote.git/hooks/post-receive"), `#!/bin/sh\n${holdsPush}\n`);
+  await a.cli([...LOOP, "--verify", "true"]);
+  await until(() => a.recorded("pushed").length > 0);
+  await a.daemon.crash();
+  a.signal("dead");
+  expect(await stopped(b)).toBe("done");
+  const task = await taskOf(b, "one");
+  expect(task).toMatchObject({ status: "succeeded", commit: onRemote("rev-parse", "main") });
+  expect(task.verdicts).toContainEqual({ gate: "check", passed: true, detail: "`true` passed" });
+  expect(a.recorded("runs")).toHaveLength(1);
 });
 
 test("files in LFS travel with the work", async () => {

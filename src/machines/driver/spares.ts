@@ -1,4 +1,5 @@
 import { and, assertEvent, not, or } from "xstate";
+import { freeChildId } from "./child-id.ts";
 import { actorOf, concurrencyOf, countsTowards, type DriverContext, freeSlots, isClosed, loopNow } from "./context.ts";
 import { progressOf } from "./rules.ts";
 import { driverSetup } from "./setup.ts";
@@ -14,7 +15,7 @@ function sparesWanted(context: DriverContext): number {
   return Math.min(Math.ceil(concurrency / 2), notBegun, 2 * concurrency - context.tasks.length);
 }
 
-/** An attempt that begins has taken a workspace, so one more may be wanted. Ids recur, as the tasks' do. */
+/** An attempt that begins has taken a workspace, so one more may be wanted. */
 const addSpare = enqueueActions(({ context, event, enqueue }) => {
   assertEvent(event, "attempt.begun");
   const { loop, spares, environment } = context;
@@ -22,10 +23,8 @@ const addSpare = enqueueActions(({ context, event, enqueue }) => {
   if (!model?.facts.workspace?.worktree || model.job.land !== "merge" || !countsTowards(loop, model.job)) return;
   const wanted = sparesWanted(context);
   if (spares.length >= wanted) return;
-  let slot = 0;
-  while (spares.some(({ id }) => id === `spare.${slot}`)) slot++;
   const input = { model, loopId: loop.id, runId: environment.newId(), wanted, time: environment.time };
-  enqueue.assign(({ spawn }) => ({ spares: [...spares, spawn("spare", { id: `spare.${slot}`, input })] }));
+  enqueue.assign(({ spawn }) => ({ spares: [...spares, spawn("spare", { id: freeChildId("spare", spares), input })] }));
 });
 
 const removeSpare = enqueueActions(({ context, event, enqueue }) => {

@@ -4,6 +4,7 @@ import { messageOf } from "../../contract/refusal.ts";
 import { NO_USAGE } from "../../contract/usage.ts";
 import { failedAs, newTask, type SavedTask } from "../task/record.ts";
 import type { TaskContext } from "../task/setup.ts";
+import { freeChildId } from "./child-id.ts";
 import { actorOf, countsTowards, jobOf, type TaskActor, withLoopTask } from "./context.ts";
 import type { Claim } from "./effects.ts";
 import { tellQueues } from "./merging.ts";
@@ -12,16 +13,9 @@ import { driverSetup } from "./setup.ts";
 
 const { enqueueActions } = driverSetup;
 
-/**
- * Gives a task an actor, under the lowest number that is free. XState remembers every type of event for good, and a
- * child's id is part of the type of its `error` event, so ids must recur.
- */
 const spawnTask = ({ job, lease, messages, run }: Omit<Claim, "facts">, saved: SavedTask, draining: boolean) =>
   enqueueActions(({ enqueue }) => {
     enqueue.assign(({ context: { tasks, environment, checkSlots, agentSlots }, spawn, self }) => {
-      const taken = new Set(tasks.map(({ id }) => id));
-      let slot = 0;
-      while (taken.has(`task.${slot}`)) slot++;
       const { stage, ...facts } = saved;
       const start = {
         // Only a task of a loop that this host had lost, and has again, comes back with that stop.
@@ -40,7 +34,7 @@ const spawnTask = ({ job, lease, messages, run }: Omit<Claim, "facts">, saved: S
         agentSlots,
         driver: self,
       };
-      return { tasks: [...tasks, spawn("task", { id: `task.${slot}`, input })] };
+      return { tasks: [...tasks, spawn("task", { id: freeChildId("task", tasks), input })] };
     });
     enqueue.sendTo(({ context }) => context.tasks.at(-1) as TaskActor, { type: "claim" });
   });

@@ -22,8 +22,15 @@ export function needsTarget(task: TaskInput): boolean {
   return facts.leftQueue?.why === "conflict" || (hasCheck(task) && isCheckedFirst(task));
 }
 
-export function newEntry(joinedAt: number): Partial<TaskFacts> {
-  return { entry: { joinedAt, checking: null, checked: [], exit: null }, leftQueue: undefined };
+export function newEntry(task: TaskInput, joinedAt: number): Partial<TaskFacts> {
+  const check = hasCheck(task) ? checkTrial(task).program.title : undefined;
+  return { entry: { joinedAt, check, checking: null, checked: [], exit: null }, leftQueue: undefined };
+}
+
+/** The queue lands only what has passed its check, so a landing is that check's verdict. */
+export function verdictsOnceLanded(facts: Pick<TaskFacts, "entry" | "work" | "verdicts">): TaskFacts["verdicts"] {
+  const title = facts.entry?.check;
+  return title ? withVerdict(facts, check, { passed: true, detail: `\`${title}\` passed` }) : facts.verdicts;
 }
 
 /** The entry as the queue first sees it, which may be after a restart. */
@@ -67,13 +74,11 @@ export function afterExit(task: TaskInput): Partial<TaskFacts> {
   const left = { entry: undefined, leftQueue: exit };
   if (exit.why === "failed") return { ...left, ending: failedAs("land", exit.detail) };
   if (exit.why === "landed") {
-    const passed = { passed: true, detail: `\`${checkTrial(task).program.title}\` passed` };
-    const verdicts = hasCheck(task) ? withVerdict(task.facts, check, passed) : task.facts.verdicts;
     const isNew = exit.commit === null || exit.commit !== landings.at(-1)?.commit;
     const earlier = isNew ? landings : landings.slice(0, -1);
     return {
       ...left,
-      verdicts,
+      verdicts: verdictsOnceLanded(task.facts),
       red: undefined,
       ending: null,
       landings: [...earlier, { attempt, commit: exit.commit }],

@@ -83,6 +83,8 @@ export const TrialResult = z.object({
 /** A task's place in the merge queue. */
 const QueueEntry = z.object({
   joinedAt: z.number(),
+  /** The title of the check that it has to pass, if it has one. */
+  check: z.string().optional(),
   /** What the queue wants checked now. */
   checking: Candidate.nullable(),
   /** The latest few. */

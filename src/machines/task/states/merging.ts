@@ -12,7 +12,7 @@ const { assign, enqueueActions } = taskSetup;
 const exitIs = (params: Exit["why"]) => ({ type: "exitIs", params }) as const;
 
 const enter = assign(({ context }) =>
-  context.facts.entry ? {} : withFacts(context, newEntry(context.environment.time.epoch())),
+  context.facts.entry ? {} : withFacts(context, newEntry(context, context.environment.time.epoch())),
 );
 
 const takeExit = assign(({ context }) => withFacts(context, afterExit(context)));
