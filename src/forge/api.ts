@@ -1,7 +1,7 @@
 // Calls a forge's REST API through the user's CLI for it, which holds the login. No shell is involved.
 
 import { execa } from "execa";
-import type { z } from "zod";
+import type * as z from "zod";
 import { checkRoomToSpawn, despiteShortage } from "../os/shortage.ts";
 import type { Env } from "../secrets/environments.ts";
 import { Secrets } from "../secrets/secrets.ts";

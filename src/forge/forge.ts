@@ -1,6 +1,6 @@
 // What unwedge needs of a forge. To add one, implement `ForgeKind` and list it in repository.ts.
 
-import { z } from "zod";
+import * as z from "zod";
 import type { Env } from "../secrets/environments.ts";
 import type { Api, Cli } from "./api.ts";
 import type { Check, PullRequest } from "./model.ts";

@@ -1,6 +1,6 @@
 // Reads a commit's checks on GitHub. They are check runs, which Actions and apps make, and the older commit statuses.
 
-import { z } from "zod";
+import * as z from "zod";
 import type { Api } from "./api.ts";
 import { ifRefused } from "./errors.ts";
 import type { ForgeCheck } from "./forge.ts";

@@ -1,6 +1,6 @@
 // GitHub's pull requests, through `gh`.
 
-import { z } from "zod";
+import * as z from "zod";
 import { type Api, type Cli, runCli } from "./api.ts";
 import { ForgeRefusal, ifRefused } from "./errors.ts";
 import { type ChangeRequest, type ForgeKind, type Pull, Sha, WebUrl } from "./forge.ts";

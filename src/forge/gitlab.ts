@@ -1,6 +1,6 @@
 // GitLab's merge requests, through `glab`.
 
-import { z } from "zod";
+import * as z from "zod";
 import type { Env } from "../secrets/environments.ts";
 import { type Api, type Cli, runCli } from "./api.ts";
 import { ForgeRefusal, ifRefused } from "./errors.ts";

@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { readFile, readlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { readIfThere } from "../os/files.ts";
 import { identify, probe } from "../os/processes.ts";
 import { type Branch, branchOf } from "./checkout.ts";

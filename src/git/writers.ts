@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { readIfThere } from "../os/files.ts";
 import { identify, probe } from "../os/processes.ts";
 import { type Command, endGroup, launch } from "./launcher.ts";

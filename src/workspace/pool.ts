@@ -4,7 +4,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { basename, dirname, join, relative } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { inTurn } from "../git/checkout.ts";
 import { type Checkout, complaint, runScript } from "../git/git.ts";
 import { ownRepositoryAt } from "../git/own-repository.ts";

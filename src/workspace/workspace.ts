@@ -3,7 +3,7 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
-import type { z } from "zod";
+import type * as z from "zod";
 import { requireId } from "../git/cat-file.ts";
 import { checkoutAt, findBranch, forgetCheckout, inTurn, linkedWorktrees, rememberCheckout } from "../git/checkout.ts";
 import { ask, type Checkout, git, isAncestor, write } from "../git/git.ts";
