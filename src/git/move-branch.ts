@@ -2,7 +2,7 @@
 
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { readFile, readlink } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import * as z from "zod";
 import { readIfThere } from "../os/files.ts";
@@ -11,7 +11,7 @@ import { type Branch, branchOf } from "./checkout.ts";
 import { type Checkout, complaint, gitBytes, isAncestor, resetPaths, runScript } from "./git.ts";
 import { onDisk, removeFiles, statOf } from "./paths.ts";
 import type { Difference } from "./trees.ts";
-import { ABSENT, differences, GITLINK, limitTo, revertFiles, status, type TreeEntry } from "./trees.ts";
+import { ABSENT, differences, limitTo, revertFiles, status, type TreeEntry } from "./trees.ts";
 import { entriesOf, ProcessId, readRecord } from "./writers.ts";
 
 const LOCK_WAIT_MS = 60_000;
@@ -165,20 +165,4 @@ async function holdsStartOf(checkout: Checkout, { path, mode, id }: TreeEntry): 
   const written = await (stat.isSymbolicLink() ? readlink(file, "buffer") : readFile(file));
   const whole = await gitBytes(checkout, ["cat-file", "--filters", `--path=${path}`, id]);
   return whole.subarray(0, written.length).equals(written);
-}
-
-/** git refuses to overwrite an untracked file, but not an ignored one. */
-export async function untrackedInTheWay(checkout: Checkout, changed: Difference[]): Promise<string[]> {
-  const removed = changed.flatMap(({ path, after }) => (after.mode === ABSENT ? path : []));
-  const found = new Set<string>();
-  for (const { path, after } of changed.filter(({ before }) => before.mode === ABSENT)) {
-    let nearest = path;
-    while (nearest !== "." && !(await statOf(checkout.root, nearest))) nearest = dirname(nearest);
-    const isFolder = (await statOf(checkout.root, nearest))?.isDirectory();
-    const replacesFolder =
-      nearest === path && after.mode !== GITLINK && !removed.some((old) => old.startsWith(`${path}/`));
-    if (isFolder ? replacesFolder && entriesOf(join(checkout.root, path)).length > 0 : !removed.includes(nearest))
-      found.add(nearest);
-  }
-  return [...found];
 }

@@ -65,6 +65,13 @@ export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(`${folder}/`);
 }
 
+/** Where `path` would be if the file or folder of the same name as `place`, which it is or is in, were at `place`. */
+export function samePlaceIn(place: string, path: string): string | null {
+  const names = path.split("/");
+  const at = names.indexOf(basename(place));
+  return at < 0 ? null : [place, ...names.slice(at + 1)].join("/");
+}
+
 /** Changes whenever a file's content, or its being executable, does. */
 export async function digestOf(root: string, path: string): Promise<string> {
   const stat = await statOf(root, path);
@@ -73,6 +80,12 @@ export async function digestOf(root: string, path: string): Promise<string> {
   const hash = createHash("sha1").update(String(stat.mode & 0o100));
   for await (const chunk of createReadStream(onDisk(root, path))) hash.update(chunk);
   return hash.digest("hex");
+}
+
+export async function digestsOf(root: string, paths: Iterable<string>): Promise<[string, string][]> {
+  const digests: [string, string][] = [];
+  for (const path of paths) digests.push([path, await digestOf(root, path)]);
+  return digests;
 }
 
 /** Removes files, and the folders that this leaves empty. */

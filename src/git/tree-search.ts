@@ -6,8 +6,8 @@ import { ABSENT, differences, type TreeEntry } from "./trees.ts";
 
 const MOST_SEARCHES = 16;
 
-/** The id of each file, by its path. */
-export type Files = ReadonlyMap<string, string>;
+/** By path. */
+export type Files = ReadonlyMap<string, TreeEntry>;
 
 const searches = new Map<string, { tree: string; files: Files }>();
 
@@ -24,7 +24,7 @@ export async function findFiles(
   const changed = last && (await differences(checkout, last.tree, tree).catch(() => undefined));
   const files = new Map(changed && last.files);
   for (const file of changed?.map(({ after }) => after) ?? (await listFiles(checkout, tree))) {
-    if (file.mode !== ABSENT && isWanted(file)) files.set(file.path, file.id);
+    if (file.mode !== ABSENT && isWanted(file)) files.set(file.path, file);
     else files.delete(file.path);
   }
   if (searches.size >= MOST_SEARCHES && !last) searches.clear();

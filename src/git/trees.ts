@@ -13,7 +13,7 @@ import { isPlainText, joinFields, removeFiles, splitFields } from "./paths.ts";
 /** The mode of a tree's entry for a submodule. */
 export const GITLINK = "160000";
 export const ABSENT = "000000";
-const FOLDER = "040000";
+export const FOLDER = "040000";
 /** git compares each file with each path that it is given. With more paths than this, it is better given none. */
 export const MOST_PATHS = 100;
 

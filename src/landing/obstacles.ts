@@ -1,6 +1,5 @@
 // What stands in the way of a landing, in the checkout where the user goes on working.
 
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import {
   type Branch,
@@ -12,10 +11,11 @@ import {
 } from "../git/checkout.ts";
 import type { Checkout } from "../git/git.ts";
 import { tryGit } from "../git/git.ts";
-import { awaitIndex, type EditedPlan, untrackedInTheWay } from "../git/move-branch.ts";
+import { modifiedAmong, untrackedInTheWay } from "../git/in-the-way.ts";
+import { awaitIndex, type EditedPlan } from "../git/move-branch.ts";
 import { pathFrom, textOf } from "../git/paths.ts";
 import { mergePlans, planAt, storePlan } from "../git/ticks.ts";
-import { differences, limitTo, status } from "../git/trees.ts";
+import { differences } from "../git/trees.ts";
 import { readIfThere } from "../os/files.ts";
 import { tickInText } from "../plan/plan.ts";
 import { someOf } from "../text/text.ts";
@@ -40,16 +40,6 @@ export async function openTarget(repo: Checkout, target: Branch): Promise<UsersC
   return { checkout };
 }
 
-/** The tracked files that the user has changed, among these at least. */
-async function modifiedAmong(checkout: Checkout, paths: string[]): Promise<Set<string>> {
-  const entries = await status(checkout, ["-uno", "--ignore-submodules=all", ...limitTo(paths)]);
-  // A git that is at work in the checkout makes files look modified.
-  const isBusy = entries.length > 0 && existsSync(join(checkout.gitDir, "index.lock"));
-  return isBusy && (await awaitIndex(checkout))
-    ? modifiedAmong(checkout, paths)
-    : new Set(entries.map(({ path }) => path));
-}
-
 /** Whether the user's uncommitted work survives a move between two commits. An edited plan can take in what lands. */
 export async function planMove(
   { checkout }: UsersCheckout,
@@ -57,11 +47,10 @@ export async function planMove(
   ticks: Tick[],
 ): Promise<{ editedPlan: EditedPlan | null } | Obstacle> {
   const changed = await differences(checkout, from, to);
-  const modified = await modifiedAmong(
+  const overlap = await modifiedAmong(
     checkout,
     changed.map(({ path }) => path),
   );
-  const overlap = changed.flatMap(({ path }) => (modified.has(path) ? path : []));
   const pathOf = ({ item }: Tick) => pathFrom(checkout.root, item.file);
   const plan = overlap.find((path) => ticks.some((tick) => pathOf(tick) === path));
   const others = overlap.filter((path) => path !== plan);

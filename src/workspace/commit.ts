@@ -174,7 +174,7 @@ async function stageWork(task: OpenWorktree, base: string, entries: StatusEntry[
       ? entries.flatMap(({ path, code }) => (" ?!".includes(code.charAt(0)) ? [] : path))
       : await gitFields(task, ["diff-index", "--cached", "--name-only", "-z", base, "--"]);
   const generated = await generatedFolders(task, entries, staged);
-  const isLeftOut = await leftOutTest(task, generated);
+  const isLeftOut = await leftOutTest(task, [...entries, ...staged.map((path) => ({ path }))], generated);
   await stage(
     task,
     entries.filter(({ path }) => !isLeftOut(path)),

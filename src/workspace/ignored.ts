@@ -24,10 +24,13 @@ export async function ignoredWork({ root }: Checkout, entries: StatusEntry[]): P
   const workspace = entryOf(root);
   if (!workspace?.readyAt) return work;
   const { readyAt, setupOutput, included, repo } = workspace;
+  const isIncluded = (path: string) => included.some((copied) => isWithin(path, copied));
   const isPlainCopy = async (path: string) =>
-    included.some((copied) => isWithin(path, copied)) && (await digestOf(root, path)) === (await digestOf(repo, path));
+    isIncluded(path) && (await digestOf(root, path)) === (await digestOf(repo, path));
   for (const { path, code, isFolder } of entries) {
-    if (code !== "!!" || (!isFolder && setupOutput.includes(path))) continue;
+    // An included file is never committed, even if the work has stopped git from ignoring it.
+    const isIgnored = code === "!!" || (code === "??" && isIncluded(path));
+    if (!isIgnored || (!isFolder && setupOutput.includes(path))) continue;
     const written = await filesWrittenSince(root, path, readyAt);
     if (written.length >= MANY_FILES) work.bulk.push(`${path}/`);
     else

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import ignore from "ignore";
 import picomatch from "picomatch";
 import { type Checkout, gitFields } from "../git/git.ts";
-import { isWithin, realPath } from "../git/paths.ts";
+import { digestOf, isWithin, realPath, samePlaceIn, statOf } from "../git/paths.ts";
 import { readUserFile } from "../os/files.ts";
 import { withNewlines } from "../text/text.ts";
 
@@ -52,23 +52,31 @@ function leadsInto(pattern: string, folder: string): boolean {
   });
 }
 
-/** Returns the paths that it copied. `earlier` is its last answer for this workspace: what is no longer included goes. */
-export async function copyIncluded(repo: Checkout, workspace: Checkout, earlier: string[] = []): Promise<string[]> {
+/**
+ * Returns the paths that it copied. `earlier` is its last answer for this workspace: what is no longer included goes. With
+ * `keepsEdits`, nothing is deleted, and a file is replaced only by a newer one.
+ */
+export async function copyIncluded(
+  repo: Checkout,
+  workspace: Checkout,
+  earlier: string[] = [],
+  keepsEdits = false,
+): Promise<string[]> {
   const included = await includedPaths(repo);
   const tracked = await trackedAmong(workspace, [...included, ...earlier]);
   // A link that was committed could lead anywhere.
   const isOurs = (path: string) =>
     !tracked.has(path) && isWithin(realPath(dirname(join(workspace.root, path))), realPath(workspace.root));
 
-  for (const path of earlier.filter((path) => !included.includes(path) && isOurs(path)))
-    await rm(join(workspace.root, path), { recursive: true, force: true });
+  const dropped = earlier.filter((path) => !included.includes(path) && isOurs(path));
+  if (!keepsEdits) for (const path of dropped) await rm(join(workspace.root, path), { recursive: true, force: true });
   const copied = included.filter(isOurs);
   for (const path of copied) {
     await mkdir(dirname(join(workspace.root, path)), { recursive: true });
     // The content is copied, since through a link an agent would edit the user's own file.
-    await copy(realPath(join(repo.root, path)), join(workspace.root, path));
+    await copy(realPath(join(repo.root, path)), join(workspace.root, path), keepsEdits);
   }
-  return copied;
+  return keepsEdits ? [...copied, ...dropped] : copied;
 }
 
 /** The paths that are, or hold, files of the workspace's commit, which may differ from the checkout's. */
@@ -82,13 +90,15 @@ async function trackedAmong(workspace: Checkout, paths: string[]): Promise<Set<s
 }
 
 /** Makes `to` the same as `from`. A file whose size and time are already the same is skipped. */
-async function copy(from: string, to: string): Promise<void> {
+async function copy(from: string, to: string, keepsEdits: boolean): Promise<void> {
   const [source, existing] = await Promise.all([from, to].map((path) => lstat(path).catch(() => null)));
+  const areFolders = source?.isDirectory() && existing?.isDirectory();
+  if (keepsEdits && existing && !areFolders && existing.mtimeMs >= (source?.mtimeMs ?? 0)) return;
   if (source?.isDirectory()) {
     if (!existing?.isDirectory()) await rm(to, { force: true });
     await mkdir(to, { recursive: true });
     for (const name of new Set([...(await readdir(from)), ...(await readdir(to))]))
-      await copy(join(from, name), join(to, name));
+      await copy(join(from, name), join(to, name), keepsEdits);
     return;
   }
   const isSame =
@@ -99,6 +109,22 @@ async function copy(from: string, to: string): Promise<void> {
   if (!source?.isFile()) return;
   await copyFile(from, to, constants.COPYFILE_FICLONE);
   await utimes(to, source.atimeMs / 1000, source.mtimeMs / 1000);
+}
+
+/** Those of `paths` that are an included file in another place, as after the folder that held it was renamed. */
+export async function movedCopies(
+  repo: Checkout,
+  root: string,
+  included: string[],
+  paths: string[],
+): Promise<string[]> {
+  const moved: string[] = [];
+  for (const path of paths)
+    for (const original of included.flatMap((one) => samePlaceIn(one, path) ?? [])) {
+      const isFile = (await statOf(repo.root, original))?.isFile();
+      if (isFile && (await digestOf(root, path)) === (await digestOf(repo.root, original))) moved.push(path);
+    }
+  return moved;
 }
 
 /** The gitignore pattern that matches this path and no other. */

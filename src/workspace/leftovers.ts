@@ -1,22 +1,18 @@
 // Keeps out of a task's commits what is not its work: the setup's leftovers, included files, caches and builds.
 
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { gitFields, write } from "../git/git.ts";
-import { digestOf, joinFields, onDisk, removeFiles } from "../git/paths.ts";
+import { digestOf, digestsOf, isWithin, joinFields, onDisk, removeFiles, samePlaceIn } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { updateSubmodules } from "../git/submodules.ts";
-import { type StatusEntry, status } from "../git/trees.ts";
+import { entryAt, type StatusEntry, status } from "../git/trees.ts";
 import { buildFoldersAmong, cacheFolderOf } from "./caches.ts";
+import { movedCopies } from "./include.ts";
 import { nestedWork, statusWithIgnored } from "./nested.ts";
 import { entryOf, noteSaved } from "./pool.ts";
 import { note, type OpenWorktree } from "./workspace.ts";
-
-export async function digestsOf(root: string, paths: Iterable<string>): Promise<[string, string][]> {
-  const digests: [string, string][] = [];
-  for (const path of paths) digests.push([path, await digestOf(root, path)]);
-  return digests;
-}
 
 /** The files that are still as the setup hook left them. */
 export async function untouchedLeftovers(task: OpenWorktree): Promise<Set<string>> {
@@ -34,12 +30,28 @@ export async function generatedFolders(task: OpenWorktree, entries: StatusEntry[
   if (folders.length === 0) return [];
   const base = task.notes.merge?.commit ?? task.notes.base;
   const tracked = new Set(await gitFields(task, ["ls-tree", "-r", "-d", "-z", "--name-only", base]));
-  return folders.filter((folder) => !tracked.has(folder)).sort();
+  const paths = new Set([...entries.map(({ path }) => path), ...staged]);
+  // Fixtures, say, that the project tracks in a folder of such a name, and that the work has moved.
+  const wasMoved = (folder: string) =>
+    [...paths].some((path) => {
+      const now = !isWithin(path, folder) && samePlaceIn(folder, path);
+      return now && paths.has(now) && !existsSync(onDisk(task.root, path));
+    });
+  return folders.filter((folder) => !tracked.has(folder) && !wasMoved(folder)).sort();
 }
 
-/** Resolves to a test of whether a path is kept out of the task's commits. */
-export async function leftOutTest(task: OpenWorktree, generated: string[]): Promise<(path: string) => boolean> {
-  const paths = new Set([...(await untouchedLeftovers(task)), ...generated, ...(entryOf(task.root)?.included ?? [])]);
+/** Resolves to a test of whether a path is kept out of the task's commits. It knows of `changed`, and the folders `generated`. */
+export async function leftOutTest(task: OpenWorktree, changed: { path: string }[], generated: string[]) {
+  const included = entryOf(task.root)?.included ?? [];
+  const moved: string[] = [];
+  for (const path of await movedCopies(
+    task.repo,
+    task.root,
+    included,
+    changed.map(({ path }) => path),
+  ))
+    if (!(await entryAt(task, task.notes.merge?.commit ?? task.notes.base, path))) moved.push(path);
+  const paths = new Set([...(await untouchedLeftovers(task)), ...generated, ...included, ...moved]);
   const isLeftOut = (path: string): boolean => path !== "." && (paths.has(path) || isLeftOut(dirname(path)));
   return isLeftOut;
 }
@@ -48,7 +60,7 @@ export async function leftOutTest(task: OpenWorktree, generated: string[]): Prom
 export async function uncommittedWork(task: OpenWorktree, known?: StatusEntry[]): Promise<StatusEntry[]> {
   const entries = (known ?? (await status(task))).filter(({ code }) => code !== "!!");
   if (entries.length === 0) return [];
-  const isLeftOut = await leftOutTest(task, await generatedFolders(task, entries));
+  const isLeftOut = await leftOutTest(task, entries, await generatedFolders(task, entries));
   return entries.filter(({ path }) => !isLeftOut(path));
 }
 
@@ -90,7 +102,7 @@ export async function noteLeftovers(task: OpenWorktree): Promise<void> {
 export async function discardUncommitted(task: OpenWorktree, endMerge = false): Promise<void> {
   const kept = new Set(task.notes.leftovers.map(([path]) => path));
   let entries = await statusWithIgnored(task);
-  const isLeftOut = await leftOutTest(task, await generatedFolders(task, entries));
+  const isLeftOut = await leftOutTest(task, entries, await generatedFolders(task, entries));
   const unwanted = () =>
     entries.filter(({ path, code, isFolder }) => code !== "!!" && !isFolder && !kept.has(path) && !isLeftOut(path));
   if (endMerge || entries.some(({ code }) => !" ?!".includes(code.charAt(0)))) {

@@ -8,12 +8,12 @@ import type { Branch } from "../git/checkout.ts";
 import { identity } from "../git/config.ts";
 import { complaint, isAncestor, tryWrite, write } from "../git/git.ts";
 import { resolveByRule, unmergedFiles } from "../git/merge-trees.ts";
-import { pathFrom } from "../git/paths.ts";
+import { digestsOf, pathFrom } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
 import { updateSubmodules } from "../git/submodules.ts";
 import { commitTree, differences, stage } from "../git/trees.ts";
 import { someOf } from "../text/text.ts";
-import { digestsOf, discardUncommitted, dropLeftovers, saveEdits, uncommittedWork } from "./leftovers.ts";
+import { discardUncommitted, dropLeftovers, saveEdits, uncommittedWork } from "./leftovers.ts";
 import type { CaughtUp, Conflict, Worktree } from "./model.ts";
 import { clearLocks, inWorktree, moveBase, note, type OpenWorktree, tipOf, updateBase } from "./workspace.ts";
 

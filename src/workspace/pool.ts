@@ -50,13 +50,15 @@ const Entry = z.object({
   commit: z.string().nullable().default(null),
   /** The digest of the setup that last passed there. */
   setup: z.string().nullable().default(null),
-  /** The setup that is to run now, and the untracked paths that were there before it. */
+  /** The setup that is to run now, and the paths that were untracked or modified before it. */
   pendingSetup: z
     .object({ digest: z.string(), before: z.array(z.string()) })
     .nullable()
     .default(null),
   /** The untracked paths that setups have made. */
   setupOutput: z.array(z.string()).default([]),
+  /** The tracked files that they have changed, each with a digest of how it was left. */
+  setupEdits: z.array(z.tuple([z.string(), z.string()])).default([]),
   /** The paths that `.worktreeinclude` brought. */
   included: z.array(z.string()).default([]),
   /** When it was ready for its task's first attempt. Whatever has been written since is the agent's. */
@@ -225,7 +227,7 @@ function stateDirOf(root: string): string {
   return dirname(dirname(root));
 }
 
-function kindOf(root: string): string {
+export function kindOf(root: string): string {
   return basename(root).replace(/-\d+$/, "");
 }
 

@@ -71,7 +71,7 @@ async function saveAll(task: OpenWorktree): Promise<string | null> {
     if (!(await isOnRef(inner))) await saveFiles(inner, `${basename(task.branch)}-${name}-nested`, [], true);
   await saveIgnored(task, entries);
   // A folder that was taken for a build is saved, in case it was not one.
-  const isLeftOut = await leftOutTest(task, []);
+  const isLeftOut = await leftOutTest(task, entries, []);
   const edits = entries.filter(
     ({ path, code }) => code !== "!!" && !isLeftOut(path) && !(code === "??" && cacheFolderOf(path)),
   );

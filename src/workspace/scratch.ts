@@ -17,7 +17,6 @@ import {
   type Kind,
   listPool,
   ownRepositoryOptions,
-  updateEntry,
 } from "./pool.ts";
 import type { Setup } from "./setup.ts";
 import { beginSetup } from "./setup-state.ts";
@@ -48,9 +47,7 @@ export function lendAtCommit(loan: Loan): Promise<Lent> {
   const { repo, commit, branch = null, setup } = loan;
   const root = borrow({ ...loan, prefers: (workspace) => workspace.setup === (setup?.digest ?? null) });
   return inTurn(root, async () => {
-    // What another setup installed could hide that this one leaves something out.
-    const isStale = loan.kind === "check" && entryOf(root)?.setup !== (setup?.digest ?? null);
-    updateEntry(root, { isFresh: await fill(repo, root, commit, loan.afresh || isStale) });
+    await fill(repo, root, commit, { setup: setup?.digest, afresh: loan.afresh });
     await Promise.all([includeFiles(repo, root), assignPorts(root)]);
     const own = { root, gitDir: join(root, ".git"), commonDir: repo.commonDir };
     await writeOwnRepository(repo, { gitDir: own.gitDir, commit, branch, ...ownRepositoryOptions(root, repo) });

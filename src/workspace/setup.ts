@@ -3,11 +3,12 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { ask, type Checkout } from "../git/git.ts";
+import type { Checkout } from "../git/git.ts";
 import { isWithin } from "../git/paths.ts";
 import { type Files, findFiles } from "../git/tree-search.ts";
-import type { TreeEntry } from "../git/trees.ts";
+import { GITLINK, type TreeEntry } from "../git/trees.ts";
 import { shellLine } from "../text/text.ts";
+import { namedByManifests, pathsNamedBy, readManifest } from "./manifests.ts";
 import { PACKAGE_MANAGERS, type PackageManager, SETUP_INPUTS } from "./package-managers.ts";
 
 export interface SetupSettings {
@@ -50,7 +51,11 @@ export async function setupAt(checkout: Checkout, commit: string, settings: Setu
   const command = setup || commandFor(installs, folder, "install");
   if (!command) return null;
   const hash = createHash("sha256").update(`${folder}\0${command}\0`);
-  for (const path of [...files.keys()].sort()) hash.update(`${path}\0${files.get(path)}\0`);
+  const manifests = [...files.values()].filter(
+    ({ path }) => posix.basename(path) === "package.json" && !CARRIED.test(path),
+  );
+  const inputs = [...files.values(), ...(await namedByManifests(checkout, commit, manifests, files))];
+  for (const input of inputs.map(({ path, mode, id }) => `${path}\0${mode} ${id}\0`).sort()) hash.update(input);
   return { command, digest: hash.digest("hex"), lockFiles: installs.map(({ lockFile }) => lockFile) };
 }
 
@@ -70,12 +75,13 @@ export async function relockCommand(checkout: Checkout, target: string, conflict
 /** The files of a commit that its setup may depend on. */
 function inputsAt(checkout: Checkout, commit: string, settings: SetupSettings): Promise<Files> {
   const { folder, setup, setupWhen = [] } = settings;
-  const named = new Set((setup || "").split(/[\s;&|()<>='"]+/).map((word) => posix.join(folder, word)));
+  const named = new Set(pathsNamedBy(setup || "", folder));
   const isAskedFor = picomatch(
     setupWhen.flatMap((glob) => [glob, posix.join(glob, "**")]),
     { dot: true },
   );
-  const isInput = ({ path }: TreeEntry) => INPUT_NAME.test(posix.basename(path)) || named.has(path) || isAskedFor(path);
+  const isInput = ({ path, mode }: TreeEntry) =>
+    mode === GITLINK || INPUT_NAME.test(posix.basename(path)) || named.has(path) || isAskedFor(path);
   return findFiles(checkout, commit, JSON.stringify([folder, setup, setupWhen]), isInput);
 }
 
@@ -123,9 +129,8 @@ function outermostBelow(folder: string, folders: string[]): string[] {
 }
 
 async function declaredManager(checkout: Checkout, files: Files, folder: string): Promise<string | null> {
-  const id = files.get(posix.join(folder, "package.json"));
-  const manifest = id && (await ask(checkout, ["cat-file", "blob", id]));
-  return /"packageManager"\s*:\s*"(\w+)@/.exec(manifest ?? "")?.[1] ?? null;
+  const file = files.get(posix.join(folder, "package.json"));
+  return (file && (await readManifest(checkout, file)).packageManager?.split("@")[0]) ?? null;
 }
 
 function commandFor(installs: Install[], from: string, step: "install" | "relock"): string {

@@ -16,7 +16,7 @@ import { fill, includeFiles } from "./fill.ts";
 import { beforeSetup, noteLeftovers } from "./leftovers.ts";
 import type { NoteKeeper, Workspace, Worktree } from "./model.ts";
 import { putOwnGitInPlace } from "./own-git.ts";
-import { assignPorts, borrow, discard, entryOf, listPool, updateEntry } from "./pool.ts";
+import { assignPorts, borrow, discard, type Entry, entryOf, listPool, updateEntry } from "./pool.ts";
 import { type SetupSettings, setupAt } from "./setup.ts";
 import { beginSetup, endSetup } from "./setup-state.ts";
 import { indexOf } from "./survey.ts";
@@ -34,6 +34,7 @@ interface WorktreeRequest {
   /** Gives each lease on a shared queue a branch of its own. */
   salt: string;
   keeper: NoteKeeper;
+  setup: Omit<SetupSettings, "folder">;
 }
 
 /** Finds a task's workspace again, or else lends it one, at its branch if it has one already. */
@@ -69,13 +70,16 @@ async function lend(repo: Checkout, branch: string, request: WorktreeRequest, la
   const notes = { ...earlier, target, base, beforeSetup: [], leftovers: [], leftoverRepositories: [] };
   // Before the task holds a folder, whose files are another task's until it has been filled.
   writeNotes(keeper, { ...notes, incomplete: true });
-  const root = borrow({ stateDir, repo, kind: "agent", holder: branch, prefers: (idle) => idle.root === lastPath });
+  const folder = relative(repo.root, realPath(request.cwd));
+  const setup = (await setupAt(repo, tip ?? base, { ...request.setup, folder }))?.digest;
+  const prefers = (idle: Entry & { root: string }) => (lastPath ? idle.root === lastPath : idle.setup === setup);
+  const root = borrow({ stateDir, repo, kind: "agent", holder: branch, prefers });
   await inTurn(root, async () => {
     try {
       await unregister(repo, root);
       await rm(join(repo.commonDir, "refs/heads", `${branch}.lock`), { force: true }).catch(() => {});
       if (!tip) await write(repo, ["update-ref", "--create-reflog", `refs/heads/${branch}`, base, ""]);
-      await fill(repo, root, tip ?? base);
+      await fill(repo, root, tip ?? base, { setup });
       const linked = await register(repo, root, branch);
       await copyIndex(indexOf(root), join(linked.gitDir, "index"));
       await updateSubmodules(linked, repo.root);
@@ -108,7 +112,8 @@ export function beforeAttempt(worktree: Worktree, settings: SetupSettings): Prom
 export function afterSetup(worktree: Worktree, passed: boolean): Promise<void> {
   return besideAgent(worktree, async (task) => {
     const entry = entryOf(task.root);
-    if (entry && !entry.pendingSetup && entry.setupOutput.length === 0) note(task, { beforeSetup: null });
+    if (entry && !entry.pendingSetup && entry.setupOutput.length + entry.setupEdits.length === 0)
+      note(task, { beforeSetup: null });
     await noteLeftovers(task);
     await endSetup(task.root, passed);
     if (entry && !entry.readyAt) updateEntry(task.root, { readyAt: Date.now() });

@@ -52,3 +52,27 @@ test("the digest changes with what a setup depends on, and with nothing else", a
   expect(changedBy).toEqual(inputs);
   expect(await digest({ setup: "./bin/setup && npm install" })).not.toBe(await digest());
 });
+
+test.each([
+  ["a file that an install script runs", "package-lock.json", "echo 2 >scripts/post.js", true],
+  ["that file's mode", "package-lock.json", "chmod +x scripts/post.js", true],
+  ["a file that only another script runs", "package-lock.json", "echo 2 >scripts/test.js", false],
+  ["a local package that pnpm copies", "pnpm-lock.yaml", "echo 2 >lib/index.js", true],
+  ["one that npm links to", "package-lock.json", "echo 2 >lib/index.js", false],
+  [
+    "a submodule's commit",
+    "package-lock.json",
+    "mkdir sub; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),sub",
+    true,
+  ],
+])("a change to %s, beside %s", async (_, lockFile, change, runsAgain) => {
+  const scripts = { postinstall: "cd lib && cd .. && node ./scripts/post.js", test: "node scripts/test.js" };
+  const { repo, sh } = await repository({
+    ...filesNamed(`${lockFile} scripts/post.js scripts/test.js lib/index.js`),
+    "package.json": JSON.stringify({ scripts, dependencies: { lib: "file:./lib/" } }),
+  });
+  const digest = async () => (await setupAt(repo, "HEAD", { folder: "" })).digest;
+  const before = await digest();
+  sh(`${change}; git commit -qam Change`);
+  expect((await digest()) !== before).toBe(runsAgain);
+});

@@ -84,6 +84,7 @@ async function openWorkspace(project: EffectDependencies, task: TaskInput, signa
     stateDir,
     salt,
     keeper,
+    setup: { setup: job.hooks.setup, setupWhen: job.setupWhen },
   };
   const workspace = await openWorktree(request, earlier);
   const worktree = worktreeOf(project, { ...task, facts: { ...facts, workspace } });

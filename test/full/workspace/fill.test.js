@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fill } from "../../../src/workspace/fill.ts";
-import { updateEntry } from "../../../src/workspace/pool.ts";
+import { entryOf, updateEntry } from "../../../src/workspace/pool.ts";
 import { surveyAhead } from "../../../src/workspace/survey.ts";
 import { repository } from "../../support/repository.js";
 
@@ -45,7 +45,8 @@ test("after any commits and any mess, it has the commit's files and no others", 
     const commit = sh(`${scriptOf(change)}\ngit add -A; git commit -qm More --allow-empty; git rev-parse HEAD`);
     sh(scriptOf(mess), root);
     if (isSurveyed) surveyAhead(repo, root);
-    expect(await fill(repo, root, commit)).toBe(true);
+    await fill(repo, root, commit);
+    expect(entryOf(root).isFresh).toBe(true);
     expect([sh(LIST, root), sh('cat "$SANDBOX"/outside/*')]).toEqual([sh(LIST), "mine"]);
   };
   await fc.assert(fc.asyncProperty(edits, edits, fc.boolean(), refill), {
@@ -64,6 +65,6 @@ test("a file that is no longer ignored goes, and one that still is stays", async
   updateEntry(root, { repo: repo.root, holder: "task" });
   await fill(repo, root, sh("git rev-parse HEAD"));
   sh("touch one two", root);
-  const isFresh = await fill(repo, root, sh("echo two >.gitignore; git commit -qam Less; git rev-parse HEAD"));
-  expect([isFresh, sh("ls", root)]).toEqual([false, "two"]);
+  await fill(repo, root, sh("echo two >.gitignore; git commit -qam Less; git rev-parse HEAD"));
+  expect([entryOf(root).isFresh, sh("ls", root)]).toEqual([false, "two"]);
 });
