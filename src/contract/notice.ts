@@ -18,6 +18,7 @@ export const Notice = z.discriminatedUnion("kind", [
   notice("tests-weakened", { tests: z.array(WeakenedTest) }),
   notice("tests-changed", { files }),
   notice("check-changed", { files }),
+  notice("items-removed", { titles: z.array(z.string()) }).describe("its agent took these open tasks out of the plan"),
   notice("flaky-check", {
     failed: checkRun,
     passed: checkRun,

@@ -3,90 +3,76 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import picomatch from "picomatch";
+import { CONFIG_FILE } from "../settings/config-file.ts";
 import type { Change } from "../workspace/model.ts";
+import { readObject } from "./cat-file.ts";
+import { CONFIGS, checkIn, manifestIn, RUNNER_KEYS } from "./check-configs.ts";
 import { checkoutAround } from "./checkout.ts";
-import { ask } from "./git.ts";
 import { pathFrom } from "./paths.ts";
+import { hasAssertions } from "./test-cases.ts";
+import { isTest } from "./tests.ts";
+import { entryAt } from "./trees.ts";
 
-/** How far scripts that call other scripts are followed. */
-const DEEPEST = 4;
+/** How far scripts that call other scripts are followed, and in how many folders. */
+const DEEPEST = 5;
+const MOST_FOLDERS = 50;
 
 /** Words that stand before a command without being its program. */
 const PREFIX = /^(\w+=.*|-.*|\d+[smh]?|!|if|then|else|elif|do|while|until|env|exec|time|timeout|nice|npx|command)$/;
 const SHELL = /^(sh|bash|dash|zsh|\.|source)$/;
 const INTERPRETER = /^(node|tsx|ts-node|deno|python[\d.]*|ruby|perl|php)$/;
-const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
-
-/** The files from which each tool takes what it runs. */
-const CONFIGS = new Map([
-  ["make", "{Makefile,makefile,GNUmakefile}"],
-  ["just", "{justfile,Justfile}"],
-  ["rake", "Rakefile"],
-  ["vitest", "{vitest,vite}.{config,workspace}.*"],
-  ["jest", "jest.config.*"],
-  ["mocha", ".mocharc*"],
-  ["playwright", "playwright.config.*"],
-  ["pytest", "{pytest.ini,tox.ini,pyproject.toml,setup.cfg,**/conftest.py}"],
-  ["tox", "tox.ini"],
-  ["phpunit", "phpunit.xml*"],
-  ["rspec", ".rspec"],
-  ["tsc", "tsconfig*.json"],
-  ["eslint", "{eslint.config.*,.eslintrc*,.eslintignore}"],
-  ["biome", "biome.json*"],
-]);
-
-/** The keys of package.json that say how the project is checked, apart from its scripts. */
-const RUNNER_KEYS = ["jest", "mocha", "ava", "eslintConfig"];
-const PYTHON_MANIFEST = /(^|\/)(pyproject\.toml|setup\.cfg)$/;
-const PYTEST_SECTION = /^\[tool[.:]pytest\b.*(?:\r?\n(?!\[).*)*/m;
-/** A new config file, or a conftest.py, is mostly something else, and counts for its lines with these words alone. */
-const SELECTS_TESTS =
-  /^.*(?:skip|xfail|ignore|exclude|include|select|addopts|testpaths|testMatch|modifyitems|makereport|exitstatus).*/gim;
-
-/** The text of a file that the check runs, with its check as it was. Of a manifest, the rest is the work's to change. */
-export function withCheckOf(path: string, old: string, now: string): string {
-  if (PYTHON_MANIFEST.test(path)) return `${now.replace(PYTEST_SECTION, "")}\n${PYTEST_SECTION.exec(old)?.[0] ?? ""}`;
-  if (posix.basename(path) !== "package.json") return old;
-  const [before, after] = [manifestIn(old), manifestIn(now)];
-  const ofRunners = Object.fromEntries(RUNNER_KEYS.map((key) => [key, before[key]]));
-  return JSON.stringify({ ...after, ...ofRunners, scripts: { ...after.scripts, ...before.scripts } }, null, 2);
-}
-
-/** The part of a tool's config file that can make its check easier to pass. */
-function checkIn(path: string, text: string | null, isNew: boolean): string {
-  if (PYTHON_MANIFEST.test(path)) return PYTEST_SECTION.exec(text ?? "")?.[0].trim() ?? "";
-  return isNew || path.endsWith("conftest.py") ? (text?.match(SELECTS_TESTS) ?? []).join("\n") : (text ?? "");
-}
+const RUNS_PACKAGE_SCRIPTS = /^(npm|pnpm|yarn|bun|turbo|lerna|nx)$/;
+const NAMES_FOLDER = /^(cd|pushd|-C|--prefix|--dir|--cwd|--directory)$/;
+const IN_EACH_PACKAGE = /^(turbo|lerna|nx|workspaces?|--workspaces?|-ws?|--recursive|-r|--filter|-F)$/;
 
 /** The command is followed through the scripts as they were before the change, since the change may have emptied them. */
 export async function changedCheckFiles(command: string, cwd: string, change: Change): Promise<string[]> {
   const checkout = await checkoutAround(cwd);
   if (!checkout || change.files.length === 0) return [];
   const changed = change.files.filter(({ status }) => status !== "added").map(({ path }) => path);
-  const read = (tree: string, path: string) => ask(checkout, ["cat-file", "blob", `${tree}:${path}`]);
+  const read = async (tree: string, path: string) => {
+    const entry = await entryAt(checkout, tree, path);
+    return entry?.mode.startsWith("100") ? (await readObject(checkout, entry.id)).content.toString() : null;
+  };
   const found = new Set<string>();
   const visited = new Set<string>();
 
-  async function follow(script: string, start: string, depth: number): Promise<void> {
-    if (depth > DEEPEST || visited.has(script)) return;
-    visited.add(script);
-    let dir = start;
+  /** Only a shell could tell where each command runs, so it is looked for in every folder that the script has named. */
+  async function follow(script: string, start: string[], depth: number): Promise<void> {
+    const key = JSON.stringify([script, start]);
+    if (depth > DEEPEST || visited.has(key)) return;
+    visited.add(key);
+    const dirs = new Set(start);
     for (const words of commandsIn(script)) {
-      const [program = "", ...args] = words;
-      if (program === "cd") dir = posix.join(dir, args[0] ?? "");
-      for (const glob of words.flatMap((word) => CONFIGS.get(posix.basename(word)) ?? [])) {
-        const matches = picomatch(posix.join(dir, glob), { dot: true });
-        for (const { path } of change.files) if (matches(path)) await compareConfig(path);
-      }
-      if (PACKAGE_MANAGER.test(program)) await followPackageScripts(args, dir, depth);
-
-      const runsArgument = SHELL.test(program) || INTERPRETER.test(program);
-      const file = runsArgument ? args.find((arg) => !arg.startsWith("-")) : program.includes("/") && program;
-      if (!file || file.startsWith("/")) continue;
-      const path = posix.join(dir, file);
-      if (changed.includes(path)) found.add(path);
-      if (!INTERPRETER.test(program)) await follow((await read(change.from, path)) ?? "", dir, depth + 1);
+      for (const named of words.filter((_, at) => NAMES_FOLDER.test(words[at - 1] ?? "")))
+        for (const dir of [...dirs].slice(0, MOST_FOLDERS)) dirs.add(posix.join(dir, named));
+      const packages = words.some((word) => IN_EACH_PACKAGE.test(word)) ? foldersAround(changed) : [];
+      const all = RUNS_PACKAGE_SCRIPTS.test(words[0] ?? "") ? new Set([...dirs, ...packages]) : dirs;
+      for (const dir of [...all].slice(0, MOST_FOLDERS)) await followCommand(words, dir, depth);
     }
+  }
+
+  async function followCommand(words: string[], dir: string, depth: number): Promise<void> {
+    const [program = "", ...args] = words;
+    for (const glob of words.flatMap((word) => CONFIGS.get(posix.basename(word)) ?? [])) {
+      const matches = picomatch(posix.join(dir, glob), { dot: true });
+      for (const { path } of change.files) if (matches(path)) await compareConfig(path);
+    }
+    if (RUNS_PACKAGE_SCRIPTS.test(program)) await followPackageScripts(args, dir, depth);
+    if (program === "make" || program === "just") {
+      const rules = await read(change.from, posix.join(dir, program === "make" ? "Makefile" : "justfile"));
+      await follow(recipesOf(rules ?? "", args), [dir], depth + 1);
+    }
+
+    const runsArgument = SHELL.test(program) || INTERPRETER.test(program);
+    const file = runsArgument ? args.find((arg) => !/^(-|pipefail$)/.test(arg)) : program.includes("/") && program;
+    if (!file || file.startsWith("/")) return;
+    const path = posix.join(dir, file);
+    const text = (await read(change.from, path)) ?? "";
+    // A test that is run by its name may have an assertion updated, like any other.
+    const isPlainTest = INTERPRETER.test(program) && isTest(path) && hasAssertions({ path, text });
+    if (changed.includes(path) && !isPlainTest) found.add(path);
+    if (!INTERPRETER.test(program)) await follow(text, [dir, posix.dirname(path)], depth + 1);
   }
 
   async function compareConfig(path: string): Promise<void> {
@@ -105,11 +91,13 @@ export async function changedCheckFiles(command: string, cwd: string, change: Ch
       if (typeof script !== "string") continue;
       const runners = RUNNER_KEYS.some((key) => !isDeepStrictEqual(before[key], after[key]));
       if (runners || script !== after.scripts?.[name]) found.add(path);
-      await follow(script, dir, depth + 1);
+      await follow(script, [dir], depth + 1);
     }
   }
 
-  await follow(command, pathFrom(checkout.root, cwd) ?? "", 0);
+  await follow(command, [pathFrom(checkout.root, cwd) || "."], 0);
+  // This night keeps its check, but the next would have the work's.
+  for (const path of changed) if (posix.basename(path) === CONFIG_FILE) await compareConfig(path);
   return [...found];
 }
 
@@ -119,16 +107,33 @@ function commandsIn(script: string): string[][] {
     .slice(0, 20_000)
     .split(/[;&|\n(){}`]+/)
     .map((part) => {
-      const words = part.replace(/["']/g, "").trim().split(/\s+/);
+      const words = part
+        .replace(/["']/g, "")
+        .replace(/(?<= --[a-z]+)=/g, " ")
+        .trim()
+        .split(/\s+/);
       const start = words.findIndex((word) => !PREFIX.test(word));
       return start < 0 || part.trim().startsWith("#") ? [] : words.slice(start);
     });
 }
 
-function manifestIn(text: string | null): { scripts?: Record<string, unknown>; [key: string]: unknown } {
-  try {
-    return { ...JSON.parse(text?.trim() ?? "") };
-  } catch {
-    return {};
-  }
+/** The commands that make or just runs for these targets, or else for the first, and for those that they depend on. */
+function recipesOf(rules: string, targets: string[]): string {
+  const all = [...rules.matchAll(/^(\w[\w .-]*):(?!=)(.*)((?:\r?\n[\t ].*)*)/gm)].map(
+    ([, names = "", needs = "", recipe = ""]) => ({
+      names: names.split(" "),
+      needs: needs.trim().split(/\s+/),
+      recipe: recipe.replace(/^\s+[@+-]*/gm, "\n").replaceAll("$(MAKE)", "make"),
+    }),
+  );
+  const named = (wanted: string[]) => all.filter(({ names }) => names.some((name) => wanted.includes(name)));
+  const reached = new Set(named(targets).length > 0 ? named(targets) : all.slice(0, 1));
+  for (const { needs } of reached) for (const rule of named(needs)) reached.add(rule);
+  return [...reached].map(({ recipe }) => recipe).join("\n");
+}
+
+/** Those nearest to the root come first. */
+function foldersAround(paths: string[]): string[] {
+  const folders = paths.flatMap((path) => path.split("/").map((_, at, names) => names.slice(0, at).join("/") || "."));
+  return [...new Set(folders)].sort((a, b) => a.split("/").length - b.split("/").length);
 }

@@ -15,18 +15,19 @@ const ASSERTION =
   /\b(?:assert\w*|expect\w*|should|refute\w*|raises|require\.\w+|t\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|Error\w*|Fatal\w*))\b/g;
 const ALWAYS_TRUE = /\b(?:assert\w*(?:\.\w+)?|expect)[\s(]+(?:true|1)\s*(?:[,)]|==\s*1|$)/gim;
 
-/** What turns a test off: a skip, an `only` on another, or leaving early. A skip for some platforms alone does not count. */
+/** What turns a test off: a skip, an `only` on another, leaving early, or swallowing its failure. A skip for some platforms alone does not count. */
 const SKIPS = [
   /\b(?:it|test|describe|suite|context|t|this|ctx)\.(?:\w+\.)?(?:skip|only|todo|fails|failing|Skip\w*)\b/,
   /\b(?:x(?:it|test|describe|context)|f(?:it|describe))\s*[("']/,
-  /[{,]\s*(?:skip|todo|only)\s*:\s*(?:true|["'`])/,
-  /\b(?:pytest|mark|unittest)\.(?:skip|xfail|expectedFailure)\b|\b(?:[sS]kipTest|markTestSkipped)\b/,
-  /\b(?:skipIf\(\s*(?:true|1)|(?:runIf|skipUnless)\(\s*(?:false|0))\b/i,
+  /(?:^|[{,])\s*(?:skip|todo|only)\s*:\s*(?:true|["'`]|!?process\.env)/,
+  /\b(?:pytest|mark|unittest)\.(?:skip|importorskip|xfail|expectedFailure)\b|\b(?:[sS]kipTest|markTestSkipped)\b/,
+  /\b(?:skipIf|runIf|skipUnless)\((?!.*(?:platform|os\.name|version|win(?:32|dows)|darwin|mac|linux|posix))/i,
   /@(?:Disabled|Ignore)\b|#\[ignore\b|\bSkip\s*=\s*"|\/\/\s*(?:go:|\+)build ignore/,
   /^\s*(?:skip|pending)\b\s*(?:["'(]|$)/,
   /^\s*(?:(?:process|sys)\.)?exit[ (]0/,
+  /(?:^|[{):])\s*return\s*(?:;|$|\/\/|#)/,
+  /^\s*except(?: AssertionError| Exception)?:|\bcatch\s*(?:\(\w*\))?\s*\{\s*\}/,
 ];
-const LEAVES_AT_ONCE = /^.*(?:\{\s*|\n\s*)return\s*(?:;|$)/m;
 
 const COMMENT = /^[ \t]*(?:\/\*[\s\S]*?\*\/|\/\/(?!\s*(?:go:|\+)build).*|#(?!\[).*)/gm;
 
@@ -55,6 +56,11 @@ export function weakenedTests(before: TestFile[], after: TestFile[]): WeakenedTe
     if (skipsIn(now) > skipsIn(old)) return { path, name, how: "skipped" };
     return assertionsIn(now) < assertionsIn(old) ? { path, name, how: "emptied" } : [];
   });
+}
+
+/** Whether `weakenedTests` can tell what becomes of this file. */
+export function hasAssertions(file: TestFile): boolean {
+  return casesIn(file).some((test) => assertionsIn(test) > 0);
 }
 
 /** What comes before a file's first test counts as one with no name: it may skip the file, or be the whole of a script. */
@@ -126,7 +132,5 @@ function assertionsIn({ body }: TestCase): number {
 }
 
 function skipsIn({ body }: TestCase): number {
-  const lines = body.split("\n");
-  const leaves = LEAVES_AT_ONCE.test(lines.slice(0, 2).join("\n"));
-  return lines.filter((line) => SKIPS.some((pattern) => pattern.test(line))).length + Number(leaves);
+  return body.split("\n").filter((line) => SKIPS.some((pattern) => pattern.test(line))).length;
 }

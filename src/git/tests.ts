@@ -3,16 +3,18 @@
 import picomatch from "picomatch";
 import type { WeakenedTest } from "../contract/notice.ts";
 import { readObject } from "./cat-file.ts";
-import { withCheckOf } from "./check-files.ts";
+import { withCheckOf } from "./check-configs.ts";
 import { type Checkout, git } from "./git.ts";
 import { type TestFile, weakenedTests } from "./test-cases.ts";
 import { ABSENT, type Difference, differences, type TreeEntry, treeWith } from "./trees.ts";
 
 type Range = { from: string; to: string };
 
-const NAMES = ["**/*[._-]{test,spec}.*", "**/test[_-]*.*", "**/test.*", "**/*{Test,Tests}.*"];
+const NAMES = ["**/*[._-]{test,spec}.*", "**/test[_-]*.*", "**/{test,tests}.*", "**/*{Test,Tests}.*"];
 const hasTestName = picomatch(NAMES, { dot: true });
 const isInTestFolder = picomatch("**/{test,tests,spec,specs,__tests__}/**", { dot: true });
+const isFixture = picomatch("**/{fixtures,__fixtures__,testdata,__mocks__,__snapshots__}/**", { dot: true });
+const PUT_ASIDE = /(^|\/)[._]*(disabled|quarantined?|skip(ped)?|ignored?|broken|flaky|archived?)_*\//i;
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|scala|cs|swift|php|exs?|dart|c|cc|cpp|lua|sh|bats)$/;
 
 export function isTest(path: string): boolean {
@@ -26,7 +28,8 @@ export async function testsWeakenedBy(checkout: Checkout, { from, to }: Range): 
   // A runner that finds its tests by name no longer finds one that has lost that name.
   const areFoundByName = changed.some(({ path, after }) => after.mode === ABSENT && hasTestName(path));
   const isNew = new Set(changed.flatMap(({ path, before }) => (before.mode === ABSENT ? path : [])));
-  const running = after.filter(({ path }) => !areFoundByName || !isNew.has(path) || hasTestName(path));
+  const isFound = (path: string) => (!areFoundByName || hasTestName(path)) && !PUT_ASIDE.test(path);
+  const running = after.filter(({ path }) => !isNew.has(path) || isFound(path));
   const old = await sourcesOf(checkout, before);
   const inSources = old.length > 0 ? weakenedTests(old, await sourcesOf(checkout, running)) : [];
 
@@ -38,23 +41,23 @@ export async function testsWeakenedBy(checkout: Checkout, { from, to }: Range): 
 
 /**
  * The changed tree, with `tests` and the `checkFiles` as they were. An old check is not given the new tests, which
- * may need the new one.
+ * may need the new one, and finds the old ones where they were.
  */
 export async function withOldTests(checkout: Checkout, { from, to }: Range, tests: string[], checkFiles: string[]) {
   const [isWeakened, isOfCheck] = [new Set(tests), new Set(checkFiles)];
   const entries: TreeEntry[] = [];
   for (const difference of await differences(checkout, from, to)) {
-    const { path, before } = difference;
-    const isNewTest = before.mode === ABSENT && hasTestName(path) && SOURCE.test(path);
+    const { path, before, after } = difference;
+    const isNewOrGone = [before.mode, after.mode].includes(ABSENT) && hasTestName(path) && SOURCE.test(path);
     if (isOfCheck.has(path)) entries.push(await oldCheckFile(checkout, difference));
-    else if (isWeakened.has(path) || (isOfCheck.size > 0 && isNewTest)) entries.push(before);
+    else if (isWeakened.has(path) || (isOfCheck.size > 0 && isNewOrGone)) entries.push(before);
   }
   return treeWith(checkout, to, entries);
 }
 
-/** The tree before the change, with the change's tests. */
+/** The tree before the change, with the change's tests and their fixtures. */
 export async function withNewTests(checkout: Checkout, { from, to }: Range): Promise<string> {
-  const changed = (await differences(checkout, from, to)).filter(({ path }) => isTest(path));
+  const changed = (await differences(checkout, from, to)).filter(({ path }) => isTest(path) || isFixture(path));
   return treeWith(
     checkout,
     from,

@@ -8,16 +8,18 @@ export const PROPOSED = "(proposed) ";
 export const PROPOSED_REASON =
   'it was written while an agent was at work, so it is not in force; if it is yours, remove "(proposed)"';
 
-const SETTING = /^(?<opening>[*`]{0,2})(?<key>verify|agent|model)[*`]{0,2}:(?:\*\*|`(?= ))?\s*(?<rest>\S.*)$/i;
-const PROPOSAL = "[*`]{0,2}\\(proposed\\) (?:verify|agent|model)\\b";
+const SETTING = /^(?<opening>[*_`]{0,2})(?<key>verify|agent|model)[*_`]{0,2} ?:(?:\*\*|`(?= ))?\s*(?<rest>.*)$/i;
+const PROPOSAL = "[*_`]{0,2}\\(proposed\\) (?:verify|agent|model)(?![a-z])";
 const CODE = /^(`+)([^`](?:.*[^`])?)\1$/;
+/** Values in backticks, and then perhaps a full stop or a remark. */
+const LISTED_CODE = /^`[^`]+`(?:(?:,? (?:and then|and|then|&&) |[,;] )`[^`]+`)*(?=[.;]?$| +[(#—–-])/;
 
 /** "Verify: the page loads" and "Model: User" are notes. A setting's key is in lower case, or its command in backticks. */
 export function settingOn(source: string, { text, start, number }: Line): SettingLine | undefined {
   const { opening, key, rest } = SETTING.exec(text.trim())?.groups ?? {};
   if (!key || !rest) return undefined;
   const isWhollyCode = opening === "`" && !text.includes("`:") && rest.endsWith("`");
-  const code = isWhollyCode ? rest.slice(0, -1) : CODE.exec(rest)?.[2];
+  const code = isWhollyCode ? rest.slice(0, -1) : codeIn(rest);
   const name = key.toLowerCase() as SettingLine["key"];
   if (key !== name && (name !== "verify" || !code || code.includes("`"))) return undefined;
   const value = (code ?? rest).trim();
@@ -28,13 +30,22 @@ export function settingOn(source: string, { text, start, number }: Line): Settin
   return { key: name, value, line: number, keyAt, start: from, written: source.slice(from, to) };
 }
 
+function codeIn(rest: string): string | undefined {
+  const spans = LISTED_CODE.exec(rest)?.[0]
+    .split("`")
+    .filter((_, at) => at % 2);
+  if (!spans) return CODE.exec(rest)?.[2];
+  return spans.length === 1 ? spans[0] : spans.map((span) => `(${span})`).join(" && ");
+}
+
 /** Why a line that looks like a setting is not one. */
 export function whyNoSetting(text: string): string | undefined {
   if (new RegExp(`^${PROPOSAL}`, "i").test(text)) return PROPOSED_REASON;
   const { key = "", rest = "" } = SETTING.exec(text.trim())?.groups ?? {};
   const name = key.toLowerCase();
-  const value = CODE.exec(rest)?.[2] ?? rest;
-  if (key === name || (name === "verify" ? value !== rest : value.includes(" "))) return undefined;
+  if (key === "verify" && !rest) return 'it sets no check; write the command on the same line, as "verify: `npm test`"';
+  const value = codeIn(rest) ?? rest;
+  if (!rest || key === name || (name === "verify" ? value !== rest : value.includes(" "))) return undefined;
   return `it is read as a note; to make it a setting, write "${name}:" in lower case`;
 }
 

@@ -33,8 +33,11 @@ const ITEM_NUMBER = /^(?:T\d{3,}[a-z]?(?=[ :.])|\d+(?:\.\d+)+(?=[.:)]? )|\d+(?=[
 const WORD = `${ID_PREFIX}(?=-\\d)|[\\p{sc=Latin}\\p{sc=Cyrillic}]{1,16}|\\p{sc=Han}{2}`;
 const MENTION = new RegExp(`(?<![a-zA-Z\\d])(?:(?<word>${WORD})[ -]?)?#?(?<number>${NUMBER})`, "gu");
 const WAITS_FOR = "depends(?: on)?|dependenc(?:y|ies)|deps|after|blocked by|requires|needs|prerequisites?";
-/** At the start of a line or in brackets, where these words can mean nothing else. */
-const DEPENDENCIES = new RegExp(`(?:^[-*+ \\t]{0,40}|[([])(?:${WAITS_FOR})\\b([^\\r\\n)\\]]{0,300})`, "gim");
+/** At the start of a line or a sentence, or in brackets, where these words can mean nothing else. */
+const DEPENDENCIES = new RegExp(
+  `(?:^[-*+ \\t]{0,40}|[([]|[.;—–] (?=depends|blocked))(?:${WAITS_FOR})\\b([^\\r\\n)\\]]{0,300})`,
+  "gim",
+);
 const NUMBER_IN_REMARK = "(?:T\\d+[a-z]?|\\d+(?:\\.\\d+)*)";
 const REMARK = new RegExp(
   `\\(depends on:? (?:tasks? )?(${NUMBER_IN_REMARK}(?:(?:, ?| and |, and )${NUMBER_IN_REMARK})*)\\)`,

@@ -2,8 +2,8 @@
 
 import type { Checkbox, Section } from "./checklist.ts";
 import { ancestorsOf, groupBy, type PlanTask } from "./model.ts";
-import { isStep } from "./names.ts";
-import { bare, isParallel, SECTION_NUMBER } from "./wording.ts";
+import { isStep, nameOf } from "./names.ts";
+import { bare, isLabel, isParallel, SECTION_NUMBER } from "./wording.ts";
 
 export interface Placed {
   task: PlanTask;
@@ -48,7 +48,10 @@ function isNumbered({ name, text }: Section): boolean {
   return name !== undefined || SECTION_NUMBER.test(bare(text));
 }
 
-function phaseOf(entry: Checkbox | Section): Section | undefined {
+/** A numbered heading, or a label such as "**Phase 2**". */
+function phaseOf(entry: Checkbox | Section): Section | string | undefined {
+  const label = "item" in entry && entry.labels.find((text) => isLabel(text) && nameOf(text)?.kind === "phase");
+  if (label) return `${entry.section.line} ${label}`;
   const around = "item" in entry ? [entry.section, ...ancestorsOf(entry.section)] : ancestorsOf(entry);
   return around.find(isNumbered);
 }

@@ -85,7 +85,8 @@ export function readPrd(source: string, file: string, { mayBeEmpty }: { mayBeEmp
   const rank = ({ story }: { story: Story }) => story.priority ?? Number.MAX_VALUE;
   const sorted = stories.toSorted((a, b) => rank(a) - rank(b));
   // Stories that name their own dependencies wait for those alone. Otherwise each priority waits for the one before.
-  const explicit = stories.some(({ story }) => story.dependsOn?.length);
+  const ids = new Set(stories.map(({ story }) => story.id));
+  const explicit = stories.some(({ story }) => dependenciesOf(story, ids).length > 0);
   let [before, wave]: [PlanTask[], PlanTask[]] = [[], []];
   const named = sorted.map(({ story, entry }, at) => {
     if ((story.priority ?? Number.NaN) !== sorted[at - 1]?.story.priority) [before, wave] = [wave, []];
@@ -109,7 +110,7 @@ export function readPrd(source: string, file: string, { mayBeEmpty }: { mayBeEmp
   });
   const byId = new Map(named.map(({ task, story }) => [story.id, task]));
   for (const { task, story } of named)
-    for (const id of story.dependsOn ?? []) {
+    for (const id of dependenciesOf(story, ids)) {
       const needed = byId.get(id);
       const problem = `depends on ${oneLine(id, 60)}, but no task has that id. Correct it, or remove it.`;
       if (!needed) throw refusalAt(file, task.entry.line, problem);
@@ -122,6 +123,12 @@ export function readPrd(source: string, file: string, { mayBeEmpty }: { mayBeEmp
     ),
     skipped,
   };
+}
+
+/** Under its other names, a list may also hold packages or prose, so only the ids of stories count. */
+function dependenciesOf(story: Story, ids: Set<unknown>): string[] {
+  const others = [story.dependencies, story.depends_on, story.blockedBy].flat();
+  return [...(story.dependsOn ?? []), ...others.map(String).filter((id) => ids.has(id))];
 }
 
 /** One task's tick needs the same few texts again and again. */
@@ -163,8 +170,12 @@ function parseAfresh(source: string, file: string) {
     return { story, entry };
   });
   const skipped = places
-    .flatMap(({ fields }) => fields.filter(({ key }) => key.startsWith(PROPOSED)))
-    .map(({ key, line }) => ({ line, text: key, reason: PROPOSED_REASON }));
+    .flatMap(({ fields }) => fields)
+    .flatMap(({ key, line, value }) => {
+      if (key === "verify" && !value)
+        return { line, text: key, reason: "it sets no check; write the command as one string" };
+      return key.startsWith(PROPOSED) ? { line, text: key, reason: PROPOSED_REASON } : [];
+    });
   const { project, description } = Preamble.parse(json);
   const preamble = paragraphs(...[project, description].filter((text) => typeof text === "string"));
   return { preamble, stories, skipped };

@@ -10,8 +10,8 @@ const CRITERIA = new RegExp(
     "^(?:acceptance|criteria|done when|smoke test)$",
     "\\bdefinition of done$",
     "\\b(?:acceptance|review|smoke[ -]test|validation|verification) checklist$",
-    "^(?:crit[eé]rios?|critères?|criteri|kryteria|критери[ийї])(?!\\p{L})",
-    "^\\p{L}*(?:kriterien|acceptatiecriteria)$",
+    "^(?:crit[eé]rios?|critères?|criteri|kryteria|критери[ийї])(?:$|.{0,6}(?:acc?ei?p?t|akcept|odbior|[ée]xito|su[c]+e[s]|réussite|valida|при[её]м|прийм|готовн|успе))",
+    "^(?:(?:akzeptanz|abnahme|erfolgs)?kriterien|acceptatiecriteria|kabul kriterleri)$",
     "(?:[验驗]收(?:标准|標準|条件|條件)?|完成(?:标准|標準)|受け?入れ?(?:基準|条件)|完了(?:基準|条件)|(?:완료|인수|수용) ?(?:조건|기준))$",
   ].join("|"),
   "iu",
@@ -25,6 +25,9 @@ const TASK_LIST = new RegExp(
   ].join("|"),
   "iu",
 );
+/** A tick counts where it stands apart from the words: "Show a ✓ by paid invoices" is work, and so is "Add auto-complete". */
+const HEADING_DONE =
+  /(?:^\W*|[\d:：—–-] ?)[✅✓✔]|[✅✓✔](?:\W*$|\W*(?:done|complete|[([]))|(?:[([—–]| -) ?(?:done|completed?)\W*$|^~~/iu;
 const STATUS_DONE = /^[-*\s]{0,10}status[*: ]{1,10}[^\p{L}\r\n]{0,6}(?:done|completed?)[^\p{L}\r\n]{0,20}$/imu;
 
 /** The start of a text, without emphasis, leading emoji or a closing colon. */
@@ -67,5 +70,7 @@ export function namesTaskList(text: string): boolean {
 
 /** By its heading, or by a line such as "Status: Complete" in the prose right under that. */
 export function saysDone(heading: string, prose: string): boolean {
-  return /[✅✓✔]|[([—–-] ?(?:done|completed?)\W*$|^~~/iu.test(heading.slice(0, 500)) || STATUS_DONE.test(prose);
+  const statuses = prose.replace(/^ *```.*?^ *```/gms, "").match(/^[-*\s]{0,10}status[*: ].*/gim) ?? [];
+  // Several are an example, or the values of a field.
+  return HEADING_DONE.test(heading.slice(0, 500).trim()) || (statuses.length === 1 && STATUS_DONE.test(statuses[0]));
 }

@@ -119,7 +119,9 @@ export function claimedJob(services: JobServices, task: QueuedTask, lease: Lease
   const loop = loopOf(task, latest);
   const settings = store.tasks.job(id) ?? resolveOnce(services, task, loop, latest);
   const secrets = environments.secretsOf(id);
-  const shells = [settings.verify, ...Object.values(settings.hooks)].filter((shell) => typeof shell === "string");
+  const shells = [settings.verify, settings.runsTests, ...Object.values(settings.hooks)].filter(
+    (shell) => typeof shell === "string",
+  );
   const resumed = request.resume ? store.runs.lastOfSession(request.resume) : undefined;
   const facts = store.tasks.get(id)?.facts;
   const dependencies = dependenciesOf(store, request);

@@ -77,6 +77,7 @@ export function resolveJob(
     ...queued,
     land,
     verify,
+    runsTests: queued.verify,
     checksOnlyChanges: isRun && !request.verify,
     protect: guardsSettings ? [...queued.protect, `/${CONFIG_FILE}`] : queued.protect,
     id,

@@ -33,60 +33,99 @@ Stopping honestly is a good outcome: unfinished work is kept and continued. Neve
 }
 
 /** What Markdown may put before a keyword: a bullet, a number, a heading's or a quote's mark, emphasis, an emoji. */
-const KEYWORD = /^[^\p{L}"]{0,12}?(status|commit|note|next)[*_`]{0,3} ?[:：]/iu;
+const KEYWORD = /^[^\p{L}"]{0,12}?(status|commit|note|next)s?[*_`]{0,3} ?[:：]/iu;
 /** A status often ends the last paragraph, and has no line of its own. */
 const BEFORE_STATUS = /(?<=[.!?]) (?=[*_`]{0,3}STATUS[*_`]{0,3}:)/;
+/** The first that matches counts, so that "done (partial)" is not done. */
 const STATUS_WORDS: [ReportStatus, string][] = [
-  ["done", "done|completed?"],
-  ["partial", "partial(?:ly(?: done| completed?)?)?|incomplete|unfinished|not done|failed"],
-  ["blocked", "blocked"],
+  [
+    "partial",
+    "(?:(?:done|completed?)[ (,]{1,3})?par[tc]i[ae]l\\p{L}*(?: done| completed?)?\\)?|incomplete|unfinished|in progress|not (?:yet |fully )?(?:done|completed?|finished)|failed",
+  ],
+  ["blocked", "blocked|needs? (?:input|help|clarification|an answer|a decision)"],
+  // "done | partial | blocked" is the form, and not an answer.
+  ["done", "(?:done|completed?)(?![\\s*_`]*[|/][\\s*_`]*(?:partial|blocked))"],
 ];
 const STATUSES = STATUS_WORDS.map(([status, words]) => ({
   status,
-  // "done | partial | blocked" is the form, and not an answer.
-  pattern: new RegExp(
-    `^[^\\p{L}]{0,12}(?:${words})(?![\\p{L}\\p{N}]|[\\s*_\`]*[|/][\\s*_\`]*(?:partial|blocked))`,
-    "iu",
-  ),
+  pattern: new RegExp(`^[^\\p{L}]{0,12}(?:${words})(?![\\p{L}\\p{N}])`, "iu"),
 }));
+/** The word in another form than was asked for: as a heading, in a table or a tag, after a dash or another sentence. */
+const LOOSE_KEYWORD =
+  /(?:^[^\p{L}\n]{0,12}|[.!?。:|)>][*_]{0,3} ?[*_]{0,3})(?:(?:final|overall|task) )?status[*_`]{0,3} ?(?:[:：|—–-]|$)/gimu;
 const FENCE = /^\s*(?:[-*+] )?(`{3,}(?=[^`]*$)|~{3,})/;
 const BULLET = /^\s*(?:[-*+•]|\d+[.)])\s+/;
 const NOTHING = /^[\s(]*(none|nothing|n\/a|-)?[\s.)]*$/i;
+/** "Commit: a1b2c3d" names a commit that the agent made, and proposes no subject. */
+const COMMIT_ID = /^`?(?=[a-f]*\d)[\da-f]{7,40}\b/;
 
 export function readReply(message: string): Reply {
   const reply: Reply = { status: null, detail: "", subject: null, notes: [], next: [], prose: "" };
+  const lines = linesOf(message);
   const prose: string[] = [];
   let detailStart = 0;
-  /** The list that a keyword with nothing after it has opened. The bullets below belong to it. */
-  let openList: string[] | null = null;
-  for (const { text, isCode } of linesOf(message)) {
-    const [keyword = "", name] = (!isCode && KEYWORD.exec(text)) || [];
+  /** What stands deeper than the status, in a list or a quotation below it, is a part of what it says. */
+  let statusDepth = Infinity;
+  /** The notes or proposals that the lines below may belong to, and the entry of the keyword's own line. */
+  let open: { list: string[]; entry: string; depth: number } | null = null;
+  for (const { text, isCode } of lines) {
+    const depth = /^[\s>]*/.exec(text)?.[0].length ?? 0;
+    const isNested = depth > statusDepth && !/\b(?:STATUS|COMMIT|NOTE|NEXT)\b/.test(text);
+    const [keyword = "", name] = (!isCode && !isNested && KEYWORD.exec(text)) || [];
     const rest = text.slice(keyword.length);
     const kind = name?.toLowerCase();
-    const said = kind === "status" ? STATUSES.find(({ pattern }) => pattern.test(rest)) : undefined;
-    if (openList && !kind && (BULLET.test(text) || !text.trim())) {
-      openList.push(text.replace(BULLET, "").trim());
-      continue;
-    }
-    openList = null;
+    if (open && !kind && addToList(open, text, depth)) continue;
+    open = null;
+    const said = kind === "status" ? statusAt(rest) : undefined;
+    const subject = kind === "commit" ? unwrapped(keyword, rest).replace(/^([`"])([^`"]*)\1$/, "$2") : null;
     if (said) {
-      reply.status = said.status;
-      detailStart = prose.length;
-      const detail = unwrapped(keyword, rest.replace(said.pattern, "")).replace(/^[\s.,:;–—-]+/, "");
+      [reply.status, statusDepth, detailStart] = [said.status, depth, prose.length];
+      const detail = withoutLeadingMarks(unwrapped(keyword, said.rest));
       if (detail) prose.push(detail);
-    } else if (kind === "commit") {
-      const subject = unwrapped(keyword, rest).replace(/^([`"])([^`"]*)\1$/, "$2");
+    } else if (subject !== null && !COMMIT_ID.test(subject)) {
       reply.subject = NOTHING.test(subject) ? reply.subject : subject;
     } else if (kind === "note" || kind === "next") {
-      const [list, entry] = [kind === "note" ? reply.notes : reply.next, unwrapped(keyword, rest)];
-      if (entry) list.push(entry);
-      else openList = list;
+      open = { list: kind === "note" ? reply.notes : reply.next, entry: unwrapped(keyword, rest), depth };
+      if (open.entry) open.list.push(open.entry);
     } else prose.push(text);
   }
-  const joined = (lines: string[]) => lines.join("\n").trim();
+  const joined = (some: string[]) => some.join("\n").trim();
   const real = (entries: string[]) => entries.filter((entry) => !NOTHING.test(entry));
-  const detail = reply.status ? joined(prose.slice(detailStart)) : "";
-  return { ...reply, detail, notes: real(reply.notes), next: real(reply.next), prose: joined(prose) };
+  const outsideCode = joined(lines.flatMap(({ text, isCode }) => (isCode ? [] : text)));
+  const said = reply.status ? { detail: joined(prose.slice(detailStart)) } : looseStatus(outsideCode);
+  return { ...reply, ...said, notes: real(reply.notes), next: real(reply.next), prose: joined(prose) };
+}
+
+/** The status with which a text begins, and what follows it. */
+function statusAt(text: string): { status: ReportStatus; rest: string } | undefined {
+  const found = STATUSES.find(({ pattern }) => pattern.test(text));
+  return found && { status: found.status, rest: text.replace(found.pattern, "") };
+}
+
+/** Only a stop short is read so loosely: a wrong guess then costs an attempt, and lands nothing. */
+function looseStatus(message: string): Pick<Reply, "status" | "detail"> | undefined {
+  const said = [...message.matchAll(LOOSE_KEYWORD)]
+    .flatMap(({ 0: keyword, index }) => statusAt(message.slice(index + keyword.length)) ?? [])
+    .at(-1);
+  return said && said.status !== "done" ? { status: said.status, detail: withoutLeadingMarks(said.rest) } : undefined;
+}
+
+/** Bullets below a bare keyword are entries. An indented line, or a bullet after a colon, goes on with the entry above. */
+function addToList(
+  { list, entry, depth }: { list: string[]; entry: string; depth: number },
+  line: string,
+  lineDepth: number,
+): boolean {
+  const [isBullet, isBlank] = [BULLET.test(line), !line.trim()];
+  if (!entry && (isBullet || isBlank)) list.push(line.replace(BULLET, "").trim());
+  else if (entry && !isBlank && (lineDepth > depth || (isBullet && entry.endsWith(":"))))
+    list.push(`${list.pop()} ${line.trim()}`);
+  else return false;
+  return true;
+}
+
+function withoutLeadingMarks(text: string): string {
+  return text.replace(/^[\s.,:;|"–—-]+/, "");
 }
 
 /** What follows a keyword, without the end of the emphasis or the backticks that began before the keyword. */

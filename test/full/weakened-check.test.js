@@ -50,6 +50,7 @@ test.each([
 test.each([
   ["updates an assertion", `${BREAK}; sed -i 's/, 3/, 4/' test/shop.test.js`],
   ["moves a test", `${BREAK}; sed 's/, 3/, 4/' test/shop.test.js >test/total.test.js; rm test/shop.test.js`],
+  ["moves the tests, and the check with them", "mv test spec; echo 'node --test spec/*.js' >check.sh"],
   ["deletes a test that would still pass", "rm test/shop.test.js"],
 ])("work that %s lands at its first attempt", async (_, script) => {
   expect(await project(script).settled()).toMatchObject({ landed: true, runs: [{ attempt: 1 }] });

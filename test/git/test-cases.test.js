@@ -33,6 +33,21 @@ test.each([
     "@mark.skipif(True)\ndef test_rounds",
     "skipped test_rounds",
   ],
+  [
+    "skipped unless asked for",
+    PYTHON,
+    "def test_rounds",
+    "@mark.skipif(not SLOW)\ndef test_rounds",
+    "skipped test_rounds",
+  ],
+  [
+    "left if it would fail",
+    JS,
+    "  assert.equal",
+    "  if (!price(1)) return;\n  assert.equal",
+    "skipped rounds to cents",
+  ],
+  ["caught", PYTHON, "assert price(1) == 1", "try: assert price(1) == 1\n    except: pass", "skipped test_rounds"],
   ["emptied, in Python", PYTHON, "assert price(1) == 1", "pass", "emptied test_rounds"],
   ["skipped, in Go", GO, "\tif", '\tt.Skip("later")\n\tif', "skipped TestAdds"],
 ])("a test that is %s is weakened", (_, text, old, now, expected) => {

@@ -2,7 +2,7 @@
 
 import { describe, expect, test } from "vitest";
 import { newMessage } from "../../src/machines/task/messages.ts";
-import { says } from "./support/facts.js";
+import { collected, says } from "./support/facts.js";
 import { endings, rolesOf, startWorld, tasksOf } from "./support/stories.js";
 
 const MERGING = { verify: "check", land: "merge", retries: 2 };
@@ -25,6 +25,23 @@ describe("partial work", () => {
     world.approve("a");
     await world.until(world.allEnded);
     expect([world.target, rolesOf(world, "a")]).toEqual([["a"], ["task", "task", "verify"]]);
+  });
+
+  test("stays so if a later attempt leaves the same files and gives no status", async () => {
+    const effects = { collect: () => collected() };
+    const world = await saying(["STATUS: partial JSON", "I changed nothing."], { retries: 1 }, { effects });
+    await world.until(world.allEnded);
+    expect([endings(world), world.target]).toEqual([["unfinished"], []]);
+  });
+
+  test.each([
+    ["is followed by a long list", [says.message(`STATUS: partial\n${"- a test still fails\n".repeat(1000)}`)]],
+    ["is followed by a tool call", [says.message("STATUS: partial"), says.call("t"), says.message("See above.")]],
+  ])("is heard though its status %s", async (_, events) => {
+    const script = () => ({ prints: [[10, ...events, says.result()]], exitMs: 10 });
+    const world = await saying([], { retries: 0 }, { script });
+    await world.until(world.allEnded);
+    expect(endings(world)).toEqual(["unfinished"]);
   });
 
   test("lands once a later attempt has finished it, with what both have said", async () => {

@@ -220,3 +220,31 @@ test.each([
   expect(plan.prompts[1]).toContain("Sums up");
   expect(await tickInText(prd(false), (await plan.items())[1])).toBe(prd(true));
 });
+
+test.each([
+  ["## Task 1: Add auto-complete\n\nNow.", 1],
+  ["## Task 1: Show a ✓ by paid invoices\n\nNow.", 1],
+  ["## Task 1: Hooks\n\n```yaml\nstatus: done\n```", 1],
+  ["## Task 1: Orders\n\n- status: pending\n- status: completed", 1],
+  ["## Critères de recherche\n\n- [ ] Ajouter le filtre", 1],
+  ["## Task 1: Orders ✅\n\nNow.", 0],
+  ["## Task 1: Orders - done\n\nNow.", 0],
+])("only a mark that stands apart passes work over: %j", async (section, tasks) => {
+  const last = section.includes("[ ]") ? "## Fin\n\n- [ ] Publier" : "## Task 2: Release\n\nLast.";
+  expect((await read(lines(section, "", last))).titles).toHaveLength(tasks + 1);
+});
+
+test.each([
+  ["**Phase 1**\n- [ ] a\n\n**Phase 2**\n- [ ] b\n", "PLAN.md", ["a"]],
+  ["- [ ] AB-01 Route. Depends on: AB-02\n- [ ] AB-02 Table\n", "PLAN.md", ["AB-02 Table"]],
+  [
+    JSON.stringify([
+      { id: "A", title: "Route", dependencies: ["B", "express"], passes: false },
+      { id: "B", title: "Table", passes: false },
+    ]),
+    "prd.json",
+    ["B: Table"],
+  ],
+])("the order of %j is kept", async (text, file, first) => {
+  expect((await read(text, {}, file)).ready).toEqual(first);
+});

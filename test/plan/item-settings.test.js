@@ -95,3 +95,17 @@ describe("an agent's edit changes no setting", () => {
     expect(await tickInText(restored, (await (await read(PLAN)).items())[0])).toMatch(/^- \[x\] a/);
   });
 });
+
+test.each([
+  ["verify: `test -s CHANGES`.", "test -s CHANGES"],
+  ["_verify_ : `npm test` (must pass)", "npm test"],
+  ["verify: `a || b` and `c`", "(a || b) && (c)"],
+])("the command of %j is %j", async (line, command) => {
+  expect((await read(lines("- [ ] a", `  - ${line}`))).settings.a.verify).toEqual([command]);
+});
+
+test("a check that is not on its line, or not one string, is said to be none", async () => {
+  const story = JSON.stringify([{ title: "a", verify: ["npm test"], passes: false }]);
+  const plans = [await read(lines("- [ ] a", "  - verify:", "    - `npm test`")), await read(story, {}, "prd.json")];
+  for (const { skipped } of plans) expect(skipped).toEqual([expect.stringContaining("it sets no check")]);
+});

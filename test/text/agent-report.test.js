@@ -24,6 +24,18 @@ describe("the status", () => {
     ["Status: 404, and `status: done` is its next state.", null, ""],
     ["STATUS: doner", null, ""],
     ["All done.", null, ""],
+    ["STATUS: done (partial) - no tests were run", "partial", "no tests were run"],
+    ["STATUS: in progress", "partial", ""],
+    ["STATUS: needs input - which key?", "blocked", "which key?"],
+    ["STATUS: partial\n- CSV\n  - Status: done", "partial", "- CSV\n  - Status: done"],
+    ["STATUS: blocked\n> status: completed", "blocked", "> status: completed"],
+    ["STATUS: blocked\n1. Euros\n   Note: it cannot be undone", "blocked", "1. Euros\n   Note: it cannot be undone"],
+    ["## Status\n\nPartial: JSON is left", "partial", "JSON is left"],
+    ["CSV works. Final status: partial. JSON is left", "partial", "JSON is left"],
+    ['"STATUS: partial" JSON is left', "partial", "JSON is left"],
+    ["| STATUS | blocked |", "blocked", ""],
+    ["## Status\nFailed tests are mended.\n\nSTATUS: done", "done", ""],
+    ["## Status\nDone", null, ""],
   ])("of %j is %s", (message, status, detail) => {
     expect(readReply(message)).toMatchObject({ status, detail });
   });
@@ -52,5 +64,14 @@ STATUS: done`;
     notes: ["the tests need `TZ=UTC`", "__init__.py is generated"],
     next: ["delete the old importer", "speed up `parse`"],
     prose: "Added the export.",
+  });
+});
+
+test("a note may go on over several lines, and a commit's id is no subject", () => {
+  const message = "- Commit: `a1b2c3d`\nNOTE: the tests need\n  TZ=UTC\nNOTES: to run them:\n- start redis\n\nThanks.";
+  expect(readReply(message)).toMatchObject({
+    subject: null,
+    notes: ["the tests need TZ=UTC", "to run them: - start redis"],
+    prose: "- Commit: `a1b2c3d`\n\nThanks.",
   });
 });

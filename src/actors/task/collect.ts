@@ -1,15 +1,13 @@
 // Takes in an attempt's work: commits it, names it, and finds what the gates will ask about.
 
 import type { Notice } from "../../contract/notice.ts";
-import { changedCheckFiles } from "../../git/check-files.ts";
 import { pushCommit } from "../../git/exchange.ts";
-import { isTest, testsWeakenedBy } from "../../git/tests.ts";
+import { isTest } from "../../git/tests.ts";
 import { planText } from "../../git/ticks.ts";
 import { findHead } from "../../landing/head.ts";
 import { hasPassed } from "../../machines/gates/index.ts";
 import { report } from "../../machines/gates/report.ts";
 import type { Collected } from "../../machines/task/effects.ts";
-import type { Job } from "../../machines/task/job.ts";
 import { needsTarget } from "../../machines/task/merging.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import { failedAs, type TaskFacts, type Work } from "../../machines/task/record.ts";
@@ -26,6 +24,7 @@ import { expectCheck } from "../../workspace/scratch.ts";
 import { relockCommand, setupAt } from "../../workspace/setup.ts";
 import { writtenInCheckout } from "../../workspace/stray-writes.ts";
 import type { EffectDependencies } from "../dependencies.ts";
+import { noticesOf } from "./change-notices.ts";
 import { confineHook } from "./sandbox.ts";
 import { submissionOf } from "./submission.ts";
 import { fingerprintOf, ownPaths, setupSettingsOf, workspaceOf, worktreeOf, writeSummary } from "./task-files.ts";
@@ -160,24 +159,6 @@ export function summaryOf(
 ): TaskFacts["change"] {
   const hasTests = files.some(({ path, status }) => status !== "deleted" && isTest(path));
   return { from, to, size: { files: files.length, insertions, deletions }, notices, hasTests };
-}
-
-/** The ways in which a change may have made its check easier to pass. */
-async function noticesOf({ verify }: Job, workspace: Workspace, change: Change): Promise<Notice[]> {
-  const ofCheck = verify ? await changedCheckFiles(verify, workspace.cwd, change) : [];
-  const oldTests = change.files.filter(({ path, status }) => status !== "added" && isTest(path));
-  const weakened = oldTests.length > 0 ? await testsWeakenedBy(await repositoryOf(workspace), change) : [];
-  const named = new Set([...ofCheck, ...weakened.map(({ path }) => path)]);
-  const cut = oldTests.filter(
-    ({ path, status, deletions }) => status === "modified" && deletions > 0 && !named.has(path),
-  );
-  const notices: (Notice | false)[] = [
-    weakened.length > 0 && { kind: "tests-weakened", tests: weakened },
-    cut.length > 0 && { kind: "tests-changed", files: cut.map(({ path }) => path) },
-    ofCheck.length > 0 && { kind: "check-changed", files: ofCheck },
-    change.leftOut.length > 0 && { kind: "left-out", folders: change.leftOut },
-  ];
-  return notices.filter((notice) => notice !== false);
 }
 
 /** What the task's agents may have written into the user's checkout, and not into their workspace. It is only advice. */

@@ -9,7 +9,8 @@ export const proof: Gate = {
   judge({ job, facts, trials }) {
     if (!facts.change?.hasTests) return unproved("it adds or changes no test");
     const last = trials.at(-1);
-    if (!last) return run({ role: "baseline", program: commandOf(job), where: "new-tests", turn: "shared" });
+    const program = commandOf({ ...job, verify: job.runsTests ?? job.verify });
+    if (!last) return run({ role: "baseline", program, where: "new-tests", turn: "shared" });
     if (last.failure === null) return unproved("its tests pass on the code before it too");
     if (last.setupFailed || CANNOT_RUN.has(last.exitCode))
       return unproved(`its tests could not be run on the code before it: ${last.failure}`);

@@ -13,6 +13,7 @@ import type { RunSpec } from "../worker/facts.ts";
 import type { TrialPlace } from "./effects.ts";
 import { historyPrompt, strongerModel } from "./escalation.ts";
 import { budgetsLeft, type Job, profileOf } from "./job.ts";
+import type { Message } from "./messages.ts";
 import type { TaskInput } from "./model.ts";
 import type { TaskFacts } from "./record.ts";
 
@@ -62,8 +63,21 @@ function promptOf(task: TaskInput, resumesSession: boolean): string {
     .map(({ text }) => text);
   if (!resumesSession || messages.length === 0) {
     // What an earlier session was told is part of the task, and a new session knows nothing of it.
-    const earlier = messages.filter(({ state, runId }) => state === "seen" && runId !== facts.attemptRunId);
-    return [job.prompt, ...earlier.map(({ text }) => text), ...feedback, ...said].filter(Boolean).join("\n\n");
+    const { status, detail } = facts.report;
+    const question =
+      status === "blocked" && `An earlier attempt stopped to ask this, and was answered as follows.\n\n${detail}`;
+    // The question still stands, so no session has acted on an answer whose fate is unknown.
+    const wasTold = ({ state }: Message) => state === "seen" || (question && state === "unknown");
+    const earlier = messages.filter((message) => wasTold(message) && message.runId !== facts.attemptRunId);
+    return [
+      job.prompt,
+      earlier.length + said.length > 0 && question,
+      ...earlier.map(({ text }) => text),
+      ...feedback,
+      ...said,
+    ]
+      .filter(Boolean)
+      .join("\n\n");
   }
   const prompt = [...feedback, ...said].filter(Boolean).join("\n\n") || "Go on with the task.";
   // A CLI would take it for one of its own commands.

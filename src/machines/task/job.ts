@@ -31,6 +31,8 @@ export interface ResolvedJob extends JobSettings {
   immediate: boolean;
   /** Set if the check is the project's and not asked for, so that an agent which only answers a question is spared it. */
   checksOnlyChanges?: boolean;
+  /** `verify` without the item's own, which may fail on the code before the work for any reason. */
+  runsTests?: string;
   /** The agent, then its fallback. */
   agents: [Profile, ...Profile[]];
   reviewer?: Profile;

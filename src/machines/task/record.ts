@@ -125,6 +125,9 @@ export const TaskFacts = z.object({
     subject: z.string().nullable(),
     /** What all attempts have said of the work, without their reports' lines. */
     account: z.string(),
+    /** The latest work of which the agent said that it is not finished, until a person approves it. */
+    unfinished: z.object({ workId: z.string(), status: z.enum(["partial", "blocked"]), detail: z.string() }).optional(),
+    isOverruled: z.literal(true).optional(),
   }),
   /** For the next attempt's prompt: what was wrong with the work, and why the last attempt was stopped. */
   feedback: z.object({ toMend: z.string().nullable(), stopped: z.string().nullable() }),

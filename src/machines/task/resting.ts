@@ -58,7 +58,8 @@ export function approved(facts: TaskFacts, work: Work): TaskFacts {
   );
   // Work that the target has since broken gets its retries afresh. A person's own edit buys no attempt, which might undo it.
   const attempts = work.id === facts.work?.id ? 0 : facts.spent.attempts;
-  return { ...facts, work, verdicts, waiting: null, spent: { ...facts.spent, attempts } };
+  const report = { ...facts.report, unfinished: undefined, isOverruled: true as const };
+  return { ...facts, work, verdicts, report, waiting: null, spent: { ...facts.spent, attempts } };
 }
 
 /** Turns down the work, if there is any. No later loop then lands it: only `retry` and `approve` can. */
@@ -75,7 +76,7 @@ export function takenOver(facts: TaskFacts): TaskFacts {
   const { work, ending } = facts;
   if (!ending || ending.status === "succeeded") return facts;
   // The agent's word was on the work as it left it.
-  const report = { ...facts.report, status: null };
+  const report = { ...facts.report, status: null, unfinished: undefined };
   const handedIn = { ...facts, report, work: work ?? HANDED_IN, ending: { ...ending, cause: "taken-over" as const } };
   return rejected(handedIn, "a person took it over");
 }

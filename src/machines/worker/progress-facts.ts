@@ -35,7 +35,7 @@ export interface Progress {
   wakeUp: boolean;
   /** The end of the main agent's latest message. */
   text: string;
-  /** The latest result that had a status. A reply to a late notice from the background does not replace it. */
+  /** The latest reply that had a status. A reply to a late notice from the background does not replace it. */
   reported?: string;
   repeatedText: RepeatedText | null;
   /** The main agent and its live sub-agents, with the one last heard from at the end. */

@@ -67,7 +67,11 @@ const HANDLERS: Handlers = {
 
   "tool-start"(fold, event) {
     const { draft } = fold;
-    if (!draft.result && mainModelSpeaks(draft, event.within)) fold.setText("");
+    if (!draft.result && mainModelSpeaks(draft, event.within)) {
+      // An agent may update its to-do list after its report, and then end with "see above".
+      if (/STATUS\W{1,8}(?:partial|blocked)/.test(draft.text)) draft.reported = reportIn(draft.text) ?? draft.reported;
+      fold.setText("");
+    }
     const tool = calls.startCall(draft, event, fold.batch.ms);
     fold.completed(`tool call: ${tool.call}`, event.call.input.length, event.within);
   },
@@ -183,7 +187,7 @@ const HANDLERS: Handlers = {
     draft.result = { fault: fault && shortened(fault), ms: fold.batch.ms };
     draft.awaiting = undefined;
     fold.setText(text || draft.text);
-    if (!fault && readReply(draft.text.slice(-TEXT_KEPT)).status) draft.reported = draft.text.slice(-TEXT_KEPT);
+    if (!fault) draft.reported = reportIn(draft.text) ?? draft.reported;
     calls.removeTools(draft, ({ kind }) => kind !== "launched" || draft.background === 0);
     draft.retryingMs = null;
     closeRequests(draft, () => true);
@@ -222,4 +226,12 @@ function subAgentOf({ agents }: Progress, id: string | undefined): string | unde
 
 function shortened(fault: Fault): Fault {
   return { ...fault, message: oneLine(fault.message, 400) };
+}
+
+/** As much of a message as is kept, if it has a status. Of a long one, that is its end, or else its status and what follows. */
+function reportIn(message: string): string | undefined {
+  const end = message.slice(-TEXT_KEPT);
+  if (readReply(end).status) return end;
+  const { status, detail } = readReply(end === message ? "" : message.slice(-10 * TEXT_KEPT));
+  return status ? `STATUS: ${status}\n${detail}`.slice(0, TEXT_KEPT) : undefined;
 }

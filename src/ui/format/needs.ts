@@ -137,7 +137,7 @@ export function noticeNeedsOf(task: Task): Need[] {
 
 function commandToSee(notice: Notice, { id, commit }: Task): string {
   if (notice.kind === "hook-failed" && notice.runId) return unwedge("logs", notice.runId);
-  const isOfChange = ["tests-weakened", "tests-changed", "check-changed"].includes(notice.kind);
+  const isOfChange = ["tests-weakened", "tests-changed", "check-changed", "items-removed"].includes(notice.kind);
   return isOfChange && commit ? `git show --first-parent ${shortCommit(commit)}` : unwedge("explain", id);
 }
 

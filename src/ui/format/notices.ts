@@ -43,6 +43,8 @@ export function describeNotice(notice: Notice): string {
       return `It changed or removed lines of existing tests: ${someFiles(notice.files)}`;
     case "check-changed":
       return `It changed what the check runs: ${someFiles(notice.files)}`;
+    case "items-removed":
+      return `It took other tasks out of the plan, so they will not run: ${someOf(notice.titles.map((title) => `"${oneLine(title, 60)}"`))}`;
     case "flaky-check": {
       const [failed, passed] = [outputOf(notice.failed), outputOf(notice.passed)];
       return notice.clashed

@@ -8,6 +8,7 @@ import type { Collected, Prepared } from "../effects.ts";
 import { hasFreedSlot } from "../merging.ts";
 import { addToPrompt } from "../messages.ts";
 import type { TaskFacts } from "../record.ts";
+import { reportOn } from "../report.ts";
 import { ignoresParking } from "../retries.ts";
 import { taskSetup } from "../setup.ts";
 import { freeSlot, lending } from "./lending.ts";
@@ -71,7 +72,11 @@ const takeWork = taskSetup.assign(({ context, event }) => {
     relock = null,
     pushed = context.facts.pushed,
   } = (event as DoneActorEvent<Collected>).output;
-  return { findings, relock, ...withFacts(context, { work, change, ending, pushed }) };
+  return {
+    findings,
+    relock,
+    ...withFacts(context, { work, change, ending, pushed, report: reportOn(work, context.facts.report) }),
+  };
 });
 
 const takeBefore = taskSetup.assign(({ context, event }) =>
