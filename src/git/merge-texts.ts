@@ -27,3 +27,13 @@ export async function mergeTexts(
     await rm(dir, { recursive: true, force: true });
   }
 }
+
+/** `ours` without the one run of lines that `theirs` removes from `base`. Null if it does more, or `ours` has them not just once. */
+export function mergeRemoval(texts: [ours: string, base: string, theirs: string]): string | null {
+  const [ours = [], base = [], theirs = []] = texts.map((text) => text.split(/(?<=\n)/).filter(Boolean));
+  const start = base.findIndex((line, at) => line !== theirs[at]);
+  const removed = base.slice(start, start + base.length - theirs.length);
+  if (base.length <= theirs.length || base.toSpliced(start, removed.length).join("") !== texts[2]) return null;
+  const places = [...ours.keys()].filter((at) => removed.every((line, below) => ours[at + below] === line));
+  return places.length === 1 ? ours.toSpliced(places[0] ?? 0, removed.length).join("") : null;
+}

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { requireId } from "./cat-file.ts";
 import { type Checkout, git, gitBytes, gitFields, tryGit } from "./git.ts";
-import { mergeTexts } from "./merge-texts.ts";
+import { mergeRemoval, mergeTexts } from "./merge-texts.ts";
 import { mergePlans } from "./ticks.ts";
 
 const PROSE = /\.(md|markdown|txt|rst|adoc|org|log)$/i;
@@ -71,7 +71,7 @@ export async function unmergedFiles(checkout: Checkout): Promise<Unmerged[]> {
 
 /**
  * A conflicted file's merged text, or null if that needs judgement. git sees a conflict where one side ticks an item and
- * the other edits a line next to it, and where both add lines to a changelog. `target` is the side that the target is on.
+ * the other edits a line next to it, and where both add lines to a changelog, or one takes its lines back. `target` is the side that the target is on.
  */
 export async function resolveByRule(
   checkout: Checkout,
@@ -90,5 +90,6 @@ export async function resolveByRule(
   const [onTarget = "", before = "", work = ""] = blobs.map((bytes) => bytes?.toString());
   return path === plan
     ? mergePlans(checkout, onTarget, before, work)
-    : mergeTexts(checkout, [onTarget, before, work], { keepBothAdditions: true });
+    : ((await mergeTexts(checkout, [onTarget, before, work], { keepBothAdditions: true })) ??
+        mergeRemoval([onTarget, before, work]));
 }

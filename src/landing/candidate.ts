@@ -1,7 +1,6 @@
 // Makes the one commit with which a task would land. It needs no checkout.
 
 import { requireId } from "../git/cat-file.ts";
-import { changesBetween } from "../git/change.ts";
 import { checkoutAt, requireBranch } from "../git/checkout.ts";
 import { type Checkout, isAncestor } from "../git/git.ts";
 import { mergeTrees } from "../git/merge-trees.ts";
@@ -14,7 +13,7 @@ import { withTicksAndSettingsOf } from "../plan/restore-settings.ts";
 import { someOf } from "../text/text.ts";
 import { commitAccepted } from "../workspace/commit-staged.ts";
 import { targetOf } from "./head.ts";
-import type { Submission } from "./model.ts";
+import type { Submission, Tick } from "./model.ts";
 
 /** Resolves to `landed` for work that the target had taken just before a crash. */
 export async function buildCandidate(work: Submission, parent: string): Promise<Build | { landed: string }> {
@@ -36,8 +35,7 @@ export async function buildCandidate(work: Submission, parent: string): Promise<
   if ("conflicts" in merged)
     return { result: "conflict", parent, detail: `it conflicts in ${someOf(merged.conflicts)}` };
   const { tree } = merged;
-  const plan = pathFrom(repo.root, ticks[0]?.item.file);
-  const wasChecked = checked !== null && (await changesBetween(repo, checked, tree, plan)).length === 0;
+  const wasChecked = checked !== null && tree === (await tickedTree(repo, checked, ticks));
   if (tree === parentTree) return { ...unchanged, own: null, wasChecked };
   const commit = await commitAccepted({ ...repo, notes }, tree, [parent], work);
   return { result: "built", parent, commit, tree, own: commit, wasChecked };
@@ -47,7 +45,7 @@ export async function candidateTree(work: Submission, parent: string): ReturnTyp
   const repo = await checkoutAt(work.worktree.repo);
   const plan = pathFrom(repo.root, work.ticks[0]?.item.file);
   const merged = await mergeTrees(repo, { base: notesOf(work).base, onto: parent, work: work.tip, plan });
-  return "tree" in merged ? { tree: await withTicks(repo, merged.tree, parent, work) } : merged;
+  return "tree" in merged ? { tree: await withTicks(repo, merged.tree, parent, work.ticks) } : merged;
 }
 
 export function notesOf({ worktree: { keeper, branch } }: Submission) {
@@ -56,8 +54,13 @@ export function notesOf({ worktree: { keeper, branch } }: Submission) {
   return notes;
 }
 
+/** A commit's tree as it would land. A check that runs before the queue is given this, since a check may read the plan. */
+export async function tickedTree(repo: Checkout, commit: string, ticks: Tick[]): Promise<string> {
+  return withTicks(repo, await requireId(repo, `${commit}^{tree}`), commit, ticks);
+}
+
 /** The merged tree with the parent's ticks and settings in its plan, and then the task's own ticks. */
-async function withTicks(repo: Checkout, merged: string, parent: string, { ticks }: Submission): Promise<string> {
+async function withTicks(repo: Checkout, merged: string, parent: string, ticks: Tick[]): Promise<string> {
   let tree = merged;
   for (const file of new Set(ticks.map(({ item }) => item.file))) {
     const path = pathFrom(repo.root, file);

@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { idOf } from "../git/cat-file.ts";
 import { type Branch, checkoutAt, requireBranch, withLandingLock } from "../git/checkout.ts";
 import { type Checkout, complaint, tryWrite } from "../git/git.ts";
@@ -49,20 +50,24 @@ export async function landCandidate(batch: [Ready, ...Ready[]]): Promise<News> {
   return withLandingLock(repo, async () => {
     const open = await openTarget(repo, target);
     if (open && "obstacle" in open) return exitsFor(batch, blockedBy(open));
-    const move =
+    const plan = () =>
       open &&
-      (await planMove(
+      planMove(
         open,
         [target.commit, last.commit],
         batch.flatMap(({ ticks }) => ticks),
-      ));
-    if (move && "obstacle" in move) return (await firstInTheWay(open, batch)) ?? exitsFor(batch, blockedBy(move));
+      );
+    const move = await plan();
+    if (open && move && "obstacle" in move)
+      return (await firstInTheWay(open, batch)) ?? exitsFor(batch, blockedBy(move));
 
     for (const work of batch)
       if (work.own) work.worktree.keeper.write({ ...notesOf(work), landing: { commit: work.own, tip: work.tip } });
     const refusal =
       pusher && (await pushUpstream(repo, await requireUpstream(repo, target.name), last.commit, pusher.env));
     if (refusal) return { refusal };
+    // A push takes time, and the user may have begun to edit meanwhile.
+    if (pusher && !isDeepStrictEqual(await plan(), move)) return LOOK_AGAIN;
     const hasMoved = open
       ? await moveCheckedOutBranch(open.checkout, target, last.commit, move?.editedPlan ?? null)
       : await moveBranch(repo, target, last.commit);

@@ -6,7 +6,6 @@ import type { TaskInput } from "../machines/task/model.ts";
 
 /** The entries of each target's queue, and then the running tasks that have had to leave one. */
 export function mergeQueueOf({ mergeQueues, tasks }: DriverContext): MergeQueueEntry[] {
-  if (mergeQueues.size === 0) return [];
   const inLine = [...mergeQueues.values()].flatMap((actor) => {
     const queue = actor.getSnapshot().context;
     const { line } = lineOf(queue);
@@ -30,9 +29,10 @@ export function mergeQueueOf({ mergeQueues, tasks }: DriverContext): MergeQueueE
     });
   });
   const left = tasks.flatMap((actor): MergeQueueEntry[] => {
-    const task = actor.getSnapshot().context;
+    const snapshot = actor.getSnapshot();
+    const task = snapshot.context;
     const exit = task.facts.leftQueue;
-    const detail = exit && whyItLeft(exit);
+    const detail = exit && whyItLeft(exit, snapshot.hasTag("wantsSlot"));
     return detail ? [{ ...named(task), state: exit.why === "blocked" ? "blocked" : "left", on: [], detail }] : [];
   });
   return [...inLine, ...left];
@@ -42,8 +42,13 @@ function named({ job, facts }: TaskInput) {
   return { taskId: job.id, title: job.title, target: facts.workspace?.worktree?.target ?? null };
 }
 
-function whyItLeft(exit: Exit): string | null {
-  if (exit.why === "red") return "the check failed on it, and is being repeated";
-  if (exit.why === "outdated") return "its branch or its item has changed";
-  return "detail" in exit ? exit.detail : null;
+function whyItLeft(exit: Exit, wantsSlot: boolean): string | null {
+  const cause =
+    exit.why === "red"
+      ? "the check failed on it"
+      : exit.why === "outdated"
+        ? "its branch or its item has changed"
+        : "detail" in exit && exit.detail;
+  if (wantsSlot) return `${cause ? `${cause}, and ` : ""}it waits for a free slot for its agent`;
+  return cause || null;
 }

@@ -45,7 +45,9 @@ export function catchUp(worktree: Worktree, head: string, planFile?: string): Pr
     const conflict = await earlierConflict(task, target.name);
     if (conflict) return conflict;
     const tip = await tipOf(task);
-    const isCurrent = head === task.notes.base || task.notes.landing?.tip === tip || !(await isBehind(task, tip, head));
+    const { base, landing } = task.notes;
+    const hasLanded = landing?.tip === tip && (await isAncestor(task, landing.commit, head));
+    const isCurrent = head === base || hasLanded || !(await isBehind(task, tip, head));
     const merged = isCurrent ? null : await mergeTarget(task, tip, target, pathFrom(task.repo.root, planFile));
     return merged ?? { result: "current", commit: await tipOf(task) };
   });

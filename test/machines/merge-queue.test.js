@@ -14,7 +14,7 @@ const settle = () => new Promise((resolve) => setImmediate(resolve));
 /** An actor's address that only collects what it is sent. */
 const inbox = (receive) => ({ send: receive, _send: receive, getSnapshot: () => ({ status: "active" }) });
 
-/** `works` says, by id, whether each is red, red together with another, or conflicts with another. */
+/** `works` says, by id, whether each is red, red together with another, in conflict with another, or refused. */
 class Repository {
   target = "start";
   exits = new Map();
@@ -46,7 +46,9 @@ class Repository {
     const step = (work) =>
       fromPromise(({ input }) => {
         const news = work(input);
-        return new Promise((resolve) => this.pending.push({ happen: () => resolve(news) }));
+        return new Promise((resolve, reject) =>
+          this.pending.push({ happen: () => (news instanceof Error ? reject : resolve)(news) }),
+        );
       });
     const actors = {
       look: step(() => ({ head: this.target })),
@@ -97,6 +99,7 @@ class Repository {
 
   #land(entries) {
     if (entries[0].build.parent !== this.target) return { head: null };
+    if (entries.some(({ id }) => this.works[id].refused)) return new Error("the remote refuses it");
     this.target = entries.at(-1).build.commit;
     if (!this.passed.has(this.target)) this.unchecked = this.target;
     return {
@@ -121,7 +124,7 @@ const IDS = [..."abcdefgh"];
 const other = fc.constantFrom(...IDS);
 const work = fc.oneof(
   { weight: 5, arbitrary: fc.constant({}) },
-  fc.constant({ red: true }),
+  fc.constantFrom({ red: true }, { refused: true }),
   fc.record({ redWith: other }),
   fc.record({ conflictsWith: other }),
 );
@@ -159,13 +162,14 @@ test("through any failures, conflicts, commits and crashes, the target stays gre
     for (const [id, { why, target }] of repo.exits) {
       seen.add(why);
       if (why === "red") expect(repo.isGreen(`${target}+${id}`), `${id} is blamed for another`).toBe(false);
+      if (why === "failed") expect(works[id].refused, `${id} is refused for another`).toBe(true);
       if (why === "conflict") expect(changesIn(target)).toContain(works[id].conflictsWith);
     }
   };
   const works = fc.array(work, { minLength: 1, maxLength: IDS.length, size: "max" });
   const happenings = fc.array(happening, { maxLength: 60, size: "max" });
   await fc.assert(fc.asyncProperty(works, fc.integer({ min: 1, max: 4 }), happenings, night), RUNS);
-  expect([...seen].sort()).toEqual(["conflict", "landed", "red"]);
+  expect([...seen].sort()).toEqual(["conflict", "failed", "landed", "red"]);
 });
 
 test.each([

@@ -1,9 +1,11 @@
 // Takes in an attempt's work: commits it, names it, and finds what the gates will ask about.
 
 import type { Notice } from "../../contract/notice.ts";
+import { checkoutAt } from "../../git/checkout.ts";
 import { pushCommit } from "../../git/exchange.ts";
+import { pathFrom } from "../../git/paths.ts";
 import { isTest } from "../../git/tests.ts";
-import { planText } from "../../git/ticks.ts";
+import { planAt, planText } from "../../git/ticks.ts";
 import { findHead } from "../../landing/head.ts";
 import { hasPassed } from "../../machines/gates/index.ts";
 import { report } from "../../machines/gates/report.ts";
@@ -12,6 +14,7 @@ import { needsTarget } from "../../machines/task/merging.ts";
 import type { TaskInput } from "../../machines/task/model.ts";
 import { failedAs, type TaskFacts, type Work } from "../../machines/task/record.ts";
 import { stoppedShort } from "../../machines/task/report.ts";
+import type { PlanItem } from "../../plan/item.ts";
 import { stateOfItem } from "../../plan/plan.ts";
 import { withoutNesting } from "../../secrets/environments.ts";
 import { type CommitOptions, commitWork } from "../../workspace/commit.ts";
@@ -146,11 +149,25 @@ async function needsSetupTried(task: TaskInput, { from, to, files }: Change): Pr
 }
 
 /** What has become of the task's item. Only work that is to land is asked about, and not once some of it has. */
-export async function itemNow({ job: { planItem, land }, facts }: TaskInput): Promise<Work["item"]> {
+export async function itemNow({ job: { planItem, land, push }, facts }: TaskInput): Promise<Work["item"]> {
   const worktree = facts.workspace?.worktree;
   if (!planItem || !worktree || land === "keep" || facts.landings.length > 0) return "same";
   const text = await planText(planItem.file, land === "merge" ? worktree.target : null).catch(() => null);
-  return text === null ? "gone" : stateOfItem(text, planItem);
+  const here = text === null ? "gone" : await stateOfItem(text, planItem);
+  const mayDifferUpstream = here === "same" && push && land === "merge";
+  return mayDifferUpstream ? itemUpstream(worktree, planItem).catch(() => here) : here;
+}
+
+/** The work goes on top of the upstream's commits, which the checkout may not have yet. */
+async function itemUpstream(worktree: NonNullable<Workspace["worktree"]>, item: PlanItem): Promise<Work["item"]> {
+  const repo = await checkoutAt(worktree.repo);
+  const head = await findHead({ worktree, push: true, env: {} }, { fetch: false });
+  const path = pathFrom(repo.root, item.file);
+  const local = await planAt(repo, `refs/heads/${worktree.target}`, path);
+  if (typeof head !== "string" || !local) return "same";
+  const upstream = await planAt(repo, head, path);
+  if (upstream?.id === local.id) return "same";
+  return upstream ? stateOfItem(upstream.text, item) : "gone";
 }
 
 export function summaryOf(

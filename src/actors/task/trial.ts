@@ -7,6 +7,7 @@ import type { Checkout } from "../../git/git.ts";
 import { realPath } from "../../git/paths.ts";
 import { withNewTests, withOldTests } from "../../git/tests.ts";
 import { commitTree } from "../../git/trees.ts";
+import { tickedTree } from "../../landing/candidate.ts";
 import type { TrialInput, TrialOutcome, TrialPlace } from "../../machines/task/effects.ts";
 import type { RunFacts } from "../../machines/worker/facts.ts";
 import { RunFiles } from "../../os/run-files.ts";
@@ -23,10 +24,13 @@ import { endSetup } from "../../workspace/setup-state.ts";
 import { besideAgent } from "../../workspace/workspace.ts";
 import type { EffectDependencies } from "../dependencies.ts";
 import { interruptionOf } from "./post-mortem.ts";
+import { ticksOf } from "./submission.ts";
 import { mostIdle, setupSettingsOf, workspaceOf, worktreeOf } from "./task-files.ts";
 
 const OUTPUT_BYTES = 6000;
 const PASSED_OUTPUT_CHARS = 500;
+/** Checks that hold a port or a database for only a moment may have passed side by side by luck. */
+const IN_USE = /EADDRINUSE|EBUSY|(?:already|is) (?:in use|allocated|locked)|being accessed by other|deadlock/i;
 
 export async function openTrial(project: EffectDependencies, task: TrialInput): Promise<TrialPlace | null> {
   const { job, facts, trial } = task;
@@ -60,12 +64,13 @@ async function lend(project: EffectDependencies, task: TrialInput): Promise<Lent
   }
   if (workspace.worktree) {
     const { branch, keeper } = worktreeOf(project, task);
-    const mixed = await mixedTree(repo, task);
+    const mixed = (await mixedTree(repo, task)) ?? (await treeToLand(repo, task));
     // The merge queue's checks run on a candidate, and so do those that settle whether its failure there was its own.
     const candidate = mixed ? null : (facts.entry?.checking ?? facts.work?.candidate);
     const plain =
       trial.where === "base" ? (candidate?.parent ?? keeper.read()?.base) : (candidate?.commit ?? facts.work?.tip);
-    const commit = mixed && plain ? await commitTree(repo, mixed, [plain], "A part of the task's change") : plain;
+    const commit =
+      mixed && plain ? await commitTree(repo, mixed, [plain], "The task's change, as it is checked") : plain;
     if (!commit) throw new Error(`${branch} has no commit to check`);
     const setup = await setupAt(repo, commit, setupSettingsOf(task));
     return lendAtCommit({ ...loan, kind: "check", commit, branch, setup });
@@ -78,6 +83,12 @@ async function lend(project: EffectDependencies, task: TrialInput): Promise<Lent
   const lent = await lendAtCommit({ ...loan, kind: "scratch", commit, setup, afresh: true });
   await copyIgnored(repo, lent.root, stateDir);
   return lent;
+}
+
+/** For a check before the merge queue, if the plan is to have a tick that the work's own commit lacks. */
+async function treeToLand(repo: Checkout, { job, facts: { entry, work }, trial }: TrialInput): Promise<string | null> {
+  const isBeforeQueue = trial.where === "work" && job.land === "merge" && !entry && !work?.candidate;
+  return isBeforeQueue && work?.tip && ticksOf(job).length > 0 ? tickedTree(repo, work.tip, ticksOf(job)) : null;
 }
 
 /** For a trial that takes its code from one side of the change, and tests from the other. */
@@ -134,7 +145,7 @@ async function outcomeOf(project: EffectDependencies, task: TrialInput, run: Run
     ...plain,
     output,
     overlapped,
-    ...(overlapped && project.store.runs.havePassedSideBySide(run) && { canShare: true }),
+    ...(overlapped && !IN_USE.test(output) && project.store.runs.havePassedSideBySide(run) && { canShare: true }),
     ...(run.role === "setup" && { setupFailed: true, failure: `\`${run.title}\` failed: ${failure}` }),
     ...(root && !entryOf(root)?.isFresh && { wasWarm: true }),
     ...(root && { lacked: await ignoredFilesOf(project, task) }),

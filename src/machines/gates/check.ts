@@ -49,7 +49,10 @@ export const check: Gate = {
     if (!first || !last) return run(trial);
     const failures = checks.filter(({ failure }) => failure !== null);
     // It may share a port or a database with the check that ran beside it.
-    const turn = first.failure && first.overlapped && !first.canShare ? "alone" : trial.turn;
+    const baselineClashed = task.trials.some(
+      ({ role, failure, overlapped }) => role === "baseline" && failure && overlapped,
+    );
+    const turn = first.failure && first.overlapped && (!first.canShare || baselineClashed) ? "alone" : trial.turn;
     // If it fails only where a check has run before, it trips over what that left.
     const afresh = failures.length > 1 && failures.every(({ wasWarm }) => wasWarm) && checks.at(1)?.failure === null;
     const again: Trial = { ...trial, turn, ...(afresh && { afresh }) };
@@ -60,6 +63,7 @@ export const check: Gate = {
     // Its workspace may be out of date.
     if (checks.length === 1 && (last.wasWarm || last.overlapped || merges(task)))
       return run({ ...again, afresh: true });
+    if (turn === "alone" && !last.wasAlone) return run(again);
     const wasErratic = failures.length < checks.length;
     if (wasErratic && failures.length < REPEATS) return run(again);
     const red = { workId: task.work.id, wasErratic: wasErratic || task.facts.red?.wasErratic === true };

@@ -37,6 +37,7 @@ const queueSetup = setup({
     headIsUnknown: ({ context }) => context.head === null,
     hasOrders: ({ context }) => reconcile(context).orders.length > 0,
     canLand: ({ context }) => reconcile(context).toLand.length > 0,
+    isBatch: ({ context }) => context.landing.length > 1,
     mustBuild: ({ context }) => reconcile(context).toBuild !== null,
   },
 });
@@ -71,6 +72,12 @@ const failConcerned = enqueueActions(({ context, event, enqueue }) => {
   const exit: Exit = { why: "failed", detail: messageOf((event as ErrorActorEvent).error) };
   enqueue(take({ head: null, exits: Object.fromEntries(context.concerned.map((id) => [id, exit])) }));
 });
+
+const splitBatch = assign(({ context: { entries, landing } }) => ({
+  head: null,
+  landing: [],
+  entries: entries.map((entry) => (landing.includes(entry.id) ? { ...entry, landsAlone: true } : entry)),
+}));
 
 const answered = {
   onDone: { target: "waiting", actions: takeNews },
@@ -145,7 +152,13 @@ export const mergeQueueMachine = queueSetup.createMachine({
         const ids = idsOf(reconcile(context).toLand);
         return { landing: ids, concerned: ids };
       }),
-      invoke: { id: "land", src: "land", input: ({ context }) => reconcile(context).toLand, ...answered },
+      invoke: {
+        id: "land",
+        src: "land",
+        input: ({ context }) => reconcile(context).toLand,
+        onDone: answered.onDone,
+        onError: [{ guard: "isBatch", target: "waiting", actions: splitBatch }, answered.onError],
+      },
     },
   },
 });

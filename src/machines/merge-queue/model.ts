@@ -47,6 +47,8 @@ export interface Entry {
   checking: { tree: string; isStopping: boolean } | null;
   /** Its task has asked to leave. */
   isWithdrawn: boolean;
+  /** It was in a batch that git or the remote refused, which may have been for another entry's sake. */
+  landsAlone?: boolean;
 }
 
 export interface Queue<AnyEntry extends Entry = Entry> {

@@ -19,7 +19,8 @@ export function reconcile<AnyEntry extends Entry>(queue: Queue<AnyEntry>): Steps
   const { head, entries, landing } = queue;
   if (head === null) return { orders: [], toLand: [], toBuild: null };
   const { line, toBuild } = lineOf(queue);
-  const green = line.slice(0, Math.max(greenLength(line), line.findLastIndex(({ id }) => landing.includes(id)) + 1));
+  const passed = greenLength(line[0]?.landsAlone ? line.slice(0, 1) : line);
+  const green = line.slice(0, Math.max(passed, line.findLastIndex(({ id }) => landing.includes(id)) + 1));
   const rest = line.slice(green.length);
 
   const exitOf = ({ id, build, isWithdrawn }: Entry): Exit | null => {
@@ -42,7 +43,9 @@ export function reconcile<AnyEntry extends Entry>(queue: Queue<AnyEntry>): Steps
   const isWanted = (entry: AnyEntry) =>
     unbuilt.includes(entry) ||
     [...green, ...open].some(({ id, build }) => id === entry.id && build.tree === entry.checking?.tree);
-  const stale = entries.filter((entry) => entry.checking?.isStopping === false && !isWanted(entry));
+  // A check that has to run alone holds something, such as a lock, which it might not give up if it were stopped.
+  const mayStop = ({ checking, slots }: Entry) => checking?.isStopping === false && slots > 1 && !queue.oneCheckAtATime;
+  const stale = entries.filter((entry) => mayStop(entry) && !isWanted(entry));
   const next = unbuilt.length === 0 ? nextToCheck(open) : undefined;
   const running = entries.filter(({ checking }) => checking).length;
   const orders: Steps<AnyEntry>["orders"] = stale.map((entry) => ({ entry, order: { type: "queue.stopCheck" } }));
@@ -50,7 +53,9 @@ export function reconcile<AnyEntry extends Entry>(queue: Queue<AnyEntry>): Steps
     const { parent, commit, tree } = next.build;
     orders.push({ entry: next, order: { type: "queue.check", candidate: { parent, commit, tree } } });
   }
-  return { orders, toLand: green, toBuild: red < 0 ? toBuild : null };
+  const leaving = entries.find(({ isWithdrawn, build }) => isWithdrawn && !build);
+  const toLeave = leaving ? { entry: leaving, parent: head } : null;
+  return { orders, toLand: green, toBuild: red < 0 ? toBuild : toLeave };
 }
 
 /** The queue once an order has been given. */

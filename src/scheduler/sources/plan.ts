@@ -100,7 +100,13 @@ async function nextReadyTask(context: PlanContext, { tasks, skipped }: Plan): Pr
   const { store, loop, file, text } = context;
   // An agent that works in place may tick its own item. That counts only once its task has succeeded.
   const unended = [...loop.open, ...[...store.tasks.running(), ...store.tasks.waiting()].map(({ id }) => id)];
-  const begun = unended.flatMap((id) => store.tasks.planItemOf(id) ?? []).filter((item) => item.file === file);
+  // Nor may anything start on top of an item that is being undone.
+  const undone = store.tasks
+    .running()
+    .flatMap((one) => (one.loopId ? [] : (store.tasks.withRequest(one).request.undoes?.items ?? [])));
+  const begun = [...unended.flatMap((id) => store.tasks.planItemOf(id) ?? []), ...undone].filter(
+    (item) => item.file === file,
+  );
   const begunTexts = new Set(begun.map((item) => item.text));
   const hasBegun = (entry: Entry) => begunTexts.has(entry.text) && begun.some((item) => keyOf(item) === keyOf(entry));
   const done = ({ entry }: PlanTask) => isDone(text, entry) && !hasBegun(entry);

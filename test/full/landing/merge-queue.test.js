@@ -21,9 +21,9 @@ function withRemote({ box }) {
   box.git("branch", "-u", "origin/main");
   box.git("clone", "-q", "../remote.git", "../other");
   const other = (...args) => box.git("-C", "../other", "-c", "user.name=O", "-c", "user.email=o@example.com", ...args);
-  return (name) => {
+  return (name, text = name) => {
     other("pull", "-q");
-    box.write(`../other/${name}`, name);
+    box.write(`../other/${name}`, text);
     other("add", ".");
     other("commit", "-qm", name);
     other("push", "-q");
@@ -146,6 +146,114 @@ test("a push that the remote refuses leaves the target where it was", async () =
   expect([p.ticks(), await p.tasks()]).toMatchObject([
     0,
     [{ reason: "land", detail: expect.stringContaining("protected branch") }],
+  ]);
+});
+
+test.each([
+  ["a commit that conflicts", ["notes"], { reason: "conflict" }],
+  ["the removal of its item", ["PLAN.md", "# Nothing is left\n"], { waitingFor: "approval" }],
+])("an entry meets %s that the remote gains during its check", async (_, theirs, outcome) => {
+  const p = night(["echo new >notes"]);
+  const pushElsewhere = withRemote(p);
+  const done = p.loop("--push", "--verify", `echo once >>"$OUT/checked"; ${waitFor("go")}`);
+  await until(() => p.box.recorded("checked").length === 1);
+  pushElsewhere(...theirs);
+  p.box.signal("go");
+  await done;
+  expect(await p.tasks()).toMatchObject([{ landed: false, ...outcome }]);
+});
+
+test("an entry whose file the user edits during the push waits, and then lands", async () => {
+  const p = night(["echo new >notes"]);
+  withRemote(p);
+  p.box.write(
+    ".git/hooks/pre-push",
+    `#!/bin/sh\n[ -e "$OUT/edited" ] || { echo mine >>notes; touch "$OUT/edited"; }\n`,
+    0o755,
+  );
+  const done = p.loop("--push");
+  await until(async () => (await p.box.api("/status")).mergeQueue[0]?.state === "blocked");
+  expect(p.box.read("notes")).toBe("old\nmine\n");
+  p.box.git("checkout", "notes");
+  expect([(await done).exitCode, p.box.read("notes")]).toEqual([0, "new\n"]);
+});
+
+test("a check before the queue sees the item's tick, and is not repeated", async () => {
+  const { box, loop, tasks, ticks } = night(["touch a"]);
+  await loop("--approve", "--verify", 'git rev-parse HEAD^{tree} >>"$OUT/checked"');
+  const [{ id }] = await tasks();
+  await box.cli(["approve", id]);
+  await until(() => ticks() === 1);
+  expect(box.recorded("checked")).toEqual([box.git("rev-parse", "main^{tree}")]);
+});
+
+test("a check that runs alone is not stopped when the target moves under it", async () => {
+  const { box, loop, ticks } = night(["touch a", `${waitFor("moved")}; touch b`]);
+  const check = `mkdir "$OUT/lock" && echo held >>"$OUT/checked" && ${waitFor("go")} && rmdir "$OUT/lock"`;
+  const done = loop("--verify", check, "--concurrency", "2", "--check-concurrency", "1");
+  await until(() => box.recorded("checked").length === 1);
+  box.write("mine", "1");
+  box.git("add", "mine");
+  box.git("commit", "-qm", "More");
+  box.signal("moved");
+  await until(async () => (await box.api("/status")).mergeQueue[1]?.on.length === 1);
+  box.signal("go");
+  expect([(await done).exitCode, ticks()]).toEqual([0, 2]);
+});
+
+test("an entry behind a red one can be killed while the check ahead still runs", async () => {
+  const { box, loop, tasks } = night(["touch a", `${waitFor("second")}; touch bad`, `${waitFor("third")}; touch c`]);
+  const states = async () => (await box.api("/status")).mergeQueue.map(({ state }) => state).join();
+  const done = loop("--verify", `! test -e bad && ${waitFor("go")}`, "--concurrency", "3");
+  for (const [before, signal] of [
+    ["checking", "second"],
+    ["checking,red", "third"],
+  ]) {
+    await until(async () => (await states()) === before);
+    box.signal(signal);
+  }
+  await until(async () => (await states()) === "checking,red,waiting");
+  expect((await box.cli(["kill", (await tasks())[2].id])).stderr).toContain("cancelled");
+  box.signal("go");
+  await done;
+});
+
+test("an item that added to a changelog can be undone after later ones have", async () => {
+  const { box, loop, tasks } = night(
+    [..."abc"].map((name) => `echo ${name} >>CHANGELOG.md`),
+    { "CHANGELOG.md": "# Log\n" },
+  );
+  await loop();
+  const undone = await box.cli(["undo", (await tasks())[1].id]);
+  expect([undone.exitCode, box.read("CHANGELOG.md")]).toEqual([0, "# Log\na\nc\n"]);
+});
+
+test("nothing starts on top of an item that is being undone", async () => {
+  const { box, loop, tasks, ticks } = night([]);
+  box.write(
+    "PLAN.md",
+    `# Phase 1\n\n${planOf(["touch a", `${waitFor("go")}; touch b`])}\n# Phase 2\n\n${planOf(["touch c"])}`,
+  );
+  box.git("commit", "-qam", "Plan");
+  const check = `test -e a || { echo yes >"$OUT/undoing"; ${waitFor("undo")}; }`;
+  const done = loop(
+    "--verify",
+    `! test -e b || test -e "$OUT/b" || { touch "$OUT/b"; echo yes >"$OUT/checking"; ${waitFor("land")}; }; ${check}`,
+    "--concurrency",
+    "2",
+  );
+  await until(async () => (await tasks())[0]?.endedAt);
+  box.signal("go");
+  await until(() => box.recorded("checking").length > 0);
+  const undone = box.cli(["undo", (await tasks())[0].id]);
+  await until(() => box.recorded("undoing").length > 0);
+  box.signal("land");
+  await done;
+  box.signal("undo");
+  expect([(await undone).exitCode, ticks(), (await tasks()).map(({ title }) => title)]).toEqual([
+    0,
+    1,
+    expect.not.arrayContaining(["touch c"]),
   ]);
 });
 
