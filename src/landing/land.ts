@@ -58,8 +58,8 @@ export async function landCandidate(batch: [Ready, ...Ready[]]): Promise<News> {
         batch.flatMap(({ ticks }) => ticks),
       );
     const move = await plan();
-    if (open && move && "obstacle" in move)
-      return (await firstInTheWay(open, batch)) ?? exitsFor(batch, blockedBy(move));
+    if (move && "obstacle" in move)
+      return (open && (await firstInTheWay(open, batch))) ?? exitsFor(batch, blockedBy(move));
 
     for (const work of batch)
       if (work.own) work.worktree.keeper.write({ ...notesOf(work), landing: { commit: work.own, tip: work.tip } });

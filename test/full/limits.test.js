@@ -115,16 +115,16 @@ async function serveWithFewDescriptors(box) {
 async function exhaust(box) {
   const { rows } = await box.subscribe();
   const hogs = [];
-  await until(
-    () =>
-      box.subscribe().then(
-        ({ socket }) => !hogs.push(socket),
-        () => true,
-      ),
-    "the descriptors to run out",
-  );
+  const isRefused = () =>
+    box.subscribe().then(
+      ({ socket }) => !hogs.push(socket),
+      () => true,
+    );
+  await until(isRefused, "the descriptors to run out");
   return async function recover(meanwhile) {
-    await until(() => rows.some((row) => row.event === "warning" && row.detail.includes("ulimit -n")));
+    // The daemon may since have closed some of its own.
+    const hasWarned = () => rows.some((row) => row.event === "warning" && row.detail.includes("ulimit -n"));
+    await until(async () => hasWarned() || ((await isRefused()) && hasWarned()), "the warning");
     await meanwhile?.();
     for (const socket of hogs) socket.terminate();
   };
