@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { LIMITS } from "../contract/limits.ts";
-import type { Task, TaskStatus } from "../contract/task.ts";
+import type { Task } from "../contract/task.ts";
 import type { ClaimFilter } from "../machines/driver/effects.ts";
 import type { Renewal } from "../machines/task/effects.ts";
 import type { Lease } from "../machines/task/record.ts";
@@ -52,12 +52,19 @@ export class LocalQueue implements Queue {
     return this.#holds(lease) ? { result: "renewed", renewedAt: Date.now() } : { result: "refused" };
   }
 
-  async settle(lease: Lease, { status }: Task): Promise<boolean> {
-    return this.#holds(lease) && this.#move(lease, status);
+  /** Notices are made from the journal's row, so a crash must not keep the ending without it. */
+  async settle(lease: Lease, { id, title, status, reason, detail }: Task): Promise<boolean> {
+    if (!this.#holds(lease)) return false;
+    const { journal, tasks } = this.#store;
+    journal.commitWith({ event: "task", taskId: id, title, status, reason, detail }, () =>
+      tasks.move(id, status, lease),
+    );
+    return true;
   }
 
   async release(lease: Lease): Promise<void> {
-    if (this.#holds(lease)) this.#move(lease, "queued");
+    const { db, tasks } = this.#store;
+    if (this.#holds(lease)) db.commit(() => tasks.move(lease.taskId, "queued", lease));
   }
 
   async cancel(id: string): Promise<boolean> {
@@ -85,10 +92,5 @@ export class LocalQueue implements Queue {
   #holds({ taskId, token }: Lease): boolean {
     const record = this.#store.tasks.get(taskId);
     return record?.status === "running" && record.lease?.token === token;
-  }
-
-  #move(lease: Lease, status: TaskStatus): true {
-    this.#store.db.commit(() => this.#store.tasks.move(lease.taskId, status, lease));
-    return true;
   }
 }

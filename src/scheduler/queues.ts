@@ -8,7 +8,7 @@ import { actionsOf } from "../machines/task/lifecycle.ts";
 import { isWaiting } from "../machines/task/messages.ts";
 import type { TaskInput } from "../machines/task/model.ts";
 import type { Lease } from "../machines/task/record.ts";
-import { failedAs, isShared } from "../machines/task/record.ts";
+import { type Ending, failedAs, isShared } from "../machines/task/record.ts";
 import { freeingLater } from "../os/files.ts";
 import { leaseFile } from "../os/run-files.ts";
 import { noteShortage } from "../os/shortage.ts";
@@ -149,7 +149,7 @@ export class Queues {
 
   async settle(input: TaskInput): Promise<void> {
     const { job, lease, facts } = input;
-    const { store, environments, health } = this.#services;
+    const { store, environments } = this.#services;
     const { status, reason, detail, cause = null } = facts.ending ?? failedAs("internal", null);
     const ending = { status, reason, detail };
     const endedAt = Date.now();
@@ -160,18 +160,24 @@ export class Queues {
     const accepted = await (isShared(lease) && status === "cancelled"
       ? this.#settleCancelled(lease, result)
       : this.#queueOf(lease).settle(lease, result));
-    // In one transaction with the journal's row, so that a crash cannot keep one without the other.
-    if (isShared(lease))
-      store.db.later(() =>
-        accepted && !job.borrowed ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id),
-      );
-    // What becomes of a borrowed attempt is for its task's owner to say.
-    if (accepted && !job.borrowed) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
-    else if (!accepted && isShared(lease))
-      health.warn("Its result was refused: the task had moved to another lease.", { taskId: job.id });
-    // The task has ended for good, so no later daemon would write this row.
+    if (isShared(lease)) this.#noteSharedResult(input, accepted, ending);
+    // The task has ended for good, so no later daemon would write what is still pending.
     store.db.flush();
     environments.forget(job.id);
+  }
+
+  /** The record and the journal's row are one transaction, so that a crash cannot keep one without the other. */
+  #noteSharedResult(
+    { job, lease }: TaskInput,
+    accepted: boolean,
+    ending: Pick<Ending, "status" | "reason" | "detail">,
+  ): void {
+    const { store, health } = this.#services;
+    // What becomes of a borrowed attempt is for its task's owner to say.
+    const stays = accepted && !job.borrowed;
+    store.db.later(() => (stays ? store.tasks.move(job.id, ending.status, lease) : store.tasks.remove(job.id)));
+    if (stays) store.journal.append({ event: "task", taskId: job.id, title: job.title, ...ending });
+    if (!accepted) health.warn("Its result was refused: the task had moved to another lease.", { taskId: job.id });
   }
 
   /** Never fails: a shared lease that cannot be handed back lapses, and the next daemon inherits a local one. */

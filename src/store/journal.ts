@@ -1,5 +1,6 @@
 import type { Journal, RowQuery } from "../contract/journal.ts";
 import type { LoopSummary } from "../contract/loop.ts";
+import { Refusal } from "../contract/refusal.ts";
 import type { Entry, Row } from "../contract/row.ts";
 import { isoTime } from "../text/units.ts";
 import type { Database } from "./database.ts";
@@ -23,17 +24,37 @@ export class StoredJournal implements Journal {
   append(entry: Entry): void {
     const db = this.#db;
     if (db.backlog > MOST_WAITING && (entry.event === "watchdog-health" || entry.event === "step")) return;
+    db.later(this.#number(entry));
+  }
+
+  /** Commits a change together with the row that tells of it, or throws and keeps neither. */
+  commitWith(entry: Entry, change: () => void): void {
+    const insert = this.#number(entry);
+    try {
+      this.#db.commit(() => {
+        change();
+        insert();
+      });
+    } catch (error) {
+      // The disk has refused the transaction, so the next row takes the number.
+      if (error instanceof Refusal) this.#numbered--;
+      throw error;
+    }
+  }
+
+  /** Gives the entry the next number, and returns the write that stores it. */
+  #number(entry: Entry): () => void {
     const at = Date.now();
     const row: Row = { seq: ++this.#numbered, ts: isoTime(at), ...entry };
     const json = JSON.stringify(row);
     const { runId = null, taskId = null } = entry as { runId?: string; taskId?: string };
-    db.later(() => {
-      db.run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?)", row.seq, at, row.event, runId, taskId, json);
-      db.onCommit(() => {
+    return () => {
+      this.#db.run("INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?)", row.seq, at, row.event, runId, taskId, json);
+      this.#db.onCommit(() => {
         this.#committed = row.seq;
         for (const listener of this.#listeners) listener(row, json);
       });
-    });
+    };
   }
 
   read({ after = 0, limit = 1000, last, runId, taskId, event }: RowQuery): Row[] {
