@@ -65,7 +65,9 @@ function promptOf(task: TaskInput, resumesSession: boolean): string {
     // What an earlier session was told is part of the task, and a new session knows nothing of it.
     const { status, detail } = facts.report;
     const question =
-      status === "blocked" && `An earlier attempt stopped to ask this, and was answered as follows.\n\n${detail}`;
+      status === "blocked" &&
+      facts.agent !== PLAIN &&
+      `An earlier attempt stopped to ask this, and was answered as follows.\n\n${detail}`;
     // The question still stands, so no session has acted on an answer whose fate is unknown.
     const wasTold = ({ state }: Message) => state === "seen" || (question && state === "unknown");
     const earlier = messages.filter((message) => wasTold(message) && message.runId !== facts.attemptRunId);

@@ -36,7 +36,7 @@ test("parallel tasks that tick the plan themselves land as one commit each, with
   });
 });
 
-test("work that has passed counts as checked only if the target has brought no more than ticks", async () => {
+test("work that has passed counts as checked only if its candidate is the same tree, with its tick", async () => {
   const p = project({ "docs/PLAN.md": PLAN });
   const planItem = (text) => ({ file: join(p.box.dir, "docs/PLAN.md"), text, occurrence: 0 });
   const [one, two] = [await p.task("one", "echo 1 >one"), await p.task("two", "echo 2 >two")];
@@ -44,10 +44,10 @@ test("work that has passed counts as checked only if the target has brought no m
     const work = { ...task.landing(), worktree: task.worktree, ticks: [{ item: planItem(text), checked: true }] };
     return (await buildCandidate({ ...work, checked: work.tip }, p.sh("git rev-parse main"))).wasChecked;
   };
-  await (await p.task("three", "true")).land({ planItem: planItem("three") });
   expect(await wasChecked(one, "one")).toBe(true);
+  await (await p.task("three", "true")).land({ planItem: planItem("three") });
+  expect(await wasChecked(one, "one")).toBe(false);
   await one.land({ planItem: planItem("one") });
-  expect(await wasChecked(two, "two")).toBe(false);
   await two.land({ planItem: planItem("two") });
   expect(p.box.read("docs/PLAN.md")).toBe("- [x] one\n- [x] two\n- [x] three\n");
 });
