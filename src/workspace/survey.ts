@@ -46,9 +46,10 @@ export function untrackedPaths(repo: Checkout, root: string, flags: string[] = [
   return listing.then((paths) => paths.map((path) => path.replace(/\/$/, "")));
 }
 
-/** The files that have been written to since its last `fill`. */
+/** The files that differ from those of its last `fill`. Unlike a survey, it leaves out those that were only touched. */
 export function modifiedPaths(repo: Checkout, root: string): Promise<string[]> {
-  return gitFields(filesOf(repo, root), [...THOROUGH, "diff-files", "--name-only", "-z"]);
+  const diff = ["-c", "diff.autoRefreshIndex=true", "diff", "--name-only", "--no-renames", "-z"];
+  return gitFields(filesOf(repo, root), [...THOROUGH, ...diff]);
 }
 
 /** The commit that a survey compares the files with. Null if it would not tell the whole: git has to look at them itself. */
@@ -59,7 +60,7 @@ export function surveyedCommit(repo: Checkout, root: string): string | null {
 
 export function survey(repo: Checkout, root: string): Promise<Traces> {
   return surveys.get(root, async () => {
-    const modified = await modifiedPaths(repo, root);
+    const modified = await gitFields(filesOf(repo, root), [...THOROUGH, "diff-files", "--name-only", "-z"]);
     const untracked = await untrackedPaths(repo, root);
     // git does not list a folder that has taken a tracked file's place.
     for (const path of modified.slice(0, MOST_PATHS))

@@ -29,6 +29,15 @@ test("a tracked file that the setup changes stays so, and does not land", async 
   expect(setups(box)).toEqual(["agent", "check"]);
 });
 
+test("a change to a file that the setup only touches does not run it again", async () => {
+  const box = await project(["one", "two"], { files: withSetup({}, "touch -d 2001-01-01 READ*") });
+  await work(box, "echo $item >README", "--verify", "true", ONCE);
+  expect([history(box), setups(box)]).toEqual([
+    ["one", "two"],
+    ["agent", "check"],
+  ]);
+});
+
 test("what the setup builds in a submodule is there for each agent", async () => {
   const box = await project(["one", "two"], { files: withSetup({}, "cp vendor/x vendor/out") });
   await sh(
