@@ -4,7 +4,7 @@ import { differsOnlyInTicks } from "./ticks.ts";
 import { ABSENT, type Difference, differences } from "./trees.ts";
 
 /** The files that differ between two trees. `plan` is left out if only its ticks differ. */
-export async function changesBetween(checkout: Checkout, from: string, to: string, plan: string | null) {
+async function changesBetween(checkout: Checkout, from: string, to: string, plan: string | null) {
   const changed: Difference[] = [];
   for (const entry of await differences(checkout, from, to))
     if (entry.path !== plan || !(await differsOnlyInTicks(checkout, entry))) changed.push(entry);

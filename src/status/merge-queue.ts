@@ -32,7 +32,9 @@ export function mergeQueueOf({ mergeQueues, tasks }: DriverContext): MergeQueueE
     const snapshot = actor.getSnapshot();
     const task = snapshot.context;
     const exit = task.facts.leftQueue;
-    const detail = exit && whyItLeft(exit, snapshot.hasTag("wantsSlot"));
+    if (!exit) return [];
+    const wait = snapshot.hasTag("wantsSlot") && "it waits for a free slot for its agent";
+    const detail = [whyItLeft(exit), wait].filter(Boolean).join(", and ");
     return detail ? [{ ...named(task), state: exit.why === "blocked" ? "blocked" : "left", on: [], detail }] : [];
   });
   return [...inLine, ...left];
@@ -42,13 +44,8 @@ function named({ job, facts }: TaskInput) {
   return { taskId: job.id, title: job.title, target: facts.workspace?.worktree?.target ?? null };
 }
 
-function whyItLeft(exit: Exit, wantsSlot: boolean): string | null {
-  const cause =
-    exit.why === "red"
-      ? "the check failed on it"
-      : exit.why === "outdated"
-        ? "its branch or its item has changed"
-        : "detail" in exit && exit.detail;
-  if (wantsSlot) return `${cause ? `${cause}, and ` : ""}it waits for a free slot for its agent`;
-  return cause || null;
+function whyItLeft(exit: Exit): string | null {
+  if (exit.why === "red") return "the check failed on it";
+  if (exit.why === "outdated") return "its branch or its item has changed";
+  return "detail" in exit ? exit.detail : null;
 }

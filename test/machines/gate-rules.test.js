@@ -47,6 +47,14 @@ test("a red check is run again alone if another ran beside it, and without the c
   expect(judge("check", { trials, job: IN_LOOP }).ending).toMatchObject({ reason: "verify", cause: "red-target" });
 });
 
+test("checks that have passed side by side are still tried alone if the target fails beside another", () => {
+  const beside = { ...RED, overlapped: true, canShare: true };
+  const after = (...more) => judge("check", { trials: [beside, beside, ...more], job: IN_LOOP });
+  expect(after(trial("baseline")).result).toBe("fail");
+  expect(after({ ...beside, role: "baseline" }).trial).toMatchObject({ role: "verify", turn: "alone" });
+  expect(after({ ...beside, role: "baseline" }, { ...RED, wasAlone: true }).result).toBe("fail");
+});
+
 test("files that have failed the check must pass it three times in a row, and three failures are final", () => {
   const after = (...results) => judge("check", { trials: results.map((passed) => (passed ? trial("verify") : RED)) });
   expect([after(0), after(0, 1), after(0, 1, 1), after(0, 1, 1, 0)].map(({ result }) => result)).toEqual(

@@ -3,6 +3,7 @@
 import { describe, expect, test } from "vitest";
 import { VirtualClock } from "../../src/inspect/virtual-clock.ts";
 import { resolveLoop, rulesOnResume } from "../../src/settings/loop.ts";
+import { mergeQueueOf } from "../../src/status/merge-queue.ts";
 import { loopOf, says } from "./support/facts.js";
 import { endings, startWorld, succeeds, tasksOf } from "./support/stories.js";
 
@@ -54,6 +55,9 @@ describe("a task that the merge queue sends back while the slots are full", () =
   test("has the next free slot, over a restart too", async () => {
     const world = await sentBack();
     await world.restart();
+    expect(mergeQueueOf(world.driver.getSnapshot().context)).toMatchObject([
+      { taskId: "a", detail: "the check failed on it, and it waits for a free slot for its agent" },
+    ]);
     await world.until(world.loopEnded);
     const [again, next] = [world.attemptsOf("a")[1], world.attemptsOf("d")[0]];
     expect(again.startedAt).toBeGreaterThanOrEqual(MINUTE);
