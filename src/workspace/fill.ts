@@ -102,7 +102,10 @@ async function restoreFew(repo: Checkout, root: string, changed: Difference[], t
   return (await tryWrite(filesOf(repo, root), restore, LITERAL_PATHS)).ok ? traces : null;
 }
 
-/** Removes what is untracked, but for the setup's output and ignored files. Resolves to whether only included files are left. */
+/**
+ * Removes untracked files. The setup's output stays, and so do ignored files: with `alsoBuilds`, only those that are caches or
+ * included. Resolves to whether nothing but included files is left.
+ */
 async function removeStrays(
   repo: Checkout,
   root: string,

@@ -40,7 +40,7 @@ export async function generatedFolders(task: OpenWorktree, entries: StatusEntry[
   return folders.filter((folder) => !tracked.has(folder) && !wasMoved(folder)).sort();
 }
 
-/** Resolves to a test of whether a path is kept out of the task's commits. It knows of `changed`, and the folders `generated`. */
+/** Resolves to a test of whether a path is kept out of the task's commits. Included files that have moved are looked for among `changed`. */
 export async function leftOutTest(task: OpenWorktree, changed: { path: string }[], generated: string[]) {
   const included = entryOf(task.root)?.included ?? [];
   const moved: string[] = [];

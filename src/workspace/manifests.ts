@@ -3,6 +3,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import { readObject } from "../git/cat-file.ts";
+import { manifestIn } from "../git/check-configs.ts";
 import type { Checkout } from "../git/git.ts";
 import type { Files } from "../git/tree-search.ts";
 import { entryAt, FOLDER, type TreeEntry } from "../git/trees.ts";
@@ -24,14 +25,7 @@ const manifests = new RecentResults<Manifest>({ most: 2000, forMs: 600_000 });
 
 /** One that is not valid reads as empty. The install will say what is wrong with it. */
 export function readManifest(checkout: Checkout, { id }: TreeEntry): Promise<Manifest> {
-  return manifests.get(id, async () => {
-    const text = await textOfFile(checkout, id);
-    try {
-      return Manifest.parse(JSON.parse(text));
-    } catch {
-      return Manifest.parse({});
-    }
-  });
+  return manifests.get(id, async () => Manifest.parse(manifestIn(await textOfFile(checkout, id))));
 }
 
 /** Each word of a shell command that runs in `folder`, as a path from the root. */
