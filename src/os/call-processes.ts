@@ -1,6 +1,6 @@
 import type { ProcessInfo, ProcessTable } from "./process-table.ts";
 
-/** An agent may start a call's process before it prints the call, and we read that line later still. */
+/** An agent may start a call's process before it prints the call. */
 const OWN_GROUP_LEAD_MS = 1000;
 /** In the agent's own group only the start time tells a tool from an MCP server, so less is allowed. */
 const SHARED_GROUP_LEAD_MS = 250;

@@ -235,7 +235,8 @@ export class OutputReader {
     const stdout = offsets.stdout - this.#splitters.stdout.pending;
     const stderr = offsets.stderr - this.#splitters.stderr.pending;
     const cursor = { ...offsets, stdout, stderr };
-    return { events, bytes, cursor, ms, at, replayed: Boolean(mark), warnings: [...this.#warnings] };
+    const printedAt = Math.min(at, Math.round(Math.max(0, ...Object.values(this.#changedAt))) || at);
+    return { events, bytes, cursor, ms, at, printedAt, replayed: Boolean(mark), warnings: [...this.#warnings] };
   }
 
   /** A cursor stands at the start of a line, so the first mark after it can be more than one slice ahead. */

@@ -1,7 +1,7 @@
 import { execaSync } from "execa";
 import { expect, test } from "vitest";
 import { WatchClock } from "../../src/os/clock.ts";
-import { claude, emit, sandbox, until } from "../support/index.js";
+import { claude, emit, sandbox, until, waitFor } from "../support/index.js";
 
 const SERVER = `const s = require("net").createServer().listen(0, "127.0.0.1", () => require("fs").writeFileSync(process.env.OUT + "/port", s.address().port + "\\n"))`;
 
@@ -19,6 +19,22 @@ test("a quiet tool is judged by its own processes, and not by the agent's MCP se
   expect(evidence).toMatchObject({ state: "idle", cause });
   for (const args of [["explain", id], ["status"]])
     expect((await box.cli(args)).stdout).toMatch(new RegExp(`idle for \\S+, ${cause}`));
+});
+
+test("a call's processes are found, however late the daemon reads the call", async () => {
+  const box = sandbox();
+  const daemon = await box.serve();
+  const tool = "sh -c 'sleep 1.5; echo yes > $OUT/waited; exec sleep 600'";
+  const id = await box.add(`${waitFor("go")}; ${emit(claude.init(), claude.call("a", "npm start"))}; ${tool}; exit`, {
+    agent: "claude",
+    budgets: { noProgress: "2s" },
+  });
+  await box.worker(id);
+  process.kill(daemon.pid, "SIGSTOP");
+  box.signal("go");
+  await until(() => box.recorded("waited").length > 0);
+  process.kill(daemon.pid, "SIGCONT");
+  expect((await box.worker(id, (run) => run.evidence)).evidence.state).toBe("idle");
 });
 
 test("a check that computes in silence passes, and one that only waits is killed", async () => {

@@ -54,6 +54,8 @@ export interface OutputBatch {
   cursor: Cursor;
   ms: number;
   at: number;
+  /** When its files were last written, in epoch milliseconds. On a busy machine that is well before the read. */
+  printedAt?: number;
   replayed: boolean;
   /** Trouble in reading it that a person should know of. */
   warnings?: string[];

@@ -22,9 +22,9 @@ export function subjectOf({ id, process, dialect, progress: { tools, last } }: R
   if (dialect.like === null || !process || !last) return { runId: id, call: null };
   // A call that waits for its sub-agent's calls has no processes of its own.
   const innermost = tools.filter((tool) => !tools.some(({ within }) => within === tool.id));
-  const openedMs = Math.min(last.ms, ...innermost.map((tool) => tool.startedMs));
+  const opened = innermost.map(({ printedAt, startedMs }) => printedAt ?? last.at - (last.ms - startedMs));
   const agent = { pid: process.command.pid, group: process.wrapper.pid };
-  return { runId: id, call: { agent, openedAt: last.at - (last.ms - openedMs) } };
+  return { runId: id, call: { agent, openedAt: Math.min(last.at, ...opened) } };
 }
 
 /** The samples of the present silence. Any progress makes the earlier ones obsolete. */

@@ -9,7 +9,7 @@ import type { Progress } from "./progress-facts.ts";
 import { findRepeatedText, textRepeats } from "./repeated-text.ts";
 import { closeRequests } from "./requests.ts";
 
-type Read = Pick<OutputBatch, "bytes" | "ms" | "at">;
+type Read = Pick<OutputBatch, "bytes" | "ms" | "at" | "printedAt">;
 
 export type FinishedCall = Omit<Entry<"tool">, "event" | "runId" | "taskId">;
 

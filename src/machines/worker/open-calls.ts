@@ -5,6 +5,7 @@ import type { CallEvent, ToolCall } from "../../agents/events.ts";
 import { oneLine } from "../../text/text.ts";
 import { comparableOutput } from "./comparable-output.ts";
 import { digest } from "./cycles.ts";
+import type { OutputBatch } from "./effects.ts";
 import { historyOf, keepHistory, pollsInVain, withCall, withOutcome } from "./history.ts";
 import type { OpenTool, Progress } from "./progress-facts.ts";
 import { answerRequest, closeStaleRequests } from "./requests.ts";
@@ -17,6 +18,7 @@ const PARALLEL_MS = 1000;
 /** The id under which all the logged calls of one step of the main agent are timed together. */
 export const MAIN_STEP = "step";
 
+type Read = Pick<OutputBatch, "ms" | "printedAt">;
 type Event<Type> = Extract<CallEvent, { type: Type }>;
 
 export function newTool(id: string, { name, input, waits }: ToolCall, ms: number): OpenTool {
@@ -36,7 +38,11 @@ export function removeTools(draft: Progress, closes: (tool: OpenTool) => boolean
   return true;
 }
 
-export function startCall(draft: Progress, { id, call, within, yields }: Event<"tool-start">, ms: number): OpenTool {
+export function startCall(
+  draft: Progress,
+  { id, call, within, yields }: Event<"tool-start">,
+  { ms, printedAt }: Read,
+): OpenTool {
   const movedOn = (tool: OpenTool) => tool.kind === "yielding" && ms - tool.startedMs >= PARALLEL_MS;
   draft.leftRunning = [...draft.leftRunning, ...draft.tools.filter(movedOn)].slice(-MOST_LEFT_RUNNING);
   removeTools(draft, movedOn);
@@ -47,7 +53,7 @@ export function startCall(draft: Progress, { id, call, within, yields }: Event<"
     history.reply.id === undefined && !draft.tools.some((tool) => tool.within === within && tool.kind !== "launched");
   if (newReply) keepHistory(draft, { ...history, reply: {} });
 
-  const tool: OpenTool = { ...newTool(id, call, ms), within, kind: yields ? "yielding" : undefined };
+  const tool: OpenTool = { ...newTool(id, call, ms), printedAt, within, kind: yields ? "yielding" : undefined };
   const inVain = call.waits === "sleep" && !worksInBackground(draft) && pollsInVain(history, tool.digest);
   const asOne = { ms: history.changedMs, call: `polling with one result: ${tool.call}`, kind: undefined };
   addTool(draft, inVain ? { ...tool, ...asOne } : tool);
@@ -87,10 +93,14 @@ export function endSubAgent(draft: Progress, id: string): void {
 }
 
 /** A log gives no call's end, so a step's calls are timed as one, until the agent's next step begins. */
-export function startLoggedCall(draft: Progress, { call, partial }: Event<"logged-call">, ms: number): OpenTool {
+export function startLoggedCall(
+  draft: Progress,
+  { call, partial }: Event<"logged-call">,
+  { ms, printedAt }: Read,
+): OpenTool {
   const history = draft.agents.at(-1);
   const within = history?.id;
-  const tool = { ...newTool(within ? `${MAIN_STEP} of ${within}` : MAIN_STEP, call, ms), within };
+  const tool = { ...newTool(within ? `${MAIN_STEP} of ${within}` : MAIN_STEP, call, ms), printedAt, within };
   addTool(draft, tool);
   if (history && within) {
     // A call that may differ from the last in what the log leaves out is made to look new.

@@ -80,6 +80,8 @@ export interface OpenTool {
   call: string;
   digest: number;
   startedMs: number;
+  /** When the agent printed the call, in epoch milliseconds. Its processes are those that started since. */
+  printedAt?: number;
   /** When its `tool` budget began. Signs of life move this forward. */
   ms: number;
   /** The sub-agent that made the call. */

@@ -72,7 +72,7 @@ const HANDLERS: Handlers = {
       if (/STATUS\W{1,8}(?:partial|blocked)/.test(draft.text)) draft.reported = reportIn(draft.text) ?? draft.reported;
       fold.setText("");
     }
-    const tool = calls.startCall(draft, event, fold.batch.ms);
+    const tool = calls.startCall(draft, event, fold.batch);
     fold.completed(`tool call: ${tool.call}`, event.call.input.length, event.within);
   },
   "tool-end"(fold, event) {
@@ -85,7 +85,7 @@ const HANDLERS: Handlers = {
     fold.calls.push({ callId: oneLine(event.id), name: tool.name, call: tool.call, failed: event.failed, ...timing });
   },
   "logged-call"(fold, event) {
-    const tool = calls.startLoggedCall(fold.draft, event, fold.batch.ms);
+    const tool = calls.startLoggedCall(fold.draft, event, fold.batch);
     fold.completed(`tool call: ${tool.call}`, event.call.input.length, tool.within);
   },
   "model-request": ({ draft }, { session }) => keepHistory(draft, historyOf(draft, subAgentOf(draft, session))),

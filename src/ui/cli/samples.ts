@@ -35,7 +35,9 @@ export function samples(pace: number): Sample[] {
   const budgets = { firstToken: limit, noProgress: limit, grace: "1s" };
   const steps = (count: number) => `for n in $(seq ${seconds(count)}); do echo "step $n"; sleep 0.4; done`;
   const shell = (script: string) => ({ command: ["sh", "-c", script] });
-  const node = (script: string) => ({ command: [process.execPath, "-e", script], budgets: { idleTool: limit } });
+  // `tool` ends the demo where an idle tool goes unnoticed.
+  const toolBudgets = { idleTool: limit, tool: `${seconds(20)}s` };
+  const node = (script: string) => ({ command: [process.execPath, "-e", script], budgets: toolBudgets });
   const sample = (name: string, about: string, expected: TaskReason | null, work: TaskRequest): Sample => ({
     name,
     about,
