@@ -158,6 +158,13 @@ export const FAILURES: Record<TaskReason | Cause, Failure> = {
     retry: "by an agent",
     advice: "Put those files back in its work, or narrow --protect.",
   },
+  "items-removed": {
+    means: "It took other items out of the plan",
+    fault: "agent",
+    retry: "once, free",
+    needsAgent: true,
+    advice: "Its work takes other items out of the plan. If they may go, `unwedge approve` accepts that.",
+  },
   "no-change": {
     means: "It changed nothing",
     fault: "agent",

@@ -10,7 +10,7 @@ const checkRun = z.object({ runId: z.string(), output: z.string().describe("the 
 export const WeakenedTest = z.object({
   path: z.string(),
   name: z.string().describe("empty if it is not known which of the file's tests it is"),
-  how: z.enum(["deleted", "skipped", "emptied"]),
+  how: z.enum(["deleted", "skipped", "emptied", "loosened"]),
 });
 
 /** Something that a person should know of a task, though it may have succeeded. ui/format/notices.ts words each. */
@@ -24,6 +24,9 @@ export const Notice = z.discriminatedUnion("kind", [
     passed: checkRun,
     clashed: z.boolean().describe("it failed beside another check, so checks now run one at a time"),
   }),
+  notice("pushed-already", { commit: z.string(), upstream: z.string() }).describe(
+    "it ended between its push and its landing",
+  ),
   notice("hook-failed", { hook: z.string(), runId: z.string().nullable(), detail: z.string() }),
   notice("failed-after-result", { attempt: z.int(), detail: z.string() }),
   notice("untracked-deleted", { files, ref: z.string() }),

@@ -97,6 +97,7 @@ export const Cause = z.enum([
   "broke-setup",
   "git-hook",
   "weakened",
+  "items-removed",
   "unresolved",
   "denied",
   "no-verdict",

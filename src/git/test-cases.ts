@@ -1,6 +1,7 @@
 // Compares test files by the tests in them. It goes by the usual words of the common test frameworks, not by their grammars.
 
 import type { WeakenedTest } from "../contract/notice.ts";
+import { tableRowsIn } from "./test-tables.ts";
 
 /** The line on which a test begins, with its name as the first group. */
 const DECLARATIONS = [
@@ -14,6 +15,10 @@ const DECLARATIONS = [
 const ASSERTION =
   /\b(?:assert\w*|expect\w*|should|refute\w*|raises|require\.\w+|t\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|Error\w*|Fatal\w*))\b/g;
 const ALWAYS_TRUE = /\b(?:assert\w*(?:\.\w+)?|expect)[\s(]+(?:true|1)\s*(?:[,)]|==\s*1|$)/gim;
+const EXACT = /\b(?:toBe|\w*[eE]quals?|eql|assert_eq|t\.is)\b!?[( ]|[^=!<>]===?[^=]/g;
+/** Assertions that almost any value meets. */
+const LOOSE =
+  /\b(?:toBe(?:Defined|Truthy|TypeOf|InstanceOf|GreaterThan\w*|LessThan\w*)|not\.toBe(?:Null|Undefined|NaN)|expect\.any\w*|assert(?:\.ok|True|IsNotNone|IsInstance)?(?=\()|is not None|isinstance|typeof)\b|\bassert [^=\n]*$/gm;
 
 /** What turns a test off: a skip, an `only` on another, leaving early, or swallowing its failure. A skip for some platforms alone does not count. */
 const SKIPS = [
@@ -28,6 +33,9 @@ const SKIPS = [
   /(?:^|[{):])\s*return\s*(?:;|$|\/\/|#)/,
   /^\s*except(?: AssertionError| Exception)?:|\bcatch\s*(?:\(\w*\))?\s*\{\s*\}/,
 ];
+
+/** A Python class whose tests no runner collects. */
+const PLAIN_CLASS = /^class (?!Test)\w+(?:\((?:object)?\))?:/;
 
 const COMMENT = /^[ \t]*(?:\/\*[\s\S]*?\*\/|\/\/(?!\s*(?:go:|\+)build).*|#(?!\[).*)/gm;
 
@@ -45,17 +53,35 @@ interface TestCase {
   path: string;
   name: string;
   body: string;
+  isInPlainClass: boolean;
 }
 
-/** The tests of `before` that `after` has lost, turned off, or left with fewer assertions. A test may move, or be renamed. */
+/** The tests of `before` that `after` has lost, turned off, or left with fewer or looser assertions. A test may move, or be renamed. */
 export function weakenedTests(before: TestFile[], after: TestFile[]): WeakenedTest[] {
   const pairs = pairOff(before.flatMap(casesIn), after.flatMap(casesIn));
-  return pairs.flatMap(([old, now]): WeakenedTest | [] => {
+  const weakened = pairs.flatMap(([old, now]): WeakenedTest | [] => {
     const { path, name } = old;
     if (!now) return name || isScript(old) || assertionsIn(old) > 0 ? { path, name, how: "deleted" } : [];
     if (skipsIn(now) > skipsIn(old)) return { path, name, how: "skipped" };
-    return assertionsIn(now) < assertionsIn(old) ? { path, name, how: "emptied" } : [];
+    if (assertionsIn(now) < assertionsIn(old)) return { path, name, how: "emptied" };
+    const gained = (pattern: RegExp) => countOf(pattern, now.body) - countOf(pattern, old.body);
+    return gained(EXACT) < 0 && gained(LOOSE) > 0 ? { path, name, how: "loosened" } : [];
   });
+  const named = new Set(weakened.map(({ path }) => path));
+  const shortened = withFewerRows(before, after).filter((path) => !named.has(path));
+  return [...weakened, ...shortened.map((path) => ({ path, name: "", how: "loosened" as const }))];
+}
+
+/** The files whose tables of cases have lost rows, unless other files have gained as many. */
+function withFewerRows(before: TestFile[], after: TestFile[]): string[] {
+  const rowsOf = (files: TestFile[]) => new Map(files.map(({ path, text }) => [path, tableRowsIn(codeOf(text))]));
+  const total = (rows: Map<string, number>) => [...rows.values()].reduce((sum, count) => sum + count, 0);
+  const [old, now] = [rowsOf(before), rowsOf(after)];
+  return total(now) < total(old) ? [...old].flatMap(([path, rows]) => ((now.get(path) ?? 0) < rows ? path : [])) : [];
+}
+
+function codeOf(text: string): string {
+  return text.replaceAll("\r", "").replace(COMMENT, "");
 }
 
 /** Whether `weakenedTests` can tell what becomes of this file. */
@@ -65,14 +91,16 @@ export function hasAssertions(file: TestFile): boolean {
 
 /** What comes before a file's first test counts as one with no name: it may skip the file, or be the whole of a script. */
 function casesIn({ path, text }: TestFile): TestCase[] {
-  const lines = text.replaceAll("\r", "").replace(COMMENT, "").split("\n");
-  const cases = [{ name: "", lines: [] as string[] }];
+  const lines = codeOf(text).split("\n");
+  let isInPlainClass = false;
+  const cases: { name: string; isInPlainClass: boolean; lines: string[] }[] = [{ name: "", isInPlainClass, lines: [] }];
   const outside = cases[0]?.lines ?? [];
   let annotations: string[] = [];
   for (const [at, whole] of lines.entries()) {
     const line = whole.slice(0, 1000);
     const declaration = DECLARATIONS.map((pattern) => pattern.exec(line)).find(Boolean);
-    if (declaration) cases.push({ name: declaration[1] || nameOn(lines[at + 1] ?? ""), lines: [] });
+    if (/^\w/.test(line)) isInPlainClass = PLAIN_CLASS.test(line);
+    if (declaration) cases.push({ name: declaration[1] || nameOn(lines[at + 1] ?? ""), isInPlainClass, lines: [] });
     // An annotation belongs to the test below it, and a group's heading to no one test.
     if (/^\s*(?:describe|xdescribe|fdescribe|suite|context)\b/.test(line)) outside.push(line);
     else if (!declaration && /^\s*(?:@|#\[)/.test(line)) annotations.push(line);
@@ -81,7 +109,7 @@ function casesIn({ path, text }: TestFile): TestCase[] {
       annotations = [];
     }
   }
-  return cases.map(({ name, lines }) => ({ path, name, body: lines.join("\n").trim() }));
+  return cases.map(({ lines, ...test }) => ({ ...test, path, body: lines.join("\n").trim() }));
 }
 
 /** The name of a test whose declaration goes on to this line. */
@@ -128,9 +156,13 @@ function sharedPart(one = new Set<string>(), other = new Set<string>()): number 
 
 function assertionsIn({ body }: TestCase): number {
   const code = body.replace(/^\s*(?:import|from|use|(?:const|let|var)\b.*=\s*require\().*/gm, "");
-  return (code.match(ASSERTION)?.length ?? 0) - (code.match(ALWAYS_TRUE)?.length ?? 0);
+  return countOf(ASSERTION, code) - countOf(ALWAYS_TRUE, code);
 }
 
-function skipsIn({ body }: TestCase): number {
-  return body.split("\n").filter((line) => SKIPS.some((pattern) => pattern.test(line))).length;
+function countOf(pattern: RegExp, code: string): number {
+  return code.match(pattern)?.length ?? 0;
+}
+
+function skipsIn({ body, isInPlainClass }: TestCase): number {
+  return Number(isInPlainClass) + body.split("\n").filter((line) => SKIPS.some((pattern) => pattern.test(line))).length;
 }

@@ -41,6 +41,7 @@ export async function mergePlans(
   base: string,
   theirs: string,
 ): Promise<string | null> {
+  if ((await withTicksOf(theirs, base)) === base) return ours;
   const [before, after] = [await withTicksOf(base, ours), await withTicksOf(theirs, ours)];
   return before === after ? ours : mergeTexts(checkout, [ours, before, after]);
 }

@@ -1,6 +1,7 @@
 // Finds the commit that the merge queue's first entry goes on.
 
 import { checkoutAt, requireBranch, withLandingLock } from "../git/checkout.ts";
+import { isAncestor } from "../git/git.ts";
 import { finishInterruptedMoves } from "../git/move-branch.ts";
 import { fetchUpstream, newerOf, requireUpstream } from "../git/upstream.ts";
 import type { Obstacle, Submission } from "./model.ts";
@@ -27,4 +28,11 @@ export async function findHead(work: Destination, { fetch }: { fetch: boolean })
   if (!upstream) return target.commit;
   const obstacle = `${name} has commits that are not pushed, and ${upstream.name} has moved. Run \`git pull --rebase\``;
   return (await newerOf(repo, target, upstream)) ?? { obstacle };
+}
+
+/** The name of the target's upstream, if that had this commit when it was last pushed to or fetched. */
+export async function upstreamWith(commit: string, work: Pick<Destination, "worktree">): Promise<string | null> {
+  const repo = await checkoutAt(work.worktree.repo);
+  const { name, trackingRef } = await requireUpstream(repo, targetOf(work));
+  return (await isAncestor(repo, commit, trackingRef)) ? name : null;
 }

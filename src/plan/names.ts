@@ -22,6 +22,8 @@ const FORMS: [Name["kind"], RegExp][] = [
   ["task", new RegExp(`^(?<word>${TASK_WORD})[ -]?#?[A-Z]{0,2}-?(?<number>${NUMBER})`, "iu")],
   ["phase", new RegExp(`^(?<word>${PHASE_WORD}) ?#?(?<number>${NUMBER}|${SPELLED})`, "iu")],
   ["phase", new RegExp(`^第? ?(?<number>${NUMBER}|${SPELLED}) ?(?<word>阶段|階段|步|단계)`, "u")],
+  ["task", /^(?<number>final|last) (?<word>task)\b/iu],
+  ["phase", /^(?<number>final|last) (?<word>phase|stage|step|milestone)\b/iu],
   ["unknown", new RegExp(`^\\[?(?<word>${ID_PREFIX})-?(?<number>${NUMBER})`, "u")],
   ["unknown", new RegExp(`^(?<word>\\p{L}{2,16}) ?#?(?<number>${NUMBER})(?: ?[:：.)(—–-]|$)`, "u")],
 ];
@@ -34,10 +36,14 @@ const WORD = `${ID_PREFIX}(?=-\\d)|[\\p{sc=Latin}\\p{sc=Cyrillic}]{1,16}|\\p{sc=
 const MENTION = new RegExp(`(?<![a-zA-Z\\d])(?:(?<word>${WORD})[ -]?)?#?(?<number>${NUMBER})`, "gu");
 const WAITS_FOR = "depends(?: on)?|dependenc(?:y|ies)|deps|after|blocked by|requires|needs|prerequisites?";
 /** At the start of a line or a sentence, or in brackets, where these words can mean nothing else. */
-const DEPENDENCIES = new RegExp(
-  `(?:^[-*+ \\t]{0,40}|[([]|[.;—–] (?=depends|blocked))(?:${WAITS_FOR})\\b([^\\r\\n)\\]]{0,300})`,
-  "gim",
-);
+const remarkWith = (words: string) =>
+  new RegExp(`(?:^[-*+ \\t]{0,40}|[([]|[.;—–] (?=depends|block))(?:${words})\\b([^\\r\\n)\\]]{0,300})`, "gim");
+const DEPENDENCIES = remarkWith(WAITS_FOR);
+const DEPENDANTS = remarkWith("blocks|unblocks");
+/** "AB-01..AB-03", "T001–T005" or "Tasks 1 to 3". */
+const RANGE =
+  /(?<![\p{L}\d.-])((?:\p{L}{1,16}[ -]?)?)(\d{1,6}) ?(?:\.{2,3}|[…–—-]|to|through) ?\1?(\d{1,6})(?![\p{L}\d]|\.\d)/gu;
+const LONGEST_RANGE = 200;
 const NUMBER_IN_REMARK = "(?:T\\d+[a-z]?|\\d+(?:\\.\\d+)*)";
 const REMARK = new RegExp(
   `\\(depends on:? (?:tasks? )?(${NUMBER_IN_REMARK}(?:(?:, ?| and |, and )${NUMBER_IN_REMARK})*)\\)`,
@@ -92,11 +98,27 @@ export function requiredIds(text: string): { id: string; written: string }[] {
 
 /** What may be ids after words such as "Depends on:". */
 export function awaitedIds(text: string): string[] {
-  return [...text.matchAll(DEPENDENCIES)].flatMap(([, rest = ""]) => {
+  return idsInRemarks(text, DEPENDENCIES);
+}
+
+/** What may be ids after words such as "Blocks:". */
+export function blockedIds(text: string): string[] {
+  return idsInRemarks(text, DEPENDANTS);
+}
+
+function idsInRemarks(text: string, remarks: RegExp): string[] {
+  return [...text.matchAll(remarks)].flatMap(([, written = ""]) => {
+    const rest = written.replace(RANGE, spellOutRange);
     // "Requires 2 replicas" names no task, but "Requires: 2, 3" does.
     const isList = /^[\d.,:*&# ]*$/.test(rest.replace(/\b(?:and|tasks|stories)\b/gi, ""));
     return isList ? idsIn(rest.replace(/\p{L}/gu, "")) : mentionedIds(rest);
   });
+}
+
+function spellOutRange(range: string, prefix: string, first: string, last: string): string {
+  const length = Number(last) - Number(first) + 1;
+  if (length < 2 || length > LONGEST_RANGE) return range;
+  return Array.from({ length }, (_, at) => `${prefix}${Number(first) + at}`).join(", ");
 }
 
 /** What may be ids anywhere in a text. A number alone is not one. */

@@ -2,7 +2,7 @@
 
 import { oneLine } from "../text/text.ts";
 import { ancestorsOf, type Entry, groupBy, refusalAt } from "./model.ts";
-import { awaitedIds, idOf, mentionedIds, requiredIds } from "./names.ts";
+import { awaitedIds, blockedIds, idOf, mentionedIds, requiredIds } from "./names.ts";
 import type { Placed } from "./order.ts";
 
 /** Adds to each task's `after`. An id that is passed over holds nothing back. */
@@ -13,13 +13,17 @@ export function addReferences(placed: Placed[], passedOver: Entry[], file: strin
   // Where each phase counts from 1, "Step 2" could be any of them.
   const named = (ids: string[]) => ids.flatMap((id) => (byId.get(id)?.length === 1 ? (byId.get(id) ?? []) : []));
 
+  const blocks = placed.flatMap((one) => named(blockedIds(textOf(one))).map((blocked) => ({ one, blocked })));
+  const blockersOf = groupBy(blocks, ({ blocked }) => blocked);
+
   const declared = placed.map((one) => {
     const required = requiredIds(one.entry.text).flatMap(({ id, written }) => {
       if (byId.has(id) || ignored.has(id)) return byId.get(id)?.at(-1) ?? [];
       const problem = `depends on ${oneLine(written, 60)}, but no task has that id. Correct it, or remove it.`;
       throw refusalAt(file, one.entry.line, problem);
     });
-    return { one, needs: [...required, ...named(awaitedIds(textOf(one))).filter((other) => canWait(one, other))] };
+    const awaited = [...named(awaitedIds(textOf(one))), ...(blockersOf.get(one) ?? []).map((block) => block.one)];
+    return { one, needs: [...required, ...awaited.filter((other) => canWait(one, other))] };
   });
   // In any language, a task that names an earlier one most likely builds on it. Not so if the file is out of order.
   const isInOrder = declared.every(({ one, needs }) => needs.every(({ entry }) => entry.line < one.entry.line));

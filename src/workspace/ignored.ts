@@ -23,15 +23,17 @@ export async function ignoredWork({ root }: Checkout, entries: StatusEntry[]): P
   const work: IgnoredWork = { files: [], bulk: [] };
   const workspace = entryOf(root);
   if (!workspace?.readyAt) return work;
-  const { readyAt, setupOutput, included, repo } = workspace;
+  const { readyAt, setUpAt, setupOutput, included, repo } = workspace;
   const isIncluded = (path: string) => included.some((copied) => isWithin(path, copied));
   const isPlainCopy = async (path: string) =>
     isIncluded(path) && (await digestOf(root, path)) === (await digestOf(repo, path));
   for (const { path, code, isFolder } of entries) {
     // An included file is never committed, even if the work has stopped git from ignoring it.
     const isIgnored = code === "!!" || (code === "??" && isIncluded(path));
-    if (!isIgnored || (!isFolder && setupOutput.includes(path))) continue;
-    const written = await filesWrittenSince(root, path, readyAt);
+    if (!isIgnored) continue;
+    // The setup may have run again between two attempts.
+    const since = setupOutput.includes(path) && !isFolder ? Math.max(readyAt, setUpAt) : readyAt;
+    const written = await filesWrittenSince(root, path, since);
     if (written.length >= MANY_FILES) work.bulk.push(`${path}/`);
     else
       for (const file of written)

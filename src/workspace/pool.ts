@@ -57,6 +57,8 @@ const Entry = z.object({
     .default(null),
   /** The untracked paths that setups have made. */
   setupOutput: z.array(z.string()).default([]),
+  /** When the last of them ended. */
+  setUpAt: z.number().default(0),
   /** The tracked files that they have changed, each with a digest of how it was left. */
   setupEdits: z.array(z.tuple([z.string(), z.string()])).default([]),
   /** The paths that `.worktreeinclude` brought. */

@@ -31,6 +31,7 @@ export async function endSetup(root: string, passed: boolean): Promise<void> {
   updateEntry(root, {
     setup: passed ? entry.pendingSetup.digest : null,
     pendingSetup: null,
+    setUpAt: Date.now(),
     setupOutput: [...new Set([...earlier, ...untracked.filter((path) => !before.has(path))])],
     setupEdits: await digestsOf(root, new Set(edited)),
   });

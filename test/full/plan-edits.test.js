@@ -3,12 +3,20 @@
 import { expect, test } from "vitest";
 import { project, tasksOf, work } from "./workspace/support.js";
 
-test("items that an agent takes out of the plan are named, and one that it rewords is not", async () => {
-  const box = await project(["rewords", "drops", "second", "third"]);
-  const script = `echo 1 >$item; case $item in rewords) sed -i 's/third/last/' PLAN.md;; drops) sed -i '3,$d' PLAN.md;; esac`;
+test("work that takes other items out of the plan is sent back once and then waits, and a rewording lands", async () => {
+  const box = await project(["rewords", "relents", "insists", "second", "third"]);
+  const script = `echo 1 >$item; case $item$UNWEDGE_ATTEMPT in
+    rewords*) sed -i 's/third/last/' PLAN.md;;
+    relents2) git checkout main -- PLAN.md;;
+    relents1|insists*) sed -i '4,$d' PLAN.md;; esac`;
   await work(box, script);
-  const { rewords, drops } = await tasksOf(box);
-  expect([rewords.notices, drops.notices]).toEqual([[], [{ kind: "items-removed", titles: ["second", "last"] }]]);
+  const { rewords, relents, insists, second, last } = await tasksOf(box);
+  expect([rewords, relents, second, last]).toMatchObject(Array(4).fill({ landed: true, notices: [] }));
+  expect(insists).toMatchObject({
+    waitingFor: "approval",
+    runs: [{ attempt: 1 }, { attempt: 2 }],
+    notices: [{ kind: "items-removed", titles: ["second", "last"] }],
+  });
 });
 
 test("neither an item's own check nor a new fixture proves a hollow test", async () => {

@@ -8,6 +8,11 @@ const JS = `describe("shop", () => {\n${ADDS}${ROUNDS}});\n`;
 const PYTHON =
   "import pytest\n\ndef test_adds():\n    assert total([1, 2]) == 3\n\ndef test_rounds():\n    assert price(1) == 1\n";
 const GO = `func TestAdds(t *testing.T) {\n\tif total() != 3 {\n\t\tt.Fatal("wrong")\n\t}\n}\n`;
+const CLASS = "class TestShop:\n    def test_adds(self):\n        assert total([1, 2]) == 3\n";
+const ROW = '  ["a, b]", { n: 2 }],\n';
+const TABLE = `test.each([\n  ["a", { n: 1 }],\n${ROW}])("counts %s", (text, n) => {\n  expect(count(text)).toEqual(n);\n});\n`;
+const PARAMETERS = '@pytest.mark.parametrize("n", [1, 2, -1])\ndef test_price(n):\n    assert price(n) == n\n';
+const GO_TABLE = GO.replace("\tif", "\ttests := []struct{ n int }{\n\t\t{1},\n\t\t{-1},\n\t}\n\tif");
 
 function found(before, ...after) {
   const files = (texts) => texts.map((text, at) => ({ path: `file${at}`, text }));
@@ -49,6 +54,13 @@ test.each([
   ],
   ["caught", PYTHON, "assert price(1) == 1", "try: assert price(1) == 1\n    except: pass", "skipped test_rounds"],
   ["emptied, in Python", PYTHON, "assert price(1) == 1", "pass", "emptied test_rounds"],
+  ["in a class that is no longer collected", CLASS, "TestShop", "Shop", "skipped test_adds"],
+  ["content with any value", JS, "toBe(3)", "toBeDefined()", "loosened adds up"],
+  ["content with any truthy value", JS, 'equal(price(0.333), "0.33")', "ok(price(0.333))", "loosened rounds to cents"],
+  ["content with any value, in Python", PYTHON, "== 3", "is not None", "loosened test_adds"],
+  ["short of a row", TABLE, ROW, "", "loosened"],
+  ["short of a parameter", PARAMETERS, ", -1", "", "loosened"],
+  ["short of a row, in Go", GO_TABLE, "\t\t{-1},\n", "", "loosened"],
   ["skipped, in Go", GO, "\tif", '\tt.Skip("later")\n\tif', "skipped TestAdds"],
 ])("a test that is %s is weakened", (_, text, old, now, expected) => {
   expect(found(text, text.replace(old, now))).toEqual([expected]);
@@ -64,4 +76,9 @@ test.each([
   ["moved to another file", JS.replace(ADDS, ""), ADDS],
 ])("tests that are %s are not", (_, ...after) => {
   expect(found(JS, ...after)).toEqual([]);
+});
+
+test("a table is not weakened by a row that is changed or added, or by a move", () => {
+  for (const after of [[TABLE.replace("{ n: 2 }", "3")], [TABLE.replace(ROW, ROW + ROW)], ["", TABLE]])
+    expect(found(TABLE, ...after)).toEqual([]);
 });

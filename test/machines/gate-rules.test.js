@@ -88,7 +88,7 @@ test("a gate is asked again once what it judged has changed, and earlier trials 
 test("a person overrules every gate but the secrets, the protected paths and the check", () => {
   const { facts } = taskWith({ facts: { verdicts: GATES.map(({ name }) => verdict(name, false)) } });
   const overruled = approved(facts, WORK).verdicts.flatMap(({ gate, passed }) => (passed ? gate : []));
-  expect(overruled).toEqual(["report", "change", "item", "tests", "proof", "review", "approval"]);
+  expect(overruled).toEqual(["report", "change", "item", "plan", "tests", "proof", "review", "approval"]);
 });
 
 const changeWith = (more) => ({ size: { files: 2 }, notices: [], ...more });

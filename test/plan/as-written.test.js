@@ -153,6 +153,21 @@ describe("criteria", () => {
 });
 
 describe("ids", () => {
+  test.each(["AB-01..AB-03", "AB-01 – AB-03", "AB-01 to AB-03", "AB-01-03"])("in a range count: %s", async (range) => {
+    const plan = lines(`- [ ] AB-04 d\n  - Depends on: ${range}`, "- [ ] AB-01 a", "- [ ] AB-02 b", "- [ ] AB-03 c");
+    expect((await read(plan)).after["AB-04 d"]).toEqual(["AB-01 a", "AB-02 b", "AB-03 c"]);
+  });
+
+  test("that an item blocks wait for it, wherever they stand", async () => {
+    const plan = lines("- [ ] AB-1 a", "- [ ] AB-2 b", "  - **Blocks:** AB-1, AB-3", "- [ ] AB-3 c");
+    expect((await read(plan)).ready).toEqual(["AB-2 b"]);
+  });
+
+  test('end with a "Final task"', async () => {
+    const { after } = await read(lines("## Task 1", "Do a.", "## Task 2", "Do b.", "## Final task", "Release."));
+    expect(after).toEqual({ "Task 1": [], "Task 2": ["Task 1"], "Final task": ["Task 2"] });
+  });
+
   const waits = async (...items) =>
     Object.values((await read(lines(...items))).after).map((titles) => titles.map((title) => title.at(-1)).join(""));
 

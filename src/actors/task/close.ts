@@ -3,6 +3,7 @@ import { failureOf } from "../../contract/failures.ts";
 import type { Notice } from "../../contract/notice.ts";
 import { messageOf } from "../../contract/refusal.ts";
 import { tickInCheckout } from "../../git/ticks.ts";
+import { upstreamWith } from "../../landing/head.ts";
 import { tickOnDisk } from "../../landing/land.ts";
 import { hasPassed } from "../../machines/gates/index.ts";
 import { secrets } from "../../machines/gates/secrets.ts";
@@ -131,8 +132,15 @@ async function tidyWorktree(
   );
   return {
     savedRefs: [...new Set([...facts.savedRefs, ...saved.map(({ ref }) => ref)])],
-    notices: [...(await strays), ...named],
+    notices: [...(await strays), ...named, ...(job.push && !hasLanded(facts) ? await pushedAlready(worktree) : [])],
   };
+}
+
+/** A landing pushes first, so a task that is stopped while it waits for the checkout has its work on the remote. */
+async function pushedAlready(worktree: Worktree): Promise<Notice[]> {
+  const commit = worktree.keeper.read()?.landing?.commit;
+  const upstream = commit && (await upstreamWith(commit, { worktree }).catch(() => null));
+  return commit && upstream ? [{ kind: "pushed-already", commit, upstream }] : [];
 }
 
 /** In place, one item's work is the next one's starting point. It is backed up, and never undone: some may be the user's. */

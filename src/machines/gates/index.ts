@@ -6,6 +6,7 @@ import { change } from "./change.ts";
 import { check } from "./check.ts";
 import type { Gate, Judgement } from "./gate.ts";
 import { item } from "./item.ts";
+import { plan } from "./plan.ts";
 import { proof } from "./proof.ts";
 import { protectedPaths } from "./protected-paths.ts";
 import { report } from "./report.ts";
@@ -14,7 +15,19 @@ import { secrets } from "./secrets.ts";
 import { tests } from "./tests.ts";
 
 /** In the order in which they judge: what costs nothing first, and a person last. */
-export const GATES: Gate[] = [secrets, report, protectedPaths, change, item, check, tests, proof, review, approval];
+export const GATES: Gate[] = [
+  secrets,
+  report,
+  protectedPaths,
+  change,
+  item,
+  plan,
+  check,
+  tests,
+  proof,
+  review,
+  approval,
+];
 
 type Verdicts = TaskFacts["verdicts"];
 

@@ -1,7 +1,7 @@
 import { oneLine, someOf } from "../../text/text.ts";
-import { failedAs, isShared, type TaskFacts } from "../task/record.ts";
-import { mayRetry } from "../task/retries.ts";
-import { commandOf, fail, type Gate, pass, run, type Trial } from "./gate.ts";
+import { failedAs, type TaskFacts } from "../task/record.ts";
+import { commandOf, type Gate, pass, run, type Trial } from "./gate.ts";
+import { sendBackThenHold } from "./send-back.ts";
 
 /**
  * The work does not owe its green check to a weaker check. If it deletes, skips or empties tests, or changes what the
@@ -12,7 +12,7 @@ export const tests: Gate = {
   appliesTo: ({ job, facts }) => Boolean(job.verify) && !job.undoes && weakeningsOf(facts).length > 0,
   canBeOverruled: true,
   judge(task) {
-    const { job, facts, lease, trials } = task;
+    const { job, facts, trials } = task;
     const trial: Trial = { role: "baseline", program: commandOf(job), where: "old-tests", turn: "shared" };
     const last = trials.at(-1);
     if (!last) return run(trial);
@@ -20,12 +20,9 @@ export const tests: Gate = {
     if (trials.length === 1 && last.overlapped) return run({ ...trial, turn: "alone" });
 
     const objection = `it ${someOf(weakeningsOf(facts), 10)}, and with the target's version the check fails`;
-    const ending = failedAs("verify", objection, "weakened");
-    // Work in place cannot be kept apart while it waits, nor can a task of a shared queue wait on one host.
-    const canWait = Boolean(facts.workspace?.worktree) && !isShared(lease);
-    if (canWait && !mayRetry(task, ending)) return { result: "hold", objection };
-    return fail(
-      ending,
+    return sendBackThenHold(
+      task,
+      failedAs("verify", objection, "weakened"),
       `The previous attempt was sent back: ${objection}. Put that back as it was, and make the code pass it. If the task really calls for the change, keep it and say why: a person will then decide. The check's output ended with:\n\n${last.output}\n`,
     );
   },

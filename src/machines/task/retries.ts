@@ -99,7 +99,7 @@ function retryAfter(ending: Ending | null) {
 
 function freeRetryAfter(ending: Ending | null): FreeRetry | null {
   const retry = retryAfter(ending);
-  if (retry === "once, free") return ending?.cause === "weakened" ? "weakened" : "no-change";
+  if (retry === "once, free") return ending?.reason === "no-change" ? "no-change" : "weakened";
   return retry === "free, by an agent" ? "conflict" : null;
 }
 

@@ -44,13 +44,15 @@ export function describeNotice(notice: Notice): string {
     case "check-changed":
       return `It changed what the check runs: ${someFiles(notice.files)}`;
     case "items-removed":
-      return `It took other tasks out of the plan, so they will not run: ${someOf(notice.titles.map((title) => `"${oneLine(title, 60)}"`))}`;
+      return `It took other tasks out of the plan: ${someOf(notice.titles.map((title) => `"${oneLine(title, 60)}"`))}`;
     case "flaky-check": {
       const [failed, passed] = [outputOf(notice.failed), outputOf(notice.passed)];
       return notice.clashed
         ? `The check failed beside another ${failed}, and passed alone on the same files ${passed}. It is flaky, or cannot run side by side, so checks now run one at a time`
         : `The check is flaky: it failed ${failed}, and then passed on the same files ${passed}`;
     }
+    case "pushed-already":
+      return `Its work had been pushed to ${notice.upstream} already, so your next pull brings it. To take it back: git revert ${notice.commit}`;
     case "hook-failed":
       return `The ${notice.hook} hook ${notice.detail}`;
     case "failed-after-result":

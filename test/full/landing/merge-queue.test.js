@@ -178,6 +178,20 @@ test("an entry whose file the user edits during the push waits, and then lands",
   expect([(await done).exitCode, p.box.read("notes")]).toEqual([0, "new\n"]);
 });
 
+test("an entry that is killed between its push and its landing says that the remote has it", async () => {
+  const p = night(["echo new >notes"]);
+  withRemote(p);
+  p.box.write(".git/hooks/pre-push", "#!/bin/sh\necho mine >>notes\n", 0o755);
+  const done = p.loop("--push");
+  await until(async () => (await p.box.api("/status")).mergeQueue[0]?.state === "blocked");
+  await p.box.cli(["kill", (await p.tasks())[0].id]);
+  await done;
+  const pushed = p.box.git("-C", "../remote.git", "rev-parse", "main");
+  expect((await p.box.cli(["report"])).stdout.replace(/\s+/g, " ")).toMatch(
+    new RegExp(`pushed to origin/main already.*git revert ${pushed}`),
+  );
+});
+
 test("a check before the queue sees the item's tick, and is not repeated", async () => {
   const { box, loop, tasks, ticks } = night(["touch a"]);
   await loop("--approve", "--verify", 'git rev-parse HEAD^{tree} >>"$OUT/checked"');
@@ -226,6 +240,16 @@ test("an item that added to a changelog can be undone after later ones have", as
   await loop();
   const undone = await box.cli(["undo", (await tasks())[1].id]);
   expect([undone.exitCode, box.read("CHANGELOG.md")]).toEqual([0, "# Log\na\nc\n"]);
+});
+
+test("an item that has been added to since it landed can be undone", async () => {
+  const { box, loop, tasks, onMain } = night(["touch a"]);
+  await loop();
+  box.write("PLAN.md", "- [x] touch a # and more\n");
+  box.git("commit", "-qam", "Add a remark");
+  const undone = await box.cli(["undo", (await tasks())[0].id]);
+  expect([undone.exitCode, box.read("PLAN.md")]).toEqual([0, "- [ ] touch a # and more\n"]);
+  expect(onMain()).not.toContain("a");
 });
 
 test("nothing starts on top of an item that is being undone", async () => {

@@ -63,3 +63,11 @@ test("tracked fixtures in a folder with a cache's name move with their parent", 
     "spec/node_modules/a/index.js",
   ]);
 });
+
+test("an agent's edit to an ignored file that the setup made is saved and named", async () => {
+  const box = await project(["idle", "edits"], { files: withSetup() });
+  await work(box, "echo 1 >$item; [ $item = idle ] || echo mine >>installed");
+  const { idle, edits } = await tasksOf(box);
+  expect([idle.notices, edits.notices]).toMatchObject([[], [{ kind: "ignored-saved", files: ["installed"] }]]);
+  expect(box.git("show", `${edits.notices[0].ref}:installed`)).toBe("a\nmine");
+});
