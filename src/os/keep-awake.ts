@@ -5,6 +5,7 @@ import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
 import { oneLine } from "../text/text.ts";
 import { findProgram } from "./files.ts";
+import { checkRoomToSpawn, despiteShortage } from "./shortage.ts";
 
 /** A program that has not failed in this time is taken to hold. */
 const REFUSES_WITHIN_MS = 2000;
@@ -25,7 +26,7 @@ export async function keepAwake(signal: AbortSignal): Promise<string | null> {
   for (const [program, ...args] of inhibitors()) {
     if (!findProgram(program, process.env.PATH)) return `${program} is not on PATH`;
     if (signal.aborted) return null;
-    problem = await hold(program, args, signal);
+    problem = await despiteShortage(() => hold(program, args, signal), signal);
     if (problem === null) break;
   }
   return problem;
@@ -38,6 +39,7 @@ export async function whyNotKeptAwake(): Promise<string | null> {
 }
 
 function hold(program: string, args: string[], signal: AbortSignal): Promise<string | null> {
+  checkRoomToSpawn(3);
   // Detached, it has no terminal on which to ask for a password.
   const child = execa(program, args, { cwd: "/", detached: true, cancelSignal: signal, reject: false });
   signal.addEventListener("abort", () => child.stdin.end(), { once: true });

@@ -125,7 +125,7 @@ async function exhaust(box) {
     // The daemon may since have closed some of its own.
     const hasWarned = () => rows.some((row) => row.event === "warning" && row.detail.includes("ulimit -n"));
     await until(async () => hasWarned() || ((await isRefused()) && hasWarned()), "the warning");
-    await meanwhile?.();
+    await meanwhile?.(rows);
     for (const socket of hogs) socket.terminate();
   };
 }
@@ -142,7 +142,8 @@ test("a daemon that runs out of descriptors says so, and loses no worker", async
   await box.worker(ids[0]);
   const recover = await exhaust(box);
   box.signal("go");
-  await recover();
+  // By then the daemon has also tried to keep the machine awake.
+  await recover((rows) => until(() => rows.some(({ to }) => to === "wedged")));
   expect((await Promise.all(ids.map((id) => box.ended(id)))).map((task) => task.reason)).toEqual([
     null,
     "first-token",
