@@ -26,7 +26,10 @@ const INHIBITOR = `#!/bin/sh\nwhile case $1 in -*) ;; *) false;; esac; do shift;
 /** Resolves to the first truthy value of `look`. While it throws, it is tried again. */
 export async function until(look, what = look.toString(), timeoutMs = 45_000) {
   let failure;
-  for (const began = performance.now(); performance.now() - began < timeoutMs; await setTimeout(20)) {
+  const began = performance.now();
+  // A look may cost a request or a process, so the pauses grow.
+  const pause = () => setTimeout(Math.min(200, 20 + (performance.now() - began) / 10));
+  for (; performance.now() - began < timeoutMs; await pause()) {
     try {
       const value = await look();
       if (value) return value;
