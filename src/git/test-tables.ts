@@ -3,7 +3,7 @@
 /** Each match ends with the bracket that opens a table. */
 const TABLE =
   /\.each\(\s*\[|\bparametrize\([^[]{0,200}\[|\bfor\b[^\n]{1,80}\b(?:of|in) \[|\b\w{0,30}(?:cases|tests|examples|table)\s*=\s*\[|\[\]struct\s*\{[^{}]{0,1000}\}\s*\{/gi;
-const TOKEN = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\S/g;
+const TOKEN = /"(?:\\.|[^"\\\n]){0,500}"|'(?:\\.|[^'\\\n]){0,500}'|\w+|\S/g;
 
 /** `code` has no comments. */
 export function tableRowsIn(code: string): number {
