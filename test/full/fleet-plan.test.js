@@ -30,51 +30,52 @@ const taskOf = (host, title, matches = () => true) =>
     `${title} with ${matches}`,
   );
 
-describe.each(ENGINES)("on %s", (engine) => {
-  test("60 items in phases land once each, on checked trees, though the owner is killed halfway", {
-    timeout: LONG_MS,
-  }, async () => {
-    const phases = [1, 2, 3].map((phase) => Array.from({ length: 20 }, (_, n) => `p${phase}-${n}`));
-    const plan = phases
-      .map((items, at) => `## Phase ${at + 1}\n${items.map((item) => `- [ ] ${item}\n`).join("")}`)
-      .join("\n");
-    // An item fails unless its workspace has all of the phase before.
-    const script = `before=$(( $(echo $item | cut -c2) - 1 )); [ $before = 0 ] || [ $(ls p$before-* | wc -l) = 20 ] || exit 1
+// The other tests of a loop use Redis.
+test("60 items in phases land once each, on checked trees, though the owner is killed halfway", {
+  timeout: LONG_MS,
+}, async () => {
+  const phases = [1, 2, 3].map((phase) => Array.from({ length: 20 }, (_, n) => `p${phase}-${n}`));
+  const plan = phases
+    .map((items, at) => `## Phase ${at + 1}\n${items.map((item) => `- [ ] ${item}\n`).join("")}`)
+    .join("\n");
+  // An item fails unless its workspace has all of the phase before.
+  const script = `before=$(( $(echo $item | cut -c2) - 1 )); [ $before = 0 ] || [ $(ls p$before-* | wc -l) = 20 ] || exit 1
       sleep 0.5; echo $item >>$item; ${says("STATUS: done")}`;
-    const { hosts, onRemote } = await start(engine, ["a", "b", "c"], {
-      files: { "PLAN.md": plan },
-      script,
-      flags: ["--concurrency", "2"],
-    });
-    const [a, b] = hosts;
-    const began = await a.cli([...LOOP, "--concurrency", "6", "--verify", "git rev-parse HEAD^{tree} >>$OUT/checked"]);
-    expect(began.exitCode, began.stderr).toBe(0);
-    const landed = () => onRemote("log", "--format=%s", "main").split("\n").slice(0, -1);
-    await until(() => landed().length >= 30, "half of the plan", LONG_MS);
-    await a.daemon.crash();
-
-    const ending = await stopped(b);
-    expect(ending, (await b.cli(["report"])).stdout).toBe("done");
-    expect(landed().sort()).toEqual(phases.flat().sort());
-    expect(onRemote("show", "main:PLAN.md")).not.toContain("[ ]");
-    const trees = a.recorded("moves").map((commit) => onRemote("rev-parse", `${commit}^{tree}`));
-    expect(a.recorded("checked")).toEqual(expect.arrayContaining(trees));
-    const runs = a.recorded("runs");
-    expect(new Set(runs.map((line) => line[0]))).toEqual(new Set("abc"));
-    // Only what was on the dead host itself is paid for again.
-    const items = runs.flatMap((line) => (line[0] === "a" ? [] : line.split(" ")[2]));
-    const repeated = items.find((item, at) => items.indexOf(item) < at);
-    const story = repeated && (await b.cli(["explain", (await taskOf(b, repeated)).id])).stdout;
-    expect(
-      runs.filter((line) => line.endsWith(` ${repeated}`)),
-      story,
-    ).toEqual([]);
-    for (const host of hosts.slice(1)) {
-      const { loop, tasks } = await host.json(["report"]);
-      expect([loop.progress.done, tasks.filter((task) => task.landed).length]).toEqual([60, 60]);
-    }
+  const { hosts, onRemote } = await start("postgres", ["a", "b", "c"], {
+    files: { "PLAN.md": plan },
+    script,
+    flags: ["--concurrency", "2"],
   });
+  const [a, b] = hosts;
+  const began = await a.cli([...LOOP, "--concurrency", "6", "--verify", "git rev-parse HEAD^{tree} >>$OUT/checked"]);
+  expect(began.exitCode, began.stderr).toBe(0);
+  const landed = () => onRemote("log", "--format=%s", "main").split("\n").slice(0, -1);
+  await until(() => landed().length >= 30, "half of the plan", LONG_MS);
+  await a.daemon.crash();
 
+  const ending = await stopped(b);
+  expect(ending, (await b.cli(["report"])).stdout).toBe("done");
+  expect(landed().sort()).toEqual(phases.flat().sort());
+  expect(onRemote("show", "main:PLAN.md")).not.toContain("[ ]");
+  const trees = a.recorded("moves").map((commit) => onRemote("rev-parse", `${commit}^{tree}`));
+  expect(a.recorded("checked")).toEqual(expect.arrayContaining(trees));
+  const runs = a.recorded("runs");
+  expect(new Set(runs.map((line) => line[0]))).toEqual(new Set("abc"));
+  // Only what was on the dead host itself is paid for again.
+  const items = runs.flatMap((line) => (line[0] === "a" ? [] : line.split(" ")[2]));
+  const repeated = items.find((item, at) => items.indexOf(item) < at);
+  const story = repeated && (await b.cli(["explain", (await taskOf(b, repeated)).id])).stdout;
+  expect(
+    runs.filter((line) => line.endsWith(` ${repeated}`)),
+    story,
+  ).toEqual([]);
+  for (const host of hosts.slice(1)) {
+    const { loop, tasks } = await host.json(["report"]);
+    expect([loop.progress.done, tasks.filter((task) => task.landed).length]).toEqual([60, 60]);
+  }
+});
+
+describe.each(ENGINES)("on %s", (engine) => {
   test("a list of more than 100 tasks is filtered before it is cut, and its pages leave none out", async () => {
     const {
       hosts: [a, b],
