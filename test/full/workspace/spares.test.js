@@ -1,6 +1,6 @@
 // While agents work, more workspaces are set up for the items that wait.
 
-import { readdirSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until, waitFor } from "../../support/index.js";
@@ -54,10 +54,14 @@ test("a spare's setup is shown, and does not outlast its loop", async () => {
 });
 
 test("the next daemon ends a spare's setup, and deletes what it had made", async () => {
-  const { box, night } = await withSpare(inSpare(`echo $$ >$OUT/spare; ${waitFor("never")}`));
+  // The next daemon may make a spare of its own, in a folder of the same name.
+  const hangsOnce = `[ -e $OUT/spare ] || { touch half-made; echo $$ >$OUT/spare; ${waitFor("never")}; }`;
+  const { box, night } = await withSpare(inSpare(hangsOnce));
   await until(() => box.recorded("spare").length > 0);
+  const leftover = join(box.state, "workspaces/agent-3/half-made");
+  expect(existsSync(leftover)).toBe(true);
   await box.daemon.crash();
-  await until(() => !agentsFolders(box).includes("agent-3"));
+  await until(() => !existsSync(leftover));
   expect(() => process.kill(Number(box.recorded("spare")[0]), 0)).toThrow();
   box.signal("go");
   await night;
