@@ -15,6 +15,8 @@ export interface MessageSources {
   summary: string | null;
   /** A subject that the agent proposed in its report. */
   subject?: string | null;
+  /** The subject of the commit that the work reverts. */
+  reverted?: string;
   /** Whole messages that the agent wrote, the likeliest first. */
   written: string[];
   /** The target's latest commits, and the files that the work changes. */
@@ -42,6 +44,8 @@ export function candidateMessages(sources: MessageSources): string[] {
     fromTitle(subjectLike(log, title, paths)),
     // A project may have the hook before its log shows the habit.
     fromTitle(conventionalSubject(log, title, paths)),
+    // The hook has accepted that subject, which may begin with a ticket's number.
+    { subject: sources.reverted ? `${sources.reverted} (reverted)` : "", body: summary },
   ];
   const trailers = [`${TASK_TRAILER}: ${oneLine(id)}`, ...(signedOffBy ? [`Signed-off-by: ${signedOffBy}`] : [])];
   const messages = drafts
@@ -53,7 +57,11 @@ export function candidateMessages(sources: MessageSources): string[] {
 /** Whether unwedge wrote this message. Earlier releases gave a commit on the task's branch its title alone. */
 export function isOwnMessage(message: string, title: string): boolean {
   const bare = ["", oneLine(title), oneLine(`Unfinished: ${title}`)];
-  return message.includes(`\n${TASK_TRAILER}: `) || bare.includes(oneLine(message));
+  return hasOwnTrailer(message) || bare.includes(oneLine(message));
+}
+
+export function hasOwnTrailer(message: string): boolean {
+  return message.includes(`\n${TASK_TRAILER}: `);
 }
 
 /** git reads trailers from the last paragraph alone, so ours join any that are there. */

@@ -12,6 +12,8 @@ import { entriesOf } from "./writers.ts";
 
 /** The user's settings. The repository's own config includes them, and can then override them. */
 export const INHERITED_CONFIG = "inherited.config";
+/** A copy of the user's global settings, for an agent to use in their place. */
+export const GLOBAL_CONFIG = "global.config";
 /** The refs as they were written. It also marks the repository as one that we made. */
 export const INHERITED_REFS = "inherited.refs";
 
@@ -29,7 +31,7 @@ const OVERRIDES: Setting[] = [
   ["maintenance.auto", "false"],
 ];
 
-type Setting = [key: string, value: string];
+type Setting = [key: string, value: string, scope?: string];
 
 export interface OwnRepository {
   gitDir: string;
@@ -61,7 +63,9 @@ export async function writeOwnRepository(source: Checkout, own: OwnRepository): 
   put("info/exclude", [readIfThere(join(source.commonDir, "info/exclude")) ?? "", ...own.excluded, ""].join("\n"));
   await copyLocalFiles(source, gitDir);
 
-  put(INHERITED_CONFIG, configText(settings.filter(([key]) => !NOT_INHERITED.test(key))));
+  const inherited = settings.filter(([key]) => !NOT_INHERITED.test(key));
+  put(INHERITED_CONFIG, configText(inherited));
+  put(GLOBAL_CONFIG, configText(inherited.filter(([, , scope]) => scope === "global")));
   if (!existsSync(join(gitDir, "config"))) {
     const extensions = settings.filter(([key]) => EXTENSIONS.test(key));
     put("config", configText([["include.path", INHERITED_CONFIG], ...OVERRIDES, ...extensions]));
@@ -102,7 +106,7 @@ async function refsOf(source: Checkout) {
 async function settingsOf(source: Checkout): Promise<Setting[]> {
   const settings = await listSettings(source);
   return settings.flatMap(({ scope, key, value }): Setting[] =>
-    ["global", "local", "worktree"].includes(scope) ? [[key, value]] : [],
+    ["global", "local", "worktree"].includes(scope) ? [[key, value, scope]] : [],
   );
 }
 

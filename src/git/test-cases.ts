@@ -1,7 +1,7 @@
 // Compares test files by the tests in them. It goes by the usual words of the common test frameworks, not by their grammars.
 
 import type { WeakenedTest } from "../contract/notice.ts";
-import { tableRowsIn } from "./test-tables.ts";
+import { filesWithLostRows } from "./test-tables.ts";
 
 /** The line on which a test begins, with its name as the first group. */
 const DECLARATIONS = [
@@ -15,10 +15,15 @@ const DECLARATIONS = [
 const ASSERTION =
   /\b(?:assert\w*|expect\w*|should|refute\w*|raises|require\.\w+|t\.(?:is|not|ok|true|false|\w*[eE]qual|throws\w*|Error\w*|Fatal\w*))\b/g;
 const ALWAYS_TRUE = /\b(?:assert\w*(?:\.\w+)?|expect)[\s(]+(?:true|1)\s*(?:[,)]|==\s*1|$)/gim;
-const EXACT = /\b(?:toBe|\w*[eE]quals?|eql|assert_eq|t\.is)\b!?[( ]|[^=!<>]===?[^=]/g;
-/** Assertions that almost any value meets. */
-const LOOSE =
-  /\b(?:toBe(?:Defined|Truthy|TypeOf|InstanceOf|GreaterThan\w*|LessThan\w*)|not\.toBe(?:Null|Undefined|NaN)|expect\.any\w*|assert(?:\.ok|True|IsNotNone|IsInstance)?(?=\()|is not None|isinstance|typeof)\b|\bassert [^=\n]*$/gm;
+const EXACT = /\b(?:toBe|\w*[eE]quals?|eql|assert_eq|t\.is)\b!?[( ]|[^=!<>]===?[^=]/;
+/** Assertions that many values meet. */
+const LOOSE = [
+  /\b(?:toBe(?:Defined|Truthy|TypeOf|InstanceOf|Greater\w*|Less\w*)|not\.toBe\w*|expect\.any\w*|not\w*Equal)\b/,
+  /\bassert(?:\.ok|True|IsNotNone|IsInstance|Greater\w*|Less\w*|NotEqual)?\(/,
+  /\b(?:is not None|isinstance|typeof|or True)\b|\|\| true\b/,
+  /\bassert .* (?:[<>]=?|!=) /,
+  /\bassert [\w.]+(?:\(.*\))?$/,
+];
 
 /** What turns a test off: a skip, an `only` on another, leaving early, or swallowing its failure. A skip for some platforms alone does not count. */
 const SKIPS = [
@@ -64,24 +69,18 @@ export function weakenedTests(before: TestFile[], after: TestFile[]): WeakenedTe
     if (!now) return name || isScript(old) || assertionsIn(old) > 0 ? { path, name, how: "deleted" } : [];
     if (skipsIn(now) > skipsIn(old)) return { path, name, how: "skipped" };
     if (assertionsIn(now) < assertionsIn(old)) return { path, name, how: "emptied" };
-    const gained = (pattern: RegExp) => countOf(pattern, now.body) - countOf(pattern, old.body);
-    return gained(EXACT) < 0 && gained(LOOSE) > 0 ? { path, name, how: "loosened" } : [];
+    const [was, is] = [strictnessOf(old), strictnessOf(now)];
+    return is.exact < was.exact && is.loose > was.loose ? { path, name, how: "loosened" } : [];
   });
   const named = new Set(weakened.map(({ path }) => path));
-  const shortened = withFewerRows(before, after).filter((path) => !named.has(path));
+  const shortened = filesWithLostRows(before.map(withoutComments), after.map(withoutComments)).filter(
+    (path) => !named.has(path),
+  );
   return [...weakened, ...shortened.map((path) => ({ path, name: "", how: "loosened" as const }))];
 }
 
-/** The files whose tables of cases have lost rows, unless other files have gained as many. */
-function withFewerRows(before: TestFile[], after: TestFile[]): string[] {
-  const rowsOf = (files: TestFile[]) => new Map(files.map(({ path, text }) => [path, tableRowsIn(codeOf(text))]));
-  const total = (rows: Map<string, number>) => [...rows.values()].reduce((sum, count) => sum + count, 0);
-  const [old, now] = [rowsOf(before), rowsOf(after)];
-  return total(now) < total(old) ? [...old].flatMap(([path, rows]) => ((now.get(path) ?? 0) < rows ? path : [])) : [];
-}
-
-function codeOf(text: string): string {
-  return text.replaceAll("\r", "").replace(COMMENT, "");
+function withoutComments({ path, text }: TestFile): TestFile {
+  return { path, text: text.replaceAll("\r", "").replace(COMMENT, "") };
 }
 
 /** Whether `weakenedTests` can tell what becomes of this file. */
@@ -90,8 +89,9 @@ export function hasAssertions(file: TestFile): boolean {
 }
 
 /** What comes before a file's first test counts as one with no name: it may skip the file, or be the whole of a script. */
-function casesIn({ path, text }: TestFile): TestCase[] {
-  const lines = codeOf(text).split("\n");
+function casesIn(file: TestFile): TestCase[] {
+  const { path, text } = withoutComments(file);
+  const lines = text.split("\n");
   let isInPlainClass = false;
   const cases: { name: string; isInPlainClass: boolean; lines: string[] }[] = [{ name: "", isInPlainClass, lines: [] }];
   const outside = cases[0]?.lines ?? [];
@@ -157,6 +157,14 @@ function sharedPart(one = new Set<string>(), other = new Set<string>()): number 
 function assertionsIn({ body }: TestCase): number {
   const code = body.replace(/^\s*(?:import|from|use|(?:const|let|var)\b.*=\s*require\().*/gm, "");
   return countOf(ASSERTION, code) - countOf(ALWAYS_TRUE, code);
+}
+
+/** How many of its lines assert one value, and how many accept a wide range. */
+function strictnessOf({ body }: TestCase): { exact: number; loose: number } {
+  const lines = body.split("\n").map((line) => line.slice(0, 1000));
+  const asserting = lines.filter((line) => countOf(ASSERTION, line) > 0 || /^\s*\)?\./.test(line));
+  const others = asserting.filter((line) => !LOOSE.some((pattern) => pattern.test(line)));
+  return { exact: others.filter((line) => EXACT.test(line)).length, loose: asserting.length - others.length };
 }
 
 function countOf(pattern: RegExp, code: string): number {

@@ -194,7 +194,7 @@ function sectionsOf(source: string, headings: Heading[]): Checklist["sections"] 
     };
     return section;
   };
-  const names = namesOfHeadings(headings.map(({ text }) => plainText(text)));
+  const names = namesOfHeadings(headings.map(({ text, level }) => ({ text: plainText(text), level })));
   let last = open({ start: 0, end: 0, line: 1, level: 0, text: "" }, null);
   const sections: Checklist["sections"] = [last];
   for (const [at, heading] of headings.entries()) {

@@ -10,7 +10,7 @@ export interface Name {
   number: string;
 }
 
-const NUMBER = "\\d{1,6}(?:\\.\\d{1,4})*[a-z]?(?![a-z\\d])";
+export const NUMBER = "\\d{1,6}(?:\\.\\d{1,4})*[a-z]?(?![a-z\\d])";
 const TASK_WORD = "task|iteration|story|us|tarea|tarefa|tâche|aufgabe|задача|任务|任務|タスク|작업";
 const PHASE_WORD =
   "phase|stage|step|milestone|sprint|wave|part|week|day|batch|chunk|task group|" +
@@ -22,8 +22,7 @@ const FORMS: [Name["kind"], RegExp][] = [
   ["task", new RegExp(`^(?<word>${TASK_WORD})[ -]?#?[A-Z]{0,2}-?(?<number>${NUMBER})`, "iu")],
   ["phase", new RegExp(`^(?<word>${PHASE_WORD}) ?#?(?<number>${NUMBER}|${SPELLED})`, "iu")],
   ["phase", new RegExp(`^第? ?(?<number>${NUMBER}|${SPELLED}) ?(?<word>阶段|階段|步|단계)`, "u")],
-  ["task", /^(?<number>final|last) (?<word>task)\b/iu],
-  ["phase", /^(?<number>final|last) (?<word>phase|stage|step|milestone)\b/iu],
+  ["phase", /^(?<number>final) (?<word>task|phase|stage|step|milestone)\b/iu],
   ["unknown", new RegExp(`^\\[?(?<word>${ID_PREFIX})-?(?<number>${NUMBER})`, "u")],
   ["unknown", new RegExp(`^(?<word>\\p{L}{2,16}) ?#?(?<number>${NUMBER})(?: ?[:：.)(—–-]|$)`, "u")],
 ];
@@ -32,23 +31,9 @@ const NOT_WORK =
   /^(?:option|alternative|approach|example|scenario|case|flow|question|q|decision|adr|risk|requirement|req|n?fr|ac|goal|layer|version|v|appendix)$/;
 
 const ITEM_NUMBER = /^(?:T\d{3,}[a-z]?(?=[ :.])|\d+(?:\.\d+)+(?=[.:)]? )|\d+(?=[.)] ))/;
-const WORD = `${ID_PREFIX}(?=-\\d)|[\\p{sc=Latin}\\p{sc=Cyrillic}]{1,16}|\\p{sc=Han}{2}`;
+/** What may stand before the number of an id. */
+export const WORD = `${ID_PREFIX}(?=-\\d)|[\\p{sc=Latin}\\p{sc=Cyrillic}]{1,16}|\\p{sc=Han}{2}`;
 const MENTION = new RegExp(`(?<![a-zA-Z\\d])(?:(?<word>${WORD})[ -]?)?#?(?<number>${NUMBER})`, "gu");
-const WAITS_FOR = "depends(?: on)?|dependenc(?:y|ies)|deps|after|blocked by|requires|needs|prerequisites?";
-/** At the start of a line or a sentence, or in brackets, where these words can mean nothing else. */
-const remarkWith = (words: string) =>
-  new RegExp(`(?:^[-*+ \\t]{0,40}|[([]|[.;—–] (?=depends|block))(?:${words})\\b([^\\r\\n)\\]]{0,300})`, "gim");
-const DEPENDENCIES = remarkWith(WAITS_FOR);
-const DEPENDANTS = remarkWith("blocks|unblocks");
-/** "AB-01..AB-03", "T001–T005" or "Tasks 1 to 3". */
-const RANGE =
-  /(?<![\p{L}\d.-])((?:\p{L}{1,16}[ -]?)?)(\d{1,6}) ?(?:\.{2,3}|[…–—-]|to|through) ?\1?(\d{1,6})(?![\p{L}\d]|\.\d)/gu;
-const LONGEST_RANGE = 200;
-const NUMBER_IN_REMARK = "(?:T\\d+[a-z]?|\\d+(?:\\.\\d+)*)";
-const REMARK = new RegExp(
-  `\\(depends on:? (?:tasks? )?(${NUMBER_IN_REMARK}(?:(?:, ?| and |, and )${NUMBER_IN_REMARK})*)\\)`,
-  "i",
-);
 
 /** The name with which a heading, a label or an item begins. */
 export function nameOf(text: string): Name | undefined {
@@ -64,9 +49,20 @@ export function nameOf(text: string): Name | undefined {
 
 /**
  * An unknown word, or a time such as "Day 1", names something only in a series. A series of ids, such as AB-01 and
- * AB-02, is one of tasks.
+ * AB-02, is one of tasks. A "Final task" or "Final step" ends the series of the headings beside it, whatever its word.
  */
-export function namesOfHeadings(headings: string[]): (Name | undefined)[] {
+export function namesOfHeadings(headings: { text: string; level: number }[]): (Name | undefined)[] {
+  const latestAt = new Map<number, Name>();
+  return numberedNames(headings.map(({ text }) => text)).map((name, at) => {
+    const level = headings[at]?.level ?? 0;
+    const series = latestAt.get(level);
+    if (name && /^final$/i.test(name.number)) return series && { ...series, number: "final" };
+    if (name) latestAt.set(level, name);
+    return name;
+  });
+}
+
+function numberedNames(headings: string[]): (Name | undefined)[] {
   const names = headings.map(nameOf);
   const numbers = new Map<string, Set<string>>();
   for (const name of names) if (name) numbers.set(name.word, (numbers.get(name.word) ?? new Set()).add(name.number));
@@ -90,37 +86,6 @@ export function idOf(text: string): string | undefined {
   return number ? idsIn(number)[0] : name && spelling(name.word, name.number);
 }
 
-/** The ids in a remark such as "(depends on T012, T013)", which must all exist. */
-export function requiredIds(text: string): { id: string; written: string }[] {
-  const written = REMARK.exec(text)?.[1]?.match(new RegExp(NUMBER_IN_REMARK, "gi")) ?? [];
-  return written.map((one) => ({ id: idsIn(one)[0] ?? one, written: one }));
-}
-
-/** What may be ids after words such as "Depends on:". */
-export function awaitedIds(text: string): string[] {
-  return idsInRemarks(text, DEPENDENCIES);
-}
-
-/** What may be ids after words such as "Blocks:". */
-export function blockedIds(text: string): string[] {
-  return idsInRemarks(text, DEPENDANTS);
-}
-
-function idsInRemarks(text: string, remarks: RegExp): string[] {
-  return [...text.matchAll(remarks)].flatMap(([, written = ""]) => {
-    const rest = written.replace(RANGE, spellOutRange);
-    // "Requires 2 replicas" names no task, but "Requires: 2, 3" does.
-    const isList = /^[\d.,:*&# ]*$/.test(rest.replace(/\b(?:and|tasks|stories)\b/gi, ""));
-    return isList ? idsIn(rest.replace(/\p{L}/gu, "")) : mentionedIds(rest);
-  });
-}
-
-function spellOutRange(range: string, prefix: string, first: string, last: string): string {
-  const length = Number(last) - Number(first) + 1;
-  if (length < 2 || length > LONGEST_RANGE) return range;
-  return Array.from({ length }, (_, at) => `${prefix}${Number(first) + at}`).join(", ");
-}
-
 /** What may be ids anywhere in a text. A number alone is not one. */
 export function mentionedIds(text: string): string[] {
   return [...text.matchAll(MENTION)].flatMap(({ groups: { word, number = "" } = {} }) =>
@@ -128,12 +93,12 @@ export function mentionedIds(text: string): string[] {
   );
 }
 
-function idsIn(text: string): string[] {
+export function idsIn(text: string): string[] {
   return [...text.matchAll(MENTION)].map(({ groups: { word = "", number = "" } = {} }) => spelling(word, number));
 }
 
 /** "Task 3", "T003" and "3." are one id. */
-function spelling(word: string, number: string): string {
-  const prefix = /^(?:t|tasks?|story|us|iteration)$/i.test(word) ? "" : word;
+export function spelling(word: string, number: string): string {
+  const prefix = /^(?:t|tasks?|story|stories|us|iterations?)$/i.test(word) ? "" : word.replace(/s$/i, "");
   return `${prefix} ${number.replace(/^0+(?=\d)/, "")}`.toLowerCase();
 }

@@ -80,17 +80,6 @@ export async function withTicksOf(source: string, other: string): Promise<string
   return edited(source, edits);
 }
 
-/** The titles of the open tasks that a new version of a plan no longer has. None if it has as many: they were reworded. */
-export async function tasksRemoved(before: string, after: string, { file, text }: PlanItem): Promise<string[]> {
-  const openIn = async (source: string) =>
-    (await readPlan(source, file, { mayBeEmpty: true })).tasks.filter(
-      ({ entry }) => !isDone(source, entry) && entry.text !== text,
-    );
-  const [old, now] = [await openIn(before), await openIn(after)];
-  const left = new Set(now.map(({ title }) => title));
-  return now.length < old.length ? old.flatMap(({ title }) => (left.has(title) ? [] : title)) : [];
-}
-
 /** What has become of an item since its task was made. */
 export async function stateOfItem(source: string, item: PlanItem): Promise<"same" | "edited" | "gone"> {
   if (await isUnchanged(item, source)) return "same";

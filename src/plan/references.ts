@@ -2,8 +2,9 @@
 
 import { oneLine } from "../text/text.ts";
 import { ancestorsOf, type Entry, groupBy, refusalAt } from "./model.ts";
-import { awaitedIds, blockedIds, idOf, mentionedIds, requiredIds } from "./names.ts";
+import { idOf, mentionedIds } from "./names.ts";
 import type { Placed } from "./order.ts";
+import { awaitedIds, blockedIds, requiredIds } from "./remarks.ts";
 
 /** Adds to each task's `after`. An id that is passed over holds nothing back. */
 export function addReferences(placed: Placed[], passedOver: Entry[], file: string): void {

@@ -9,7 +9,7 @@ import { MARKER } from "../os/processes.ts";
 import { type GuardOrders, leaseFile, type RunFiles } from "../os/run-files.ts";
 import { workerSandboxFor } from "../sandbox/bubblewrap.ts";
 import { type Env, withoutNesting } from "../secrets/environments.ts";
-import { envAt } from "../workspace/pool.ts";
+import { envAt, ownGitConfigAt } from "../workspace/pool.ts";
 import { noteOf, writeLines } from "./stdin.ts";
 import { LIVE_WRAPPER, oneShotWrapper } from "./wrapper.ts";
 
@@ -59,7 +59,8 @@ export async function prepareWrapper(
   const argv = "shell" in program ? ["/bin/sh", "-c", program.shell] : headlessCommand(program.profile, program.resume);
   const summary = run.role === "task" && !run.dialect.like ? files.path("summary") : undefined;
   const env = {
-    ...envAt(run.cwd, paths.stateDir, withoutNesting(given)),
+    ...envAt(run.cwd, paths.stateDir, withoutNesting(given), "shell" in program ? program.shell : undefined),
+    ...(run.role === "task" && ownGitConfigAt(run.cwd, paths.stateDir)),
     ...launch.env,
     ...(summary && { UNWEDGE_SUMMARY_FILE: summary }),
     PWD: run.cwd,

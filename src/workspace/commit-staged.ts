@@ -25,6 +25,8 @@ export interface CommitRules extends HookSetting {
   summary: string | null;
   /** A subject that the agent proposed in its report. */
   subject?: string | null;
+  /** The commit that the work reverts. */
+  reverts?: string;
   signoff: boolean;
   gitHooks: boolean;
   secrets: Secrets;
@@ -51,7 +53,9 @@ export async function commitStaged(workspace: Checkout, staged: string, rules: C
 
   // The first commit is usually the work itself, and the last may answer a hook's refusal.
   const likeliest = [...written.slice(0, 1), ...written.slice(-1)];
-  const candidates = candidateMessages({ ...rules, written: likeliest, log, paths, signedOffBy });
+  const reverted =
+    rules.reverts && (await git(repo, ["log", "-1", "--no-show-signature", "--format=%s", rules.reverts, "--"]));
+  const candidates = candidateMessages({ ...rules, reverted, written: likeliest, log, paths, signedOffBy });
   const message = await firstAccepted(hooks, candidates, secrets);
   if (typeof message !== "string") return message;
   // Any hook may have staged something.

@@ -1,18 +1,30 @@
 // Finds the source folders that `pip install -e`, and its like, have put on Python's path.
 
 import { readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { findProgram, readIfThere } from "../os/files.ts";
 import type { Env } from "../secrets/environments.ts";
 
-/** For the Python that is first on PATH, and for the user's own site-packages. */
-export function editableFolders({ PATH, HOME, VIRTUAL_ENV }: Env): string[] {
+/** For the Python that is first on PATH, the user's own site-packages, and these other environments. */
+export function editableFolders({ PATH, HOME, VIRTUAL_ENV }: Env, others: string[]): string[] {
   const python = findProgram("python3", PATH) ?? findProgram("python", PATH);
-  const prefixes = [VIRTUAL_ENV, python && dirname(dirname(python)), HOME && join(HOME, ".local")];
+  const prefixes = [VIRTUAL_ENV, python && dirname(dirname(python)), HOME && join(HOME, ".local"), ...others];
   const sites = [...new Set(prefixes)]
     .flatMap((prefix) => (prefix ? entriesLike(join(prefix, "lib"), /^python\d/) : []))
     .map((folder) => join(folder, "site-packages"));
   return [...new Set(sites.flatMap((site) => [...foldersInPathFiles(site), ...foldersInFinders(site)]))];
+}
+
+/** The environments whose programs a command names, as in `~/venv/bin/pytest`. */
+export function environmentsNamedBy(command: string, cwd: string, home = ""): string[] {
+  const words = command.replace(/["']/g, "").split(/[\s;&|()=]+/);
+  const prefixes = words.flatMap((word) => /^(.+)\/bin\/[\w.-]+$/.exec(word)?.[1] ?? []);
+  return prefixes.map((prefix) =>
+    resolve(
+      cwd,
+      prefix.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, () => home),
+    ),
+  );
 }
 
 function foldersInPathFiles(site: string): string[] {

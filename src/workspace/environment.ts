@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, relative } from "node:path";
 import { isWithin, realPath } from "../git/paths.ts";
 import type { Env } from "../secrets/environments.ts";
-import { editableFolders } from "./editable-installs.ts";
+import { editableFolders, environmentsNamedBy } from "./editable-installs.ts";
 
 export interface Place {
   /** The root of the user's checkout. */
@@ -14,6 +14,8 @@ export interface Place {
   cwd: string;
   /** The first of the workspace's ports. */
   port: number;
+  /** The shell command that is to run there, if it is one. */
+  command?: string;
 }
 
 /** Each holds a path or a list of paths. */
@@ -26,8 +28,12 @@ export function workspaceEnv(given: Env, place: Place): Env {
   for (const name of PATH_VARIABLES) if (env[name]) env[name] = env[name].split(delimiter).map(moved).join(delimiter);
   if (env.VIRTUAL_ENV) Object.assign(env, withOwnVirtualEnv(env, env.VIRTUAL_ENV, place));
 
-  // An environment outside the checkout may have the checkout installed in it. PYTHONPATH comes before that.
-  const sources = editableFolders(env).flatMap((folder) => (moved(folder) === folder ? [] : moved(folder)));
+  // An environment that is elsewhere, or was copied in, may have the checkout installed in it. PYTHONPATH comes before that.
+  const copied = [".venv", "venv"].flatMap((name) => [join(place.cwd, name), join(place.root, name)]);
+  const named = environmentsNamedBy(place.command ?? "", place.cwd, given.HOME);
+  const sources = editableFolders(env, [...copied, ...named]).flatMap((folder) =>
+    moved(folder) === folder ? [] : moved(folder),
+  );
   if (sources.length > 0) env.PYTHONPATH = [env.PYTHONPATH || [], sources].flat().join(delimiter);
   return env;
 }

@@ -9,7 +9,7 @@ import type { Files } from "../git/tree-search.ts";
 import { entryAt, FOLDER, type TreeEntry } from "../git/trees.ts";
 import { RecentResults } from "../os/recent-results.ts";
 
-const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
+export const INSTALL_SCRIPTS = ["preinstall", "install", "postinstall", "prepare"];
 
 const Strings = z.record(z.string(), z.string()).catch({});
 const Manifest = z.object({

@@ -7,6 +7,7 @@ import { requireId } from "../git/cat-file.ts";
 import type { Branch } from "../git/checkout.ts";
 import { identity } from "../git/config.ts";
 import { complaint, isAncestor, tryWrite, write } from "../git/git.ts";
+import { mergeIfEncrypted } from "../git/merge-encrypted.ts";
 import { resolveByRule, unmergedFiles } from "../git/merge-trees.ts";
 import { digestsOf, pathFrom } from "../git/paths.ts";
 import { saveFiles } from "../git/saved.ts";
@@ -101,11 +102,10 @@ export async function mergeTarget(
   const files: string[] = [];
   for (const file of ok ? [] : await unmergedFiles(task)) {
     const text = await resolveByRule(task, file, "theirs", plan);
-    if (text === null) files.push(file.path);
-    else {
-      await writeFile(join(task.root, file.path), text);
+    if (text !== null) await writeFile(join(task.root, file.path), text);
+    if (text !== null || (await mergeIfEncrypted(task, file)))
       await stage(task, [{ path: file.path, code: "UU", isFolder: false }]);
-    }
+    else files.push(file.path);
   }
   await updateSubmodules(task, task.repo.root);
   if (files.length > 0) {

@@ -7,7 +7,7 @@ import { basename, dirname, join, relative } from "node:path";
 import * as z from "zod";
 import { inTurn } from "../git/checkout.ts";
 import { type Checkout, complaint, runScript } from "../git/git.ts";
-import { ownRepositoryAt } from "../git/own-repository.ts";
+import { GLOBAL_CONFIG, ownRepositoryAt } from "../git/own-repository.ts";
 import { isWithin, realPath } from "../git/paths.ts";
 import { entriesOf, readRecord } from "../git/writers.ts";
 import { replaceFileSync } from "../os/files.ts";
@@ -125,10 +125,17 @@ export function workspaceAround(cwd: string, stateDir: string): string | null {
 }
 
 /** The environment of a process in `cwd`. In a workspace, it has that one's ports and paths. */
-export function envAt(cwd: string, stateDir: string, env: Env): Env {
+export function envAt(cwd: string, stateDir: string, env: Env, command?: string): Env {
   const root = workspaceAround(cwd, stateDir);
   const entry = root ? entryOf(root) : null;
-  return root && entry?.port ? workspaceEnv(env, { checkout: entry.repo, root, cwd, port: entry.port }) : env;
+  return root && entry?.port ? workspaceEnv(env, { checkout: entry.repo, root, cwd, port: entry.port, command }) : env;
+}
+
+/** In a workspace, `git config --global` reads and writes a copy of the user's settings. */
+export function ownGitConfigAt(cwd: string, stateDir: string): Env {
+  const root = workspaceAround(cwd, stateDir);
+  const file = root && join(root, ".git", GLOBAL_CONFIG);
+  return file && existsSync(file) ? { GIT_CONFIG_GLOBAL: file } : {};
 }
 
 /** Every workspace, with its entry. */

@@ -32,7 +32,7 @@ export interface Loan {
   /** The name under which the commit is checked out. */
   branch?: string | null;
   /** The setup that the commit needs. */
-  setup: Pick<Setup, "command" | "digest"> | null;
+  setup: Pick<Setup, "command" | "digest" | "rebuild"> | null;
   /** Delete all that earlier setups and checks have left. */
   afresh?: boolean;
 }

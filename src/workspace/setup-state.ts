@@ -6,18 +6,21 @@ import { checkoutAt } from "../git/checkout.ts";
 import { digestOf, digestsOf, onDisk } from "../git/paths.ts";
 import { repositoryAt, submoduleNames } from "../git/submodules.ts";
 import { status } from "../git/trees.ts";
-import { type Entry, entryOf, updateEntry } from "./pool.ts";
+import { type Entry, entryOf, kindOf, updateEntry } from "./pool.ts";
+import type { Setup } from "./setup.ts";
 import { filesOf, modifiedPaths, untrackedPaths } from "./survey.ts";
 
 /** Resolves to the command that has to run in the workspace, or to null if it is up to date. Call `endSetup` once it has run. */
-export async function beginSetup(root: string, setup: { command: string; digest: string } | null) {
+export async function beginSetup(root: string, setup: Pick<Setup, "command" | "digest" | "rebuild"> | null) {
   const entry = entryOf(root);
   if (entry?.pendingSetup && !setup) await endSetup(root, false);
-  if (!entry || !setup || entry.setup === setup.digest) return null;
+  if (!entry || !setup) return null;
+  const command = entry.setup !== setup.digest ? setup.command : kindOf(root) === "check" && setup.rebuild;
+  if (!command) return null;
   // What a setup wrote before a crash cut it short is still the setup's.
   const before = entry.pendingSetup?.before ?? Object.values(await changesIn(root, entry)).flat();
   updateEntry(root, { setup: null, pendingSetup: { digest: setup.digest, before } });
-  return setup.command;
+  return command;
 }
 
 /** It does nothing if no setup was begun. */

@@ -10,6 +10,7 @@ import { GITLINK, type TreeEntry } from "../git/trees.ts";
 import { shellLine } from "../text/text.ts";
 import { namedByManifests, pathsNamedBy, readManifest } from "./manifests.ts";
 import { PACKAGE_MANAGERS, type PackageManager, SETUP_INPUTS } from "./package-managers.ts";
+import { rebuildCommand } from "./rebuild.ts";
 
 export interface SetupSettings {
   /** Where the task works, from the repository's root. Empty at the root. */
@@ -24,6 +25,8 @@ export interface Setup {
   command: string;
   /** Changes when the command does, or a file that it depends on. */
   digest: string;
+  /** The part of the command that builds the source, which each check needs afresh. */
+  rebuild?: string | null;
   /** The files from which the command was chosen. Empty if the user gave it. */
   lockFiles: string[];
 }
@@ -56,7 +59,8 @@ export async function setupAt(checkout: Checkout, commit: string, settings: Setu
   );
   const inputs = [...files.values(), ...(await namedByManifests(checkout, commit, manifests, files))];
   for (const input of inputs.map(({ path, mode, id }) => `${path}\0${mode} ${id}\0`).sort()) hash.update(input);
-  return { command, digest: hash.digest("hex"), lockFiles: installs.map(({ lockFile }) => lockFile) };
+  const rebuild = await rebuildCommand(checkout, commit, folder, command);
+  return { command, digest: hash.digest("hex"), rebuild, lockFiles: installs.map(({ lockFile }) => lockFile) };
 }
 
 /** The command that writes these conflicted files again, from the target's version of each. Null unless all are lock files. */

@@ -6,16 +6,16 @@ import { project, tasksOf, work } from "./workspace/support.js";
 test("work that takes other items out of the plan is sent back once and then waits, and a rewording lands", async () => {
   const box = await project(["rewords", "relents", "insists", "second", "third"]);
   const script = `echo 1 >$item; case $item$UNWEDGE_ATTEMPT in
-    rewords*) sed -i 's/third/last/' PLAN.md;;
+    rewords*) sed -i 's/third/the third/' PLAN.md;;
     relents2) git checkout main -- PLAN.md;;
     relents1|insists*) sed -i '4,$d' PLAN.md;; esac`;
   await work(box, script);
-  const { rewords, relents, insists, second, last } = await tasksOf(box);
+  const { rewords, relents, insists, second, "the third": last } = await tasksOf(box);
   expect([rewords, relents, second, last]).toMatchObject(Array(4).fill({ landed: true, notices: [] }));
   expect(insists).toMatchObject({
     waitingFor: "approval",
     runs: [{ attempt: 1 }, { attempt: 2 }],
-    notices: [{ kind: "items-removed", titles: ["second", "last"] }],
+    notices: [{ kind: "items-removed", titles: ["second", "the third"] }],
   });
 });
 

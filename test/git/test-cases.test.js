@@ -58,6 +58,20 @@ test.each([
   ["content with any value", JS, "toBe(3)", "toBeDefined()", "loosened adds up"],
   ["content with any truthy value", JS, 'equal(price(0.333), "0.33")', "ok(price(0.333))", "loosened rounds to cents"],
   ["content with any value, in Python", PYTHON, "== 3", "is not None", "loosened test_adds"],
+  ...[">= 3", "!= 0", "== 3 or True", ""].map((now) => [
+    `${now || "bare"}, in Python`,
+    PYTHON,
+    " == 3",
+    ` ${now}`.trimEnd(),
+    "loosened test_adds",
+  ]),
+  ["about a type alone", JS, "equal(price", "equal(typeof price", "loosened rounds to cents"],
+  ...[
+    "INPUTS: list[int] = [1, 2]\n@pytest.mark.parametrize('n', INPUTS)",
+    "@pytest.mark.parametrize(['n'], (1, 2))",
+    "[1, 2].forEach((n) => {",
+    "const inputs = [1, 2];\nfor (const n of inputs) {",
+  ].map((table) => [`short of a row in ${table}`, table, ", 2", "", "loosened"]),
   ["short of a row", TABLE, ROW, "", "loosened"],
   ["short of a parameter", PARAMETERS, ", -1", "", "loosened"],
   ["short of a row, in Go", GO_TABLE, "\t\t{-1},\n", "", "loosened"],
@@ -78,7 +92,17 @@ test.each([
   expect(found(JS, ...after)).toEqual([]);
 });
 
-test("a table is not weakened by a row that is changed or added, or by a move", () => {
-  for (const after of [[TABLE.replace("{ n: 2 }", "3")], [TABLE.replace(ROW, ROW + ROW)], ["", TABLE]])
-    expect(found(TABLE, ...after)).toEqual([]);
+test.each([
+  ["a row is changed", TABLE, TABLE.replace("{ n: 2 }", "3")],
+  ["a row is added", TABLE, TABLE.replace(ROW, ROW + ROW)],
+  ["its table moves", TABLE, "", TABLE],
+  ["a row becomes a test", TABLE, `${TABLE.replace(ROW, "")}test("b", () => expect(count("a, b]")).toBe(3));`],
+  ["it expects a shorter list", "const wanted = [1, 2];", "const wanted = [1];"],
+  ["it expects None", PYTHON, PYTHON.replace("== 3", "is None")],
+])("a test is not weakened if %s", (_, before, ...after) => {
+  expect(found(before, ...after)).toEqual([]);
+});
+
+test("a new table does not make up for a row of another", () => {
+  expect(found(TABLE, TABLE.replace(ROW, ""), PARAMETERS)).toEqual(["loosened"]);
 });

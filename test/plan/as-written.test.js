@@ -153,7 +153,14 @@ describe("criteria", () => {
 });
 
 describe("ids", () => {
-  test.each(["AB-01..AB-03", "AB-01 – AB-03", "AB-01 to AB-03", "AB-01-03"])("in a range count: %s", async (range) => {
+  test.each([
+    "AB-01..AB-03",
+    "`AB-01` – `AB-03`",
+    "AB-01 to AB-03",
+    "AB-01-03",
+    "AB-01, 02 and 03",
+    "AB-01 (a), AB-02 (b), AB-03",
+  ])("in a range or a list count: %s", async (range) => {
     const plan = lines(`- [ ] AB-04 d\n  - Depends on: ${range}`, "- [ ] AB-01 a", "- [ ] AB-02 b", "- [ ] AB-03 c");
     expect((await read(plan)).after["AB-04 d"]).toEqual(["AB-01 a", "AB-02 b", "AB-03 c"]);
   });
@@ -163,9 +170,38 @@ describe("ids", () => {
     expect((await read(plan)).ready).toEqual(["AB-2 b"]);
   });
 
-  test('end with a "Final task"', async () => {
-    const { after } = await read(lines("## Task 1", "Do a.", "## Task 2", "Do b.", "## Final task", "Release."));
-    expect(after).toEqual({ "Task 1": [], "Task 2": ["Task 1"], "Final task": ["Task 2"] });
+  test("may end in S", async () => {
+    expect((await read(lines("- [ ] OPS-1 a (needs OPS-2)", "- [ ] OPS-2 b"))).ready).toEqual(["OPS-2 b"]);
+  });
+
+  test("in a range may have parts", async () => {
+    const plan = lines("- [ ] Story 2.1, depends on Stories 1.1-1.3", ...[1, 2, 3].map((n) => `- [ ] Story 1.${n}`));
+    expect(Object.values((await read(plan)).after).at(-1)).toEqual(["Story 1.1", "Story 1.2", "Story 1.3"]);
+  });
+
+  test.each([
+    "(depends on Task 1, blocks Task 3)",
+    "**Blocked by:** Task 1 | **Blocks:** Task 3",
+    "**Dependencies:** None (can run in parallel with Task 3)",
+    "After this, Task 3 can add the route.",
+    "- Blocks requests over the limit from Task 1",
+    "- Needs 3 replicas",
+  ])("in a remark keep a plan's order: %s", async (remark) => {
+    const { after } = await read(lines("## Task 1", "Do a.", "## Task 2", remark, "## Task 3", "Do c."));
+    expect(after).toEqual({ "Task 1": [], "Task 2": ["Task 1"], "Task 3": ["Task 2"] });
+  });
+
+  test.each([
+    ["Task", "Final task"],
+    ["Task", "Final Step"],
+    ["Phase", "Final Task"],
+  ])("of a series of %s end with a %s", async (word, final) => {
+    const plan = lines(`## ${word} 1`, "Do a.", `## ${word} 2`, "Do b.", `## ${final}`, "Release it. ".repeat(20));
+    expect((await read(plan)).after).toEqual({
+      [`${word} 1`]: [],
+      [`${word} 2`]: [`${word} 1`],
+      [final]: [`${word} 2`],
+    });
   });
 
   const waits = async (...items) =>

@@ -51,6 +51,16 @@ test("an environment elsewhere, with the checkout installed editable, finds the 
   expect(envOf({ VIRTUAL_ENV: `${box.base}/venv`, PATH: "/nowhere" }).PYTHONPATH).toBe(`${root}/src:${root}/tools`);
 });
 
+test.each([
+  ["workspace/.venv", undefined],
+  ["venv", "cd tests && ~/venv/bin/pytest -q"],
+])("so does the environment %s, which is not active", (folder, command) => {
+  const { box, root, put } = places();
+  put(`${box.base}/${folder}/lib/python3.12/site-packages/shop.pth`, `${box.dir}/src\n`);
+  const place = { checkout: box.dir, root, cwd: root, port: 20_010, command };
+  expect(workspaceEnv({ HOME: box.base, PATH: "/nowhere" }, place).PYTHONPATH).toBe(`${root}/src`);
+});
+
 test("in a repository of dotfiles, the user's programs stay on PATH", () => {
   const { box, envOf } = places();
   expect(envOf({ HOME: box.dir, PATH: `${box.dir}/.local/bin` }).PATH).toBe(`${box.dir}/.local/bin`);

@@ -76,3 +76,18 @@ test.each([
   sh(`${change}; git commit -qam Change`);
   expect((await digest()) !== before).toBe(runsAgain);
 });
+
+test.each([
+  [undefined, "npm run build", "npm run prepare"],
+  [undefined, "husky", null],
+  [undefined, "node build/hooks.js", null],
+  ["npm ci --ignore-scripts", "tsc", null],
+  ["pnpm install --frozen-lockfile && pnpm -r build", "husky", "pnpm -r build"],
+  ["cd web && npm run build", "husky", null],
+])("with the setup %s and the prepare script %s, each check is preceded by %s", async (setup, prepare, rebuild) => {
+  const { repo } = await repository({
+    "package-lock.json": "",
+    "package.json": JSON.stringify({ scripts: { prepare } }),
+  });
+  expect((await setupAt(repo, "HEAD", { folder: "", setup })).rebuild).toBe(rebuild);
+});

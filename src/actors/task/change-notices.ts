@@ -6,7 +6,7 @@ import { pathFrom } from "../../git/paths.ts";
 import { isTest, testsWeakenedBy } from "../../git/tests.ts";
 import { planAt } from "../../git/ticks.ts";
 import type { Job } from "../../machines/task/job.ts";
-import { tasksRemoved } from "../../plan/plan.ts";
+import { workRemoved } from "../../plan/removed.ts";
 import { repositoryOf } from "../../workspace/diff.ts";
 import type { Change, Workspace } from "../../workspace/model.ts";
 
@@ -36,8 +36,8 @@ async function itemsRemovedBy(
   item: Job["planItem"],
 ): Promise<string[]> {
   const path = workspace.worktree && pathFrom(workspace.worktree.repo, item?.file);
-  if (!item || !path || !files.some((file) => file.path === path && file.status === "modified")) return [];
+  if (!item || !path || !files.some((file) => file.path === path)) return [];
   const repo = await repositoryOf(workspace);
   const [before, after] = await Promise.all([from, to].map((commit) => planAt(repo, commit, path)));
-  return before && after ? tasksRemoved(before.text, after.text, item) : [];
+  return before ? workRemoved(before.text, after?.text ?? "", item) : [];
 }

@@ -125,6 +125,7 @@ export function commitOptionsOf(project: EffectDependencies, task: TaskInput): C
     title,
     summary: reverted ?? account,
     subject: reverted ? title : subject,
+    reverts: task.job.undoes?.commits.at(-1),
     planItem,
     gitHooks,
     signoff,

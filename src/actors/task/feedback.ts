@@ -18,7 +18,7 @@ export function feedbackAfter(
   if (!ending?.reason || !attempt) return feedback;
   const { reason, detail } = ending;
   if (reason === "conflict") {
-    const toMend = `The work is done, but other changes have landed meanwhile: ${detail}. The merge is in progress in the workspace. Resolve its conflicts so that both sides' changes are kept, and remove every conflict marker. Do not start the task again, and do not abort the merge.`;
+    const toMend = `The work is done, but other changes have landed meanwhile: ${detail}. The merge is in progress in the workspace. Resolve its conflicts so that both sides' changes are kept, and remove every conflict marker. A binary file has no markers, and holds only your side. Do not start the task again, and do not abort the merge.`;
     return { toMend, stopped: null };
   }
   if (ending.cause === "git-hook")

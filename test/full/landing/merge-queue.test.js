@@ -252,6 +252,14 @@ test("an item that has been added to since it landed can be undone", async () =>
   expect(onMain()).not.toContain("a");
 });
 
+test("an undo passes a hook that wants the subject to begin as the item's did", async () => {
+  const { box, loop, tasks, onMain } = night(["touch a"]);
+  box.write(".git/hooks/commit-msg", '#!/bin/sh\nhead -1 "$1" | grep -q ^touch\n', 0o755);
+  await loop();
+  await box.cli(["undo", (await tasks())[0].id]);
+  expect([box.git("log", "-1", "--format=%s"), onMain().includes("a")]).toEqual(["touch a (reverted)", false]);
+});
+
 test("nothing starts on top of an item that is being undone", async () => {
   const { box, loop, tasks, ticks } = night([]);
   box.write(

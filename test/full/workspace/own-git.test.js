@@ -4,17 +4,24 @@ import { expect, test } from "vitest";
 import { waitFor } from "../../support/index.js";
 import { filesOn, history, landed, project, recorded, sh, tasksOf, work } from "./support.js";
 
-const STATE = "git stash list; git for-each-ref refs/tags refs/remotes refs/heads/keep; cat .git/config; ls .git/hooks";
+const STATE =
+  "git stash list; git for-each-ref refs/tags refs/remotes refs/heads/keep; cat .git/config ~/.gitconfig; ls .git/hooks";
 
 test("no git command in a workspace changes the user's stash, branches, tags, config or hooks", async () => {
   const box = await project(["one"]);
   await sh(box, "git branch keep; git tag v1; git remote add origin ../none; echo private >README; git stash -q");
+  box.git("config", "--global", "my.setting", "mine");
   const before = await sh(box, STATE);
   const damage = `git stash pop; git stash clear; git branch -D keep; git tag -d v1; git tag v2; git config user.name X
     git remote remove origin; git update-ref -d refs/heads/main; touch "$(git rev-parse --git-path hooks)/pre-push"
     git reflog expire --all --expire=now; git gc -q --prune=now; true`;
-  await work(box, `echo 1 >one; git add .; git commit -qm Work; ${damage}`, "--verify", damage);
-  expect([await sh(box, STATE), box.read("README"), box.read("one")]).toEqual([before, "hello\n", "1\n"]);
+  await work(
+    box,
+    `git config --global my.setting >one; git config --global my.setting X; git add .; git commit -qm Work; ${damage}`,
+    "--verify",
+    damage,
+  );
+  expect([await sh(box, STATE), box.read("README"), box.read("one")]).toEqual([before, "hello\n", "mine\n"]);
 });
 
 test("it sees the user's history, tags, remotes and settings, conditional ones too", async () => {
@@ -48,6 +55,7 @@ const FETCH = 'git fetch -q "$SANDBOX/project" main:main';
 test.each([
   ["a soft reset", "git reset -q --soft main; git commit -qm Squashed"],
   ["a mixed reset", "git reset -q main"],
+  ["a reset and a commit of one new file", "git reset -q main; touch own; git add own; git commit -qm Squashed"],
   ["a merge that takes nothing", "git merge -q -s ours main -m Merged"],
   ["a rebase", "git rebase -q main"],
   ["a merge", "git merge -q main -m Merged"],
@@ -119,6 +127,26 @@ test("in a git-crypt project, files are plain in the workspaces and never in a c
   await work(box, script, "--verify", "grep plain by-us.key", "--retries", "0");
   expect([box.read("by-us.key"), box.read("by-agent.key")]).toEqual(["plain\n", "plain\n"]);
   expect(box.git("log", "--all", "-p", "--text")).not.toContain("plain");
+});
+
+test("in a git-crypt project, edits to one file are merged, and a conflict has its markers", async (context) => {
+  const box = await project(["first", "apart", "same"]);
+  const program = await sh(box, "command -v git-crypt || true", { env: { PATH: process.env.PATH } });
+  if (!program) context.skip();
+  box.program("git-crypt", `exec ${program} "$@"`);
+  await sh(
+    box,
+    "git-crypt init; echo '*.key filter=git-crypt' >.gitattributes; seq 9 >a.key; git add .; git commit -qm Crypt",
+  );
+  const edit = (line) => `sed -i.b '${line}' a.key; rm a.key.b`;
+  const script = `touch $OUT/$item; case $item$try in
+    first1) ${waitFor("apart")}; ${waitFor("same")}; ${edit("s/1/first/")}; touch first;;
+    apart1) ${landed("first")}; ${edit("s/9/apart/")}; touch apart;;
+    same1) ${landed("apart")}; ${edit("s/1/same/")};;
+    same2) ${edit("/^[<=>]/d")}; git add a.key;; esac`;
+  await work(box, script, "--concurrency", "3", "--retries", "0");
+  expect(box.read("a.key").match(/[a-z]+/g)).toEqual(["same", "first", "apart"]);
+  expect(box.git("log", "--all", "-p", "--text", "--format=", "--", "a.key")).not.toContain("first");
 });
 
 test.each([

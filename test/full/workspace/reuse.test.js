@@ -71,3 +71,11 @@ test("an agent's edit to an ignored file that the setup made is saved and named"
   expect([idle.notices, edits.notices]).toMatchObject([[], [{ kind: "ignored-saved", files: ["installed"] }]]);
   expect(box.git("show", `${edits.notices[0].ref}:installed`)).toBe("a\nmine");
 });
+
+test("what the setup built from an earlier commit does not pass a check", async () => {
+  const files = { "package-lock.json": "", "package.json": '{"scripts": {"prepare": "tsc"}}', ".gitignore": "built\n" };
+  const box = await project(["harmless", "breaks"], { files: { ...files, source: "good\n" } });
+  box.program("npm", 'case $PWD in */check-*) echo "$*" >>$OUT/npm;; esac; cp source built');
+  await work(box, "echo 1 >$item; [ $item = harmless ] || echo bad >source", "--verify", "grep good built", ONCE);
+  expect([history(box), box.recorded("npm").slice(0, 2)]).toEqual([["harmless"], ["ci", "run prepare"]]);
+});
