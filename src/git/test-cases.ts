@@ -155,7 +155,7 @@ function sharedPart(one = new Set<string>(), other = new Set<string>()): number 
 }
 
 function assertionsIn({ body }: TestCase): number {
-  const code = body.replace(/^\s*(?:import|from|use|(?:const|let|var)\b.*=\s*require\().*/gm, "");
+  const code = body.replace(/^[ \t]*(?:import|from|use|(?:const|let|var)\b.*=\s*require\().*/gm, "");
   return countOf(ASSERTION, code) - countOf(ALWAYS_TRUE, code);
 }
 
