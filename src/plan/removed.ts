@@ -2,7 +2,7 @@
 
 import type { PlanItem } from "./item.ts";
 import { findEntry } from "./matching.ts";
-import { isDone } from "./model.ts";
+import { type Entry, isDone } from "./model.ts";
 import { readPlan, ticksOf } from "./plan.ts";
 
 /** The open tasks and steps, other than `own`, that `after` no longer has. One that is reworded or split keeps most of its words. */
@@ -18,12 +18,13 @@ export async function workRemoved(before: string, after: string, own: PlanItem):
 async function openWorkIn(source: string, own: PlanItem): Promise<Set<string>> {
   const { tasks } = await readPlan(source, own.file, { mayBeEmpty: true });
   const { entries } = await ticksOf(source);
-  const ownLine = findEntry(entries, own)?.line;
-  const open = tasks.map(({ entry }) => entry).filter((entry) => !isDone(source, entry) && entry.line !== ownLine);
+  const found = findEntry(entries, own);
+  const isOwn = ({ kind, text, occurrence }: Entry) =>
+    kind === found?.kind && text === found?.text && occurrence === found.occurrence;
+  const isWanted = (entry: Entry) => !isDone(source, entry) && !isOwn(entry);
+  const open = tasks.map(({ entry }) => entry).filter(isWanted);
   const marks = new Set(open.flatMap(({ marks }) => marks.map(({ start }) => start)));
-  const steps = entries.filter(
-    (entry) => !entry.kind && marks.has(entry.marks[0]?.start ?? -1) && !isDone(source, entry),
-  );
+  const steps = entries.filter((entry) => !entry.kind && marks.has(entry.marks[0]?.start ?? -1) && isWanted(entry));
   return new Set([...open, ...steps].map(({ text }) => text));
 }
 

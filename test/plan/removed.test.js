@@ -12,6 +12,13 @@ test.each([
   ["all, if the plan is gone", ITEMS, ITEMS, "", TABLE],
   ["all, if the plan is refused", ITEMS, "- [x] Old", "-[ ] New", TABLE],
   ["a step of another task", SECTIONS, "- [ ] Migrate the data\n", "", ["Migrate the data"]],
+  [
+    "a story",
+    '[{"title":"a","passes":false},{"title":"b","passes":false}]',
+    ',{"title":"b","passes":false}',
+    "",
+    ["b"],
+  ],
   ["nothing for a rewording", ITEMS, "Add the orders table", "Create the orders table", []],
   ["nothing for a split", ITEMS, "Add the orders table", "Design the table\n- [ ] Migrate the orders", []],
   ["nothing for its own item", ITEMS, "- [ ] Add one\n", "", []],
