@@ -57,11 +57,7 @@ export function candidateMessages(sources: MessageSources): string[] {
 /** Whether unwedge wrote this message. Earlier releases gave a commit on the task's branch its title alone. */
 export function isOwnMessage(message: string, title: string): boolean {
   const bare = ["", oneLine(title), oneLine(`Unfinished: ${title}`)];
-  return hasOwnTrailer(message) || bare.includes(oneLine(message));
-}
-
-export function hasOwnTrailer(message: string): boolean {
-  return message.includes(`\n${TASK_TRAILER}: `);
+  return message.includes(`\n${TASK_TRAILER}: `) || bare.includes(oneLine(message));
 }
 
 /** git reads trailers from the last paragraph alone, so ours join any that are there. */

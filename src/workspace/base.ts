@@ -1,10 +1,9 @@
 // Which commit of the target a task's work is measured from: the newest whose changes its files have. History alone does not
 // say. After `git reset --soft main`, the branch descends from commits whose changes it lacks, and would undo them as it landed.
 
-import { readObject } from "../git/cat-file.ts";
-import { hasOwnTrailer } from "../git/commit-message.ts";
 import { ask, type Checkout, git, gitFields } from "../git/git.ts";
-import { type Difference, differences } from "../git/trees.ts";
+import { differences } from "../git/trees.ts";
+import { wasResetTo } from "./own-git.ts";
 
 /** How many of the target's commits are tried, newest first. */
 const MOST_TRIED = 50;
@@ -14,8 +13,8 @@ export async function newestContained(repo: Checkout, base: string, shared: stri
   const path = ["rev-list", "--ancestry-path", "--topo-order", "--reverse", "--parents", `${shared}..${tip}`, "--"];
   const [first, ...parents] = (await git(repo, path)).split("\n")[0]?.split(" ") ?? [];
   if (!first) return shared;
-  // What the agent undid in a later commit, it meant to undo. What it left uncommitted may be from before a reset.
-  const work = (await leftoverTouches(repo, tip, await differences(repo, base, shared))) ? tip : first;
+  // What the agent undid in a later commit, it meant to undo. But after a reset, its files may never have had it.
+  const work = wasResetTo(repo.root, shared) ? tip : first;
   const listing = await ask(repo, [
     "rev-list",
     "--first-parent",
@@ -39,13 +38,6 @@ export async function newestContained(repo: Checkout, base: string, shared: stri
     if ((isMerge && commit === shared) || changed.length === 0 || distance < best.distance) best = { commit, distance };
   }
   return best.commit;
-}
-
-/** Whether `tip` is our commit of what the agent left, and changes any of these files. */
-async function leftoverTouches(repo: Checkout, tip: string, files: Difference[]): Promise<boolean> {
-  if (!hasOwnTrailer((await readObject(repo, tip)).content.toString())) return false;
-  const paths = new Set(files.map(({ path }) => path));
-  return (await differences(repo, `${tip}^`, tip)).some(({ path }) => paths.has(path));
 }
 
 /** A binary file counts as one line. */

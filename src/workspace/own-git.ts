@@ -81,6 +81,12 @@ export async function bringWorkHome(linked: Linked): Promise<void> {
   writeFileSync(own.gitDir, `gitdir: ${linked.gitDir}\n`);
 }
 
+/** Whether `git reset` has moved the agent's HEAD to this commit. */
+export function wasResetTo(root: string, commit: string): boolean {
+  const log = readIfThere(join(restingGitDir(root), "logs/HEAD")) ?? "";
+  return [...log.matchAll(/^(\w+) (\w+) .*\treset: /gm)].some(([, from, to]) => to === commit && from !== commit);
+}
+
 /** Reads lines of an id and a name. */
 function refsIn(listing: string): Map<string, string> {
   return new Map(Array.from(listing.matchAll(/^(\w+) (.+)$/gm), ([, id = "", name = ""]) => [name, id]));
