@@ -61,6 +61,9 @@ export interface OutputBatch {
   warnings?: string[];
 }
 
+/** The size and the times of one read of output. */
+export type Read = Pick<OutputBatch, "bytes" | "ms" | "at" | "printedAt">;
+
 export type ProcessEvent =
   /** When the command really started, on the watchdog's clock and for people. It comes before any output. */
   | { type: "started"; origin: number; at: number }

@@ -3,13 +3,11 @@ import type { Entry } from "../../contract/row.ts";
 import type { BudgetName } from "../../settings/budgets.ts";
 import { oneLine } from "../../text/text.ts";
 import { clocksOf, repeatsIn } from "./activity.ts";
-import type { OutputBatch } from "./effects.ts";
+import type { Read } from "./effects.ts";
 import { renewCalls } from "./open-calls.ts";
 import type { Progress } from "./progress-facts.ts";
 import { findRepeatedText, textRepeats } from "./repeated-text.ts";
 import { closeRequests } from "./requests.ts";
-
-type Read = Pick<OutputBatch, "bytes" | "ms" | "at" | "printedAt">;
 
 export type FinishedCall = Omit<Entry<"tool">, "event" | "runId" | "taskId">;
 

@@ -5,7 +5,7 @@ import type { CallEvent, ToolCall } from "../../agents/events.ts";
 import { oneLine } from "../../text/text.ts";
 import { comparableOutput } from "./comparable-output.ts";
 import { digest } from "./cycles.ts";
-import type { OutputBatch } from "./effects.ts";
+import type { Read } from "./effects.ts";
 import { historyOf, keepHistory, pollsInVain, withCall, withOutcome } from "./history.ts";
 import type { OpenTool, Progress } from "./progress-facts.ts";
 import { answerRequest, closeStaleRequests } from "./requests.ts";
@@ -18,7 +18,6 @@ const PARALLEL_MS = 1000;
 /** The id under which all the logged calls of one step of the main agent are timed together. */
 export const MAIN_STEP = "step";
 
-type Read = Pick<OutputBatch, "ms" | "printedAt">;
 type Event<Type> = Extract<CallEvent, { type: Type }>;
 
 export function newTool(id: string, { name, input, waits }: ToolCall, ms: number): OpenTool {

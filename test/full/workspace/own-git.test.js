@@ -114,15 +114,21 @@ test("a file that the agent stops tracking, or stages by force, lands so", async
   expect(filesOn(box, "main")).toEqual([".gitignore", "PLAN.md", "README", "forced"]);
 });
 
-test("in a git-crypt project, files are plain in the workspaces and never in a commit", async (context) => {
-  const box = await project(["by-us", "by-agent"]);
+/** A project whose `a.key` is encrypted, and holds what `command` prints. Without git-crypt, the test is skipped. */
+async function encryptedProject(context, items, command) {
+  const box = await project(items);
   const program = await sh(box, "command -v git-crypt || true", { env: { PATH: process.env.PATH } });
   if (!program) context.skip();
   box.program("git-crypt", `exec ${program} "$@"`);
   await sh(
     box,
-    "git-crypt init; echo '*.key filter=git-crypt' >.gitattributes; echo plain >a.key; git add .; git commit -qm Crypt",
+    `git-crypt init; echo '*.key filter=git-crypt' >.gitattributes; ${command} >a.key; git add .; git commit -qm Crypt`,
   );
+  return box;
+}
+
+test("in a git-crypt project, files are plain in the workspaces and never in a commit", async (context) => {
+  const box = await encryptedProject(context, ["by-us", "by-agent"], "echo plain");
   const script = "grep plain a.key && echo plain >$item.key; [ $item = by-us ] || { git add .; git commit -qm Mine; }";
   await work(box, script, "--verify", "grep plain by-us.key", "--retries", "0");
   expect([box.read("by-us.key"), box.read("by-agent.key")]).toEqual(["plain\n", "plain\n"]);
@@ -130,14 +136,7 @@ test("in a git-crypt project, files are plain in the workspaces and never in a c
 });
 
 test("in a git-crypt project, edits to one file are merged, and a conflict has its markers", async (context) => {
-  const box = await project(["first", "apart", "same"]);
-  const program = await sh(box, "command -v git-crypt || true", { env: { PATH: process.env.PATH } });
-  if (!program) context.skip();
-  box.program("git-crypt", `exec ${program} "$@"`);
-  await sh(
-    box,
-    "git-crypt init; echo '*.key filter=git-crypt' >.gitattributes; seq 9 >a.key; git add .; git commit -qm Crypt",
-  );
+  const box = await encryptedProject(context, ["first", "apart", "same"], "seq 9");
   const edit = (line) => `sed -i.b '${line}' a.key; rm a.key.b`;
   const script = `touch $OUT/$item; case $item$try in
     first1) ${waitFor("apart")}; ${waitFor("same")}; ${edit("s/1/first/")}; touch first;;
